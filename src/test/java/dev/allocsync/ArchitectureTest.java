@@ -34,12 +34,13 @@ class ArchitectureTest {
         "model, api",
         "plan, api model",
         "files, files",
+        "threads, threads",
         "nomad, api model files",
         "preview, api model plan source files",
-        "health, api model",
+        "health, api model threads",
         "source, api model",
-        "consul, api model plan",
-        "sync, api model plan health consul"
+        "consul, api model plan threads",
+        "sync, api model plan health consul threads"
     })
     void aPackageKnowsOnlyThoseBelowIt(String name, String known) {
         String[] allowed = Stream.concat(Stream.of(name), Splitter.on(' ').splitToStream(known))

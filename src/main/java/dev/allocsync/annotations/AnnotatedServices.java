@@ -2,7 +2,6 @@ package dev.allocsync.annotations;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.controller.Events;
 import dev.allocsync.controller.Workloads;
 import dev.allocsync.model.Install;
@@ -11,6 +10,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Services;
 import dev.allocsync.sync.Backoff;
 import dev.allocsync.sync.WorkloadLog;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
@@ -35,10 +35,7 @@ public final class AnnotatedServices {
     private final Set<WorkloadKey> due = ConcurrentHashMap.newKeySet();
     private final Multiset<WorkloadKey> failures = HashMultiset.create();
     private final ScheduledExecutorService thread =
-            Executors.newSingleThreadScheduledExecutor(new ThreadFactoryBuilder()
-                    .setDaemon(true)
-                    .setNameFormat("annotations")
-                    .build());
+            Executors.newSingleThreadScheduledExecutor(Daemons.named("annotations"));
 
     public AnnotatedServices(
             KubernetesClient client,

@@ -2,10 +2,10 @@ package dev.allocsync.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.allocsync.model.Text;
+import dev.allocsync.threads.Daemons;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -21,10 +21,7 @@ final class HttpEndpoints {
         System.setProperty("sun.net.httpserver.maxReqTime", "10");
         try {
             HttpServer server = HttpServer.create(address, 0);
-            server.setExecutor(Executors.newCachedThreadPool(new ThreadFactoryBuilder()
-                    .setDaemon(true)
-                    .setNameFormat("http-%d")
-                    .build()));
+            server.setExecutor(Executors.newCachedThreadPool(Daemons.named("http-%d")));
             server.createContext("/", exchange -> {
                 switch (exchange.getRequestURI().getPath()) {
                     case "/healthz" -> answer(exchange, 200, "ok\n");

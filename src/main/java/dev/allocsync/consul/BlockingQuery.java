@@ -3,6 +3,7 @@ package dev.allocsync.consul;
 import com.google.common.collect.Comparators;
 import com.google.common.util.concurrent.RateLimiter;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.allocsync.threads.Daemons;
 import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
@@ -43,9 +44,7 @@ public final class BlockingQuery implements AutoCloseable {
     }
 
     BlockingQuery start() {
-        Thread thread = new Thread(this::repeat, "watch");
-        thread.setDaemon(true);
-        thread.start();
+        Daemons.start("watch", this::repeat);
         return this;
     }
 

@@ -1,8 +1,8 @@
 package dev.allocsync.consul;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.model.Entry;
 import dev.allocsync.plan.Change;
+import dev.allocsync.threads.Daemons;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -21,10 +21,7 @@ final class CatalogRegistry implements Registry {
 
     private static final int WORTH_SPLITTING = 128;
 
-    private final Executor secondLane = Executors.newSingleThreadExecutor(new ThreadFactoryBuilder()
-            .setDaemon(true)
-            .setNameFormat("sync-second")
-            .build());
+    private final Executor secondLane = Executors.newSingleThreadExecutor(Daemons.named("sync-second"));
     private final ConsulClient client;
     private final String node;
     private final NodeCatalog catalog;

@@ -2,8 +2,8 @@ package dev.allocsync.controller;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.model.Text;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -31,7 +31,7 @@ public final class Events {
             0,
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(2000),
-            new ThreadFactoryBuilder().setDaemon(true).setNameFormat("events").build(),
+            Daemons.named("events"),
             new ThreadPoolExecutor.DiscardOldestPolicy());
 
     public Events(KubernetesClient client) {

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.identity.Identities;
 import dev.allocsync.model.SelfService;
@@ -14,6 +13,7 @@ import dev.allocsync.source.Namespaces;
 import dev.allocsync.sync.Backoff;
 import dev.allocsync.sync.Board;
 import dev.allocsync.sync.SyncLoop;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -72,10 +72,7 @@ public final class OrphanSweep {
 
     /** Call it on becoming the leader. */
     public void start(Duration probation, Duration interval) {
-        ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(new ThreadFactoryBuilder()
-                .setDaemon(true)
-                .setNameFormat("sweep")
-                .build());
+        ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(Daemons.named("sweep"));
         long period = Math.min(interval.toMillis(), 5000);
         Future<?> unusedCount =
                 timer.scheduleWithFixedDelay(() -> orphans.set(sum(suspects())), 0, period, TimeUnit.MILLISECONDS);

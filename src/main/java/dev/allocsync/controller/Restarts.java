@@ -3,7 +3,6 @@ package dev.allocsync.controller;
 import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.health.EvictionTurn;
 import dev.allocsync.health.RestartRule;
@@ -18,6 +17,7 @@ import dev.allocsync.sync.Board;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Standing;
 import dev.allocsync.sync.WorkloadLog;
+import dev.allocsync.threads.Daemons;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -47,12 +47,8 @@ public final class Restarts {
     private final Evictions evictions;
     private final InstantSource clock;
     private final Map<WorkloadKey, Watch> watches = new ConcurrentHashMap<>();
-    private final ScheduledExecutorService threads = Executors.newScheduledThreadPool(
-            THREADS,
-            new ThreadFactoryBuilder()
-                    .setDaemon(true)
-                    .setNameFormat("restarts-%d")
-                    .build());
+    private final ScheduledExecutorService threads =
+            Executors.newScheduledThreadPool(THREADS, Daemons.named("restarts-%d"));
 
     public Restarts(Workloads workloads, Pods pods, Evictions evictions, InstantSource clock) {
         this.workloads = workloads;

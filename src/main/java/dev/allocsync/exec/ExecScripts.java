@@ -2,13 +2,13 @@ package dev.allocsync.exec;
 
 import com.google.common.collect.MapMaker;
 import com.google.common.util.concurrent.RateLimiter;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.health.Scripts;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
 import dev.allocsync.source.PodView;
 import dev.allocsync.source.Pods;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
 import java.util.Collections;
@@ -39,9 +39,7 @@ public final class ExecScripts implements Scripts {
     private final Set<Probe.Script> hung =
             Collections.newSetFromMap(new MapMaker().weakKeys().makeMap());
 
-    private final ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(
-            1,
-            new ThreadFactoryBuilder().setDaemon(true).setNameFormat("scripts").build());
+    private final ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(1, Daemons.named("scripts"));
 
     /** @param client must not retry, or a script could start long after its Pod's consent was checked */
     public ExecScripts(KubernetesClient client, Pods pods, BooleanSupplier mayWrite) {

@@ -3,10 +3,10 @@ package dev.allocsync.health;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.net.InetAddresses;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Target;
+import dev.allocsync.threads.Daemons;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -25,15 +25,7 @@ final class Addresses implements AutoCloseable {
     private final CheckTargets targets;
     private final Lookup lookup;
     private final ThreadPoolExecutor threads = new ThreadPoolExecutor(
-            THREADS,
-            THREADS,
-            1,
-            TimeUnit.SECONDS,
-            new LinkedBlockingQueue<>(),
-            new ThreadFactoryBuilder()
-                    .setNameFormat("probe-lookup-%d")
-                    .setDaemon(true)
-                    .build());
+            THREADS, THREADS, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Daemons.named("probe-lookup-%d"));
     /** One lookup for each name, so that a name that hangs takes one thread however many checks have it. */
     private final Map<String, CompletableFuture<List<InetAddress>>> underWay = new ConcurrentHashMap<>();
 

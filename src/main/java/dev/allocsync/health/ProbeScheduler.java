@@ -1,11 +1,11 @@
 package dev.allocsync.health;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Verdict;
+import dev.allocsync.threads.Daemons;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
@@ -68,12 +68,7 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
                         .toArray(Duration[]::new))
                 .register(metrics);
         clock = new ScheduledThreadPoolExecutor(
-                1,
-                new ThreadFactoryBuilder()
-                        .setNameFormat("probe-schedule")
-                        .setDaemon(true)
-                        .build(),
-                new ThreadPoolExecutor.DiscardPolicy());
+                1, Daemons.named("probe-schedule"), new ThreadPoolExecutor.DiscardPolicy());
         clock.setRemoveOnCancelPolicy(true);
         clock.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
     }

@@ -1,7 +1,7 @@
 package dev.allocsync.sync;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.threads.Daemons;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Future;
@@ -44,12 +44,7 @@ public final class Chore {
     /** Threads that exist only while there is work. After shutdown it drops what it is given. */
     public static ScheduledExecutorService pool(String name, int threads) {
         ScheduledThreadPoolExecutor pool = new ScheduledThreadPoolExecutor(
-                threads,
-                new ThreadFactoryBuilder()
-                        .setDaemon(true)
-                        .setNameFormat(name + "-%d")
-                        .build(),
-                new ThreadPoolExecutor.DiscardPolicy());
+                threads, Daemons.named(name + "-%d"), new ThreadPoolExecutor.DiscardPolicy());
         pool.setRemoveOnCancelPolicy(true);
         pool.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
         pool.setKeepAliveTime(1, TimeUnit.MINUTES);

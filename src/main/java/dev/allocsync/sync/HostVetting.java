@@ -2,7 +2,6 @@ package dev.allocsync.sync;
 
 import static java.util.Objects.requireNonNullElse;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Desired;
@@ -14,6 +13,7 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Text;
+import dev.allocsync.threads.Daemons;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.util.ArrayList;
@@ -122,12 +122,7 @@ final class HostVetting {
     }
 
     private static Executor pool() {
-        return Executors.newFixedThreadPool(
-                4,
-                new ThreadFactoryBuilder()
-                        .setDaemon(true)
-                        .setNameFormat("dns-%d")
-                        .build());
+        return Executors.newFixedThreadPool(4, Daemons.named("dns-%d"));
     }
 
     private void lookUp(String host, Executor lookups) {
