@@ -15,7 +15,6 @@ import dev.allocsync.sync.Pause;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,7 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,7 +37,7 @@ final class Importer {
     private final WorkloadKey key;
     private final Parts parts;
     private final Chore chore;
-    private final Readings readings;
+    private final Answers answers;
     private final Pause nextResync;
     private final Pause nextRetry;
     private final Map<String, WorkloadStatus.UpstreamCounts> counts = new ConcurrentHashMap<>();
@@ -61,6 +60,10 @@ final class Importer {
             return upstreams.valid().isEmpty() && upstreams.problems().isEmpty();
         }
 
+        Set<String> names() {
+            return upstreams.valid().stream().map(Upstream::name).collect(toSet());
+        }
+
         Set<Upstream.Query> queries() {
             return upstreams.valid().stream().map(Upstream::query).collect(toSet());
         }
@@ -73,7 +76,7 @@ final class Importer {
         this.parts = parts;
         this.wish = first;
         chore = new Chore(parts.chores(), key, this::step);
-        readings = new Readings(parts.discovery());
+        answers = new Answers(parts.discovery());
         nextResync = new Pause(parts.interval());
         nextRetry = new Pause(parts.interval());
     }
@@ -108,103 +111,93 @@ final class Importer {
             return abandoned ? Optional.empty() : Optional.of(parts.interval());
         }
         if (nextResync.isOver()) {
-            readings.outdate(asked.queries());
+            answers.outdate(asked.queries());
             nextResync.restart(parts.interval());
         }
-        Pass pass = new Pass(asked);
-        pass.run();
-        int failures = pass.needsRetry ? nextRetry.backOff() : 0;
-        if (failures == 0) {
+        List<Outcome> outcomes = walk(asked);
+        counts.keySet().retainAll(asked.names());
+        outcomes.forEach(outcome -> outcome.counts().ifPresent(known -> counts.put(known.name(), known)));
+        boolean failed = outcomes.stream().anyMatch(outcome -> outcome.retry() != Outcome.Retry.NEEDLESS);
+        int failures = failed ? nextRetry.backOff() : 0;
+        if (!failed) {
             nextRetry.restart(nextResync.remaining());
         }
-        if (pass.conflict != null && failures <= QUIET_CONFLICTS) {
-            return Optional.of(nextRetry.remaining());
+        if (failures > QUIET_CONFLICTS
+                || outcomes.stream().noneMatch(outcome -> outcome.retry() == Outcome.Retry.AFTER_CONFLICT)) {
+            report(asked, outcomes);
         }
-        Optional.ofNullable(pass.conflict).ifPresent(pass.problems::add);
-        Optional<Progress> made = Optional.of(new Progress(asked, List.copyOf(pass.problems), Map.copyOf(counts)));
+        return asked.isEmpty() && !failed ? Optional.empty() : Optional.of(nextRetry.remaining());
+    }
+
+    private void report(Wish asked, List<Outcome> outcomes) {
+        List<Problem> problems =
+                outcomes.stream().flatMap(outcome -> outcome.problem().stream()).toList();
+        Optional<Progress> made = Optional.of(new Progress(asked, problems, Map.copyOf(counts)));
         if (!made.equals(progress)) {
             progress = made;
             parts.wake().accept(key);
         }
-        return asked.isEmpty() && failures == 0 ? Optional.empty() : Optional.of(nextRetry.remaining());
     }
 
-    /** One walk over the upstreams, in which none holds up another. */
-    private final class Pass {
-        final Wish asked;
-        final List<Problem> problems = new ArrayList<>();
-        final Set<String> kept = new HashSet<>();
-
-        @Nullable
-        Problem conflict;
-
-        boolean needsRetry;
-
-        Pass(Wish asked) {
-            this.asked = asked;
-        }
-
-        void run() {
+    /** No upstream holds up another. */
+    private List<Outcome> walk(Wish asked) {
+        List<Outcome> outcomes = new ArrayList<>();
+        if (!(asked.access() instanceof Access.Withheld)) {
             for (Upstream upstream : asked.upstreams().valid()) {
-                kept.add(upstream.name());
-                if (!(asked.access() instanceof Access.Withheld)) {
-                    attempt(upstream.field(), () -> bringIn(upstream));
-                }
-            }
-            counts.keySet().retainAll(kept);
-            if (asked.isEmpty()) {
-                attempt("upstreams", () -> parts.imported().removeAll(asked.owner()));
-            } else if (asked.upstreams().problems().isEmpty()) {
-                attempt("upstreams", () -> parts.imported().retain(asked.owner(), kept::contains));
+                outcomes.add(attempt(upstream.field(), () -> bringIn(upstream, asked)));
             }
         }
+        outcomes.add(attempt("upstreams", () -> removeUnlisted(asked)));
+        return outcomes;
+    }
 
-        private void bringIn(Upstream upstream) {
-            if (!parts.imported().ensureService(asked.owner(), upstream)) {
-                // Any slices of ours would now serve the other's Service.
-                parts.imported().ensureSlices(asked.owner(), upstream.name(), Endpoints.of(Set.of()));
-                counts.put(upstream.name(), new WorkloadStatus.UpstreamCounts(upstream.name(), 0, 0));
-                problems.add(new Problem(
-                        Reason.CONFLICT,
-                        upstream.field() + ": the Service " + Text.quote(upstream.name())
-                                + " exists and is not this workload's; set another name, or delete that Service"));
-                return;
-            }
-            Optional<Watches.News> news = parts.watches().newsOf(upstream.query());
-            Readings.Reading reading = news.map(heard -> readings.of(upstream.query(), heard, asked.access()))
-                    .orElse(Readings.Reading.AWAITED);
-            // The watch retries by itself, but a read under the workload's token does not.
-            needsRetry |= reading.endpoints().isEmpty()
-                    && news.filter(Watches.News.Seen.class::isInstance).isPresent();
-            reading.problem()
-                    .ifPresent(problem -> problems.add(new Problem(
-                            problem.reason(),
-                            upstream.field() + " (" + upstream.query().service() + "): " + problem.message())));
-            reading.endpoints().ifPresent(endpoints -> {
-                parts.imported().ensureSlices(asked.owner(), upstream.name(), endpoints);
-                counts.put(
-                        upstream.name(),
-                        new WorkloadStatus.UpstreamCounts(
-                                upstream.name(), endpoints.byGroup().size(), endpoints.skipped()));
-            });
+    private Outcome bringIn(Upstream upstream, Wish asked) {
+        if (!parts.imported().services().ensure(asked.owner(), upstream)) {
+            Problem taken = new Problem(
+                    Reason.CONFLICT,
+                    upstream.field() + ": the Service " + Text.quote(upstream.name())
+                            + " exists and is not this workload's; set another name, or delete that Service");
+            // Any slices of ours would now serve the other's Service.
+            return new Outcome(
+                    Optional.of(serve(asked.owner(), upstream, Endpoints.of(Set.of()))),
+                    Optional.of(taken),
+                    Outcome.Retry.NEEDLESS);
         }
+        Optional<Watches.News> news = parts.watches().newsOf(upstream.query());
+        Answers.Answer answer = news.map(heard -> answers.of(upstream.query(), heard, asked.access()))
+                .orElse(Answers.Answer.AWAITED);
+        // The watch retries by itself, but a read under the workload's token does not.
+        boolean ownReadFailed = answer.endpoints().isEmpty()
+                && news.filter(Watches.News.Seen.class::isInstance).isPresent();
+        String subject = upstream.field() + " (" + upstream.query().service() + "): ";
+        return new Outcome(
+                answer.endpoints().map(endpoints -> serve(asked.owner(), upstream, endpoints)),
+                answer.problem().map(problem -> new Problem(problem.reason(), subject + problem.message())),
+                ownReadFailed ? Outcome.Retry.NEEDED : Outcome.Retry.NEEDLESS);
+    }
 
-        private void attempt(String field, Runnable writes) {
-            try {
-                writes.run();
-            } catch (KubernetesClientException failure) {
-                needsRetry = true;
-                String cause = failure.getStatus() == null
-                        ? Text.causeOf(failure)
-                        : Text.oneLine(String.valueOf(failure.getStatus().getMessage()));
-                Problem problem = new Problem(Reason.KUBERNETES_REFUSED, field + ": " + Text.cut(cause, 400));
-                LOG.debug("{}", problem.message());
-                if (failure.getCode() == 409 || failure.getCode() == 404) {
-                    conflict = problem;
-                } else {
-                    problems.add(problem);
-                }
-            }
+    private WorkloadStatus.UpstreamCounts serve(Owner owner, Upstream upstream, Endpoints endpoints) {
+        parts.imported().slices().ensure(owner, upstream.name(), endpoints);
+        return new WorkloadStatus.UpstreamCounts(
+                upstream.name(), endpoints.byGroup().size(), endpoints.skipped());
+    }
+
+    /** Nothing goes while an upstream is invalid, as it may be the one that a Service was made for. */
+    private Outcome removeUnlisted(Wish asked) {
+        if (asked.isEmpty()) {
+            parts.imported().removeAll(asked.owner());
+        } else if (asked.upstreams().problems().isEmpty()) {
+            parts.imported().retain(asked.owner(), asked.names());
+        }
+        return Outcome.DONE;
+    }
+
+    private static Outcome attempt(String field, Supplier<Outcome> writes) {
+        try {
+            return writes.get();
+        } catch (KubernetesClientException failure) {
+            LOG.debug("{}: {}", field, Text.causeOf(failure));
+            return Outcome.refused(field, failure);
         }
     }
 }

@@ -13,34 +13,34 @@ import java.util.Optional;
 import java.util.Set;
 
 /** What one workload may see of its upstreams. With an identity, the shared watch only says when to read again. */
-final class Readings {
+final class Answers {
     private final Discovery discovery;
     private final Map<Upstream.Query, Last> last = new HashMap<>();
 
     /** @param endpoints empty if they are not known, so that those in Kubernetes stay */
-    record Reading(Optional<Endpoints> endpoints, Optional<Problem> problem) {
-        static final Reading AWAITED = failed(new Problem(Reason.PROGRESSING, "reading Consul"));
+    record Answer(Optional<Endpoints> endpoints, Optional<Problem> problem) {
+        static final Answer AWAITED = failed(new Problem(Reason.PROGRESSING, "reading Consul"));
 
-        static Reading failed(Problem problem) {
-            return new Reading(Optional.empty(), Optional.of(problem));
+        static Answer failed(Problem problem) {
+            return new Answer(Optional.empty(), Optional.of(problem));
         }
     }
 
-    private record Last(Discovery.Passing shared, Access access, Reading reading, boolean current) {}
+    private record Last(Discovery.Passing shared, Access access, Answer answer, boolean current) {}
 
-    Readings(Discovery discovery) {
+    Answers(Discovery discovery) {
         this.discovery = discovery;
     }
 
     /** No watch tells of a changed ACL policy, so each resync reads again. */
     void outdate(Set<Upstream.Query> stillUsed) {
         last.keySet().retainAll(stillUsed);
-        last.replaceAll((query, known) -> new Last(known.shared(), known.access(), known.reading(), false));
+        last.replaceAll((query, known) -> new Last(known.shared(), known.access(), known.answer(), false));
     }
 
-    Reading of(Upstream.Query query, Watches.News news, Access access) {
+    Answer of(Upstream.Query query, Watches.News news, Access access) {
         if (news instanceof Watches.News.Failed failed) {
-            return Reading.failed(failed.problem());
+            return Answer.failed(failed.problem());
         }
         Discovery.Passing shared = ((Watches.News.Seen) news).passing();
         Last known = last.get(query);
@@ -48,25 +48,25 @@ final class Readings {
                 && known.current()
                 && known.shared().equals(shared)
                 && known.access().equals(access)) {
-            return known.reading();
+            return known.answer();
         }
         Discovery.Passing own = shared;
         if (access instanceof Access.Granted granted) {
             try {
                 own = discovery.read(query, granted.token());
             } catch (ConsulFailure failure) {
-                return granted.token().isUsable() ? Reading.failed(failure.problem()) : Reading.AWAITED;
+                return granted.token().isUsable() ? Answer.failed(failure.problem()) : Answer.AWAITED;
             }
         }
         // Consul hides what a token may not read, with no error. Only at one index do two answers show that.
-        boolean wasHidden = known != null && known.reading().problem().isPresent();
+        boolean wasHidden = known != null && known.answer().problem().isPresent();
         boolean hidden = own.addresses().isEmpty()
                 && !shared.addresses().isEmpty()
                 && (own.index() == shared.index() || wasHidden);
-        Reading reading = new Reading(
+        Answer answer = new Answer(
                 Optional.of(Endpoints.of(own.addresses())), hidden ? Optional.of(denial(query)) : Optional.empty());
-        last.put(query, new Last(shared, access, reading, true));
-        return reading;
+        last.put(query, new Last(shared, access, answer, true));
+        return answer;
     }
 
     private static Problem denial(Upstream.Query query) {

@@ -1,0 +1,191 @@
+package dev.allocsync.upstream;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toUnmodifiableSet;
+
+import com.google.common.base.Strings;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.source.Mirror;
+import dev.allocsync.source.Namespaces;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.discovery.v1.Endpoint;
+import io.fabric8.kubernetes.api.model.discovery.v1.EndpointBuilder;
+import io.fabric8.kubernetes.api.model.discovery.v1.EndpointPort;
+import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
+import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSliceBuilder;
+import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSliceList;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.NonNamespaceOperation;
+import io.fabric8.kubernetes.client.dsl.Resource;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** Reads and writes the EndpointSlices of upstreams. */
+final class ImportedSlices {
+    private static final String SERVICE_NAME = "kubernetes.io/service-name";
+    private static final String MANAGED_BY = "endpointslice.kubernetes.io/managed-by";
+    private static final String MANAGER = "allocsync.dev";
+
+    private final KubernetesClient client;
+    private final Mirror<EndpointSlice, View> slices;
+
+    private record View(Owner owner, Slice slice) {
+        static View of(EndpointSlice slice) {
+            var ports = requireNonNullElse(slice.getPorts(), List.<EndpointPort>of());
+            int port = ports.size() == 1 && Strings.isNullOrEmpty(ports.get(0).getName())
+                    ? requireNonNullElse(ports.get(0).getPort(), 0)
+                    : 0;
+            Set<String> addresses = requireNonNullElse(slice.getEndpoints(), List.<Endpoint>of()).stream()
+                    .filter(endpoint -> endpoint.getConditions() == null
+                            || !Boolean.FALSE.equals(endpoint.getConditions().getReady()))
+                    .flatMap(endpoint -> endpoint.getAddresses().stream())
+                    .collect(toUnmodifiableSet());
+            ObjectMeta metadata = slice.getMetadata();
+            return new View(
+                    Owner.owning(slice),
+                    new Slice(
+                            metadata.getName(),
+                            metadata.getResourceVersion(),
+                            metadata.getLabels().getOrDefault(SERVICE_NAME, ""),
+                            new Endpoints.Group(slice.getAddressType(), port),
+                            addresses));
+        }
+    }
+
+    /** @param onChange must not block */
+    ImportedSlices(KubernetesClient client, Consumer<WorkloadKey> onChange) {
+        this.client = client;
+        slices = new Mirror<>(
+                EndpointSlice::new,
+                View::of,
+                (namespace, before, after) -> Stream.of(before, after)
+                        .filter(Objects::nonNull)
+                        .forEach(view -> onChange.accept(view.owner().key())));
+    }
+
+    CompletableFuture<Void> start(Namespaces namespaces) {
+        return slices.start(namespaces.scopesOf(client.discovery().v1().endpointSlices()).stream()
+                .map(scope -> scope.withLabel(Owner.LABEL))
+                .toList());
+    }
+
+    boolean hasAnyOf(Owner owner) {
+        return !ownedBy(owner).isEmpty();
+    }
+
+    void ensure(Owner owner, String service, Endpoints wanted) {
+        Set<String> foreign = new HashSet<>();
+        while (true) {
+            Slice.Changes changes = Slice.plan(service, wanted, ownedBy(owner), foreign);
+            int known = foreign.size();
+            for (Slice slice : changes.writes()) {
+                if (!writeOrTakeOver(owner, slice)) {
+                    foreign.add(slice.name());
+                    break;
+                }
+            }
+            if (foreign.size() == known) {
+                changes.removals().forEach(slice -> delete(owner, slice));
+                return;
+            }
+        }
+    }
+
+    /** False if someone else's slice has the name. One of ours that lost its label or its owner is repaired. */
+    private boolean writeOrTakeOver(Owner owner, Slice slice) {
+        try {
+            write(owner, slice);
+            return true;
+        } catch (KubernetesClientException failure) {
+            if (failure.getCode() != 409 || !slice.version().isEmpty()) {
+                throw failure;
+            }
+            EndpointSlice found =
+                    inNamespaceOf(owner).withField("metadata.name", slice.name()).list().getItems().stream()
+                            .findFirst()
+                            .orElseThrow(() -> failure);
+            Map<String, String> labels = found.getMetadata().getLabels();
+            if (Owner.owning(found).equals(owner) && labels.containsKey(Owner.LABEL)) {
+                // It is whole, so the cache lags.
+                throw failure;
+            }
+            if (!MANAGER.equals(labels.get(MANAGED_BY))) {
+                return false;
+            }
+            String version = found.getMetadata().getResourceVersion();
+            write(owner, new Slice(slice.name(), version, slice.service(), slice.group(), slice.addresses()));
+            return true;
+        }
+    }
+
+    /** Removes the workload's slices, but for those of these Services. */
+    void retain(Owner owner, Set<String> services) {
+        ownedBy(owner).stream()
+                .filter(slice -> !services.contains(slice.service()))
+                .forEach(slice -> delete(owner, slice));
+    }
+
+    /** Asks the API server, since the cache may lack what was just created. */
+    void removeAll(Owner owner) {
+        inNamespaceOf(owner).withLabel(Owner.LABEL).list().getItems().stream()
+                .map(View::of)
+                .filter(view -> view.owner().equals(owner))
+                .forEach(view -> delete(owner, view.slice()));
+    }
+
+    private List<Slice> ownedBy(Owner owner) {
+        return slices.in(owner.key().namespace()).stream()
+                .filter(view -> view.owner().equals(owner))
+                .map(View::slice)
+                .toList();
+    }
+
+    private void write(Owner owner, Slice slice) {
+        EndpointSlice resource = new EndpointSliceBuilder()
+                .withMetadata(owner.metadata(slice.name(), slice.service())
+                        .addToLabels(SERVICE_NAME, slice.service())
+                        .addToLabels(MANAGED_BY, MANAGER)
+                        .withResourceVersion(Strings.emptyToNull(slice.version()))
+                        .build())
+                .withAddressType(slice.group().family())
+                .addNewPort()
+                .withName("")
+                .withPort(slice.group().port())
+                .withProtocol("TCP")
+                .endPort()
+                .withEndpoints(slice.addresses().stream()
+                        .sorted()
+                        .map(address -> new EndpointBuilder()
+                                .withAddresses(address)
+                                .withNewConditions()
+                                .withReady(true)
+                                .endConditions()
+                                .build())
+                        .toList())
+                .build();
+        if (slice.version().isEmpty()) {
+            client.resource(resource).create();
+        } else {
+            client.resource(resource).update();
+        }
+    }
+
+    private void delete(Owner owner, Slice slice) {
+        inNamespaceOf(owner)
+                .withName(slice.name())
+                .lockResourceVersion(slice.version())
+                .delete();
+    }
+
+    private NonNamespaceOperation<EndpointSlice, EndpointSliceList, Resource<EndpointSlice>> inNamespaceOf(
+            Owner owner) {
+        return client.discovery().v1().endpointSlices().inNamespace(owner.key().namespace());
+    }
+}
