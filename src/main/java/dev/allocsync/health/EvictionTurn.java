@@ -16,6 +16,10 @@ public final class EvictionTurn {
     static final Duration REPLACEMENT_WAIT = Duration.ofMinutes(1);
 
     private final InstantSource clock;
+
+    /** Nothing tells of an earlier leader's eviction once that Pod is gone. What starts by then may be its replacement. */
+    private final Instant unsureUntil;
+
     private @Nullable Eviction last;
     private @Nullable Instant goneAt;
 
@@ -31,6 +35,7 @@ public final class EvictionTurn {
 
     public EvictionTurn(InstantSource clock) {
         this.clock = clock;
+        unsureUntil = clock.instant().plus(REPLACEMENT_WAIT);
     }
 
     public void evicted(String uid, List<Member> members, Duration grace) {
@@ -55,7 +60,17 @@ public final class EvictionTurn {
         if (last != null && isOver(last, members)) {
             last = null;
         }
-        return last == null && members.stream().noneMatch(Member::evicted);
+        return last == null && members.stream().noneMatch(one -> one.evicted() || mayBeYoungReplacement(one, grace));
+    }
+
+    /** Pods that start later do not count, or a workload that keeps starting some would never lose an ill one. */
+    private boolean mayBeYoungReplacement(Member member, Duration grace) {
+        Instant now = clock.instant();
+        Instant started = member.startedAt();
+        if (started == null) {
+            return !member.terminating() && now.isBefore(unsureUntil);
+        }
+        return started.isBefore(unsureUntil) && now.isBefore(started.plus(grace));
     }
 
     public boolean isWaiting() {

@@ -57,8 +57,29 @@ class EvictionTurnTest {
     }
 
     @Test
-    void podsThatAreStuckForOtherReasonsHoldNothing() {
-        assertThat(isFreeAfter(Duration.ZERO, SICK, PENDING, new Member("deleted", null, true, false)))
+    void aNewLeaderWaitsOutTheGraceOfAReplacementWhoseEvictionItNeverSaw() {
+        Member started = new Member("new", now.minusSeconds(10), false, false);
+
+        assertThat(isFreeAfter(GRACE.minusSeconds(11), SICK, started)).isFalse();
+        assertThat(isFreeAfter(Duration.ofSeconds(1), SICK, started)).isTrue();
+    }
+
+    @Test
+    void aNewLeaderWaitsForAReplacementThatHasYetToStart() {
+        assertThat(isFreeAfter(EvictionTurn.REPLACEMENT_WAIT.minusSeconds(1), SICK, PENDING))
+                .isFalse();
+        Member started = new Member("new", now, false, false);
+
+        assertThat(isFreeAfter(GRACE.minusMillis(1), SICK, started)).isFalse();
+        assertThat(isFreeAfter(Duration.ofMillis(1), SICK, started)).isTrue();
+    }
+
+    @Test
+    void podsThatAreStuckOrYoungForOtherReasonsHoldNothing() {
+        assertThat(isFreeAfter(Duration.ZERO, SICK, new Member("deleted", null, true, false)))
+                .isTrue();
+        assertThat(isFreeAfter(EvictionTurn.REPLACEMENT_WAIT, SICK, PENDING)).isTrue();
+        assertThat(isFreeAfter(Duration.ZERO, SICK, new Member("scaled-up", now, false, false)))
                 .isTrue();
     }
 }
