@@ -2,7 +2,6 @@ package dev.allocsync.controller;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.base.Strings;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.CheckStatuses;
 import dev.allocsync.consul.ConsulFailure;
@@ -131,10 +130,7 @@ public final class Evictions {
                     ? Optional.empty()
                     : Optional.of("a disruption budget does not allow it");
         } catch (KubernetesClientException failure) {
-            return Optional.of(
-                    failure.getStatus() != null
-                            ? Strings.nullToEmpty(failure.getStatus().getMessage())
-                            : Text.causeOf(failure));
+            return Optional.of(Refusals.causeOf(failure));
         }
     }
 

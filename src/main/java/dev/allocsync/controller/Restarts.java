@@ -3,6 +3,7 @@ package dev.allocsync.controller;
 import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Comparators;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.health.EvictionTurn;
 import dev.allocsync.health.RestartRule;
@@ -12,12 +13,11 @@ import dev.allocsync.model.Reading;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.PodView;
 import dev.allocsync.source.Pods;
-import dev.allocsync.sync.Backoff;
 import dev.allocsync.sync.Board;
+import dev.allocsync.sync.Chore;
 import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.Pause;
 import dev.allocsync.sync.Standing;
-import dev.allocsync.sync.WorkloadLog;
-import dev.allocsync.threads.Daemons;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -25,21 +25,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import org.slf4j.MDC;
 
 /** Applies {@code checkRestart}. It guards each workload's rule, which the sync loop feeds and its own threads act on. */
 public final class Restarts {
-    private static final Logger LOG = LoggerFactory.getLogger(Restarts.class);
-    private static final int THREADS = 4;
-    private static final Duration LOOK_AGAIN = Duration.ofMillis(100);
+    /** While an eviction waits for its turn: nothing announces that a Pod is gone, or that a grace has ended. */
+    private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
+
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
 
     private final Workloads workloads;
@@ -47,8 +41,7 @@ public final class Restarts {
     private final Evictions evictions;
     private final InstantSource clock;
     private final Map<WorkloadKey, Watch> watches = new ConcurrentHashMap<>();
-    private final ScheduledExecutorService threads =
-            Executors.newScheduledThreadPool(THREADS, Daemons.named("restarts-%d"));
+    private final ScheduledExecutorService threads = Chore.pool("restarts", 4);
 
     public Restarts(Workloads workloads, Pods pods, Evictions evictions, InstantSource clock) {
         this.workloads = workloads;
@@ -66,47 +59,50 @@ public final class Restarts {
         }
     }
 
-    /** One look at a workload runs at a time, and only while a check is ill or an eviction is under way. */
+    /** Looks at a workload when its ill checks change or fall due, and while an eviction is under way. */
     private final class Watch {
         private final WorkloadKey key;
         private final RestartRule rule = new RestartRule(clock);
         private final EvictionTurn turn = new EvictionTurn(clock);
-        private final AtomicBoolean looking = new AtomicBoolean();
+        private final Pause nextTry = new Pause(LONGEST_WAIT);
+        private final Chore looks;
 
         /** The allocations whose eviction was refused, in the order in which they are tried again. */
         private final List<String> refused = new ArrayList<>();
 
         private volatile Declaration.@Nullable Version version;
         private Duration grace = Duration.ZERO;
-        private int failures;
 
         Watch(WorkloadKey key) {
             this.key = key;
+            looks = new Chore(threads, key, this::look);
         }
 
         void observe(Standing standing) {
             rule.observe(standing.tally().readings());
             version = standing.version();
-            lookIn(Duration.ZERO, rule.isAnyIll());
-        }
-
-        private void lookIn(Duration delay, boolean needed) {
-            if (needed && looking.compareAndSet(false, true)) {
-                var unused = threads.schedule(this::look, delay.toMillis(), TimeUnit.MILLISECONDS);
+            if (rule.isAnyIll()) {
+                looks.ask();
             }
         }
 
-        private void look() {
-            try (MDC.MDCCloseable unused = WorkloadLog.enter(key)) {
-                failures = current().map(this::act).orElse(true) ? 0 : failures + 1;
-            } catch (RuntimeException fault) {
-                failures++;
-                LOG.error("Unexpected failure of checkRestart", fault);
+        private Optional<Duration> look() {
+            Optional<ConsulWorkload> workload = current();
+            if (workload.isEmpty() || !equals(watches.get(key))) {
+                // The readings of a newer spec ask for a look of their own.
+                return Optional.empty();
             }
-            Duration delay = failures == 0 ? LOOK_AGAIN : Backoff.after(failures, LONGEST_WAIT);
-            boolean waiting = turn.isWaiting() && current().isPresent();
-            looking.set(false);
-            lookIn(delay, equals(watches.get(key)) && (waiting || rule.isAnyIll()));
+            if (!nextTry.isOver()) {
+                return Optional.of(nextTry.remaining());
+            }
+            if (!act(workload.get())) {
+                nextTry.backOff();
+                return Optional.of(nextTry.remaining());
+            }
+            nextTry.restart(Duration.ZERO);
+            return turn.isWaiting()
+                    ? Optional.of(LOOK_AGAIN)
+                    : rule.untilDue().map(wait -> wait.isZero() ? LOOK_AGAIN : Comparators.min(wait, LONGEST_WAIT));
         }
 
         /** Empty while the readings are those of an older spec. */

@@ -2,10 +2,11 @@ package dev.allocsync.health;
 
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Reading;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Collections;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Tells which of a workload's checks have been ill for long enough. It does no I/O, and is safe on any thread. */
@@ -81,17 +83,34 @@ public final class RestartRule {
     /** One reading for each allocation that is due for a restart, the longest overdue first. */
     public synchronized List<Reading> due() {
         Instant now = clock.instant();
-        Set<String> taken = courses.values().stream()
-                .filter(Course::reported)
-                .map(course -> course.reading().allocation().name())
-                .collect(toCollection(HashSet::new));
-        return courses.values().stream()
+        Set<String> taken = new HashSet<>();
+        return unreported()
                 .filter(course ->
                         course.dueAt().filter(due -> !due.isAfter(now)).isPresent())
                 .sorted(comparing(course -> course.dueAt().orElseThrow()))
                 .map(Course::reading)
                 .filter(reading -> taken.add(reading.allocation().name()))
                 .toList();
+    }
+
+    /** Zero if an allocation is due now; empty if none will be until the readings change. */
+    public synchronized Optional<Duration> untilDue() {
+        Instant now = clock.instant();
+        return unreported()
+                .flatMap(course -> course.dueAt().stream())
+                .min(Instant::compareTo)
+                .map(due -> due.isAfter(now) ? Duration.between(now, due) : Duration.ZERO);
+    }
+
+    /** The courses of allocations that have not had their restart. */
+    private Stream<Course> unreported() {
+        Set<String> reported = courses.values().stream()
+                .filter(Course::reported)
+                .map(course -> course.reading().allocation().name())
+                .collect(toSet());
+        return courses.values().stream()
+                .filter(course ->
+                        !reported.contains(course.reading().allocation().name()));
     }
 
     /** The allocation is not due again until this check has had a break from its illness. */

@@ -62,6 +62,7 @@ class RestartRuleTest {
     }
 
     private void assertFiresAfter(long millis) {
+        assertThat(rule.untilDue()).contains(Duration.ofMillis(millis));
         now = now.plusMillis(millis - 1);
         assertThat(rule.due()).isEmpty();
         now = now.plusMillis(1);
@@ -69,6 +70,7 @@ class RestartRuleTest {
     }
 
     private void assertNeverFires() {
+        assertThat(rule.untilDue()).isEmpty();
         now = now.plusSeconds(86400);
         assertThat(rule.due()).isEmpty();
     }

@@ -1,0 +1,17 @@
+package dev.allocsync.controller;
+
+import com.google.common.base.Strings;
+import dev.allocsync.model.Text;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+
+/** What the API server says of a request that failed. */
+final class Refusals {
+    private Refusals() {}
+
+    /** Its own message, without the URL and the dump that the client adds; else why there was no answer. */
+    static String causeOf(KubernetesClientException failure) {
+        return failure.getStatus() == null
+                ? Text.causeOf(failure)
+                : Text.oneLine(Strings.nullToEmpty(failure.getStatus().getMessage()));
+    }
+}
