@@ -1,6 +1,7 @@
 package dev.allocsync.health;
 
 import dev.allocsync.model.Probe;
+import dev.allocsync.model.WorkloadKey;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.channel.ChannelOption;
@@ -35,9 +36,9 @@ final class NetworkProbes implements AutoCloseable {
     }
 
     /** The result always comes, within the probe's timeout. Cancelling it closes the connection. */
-    CompletableFuture<Result> run(Probe.Network probe) {
+    CompletableFuture<Result> run(WorkloadKey workload, Probe.Network probe) {
         Attempt attempt = new Attempt(probe, Exchange.of(probe), bootstrap, loop);
-        CompletableFuture<List<InetAddress>> found = addresses.of(probe.target());
+        CompletableFuture<List<InetAddress>> found = addresses.of(workload, probe.target());
         loop.execute(() -> attempt.begin(found));
         return attempt.result();
     }

@@ -5,6 +5,7 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Verdict;
+import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.threads.Daemons;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -37,6 +38,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class ProbeScheduler implements Probes, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ProbeScheduler.class);
+    private static final WorkloadKey NO_WORKLOAD = new WorkloadKey("", "");
     private static final int BATCH = 32;
     private static final Duration BETWEEN_BATCHES = Duration.ofMillis(4);
     /** Keeps sums of nanoseconds from overflowing. */
@@ -75,7 +77,12 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
 
     @Override
     public void start(String checkId, Probe.Periodic probe, Health current, Runnable onChange) {
-        Running check = new Running(probe, current, onChange);
+        start(NO_WORKLOAD, checkId, probe, current, onChange);
+    }
+
+    @Override
+    public void start(WorkloadKey workload, String checkId, Probe.Periodic probe, Health current, Runnable onChange) {
+        Running check = new Running(workload, probe, current, onChange);
         if (checks.putIfAbsent(checkId, check) == null) {
             clock.execute(check);
         }
@@ -129,7 +136,7 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
         }
     }
 
-    private CompletableFuture<Result> begin(Probe.Periodic probe) {
+    private CompletableFuture<Result> begin(WorkloadKey workload, Probe.Periodic probe) {
         try {
             if (probe instanceof Probe.Script script) {
                 return ScriptProbe.run(scripts, script);
@@ -137,7 +144,7 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
             if (network == null) {
                 network = new NetworkProbes(addresses);
             }
-            return network.run((Probe.Network) probe);
+            return network.run(workload, (Probe.Network) probe);
         } catch (RuntimeException e) {
             return CompletableFuture.completedFuture(
                     Result.unknown("the probe could not be started: " + Text.causeOf(e)));
@@ -156,6 +163,7 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
     }
 
     private final class Running implements Runnable {
+        private final WorkloadKey workload;
         private final Probe.Periodic probe;
         private final Runnable onChange;
         private volatile Thresholds thresholds;
@@ -165,7 +173,8 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
         /** The wait for the next probe, or the probe under way. */
         private @Nullable Future<?> pending;
 
-        Running(Probe.Periodic probe, Health current, Runnable onChange) {
+        Running(WorkloadKey workload, Probe.Periodic probe, Health current, Runnable onChange) {
+            this.workload = workload;
             this.probe = probe;
             this.onChange = onChange;
             thresholds = Thresholds.startingAt(current);
@@ -185,7 +194,7 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
 
         void probe() {
             lag.record(System.nanoTime() - dueAt, TimeUnit.NANOSECONDS);
-            CompletableFuture<Result> result = begin(probe);
+            CompletableFuture<Result> result = begin(workload, probe);
             pending = result;
             var unused = result.thenAcceptAsync(this::finish, clock);
         }

@@ -29,7 +29,7 @@ final class RunningProbes {
         desired.instances().forEach(instance -> {
             for (Check check : instance.checks()) {
                 if (!needless.remove(check.id())) {
-                    startIfRegistered(check, view.owned(instance.id()));
+                    startIfRegistered(key, check, view.owned(instance.id()));
                 }
             }
         });
@@ -40,14 +40,14 @@ final class RunningProbes {
         }
     }
 
-    private void startIfRegistered(Check check, @Nullable Entry entry) {
+    private void startIfRegistered(WorkloadKey key, Check check, @Nullable Entry entry) {
         if (entry != null
                 && check.probe() instanceof Probe.Periodic probe
                 && !(consulProbesNetwork && probe instanceof Probe.Network)) {
             Entry.CheckState state = entry.check(check.id());
             if (state != null) {
                 running.add(check.id());
-                probes.start(check.id(), probe, state.status(), onChange);
+                probes.start(key, check.id(), probe, state.status(), onChange);
             }
         }
     }

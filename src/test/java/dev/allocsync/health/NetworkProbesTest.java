@@ -14,6 +14,7 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Target;
+import dev.allocsync.model.WorkloadKey;
 import io.grpc.Server;
 import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.netty.GrpcSslContexts;
@@ -52,6 +53,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class NetworkProbesTest {
+    private static final WorkloadKey WORKLOAD = new WorkloadKey("default", "web");
     private static final Schedule PATIENT = new Schedule(Duration.ofHours(1), Duration.ofSeconds(30), 0, 0, 0);
     private static final Probe.Tls UNVERIFIED = new Probe.Tls(true, true, "");
     private static final String OK = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
@@ -223,8 +225,8 @@ class NetworkProbesTest {
     void aNamesAddressesAreTriedInTurnWhileAnotherNameHangs() throws Exception {
         RawServer server = server("127.0.0.1", OK);
         names.put("my_db.test", List.of("127.0.0.2", "127.0.0.1"));
-        List<CompletableFuture<Result>> hanging = Stream.generate(
-                        () -> probes.run(get(new Target("slow.test", server.port(), false), Probe.Tls.OFF)))
+        List<CompletableFuture<Result>> hanging = Stream.generate(() ->
+                        probes.run(WORKLOAD, get(new Target("slow.test", server.port(), false), Probe.Tls.OFF)))
                 .limit(100)
                 .toList();
         assertThat(run(get(new Target("my_db.test", server.port(), false), Probe.Tls.OFF))
@@ -318,7 +320,7 @@ class NetworkProbesTest {
     }
 
     private Result run(Probe.Network probe) throws Exception {
-        return probes.run(probe).get(1, TimeUnit.MINUTES);
+        return probes.run(WORKLOAD, probe).get(1, TimeUnit.MINUTES);
     }
 
     private void assertCritical(Probe.Network probe, String finding) throws Exception {

@@ -3,22 +3,28 @@ package dev.allocsync.health;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.google.common.net.InetAddresses;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Verdict;
+import dev.allocsync.model.WorkloadKey;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -133,6 +139,38 @@ class ProbeSchedulerTest {
             assertThat(IntStream.range(100, 1000))
                     .allMatch(i -> scheduler.verdict("check-" + i).status() == Health.PASSING);
             assertThat(silent.hangUps).hasValue(0);
+        }
+    }
+
+    @Test
+    void namesThatHangHoldUpNoOtherWorkloadEvenOneThatSharesAName() throws Exception {
+        CountDownLatch answer = new CountDownLatch(1);
+        AtomicInteger hanging = new AtomicInteger();
+        Addresses.Lookup lookup = name -> {
+            if (name.startsWith("slow")) {
+                hanging.incrementAndGet();
+                Uninterruptibles.awaitUninterruptibly(answer);
+            }
+            return new InetAddress[] {InetAddresses.forString("127.0.0.1")};
+        };
+        try (RawServer server = new RawServer("127.0.0.1", "");
+                ProbeScheduler probes = new ProbeScheduler(
+                        new Addresses(CheckTargets.parse("127.0.0.0/8"), lookup), Scripts.NONE, metrics)) {
+            BiConsumer<String, String> start = (workload, host) -> probes.start(
+                    new WorkloadKey("default", workload),
+                    workload + "/" + host,
+                    new Probe.Tcp(ONCE, new Target(host, server.port(), false)),
+                    Health.CRITICAL,
+                    changes::incrementAndGet);
+            IntStream.range(0, 300).forEach(i -> start.accept("bad-" + i / 50, "slow-" + i + ".test"));
+            start.accept("bad-0", "db.test");
+            start.accept("good", "db.test");
+
+            await().forever().until(() -> probes.verdict("good/db.test").status() == Health.PASSING);
+            assertThat(hanging).as("threads that hang").hasValueLessThanOrEqualTo(Lookups.SHARED_THREADS + 6);
+
+            answer.countDown();
+            await().forever().until(() -> changes.get() == 302);
         }
     }
 
