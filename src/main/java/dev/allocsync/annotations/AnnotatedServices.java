@@ -1,7 +1,6 @@
 package dev.allocsync.annotations;
 
-import com.google.common.collect.HashMultiset;
-import com.google.common.collect.Multiset;
+import com.google.common.collect.Maps;
 import dev.allocsync.controller.Events;
 import dev.allocsync.controller.Workloads;
 import dev.allocsync.model.Install;
@@ -9,16 +8,18 @@ import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Services;
 import dev.allocsync.sync.Backoff;
+import dev.allocsync.sync.Chore;
+import dev.allocsync.sync.Pause;
 import dev.allocsync.sync.WorkloadLog;
-import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,15 +28,15 @@ import org.slf4j.MDC;
 /** Gives each synced Service a workload of its name. It guards which names are due for a look, on a thread of its own. */
 public final class AnnotatedServices {
     private static final Logger LOG = LoggerFactory.getLogger(AnnotatedServices.class);
+    private static final Duration LOOK_AGAIN = Duration.ofMillis(500);
 
     private final Services services;
     private final Workloads workloads;
     private final OwnedWorkloads owned;
     private final BooleanSupplier mayWrite;
     private final Set<WorkloadKey> due = ConcurrentHashMap.newKeySet();
-    private final Multiset<WorkloadKey> failures = HashMultiset.create();
-    private final ScheduledExecutorService thread =
-            Executors.newSingleThreadScheduledExecutor(Daemons.named("annotations"));
+    private final Map<WorkloadKey, Pause> retries = new HashMap<>();
+    private final Chore looks = new Chore(Chore.pool("annotations", 1), this::lookAtDue);
 
     public AnnotatedServices(
             KubernetesClient client,
@@ -53,36 +54,44 @@ public final class AnnotatedServices {
 
     /** For the leader. It looks at every Service and workload now, and at each again when either changes. */
     public void start() {
-        services.follow((namespace, name) -> lookAt(new WorkloadKey(namespace, name), Duration.ZERO));
-        workloads.follow(key -> lookAt(key, Duration.ZERO));
+        services.follow((namespace, name) -> lookAt(new WorkloadKey(namespace, name)));
+        workloads.follow(this::lookAt);
     }
 
-    private void lookAt(WorkloadKey key, Duration delay) {
-        if (due.add(key)) {
-            var unused = thread.schedule(() -> look(key), delay.toMillis(), TimeUnit.MILLISECONDS);
+    private void lookAt(WorkloadKey key) {
+        due.add(key);
+        looks.ask();
+    }
+
+    /** A change is looked at at once, also while an earlier failure of that name waits for its retry. */
+    private Optional<Duration> lookAtDue() {
+        due.addAll(Maps.filterValues(retries, Pause::isOver).keySet());
+        for (WorkloadKey key : List.copyOf(due)) {
+            // Until the Services are listed, each would seem to be gone.
+            if (services.isListed(key.namespace()) && mayWrite.getAsBoolean()) {
+                due.remove(key);
+                look(key);
+            }
         }
+        return due.isEmpty()
+                ? retries.values().stream().map(Pause::remaining).min(Duration::compareTo)
+                : Optional.of(LOOK_AGAIN);
     }
 
     private void look(WorkloadKey key) {
-        due.remove(key);
-        // Until the Services are listed, each would seem to be gone.
-        if (!services.isListed(key.namespace()) || !mayWrite.getAsBoolean()) {
-            lookAt(key, Duration.ofMillis(500));
-            return;
-        }
         try (MDC.MDCCloseable unused = WorkloadLog.enter(key)) {
             owned.reconcile(
                     key,
                     services.get(key.namespace(), key.name()).orElse(null),
                     workloads.get(key).orElse(null));
-            failures.setCount(key, 0);
+            retries.remove(key);
         } catch (RuntimeException failure) {
-            int count = failures.add(key, 1) + 1;
+            int count = retries.computeIfAbsent(key, first -> new Pause(Backoff.LONGEST))
+                    .backOff();
             boolean cacheWasBehind = failure instanceof KubernetesClientException refusal && refusal.getCode() == 409;
             if (!cacheWasBehind && Backoff.isWorthLogging(count)) {
                 LOG.warn("Cannot write the workload of Service {}: {}", key, Text.causeOf(failure));
             }
-            lookAt(key, Backoff.after(count, Backoff.LONGEST));
         }
     }
 }
