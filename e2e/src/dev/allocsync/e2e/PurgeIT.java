@@ -115,6 +115,36 @@ class PurgeIT {
         assertThat(web.json().at("/metadata/resourceVersion").asText()).isEqualTo(version);
     }
 
+    @EndToEnd
+    void purgeTakesNothingOfAnInstallThatRunsNorForAClusterWithoutTheCrd(Rig rig) {
+        Stage stage =
+                rig.stage(Mode.CATALOG).set("ALLOCSYNC_LEADER_ELECTION", "true").start();
+        Operator operator = stage.operator();
+        stage.apply("web", SPEC).awaitReady();
+        stage.proxy().forget();
+
+        assertRefused(operator.command("purge", "--yes", "--cluster-id", stage.clusterId()), 2, "today's install");
+        assertRefused(
+                operator.command("purge", "--yes", "--cluster-id", stage.clusterId())
+                        .env("ALLOCSYNC_CLUSTER_ID", "next"),
+                2,
+                "is being renewed");
+        assertRefused(operator.command("purge", "--yes", "--namespace", ""), 2, "not the name of a namespace");
+        assertRefused(
+                operator.command("purge", "--yes", "--orphans")
+                        .env("KUBECONFIG", rig.own(Cluster.start()).kubeconfig().toString()),
+                1,
+                "consulworkloads.allocsync.dev is not installed");
+
+        assertThat(stage.proxy().writes()).isEmpty();
+    }
+
+    private static void assertRefused(Command purge, int exit, String cause) {
+        Command.Result result = purge.run();
+        assertThat(result.err()).contains(cause);
+        assertThat(result.exit()).isEqualTo(exit);
+    }
+
     private static ObjectNode copyOf(Instance model, String name, String mark, String value) {
         ObjectNode service = ByHand.definitionOf(model)
                 .put("ID", "_allocsync-" + name + "-main-" + "0".repeat(24))

@@ -8,12 +8,12 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Checks the arguments that {@code plan} and {@code import} share. */
+/** Checks the arguments that the commands share. */
 final class Arguments {
     private Arguments() {}
 
     static String namespace(String name) {
-        if (!name.matches("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")) {
+        if (!name.matches(Settings.DNS_LABEL)) {
             throw new BadSetting("--namespace: " + Text.quote(name) + " is not the name of a namespace");
         }
         return name;

@@ -6,6 +6,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.model.Text;
 import dev.allocsync.source.Namespaces;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -48,7 +49,7 @@ record NamespaceAccess(Namespaces open, Set<String> forbidden) {
         if (forbidden.isEmpty()) {
             return;
         }
-        new Thread(() -> action.accept(awaitOne(kubernetes, interval)), "namespaces").start();
+        Daemons.start("namespaces", () -> action.accept(awaitOne(kubernetes, interval)));
     }
 
     private String awaitOne(KubernetesClient kubernetes, Duration interval) {

@@ -1,6 +1,5 @@
 package dev.allocsync.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
@@ -9,20 +8,15 @@ import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Mode;
 import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Text;
-import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.purge.Finalizers;
-import dev.allocsync.purge.Findings;
 import dev.allocsync.purge.Purge;
 import dev.allocsync.purge.Selection;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.io.PrintWriter;
 import java.util.EnumSet;
-import java.util.HashSet;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
@@ -30,12 +24,11 @@ import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** Shows what a purge would take, asks, and reports what it did. */
+/** Turns flags and settings into a purge. */
 @Command(
         name = "purge",
         description = "Lists, then removes, what an install owns in Consul, and releases the finalizers.",
@@ -77,10 +70,9 @@ final class PurgeCommand implements Callable<Integer>, Configurable {
     @Override
     public Integer call() throws IOException {
         Settings settings = new Settings(spec());
-        if (namespace != null && !namespace.matches(Settings.DNS_LABEL)) {
-            throw new BadSetting("--namespace: " + Text.quote(namespace) + " is not the name of a namespace");
-        }
+        Optional<String> only = Optional.ofNullable(namespace).map(Arguments::namespace);
         Mode mode = settings.mode();
+        PurgeDialogue dialogue = new PurgeDialogue(out(), spec().commandLine().getErr(), consent());
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
         try (ConsulClient consul = BadSetting.unless(() -> new ConsulClient(
                 settings.consul(), settings.requestTimeout(), new SimpleMeterRegistry(), () -> !dryRun))) {
@@ -88,8 +80,7 @@ final class PurgeCommand implements Callable<Integer>, Configurable {
             if (extent() == Selection.Extent.CONSUL_ONLY) {
                 LiveInstall.refuse(mode, clusterId, isGiven(Setting.CLUSTER_ID), settings.homeNamespace(), kubernetes);
             }
-            Selection selection =
-                    new Selection(clusterId, settings.namespaces(), Optional.ofNullable(namespace), extent());
+            Selection selection = new Selection(clusterId, settings.namespaces(), only, extent());
             out().printf(
                             "Cluster %s in %s mode, at %s%n",
                             clusterId,
@@ -98,16 +89,16 @@ final class PurgeCommand implements Callable<Integer>, Configurable {
             if (extent() != Selection.Extent.CONSUL_ONLY) {
                 out().println("Workloads of Kubernetes at " + kubernetes.get().getMasterUrl());
             }
-            return converse(new Purge(
+            return dialogue.hold(new Purge(
                     selection,
                     consul,
                     mode.open(consul, clusterId),
                     new Finalizers(kubernetes),
                     secrets(settings, kubernetes, clusterId)));
         } catch (ConsulFailure failure) {
-            return fail("Purge stopped: " + failure.getMessage());
+            return dialogue.fail("Purge stopped: " + failure.getMessage());
         } catch (KubernetesClientException failure) {
-            return fail("Purge stopped, as Kubernetes cannot be read: " + Text.causeOf(failure)
+            return dialogue.fail("Purge stopped, as Kubernetes cannot be read: " + Text.causeOf(failure)
                     + ". For a cluster that is gone, give --cluster-id");
         }
     }
@@ -144,69 +135,11 @@ final class PurgeCommand implements Callable<Integer>, Configurable {
         return spec().findOption(setting.flag()).getValue() != null;
     }
 
-    private void warnOfMissingTokens(Findings findings) {
-        Set<WorkloadKey> saved = new HashSet<>();
-        findings.logins().forEach(login -> saved.add(login.workload()));
-        findings.finalized().stream()
-                .filter(workload -> workload.getSpec().identity() != null)
-                .map(WorkloadKey::of)
-                .filter(key -> !saved.contains(key))
-                .forEach(key -> out().println("Warning: " + key + " has an identity, but no Secret with its token was"
-                        + " found. Check ALLOCSYNC_AUTH_METHOD and ALLOCSYNC_HOME_NAMESPACE."));
-    }
-
-    private int converse(Purge purge) throws ConsulFailure, IOException {
-        Findings findings = purge.survey();
-        if (findings.isEmpty()) {
-            if (!dryRun) {
-                purge.retire();
-            }
-            out().println("Nothing to purge that this token may read.");
-            return ExitCode.OK;
-        }
-        findings.entries()
-                .forEach(entry -> out().println(Text.oneLine("instance   " + entry.workload() + "  "
-                        + entry.definition().name() + "  " + entry.id())));
-        findings.logins()
-                .forEach(login ->
-                        out().println(Text.oneLine("token      " + login.workload() + "  " + login.account())));
-        findings.finalized().forEach(workload -> out().println("finalizer  " + WorkloadKey.of(workload)));
-        warnOfMissingTokens(findings);
-        String amounts = amounts(
-                findings.entries().size(),
-                findings.logins().size(),
-                findings.finalized().size());
+    private PurgeDialogue.Consent consent() {
         if (dryRun) {
-            out().println("Would remove " + amounts + ".");
-            return ExitCode.OK;
+            return PurgeDialogue.Consent.DRY_RUN;
         }
-        if (!yes && !confirms("Remove " + amounts + "? [y/N] ")) {
-            return fail("Nothing was changed. Answer y, or give --yes.");
-        }
-        Purge.Report report = purge.carryOut(findings);
-        out().println("Removed " + amounts(report.removed(), report.loggedOut(), report.released()) + ".");
-        return report.failures().isEmpty() ? ExitCode.OK : fail(String.join(System.lineSeparator(), report.failures()));
-    }
-
-    private boolean confirms(String question) throws IOException {
-        out().print(question);
-        out().flush();
-        String answer = new BufferedReader(new InputStreamReader(System.in, UTF_8)).readLine();
-        return answer != null && answer.strip().matches("(?i)y|yes");
-    }
-
-    private static String amounts(int instances, int tokens, int finalizers) {
-        return amount(instances, "instance") + (tokens == 0 ? "" : ", " + amount(tokens, "token")) + " and "
-                + amount(finalizers, "finalizer");
-    }
-
-    private static String amount(int count, String noun) {
-        return count + " " + noun + (count == 1 ? "" : "s");
-    }
-
-    private int fail(String message) {
-        spec().commandLine().getErr().println(message);
-        return ExitCode.SOFTWARE;
+        return yes ? PurgeDialogue.Consent.GIVEN : PurgeDialogue.Consent.ASK;
     }
 
     private PrintWriter out() {

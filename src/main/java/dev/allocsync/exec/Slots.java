@@ -15,8 +15,7 @@ import java.util.function.Consumer;
 /**
  * Bounds the scripts under way, so that hung ones starve no other. A script holds one of a few starting slots only
  * until it proves slow, and those known to hang get half of the open slots at most. Namespaces take turns, and each
- * leaves a quarter to the others. For one
- * thread.
+ * leaves a quarter to the others. For one thread.
  */
 final class Slots {
     private final int maxStarting;
