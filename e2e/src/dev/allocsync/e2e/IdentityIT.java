@@ -34,6 +34,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** One operator for each mode lives through all the stories, since its start costs more than any of them. */
@@ -57,6 +59,8 @@ class IdentityIT {
 
         stories.aSlowLoginHoldsUpNobody();
         stories.aDeletedTokenIsReplaced();
+        stories.aNewTokenWaitsForAServerThatLags();
+        stories.aLiveTokenThatAServerDisownsIsLoggedOut();
         stories.anIdentityGetsOnlyWhatItsRulesAllow();
         stories.deletionNeedsNeitherTokenNorSecretNorAccountNorNamespace(doomed);
         stories.noTokenWasShown();
@@ -246,6 +250,46 @@ class IdentityIT {
             eventually(() -> assertThat(AuthMethod.secrets(stage, phoenix))
                     .as("the Secret, written again")
                     .hasSize(1));
+        }
+
+        /** The proxy plays the server: a real one cannot be made to lag on cue. Its answers have no index. */
+        void aNewTokenWaitsForAServerThatLags() {
+            auth.account(team, "early");
+            AtomicInteger polls = new AtomicInteger();
+            AtomicInteger pollsBeforeUse = new AtomicInteger();
+            Predicate<ConsulRequest> lagging = request -> {
+                if (request.mentions("_allocsync-early")) {
+                    pollsBeforeUse.compareAndSet(0, polls.get());
+                }
+                return request.mentions("/token/self") && request.hasParameter("stale") && polls.incrementAndGet() <= 3;
+            };
+            try (var ignored = stage.proxy().inject(lagging, Fault.fail(200, "{}"))) {
+                stage.apply("early", spec("early", "early")).awaitReady();
+            }
+            assertThat(pollsBeforeUse)
+                    .as("three that lag, and one that has caught up")
+                    .hasValue(4);
+        }
+
+        void aLiveTokenThatAServerDisownsIsLoggedOut() {
+            auth.account(team, "doubted");
+            Workload doubted =
+                    stage.apply("doubted", spec("doubted", "doubted")).awaitReady();
+            Consul.Token first = auth.tokenOf(doubted);
+
+            try (var lagging = stage.proxy()
+                    .inject(
+                            request -> request.method().equals("PUT")
+                                    && request.token().equals(first.secret()),
+                            Fault.fail(403, "ACL not found"))) {
+                doubted.apply(spec("doubted", "doubted-too")).awaitReady();
+                assertThat(lagging.hits()).isOne();
+            }
+
+            assertThat(auth.tokenOf(doubted)).isNotEqualTo(first);
+            doubted.delete().awaitGone();
+            assertThat(auth.accessors(doubted)).isEmpty();
+            assertThat(stage.instances()).extracting(Instance::service).noneMatch(name -> name.startsWith("doubted"));
         }
 
         void anIdentityGetsOnlyWhatItsRulesAllow() {

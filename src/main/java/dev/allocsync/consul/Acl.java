@@ -3,6 +3,7 @@ package dev.allocsync.consul;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.base.Strings;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.model.Text;
 import java.time.Duration;
 import java.time.OffsetDateTime;
@@ -13,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Begins, tests and ends the tokens of workloads. */
 public final class Acl {
+    private static final int SPREAD_POLLS = 40;
+    private static final Duration SPREAD_PAUSE = Duration.ofMillis(50);
+
     private final ConsulClient client;
 
     /** @param lifetime empty for a token that does not expire */
@@ -61,14 +65,30 @@ public final class Acl {
         }
     }
 
-    /** A token that Consul does not know is gone afterwards. Unlike other requests, this one passes an agent's cache. */
+    /** A token that Consul does not know is gone afterwards. */
     public void verify(Token token) throws ConsulFailure {
-        client.get("/v1/acl/token/self", Map.of(), token);
+        token.lookUp(() -> client.askLeaderFor(token));
+    }
+
+    /**
+     * Gives the server that answers our agent a moment to learn of a new token. An agent that hears "ACL not found" from
+     * it repeats that for 30 s. The operator's token does the asking: the answer's index is that of all tokens.
+     */
+    public void awaitSpread(Token token) throws ConsulFailure {
+        long issued = token.lookUp(() -> client.askLeaderFor(token)).index();
+        for (int poll = 0; poll < SPREAD_POLLS && staleIndex() < issued; poll++) {
+            Uninterruptibles.sleepUninterruptibly(SPREAD_PAUSE);
+        }
+    }
+
+    private long staleIndex() throws ConsulFailure {
+        return client.get("/v1/acl/token/self", Map.of("stale", ""), client.operatorToken())
+                .index();
     }
 
     /** Succeeds for a token that is gone already. */
     public void logout(Token token) throws ConsulFailure {
-        token.end(() -> client.post("/v1/acl/logout", new byte[0], token, token));
+        token.end(() -> client.askLeaderFor(token), () -> client.post("/v1/acl/logout", new byte[0], token, token));
     }
 
     private static ConsulFailure explained(ConsulFailure failure, String method) {

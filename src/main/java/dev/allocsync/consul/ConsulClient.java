@@ -86,10 +86,19 @@ public final class ConsulClient implements AutoCloseable {
     }
 
     Reply get(String path, Map<String, String> query, Token token) throws ConsulFailure {
-        return token.carry(() -> send(
+        return token.carry(() -> askLeaderFor(token), () -> read(path, query, token));
+    }
+
+    /** Unlike other requests, this one passes an agent's cache, and waits for a new leader to catch up. */
+    Reply askLeaderFor(Token token) throws ConsulFailure {
+        return read("/v1/acl/token/self", Map.of("consistent", ""), token);
+    }
+
+    private Reply read(String path, Map<String, String> query, Token token) throws ConsulFailure {
+        return send(
                 "read",
                 token,
-                () -> requests.makeGetRequest(request(path, query, token).build())));
+                () -> requests.makeGetRequest(request(path, query, token).build()));
     }
 
     /** Parses the answer as it arrives: as text, a listing of thousands would take several times its size in heap. */
@@ -124,12 +133,15 @@ public final class ConsulClient implements AutoCloseable {
     }
 
     Reply put(String path, byte[] body, Token token) throws ConsulFailure {
-        requireLease();
-        return token.carry(() -> send(
-                "write",
-                token,
-                () -> requests.makePutRequest(
-                        request(path, Map.of(), token).setBinaryContent(body).build())));
+        return token.carry(() -> askLeaderFor(token), () -> {
+            requireLease();
+            return send(
+                    "write",
+                    token,
+                    () -> requests.makePutRequest(request(path, Map.of(), token)
+                            .setBinaryContent(body)
+                            .build()));
+        });
     }
 
     /** @param secret what no message may repeat */

@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * An ACL token. Its secret goes only to the client and to storage, so it cannot slip into a message. A workload's token
  * also guards its own end: once it is logged out, or unknown to Consul, no request carries it.
+ *
+ * <p>A server that lags says "ACL not found" of a live token too. So only the leader's word, asked before each request,
+ * proves a token gone. One that another server disowns is used no more, but still gets its logout.
  */
 public final class Token {
     static final Token ANONYMOUS = new Token("", "");
@@ -21,7 +24,8 @@ public final class Token {
     private final String secret;
     private final String mark;
     private final ReadWriteLock inFlight = new ReentrantReadWriteLock();
-    private final CompletableFuture<Void> gone = new CompletableFuture<>();
+    private final CompletableFuture<Void> disowned = new CompletableFuture<>();
+    private volatile boolean gone;
     private volatile boolean leaving;
 
     interface Request<T> {
@@ -60,17 +64,17 @@ public final class Token {
     }
 
     public boolean isUsable() {
-        return !leaving && !isGone();
+        return !leaving && !gone && !disowned.isDone();
     }
 
-    /** Whether Consul has said that it does not have this workload's token. */
+    /** Whether Consul's leader has said that it does not have this workload's token. */
     public boolean isGone() {
-        return gone.isDone();
+        return gone;
     }
 
-    /** The callback must not block. */
+    /** Calls back once any server has said that it does not have the token. The callback must not block. */
     public void whenGone(Runnable callback) {
-        CompletableFuture<Void> unused = gone.thenRun(callback);
+        CompletableFuture<Void> unused = disowned.thenRun(callback);
     }
 
     /** For the Secret that keeps it, and nothing else. */
@@ -78,33 +82,32 @@ public final class Token {
         return secret.getBytes(US_ASCII);
     }
 
-    /** The operator's token is sent whatever Consul last said of it, since nothing could replace it. */
-    <T> T carry(Request<T> request) throws ConsulFailure {
-        if (mark.isEmpty()) {
-            return request.send();
-        }
-        // Asked before the lock too, so that nothing waits behind a logout.
-        requireUsable();
-        inFlight.readLock().lock();
-        try {
-            requireUsable();
-            return request.send();
-        } catch (ConsulFailure failure) {
-            if (failure.isTokenGone()) {
-                gone.complete(null);
-            }
-            throw failure;
-        } finally {
-            inFlight.readLock().unlock();
-        }
+    /**
+     * The operator's token is sent whatever Consul last said of it, since nothing could replace it.
+     *
+     * @param lookup asks Consul's leader for this token, and comes before the request
+     */
+    <T> T carry(Request<?> lookup, Request<T> request) throws ConsulFailure {
+        return mark.isEmpty()
+                ? request.send()
+                : whileUsable(() -> {
+                    believe(lookup);
+                    return request.send();
+                });
+    }
+
+    /** Sends the lookup alone. */
+    <T> T lookUp(Request<T> lookup) throws ConsulFailure {
+        return mark.isEmpty() ? lookup.send() : whileUsable(() -> believe(lookup));
     }
 
     /** Sends the logout after the requests under way. If it fails, only another logout may follow. */
-    void end(Request<?> logout) throws ConsulFailure {
+    void end(Request<?> lookup, Request<?> logout) throws ConsulFailure {
         leaving = true;
         inFlight.writeLock().lock();
         try {
-            if (!isGone()) {
+            if (!gone) {
+                believe(lookup);
                 logout.send();
             }
         } catch (ConsulFailure failure) {
@@ -114,7 +117,36 @@ public final class Token {
         } finally {
             inFlight.writeLock().unlock();
         }
-        gone.complete(null);
+        gone = true;
+        disowned.complete(null);
+    }
+
+    private <T> T whileUsable(Request<T> request) throws ConsulFailure {
+        // Asked before the lock too, so that nothing waits behind a logout.
+        requireUsable();
+        inFlight.readLock().lock();
+        try {
+            requireUsable();
+            return request.send();
+        } catch (ConsulFailure failure) {
+            if (failure.isTokenGone()) {
+                disowned.complete(null);
+            }
+            throw failure;
+        } finally {
+            inFlight.readLock().unlock();
+        }
+    }
+
+    private <T> T believe(Request<T> lookup) throws ConsulFailure {
+        try {
+            return lookup.send();
+        } catch (ConsulFailure failure) {
+            if (failure.isTokenGone()) {
+                gone = true;
+            }
+            throw failure;
+        }
     }
 
     private void requireUsable() throws ConsulFailure {

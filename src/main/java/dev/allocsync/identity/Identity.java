@@ -238,9 +238,9 @@ final class Identity {
             return;
         }
         if (answer.access() instanceof Access.Granted before
-                && before.token().isGone()
+                && !before.token().isUsable()
                 && next.access().equals(AWAITED)) {
-            LOG.warn("Consul no longer has its token, so it logs in again");
+            LOG.warn("Consul does not know its token, so it logs in again");
         }
         answer = next;
         parts.wake().accept(key);

@@ -62,6 +62,12 @@ final class Keyring {
             // Tidying tries again, and reports it.
             saved = false;
         }
+        try {
+            acl.awaitSpread(login.token());
+        } catch (ConsulFailure failure) {
+            // A token that is used too early is only replaced.
+            LOG.debug("Cannot tell whether its token has spread: {}", failure.getMessage());
+        }
         held.add(new Held(login, saved));
     }
 

@@ -14,33 +14,47 @@ class TokenTest {
     private final List<String> sent = new CopyOnWriteArrayList<>();
 
     @Test
-    void aWorkloadsTokenThatConsulDoesNotKnowIsNeverSentAgain() throws ConsulFailure {
-        assertThatThrownBy(() -> token.carry(this::notFound)).hasMessageContaining("ACL not found");
+    void aWorkloadsTokenThatTheLeaderDoesNotKnowIsNeverSentAgain() throws ConsulFailure {
+        assertThatThrownBy(() -> token.carry(this::notFound, () -> sent.add("write")))
+                .hasMessageContaining("ACL not found");
 
-        assertThatThrownBy(() -> token.carry(() -> sent.add("write"))).isInstanceOf(ConsulFailure.class);
-        token.end(() -> sent.add("logout"));
+        assertThatThrownBy(() -> token.carry(this::found, () -> sent.add("write")))
+                .isInstanceOf(ConsulFailure.class);
+        token.end(this::found, () -> sent.add("logout"));
         assertThat(sent).isEmpty();
+    }
+
+    @Test
+    void aTokenThatOnlyAnotherServerDisownsGetsNothingButItsLogout() throws ConsulFailure {
+        token.whenGone(() -> sent.add("callback"));
+        assertThatThrownBy(() -> token.carry(this::found, this::notFound)).hasMessageContaining("ACL not found");
+
+        assertThatThrownBy(() -> token.carry(this::found, () -> sent.add("write")))
+                .isInstanceOf(ConsulFailure.class);
+        token.end(this::found, () -> sent.add("logout"));
+        assertThat(sent).containsExactly("callback", "logout");
     }
 
     @Test
     void theOperatorsTokenIsTriedAgain() throws ConsulFailure {
         Token operators = Token.parse("test", "secret");
-        assertThatThrownBy(() -> operators.carry(this::notFound)).hasMessageContaining("ACL not found");
+        assertThatThrownBy(() -> operators.carry(this::found, this::notFound)).hasMessageContaining("ACL not found");
 
-        operators.carry(() -> sent.add("write"));
+        operators.carry(this::found, () -> sent.add("write"));
         assertThat(sent).containsExactly("write");
     }
 
     @Test
     void afterALogoutWithNoAnswerOnlyAnotherLogoutFollows() throws ConsulFailure {
-        assertThatThrownBy(() -> token.end(() -> {
+        assertThatThrownBy(() -> token.end(this::found, () -> {
                     throw new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "timed out");
                 }))
                 .hasMessage("timed out");
-        assertThatThrownBy(() -> token.carry(() -> sent.add("write"))).isInstanceOf(ConsulFailure.class);
+        assertThatThrownBy(() -> token.carry(this::found, () -> sent.add("write")))
+                .isInstanceOf(ConsulFailure.class);
         assertThat(token.isGone()).isFalse();
 
-        token.end(this::notFound);
+        token.end(this::notFound, () -> sent.add("logout"));
         assertThat(token.isGone()).isTrue();
         assertThat(sent).isEmpty();
     }
@@ -48,10 +62,10 @@ class TokenTest {
     @Test
     void aLogoutWaitsForTheRequestUnderWay() throws ConsulFailure, InterruptedException, ExecutionException {
         FutureTask<Boolean> logout = new FutureTask<>(() -> {
-            token.end(() -> sent.add("logout"));
+            token.end(this::found, () -> sent.add("logout"));
             return true;
         });
-        token.carry(() -> {
+        token.carry(this::found, () -> {
             Thread thread = new Thread(logout);
             thread.start();
             while (thread.isAlive() && thread.getState() != Thread.State.WAITING) {
@@ -62,6 +76,10 @@ class TokenTest {
 
         logout.get();
         assertThat(sent).containsExactly("write", "logout");
+    }
+
+    private boolean found() {
+        return true;
     }
 
     private boolean notFound() throws ConsulFailure {
