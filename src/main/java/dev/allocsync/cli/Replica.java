@@ -117,7 +117,7 @@ final class Replica {
                 sync,
                 board,
                 new StatusWriter(kubernetes, events, leadership::mayWrite),
-                new ReadinessGate(kubernetes, workloads, sources.pods(), board, leadership::mayWrite),
+                new ReadinessGate(kubernetes, workloads, sources.pods(), board, events, leadership::mayWrite),
                 wakeups);
         annotated = new AnnotatedServices(
                 kubernetes,

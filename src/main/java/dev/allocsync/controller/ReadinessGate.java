@@ -7,7 +7,6 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.PodView;
 import dev.allocsync.source.Pods;
 import dev.allocsync.source.Selectors;
-import dev.allocsync.sync.Backoff;
 import dev.allocsync.sync.Board;
 import dev.allocsync.sync.Standing;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -21,7 +20,6 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,8 +35,14 @@ public final class ReadinessGate {
     private final Workloads workloads;
     private final Pods pods;
     private final Board board;
+    private final Events events;
     private final BooleanSupplier mayWrite;
-    private final AtomicInteger failures = new AtomicInteger();
+
+    /** The status code with which each workload's writes keep failing, by its UID. Only a new one is told. */
+    private final Map<String, Integer> refusals = CacheBuilder.newBuilder()
+            .expireAfterWrite(Duration.ofMinutes(5))
+            .<String, Integer>build()
+            .asMap();
 
     /** The UIDs of Pods that were just written, or that just refused a write. */
     private final Map<String, Boolean> tried = CacheBuilder.newBuilder()
@@ -48,10 +52,21 @@ public final class ReadinessGate {
 
     public ReadinessGate(
             KubernetesClient client, Workloads workloads, Pods pods, Board board, BooleanSupplier mayWrite) {
+        this(client, workloads, pods, board, new Events(client), mayWrite);
+    }
+
+    public ReadinessGate(
+            KubernetesClient client,
+            Workloads workloads,
+            Pods pods,
+            Board board,
+            Events events,
+            BooleanSupplier mayWrite) {
         this.client = client;
         this.workloads = workloads;
         this.pods = pods;
         this.board = board;
+        this.events = events;
         this.mayWrite = mayWrite;
     }
 
@@ -68,8 +83,8 @@ public final class ReadinessGate {
                                     && Selectors.matches(other.getSpec().podSelector(), pod.labels()))
                             .allMatch(other -> admits(other, name, uid)))
                     .isPresent();
-            if (admitted && mayWrite.getAsBoolean() && tried.put(uid, true) == null) {
-                write(namespace, name, uid);
+            if (admitted && mayWrite.getAsBoolean() && tried.putIfAbsent(uid, true) == null) {
+                write(workload, name, uid);
             }
         });
         return waiting.isEmpty() ? Optional.empty() : Optional.of(LOOK_AGAIN);
@@ -82,11 +97,11 @@ public final class ReadinessGate {
                 .isPresent();
     }
 
-    private void write(String namespace, String name, String uid) {
+    private void write(ConsulWorkload workload, String name, String uid) {
         // A UID cannot be changed, so the patch fails on a new Pod of the same name.
         Pod patch = new PodBuilder()
                 .withNewMetadata()
-                .withNamespace(namespace)
+                .withNamespace(workload.getMetadata().getNamespace())
                 .withName(name)
                 .withUid(uid)
                 .endMetadata()
@@ -106,11 +121,22 @@ public final class ReadinessGate {
                     .patch(
                             PatchContext.of(PatchType.STRATEGIC_MERGE),
                             client.getKubernetesSerialization().asJson(patch));
-            failures.set(0);
+            refusals.remove(workload.getMetadata().getUid());
         } catch (KubernetesClientException failure) {
-            if (failure.getCode() != 404 && Backoff.isWorthLogging(failures.incrementAndGet())) {
-                LOG.warn("Cannot open the readiness gate of Pod {}: {}", name, Text.causeOf(failure));
+            boolean podIsGone = failure.getCode() == 404 || failure.getCode() == 409;
+            if (!podIsGone) {
+                tellRefusal(workload, name, failure);
             }
+        }
+    }
+
+    private void tellRefusal(ConsulWorkload workload, String pod, KubernetesClientException failure) {
+        Integer before = refusals.put(workload.getMetadata().getUid(), failure.getCode());
+        if (before == null || before != failure.getCode()) {
+            String message = "the readiness gate of Pod " + Text.quote(pod)
+                    + " stays shut, as its status cannot be patched: " + Refusals.causeOf(failure);
+            LOG.warn("GateRefused: {}", message);
+            events.warning(workload, "GateRefused", message);
         }
     }
 }
