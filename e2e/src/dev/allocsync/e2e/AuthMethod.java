@@ -30,6 +30,9 @@ import java.util.stream.Stream;
 
 /** Sets Consul and Kubernetes up by running the blocks of docs/identity.md, and tells which tokens logins have made. */
 record AuthMethod(Consul consul) {
+    /** A service that the operator's own token may not read. */
+    static final String HIDDEN = "hidden";
+
     private static final Pattern BLOCK = Pattern.compile("```(?:sh|hcl)\n(.*?)```", Pattern.DOTALL);
     private static final List<String> BLOCKS = blocksOf(Path.of("docs", "identity.md"));
     private static final Supplier<String> REVIEWER =
@@ -58,7 +61,10 @@ record AuthMethod(Consul consul) {
         return rig.stage(mode)
                 .consul(consul)
                 .namespaces(teams)
-                .set("CONSUL_HTTP_TOKEN", consul.token(BLOCKS.get(3)).secret())
+                .set(
+                        "CONSUL_HTTP_TOKEN",
+                        consul.token(BLOCKS.get(3) + "service \"" + HIDDEN + "\" { policy = \"deny\" }")
+                                .secret())
                 .set("ALLOCSYNC_AUTH_METHOD", "allocsync");
     }
 

@@ -63,6 +63,7 @@ class IdentityIT {
         stories.aLiveTokenThatAServerDisownsIsLoggedOut();
         stories.anIdentityGetsOnlyWhatItsRulesAllow();
         stories.deletionNeedsNeitherTokenNorSecretNorAccountNorNamespace(doomed);
+        stories.aServiceThatTheOperatorCannotReadIsReported();
         stories.noTokenWasShown();
     }
 
@@ -364,6 +365,17 @@ class IdentityIT {
             assertThat(lost)
                     .allSatisfy(workload ->
                             assertThat(AuthMethod.secrets(stage, workload)).isEmpty());
+        }
+
+        void aServiceThatTheOperatorCannotReadIsReported() {
+            auth.account(team, AuthMethod.HIDDEN);
+            Workload hidden = stage.apply("hidden", spec(AuthMethod.HIDDEN, AuthMethod.HIDDEN));
+
+            assertThat(hidden.awaitNotReady("PermissionDenied")).contains("does not show", "service \"hidden\"");
+            int writes = stage.proxy().writes("_allocsync-hidden").size();
+            stage.awaitResyncs(2);
+            assertThat(stage.proxy().writes("_allocsync-hidden")).hasSize(writes);
+            assertThat(stage.instances("hidden")).hasSize(1);
         }
 
         void noTokenWasShown() {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.Consul;
+import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
@@ -33,6 +34,7 @@ class OwnershipIT {
         Workload lost = stage.apply("estate", SPEC).awaitReady();
         Workload deleted = stage.apply("deleted", SPEC).awaitReady();
         Workload kept = stage.apply("kept", SPEC).awaitReady();
+        Workload lingering = stage.apply("lingering", SPEC).awaitReady();
         secondCluster.apply("estate", SPEC).awaitReady();
         ByHand byHand = new ByHand(stage);
         Stream.of("_nomad-task-7f3a-group-estate-estate-http", "estate-by-hand", "_allocsync-estate-without-marks")
@@ -58,8 +60,15 @@ class OwnershipIT {
 
         stage.operator().kill();
         lost.mergePatch("{\"metadata\": {\"finalizers\": null}}").delete().awaitGone();
+        lingering
+                .mergePatch("{\"metadata\": {\"finalizers\": [\"example.com/keep\"]}}")
+                .delete();
         stage.operator().set("ALLOCSYNC_PROBATION", "1s").start();
 
+        eventually(() -> assertThat(stage.instances("lingering"))
+                .as("of a deleted workload that another finalizer keeps")
+                .isEmpty());
+        lingering.mergePatch("{\"metadata\": {\"finalizers\": null}}").awaitGone();
         eventually(() -> assertThat(consul.instances("estate")).containsExactlyInAnyOrderElementsOf(foreign));
         eventually(() -> assertThat(stage.instances("orphan")).isEmpty());
         stage.awaitResyncs(2);
@@ -84,6 +93,13 @@ class OwnershipIT {
         stage.awaitResyncs(2);
         assertThat(stage.instances("orphan")).hasSize(101);
         assertThat(stage.operator().log()).contains("purge --orphans");
+
+        // As a restore goes on, the rest become too few to set the brake off by themselves.
+        stage.apply("forgotten-0", "services: []").awaitReady();
+        eventually(() ->
+                assertThat(stage.operator().metric("allocsync_orphans_held")).isEqualTo(50));
+        stage.awaitResyncs(2);
+        assertThat(stage.instances("orphan")).hasSize(50);
     }
 
     @InBothModes
@@ -92,7 +108,11 @@ class OwnershipIT {
         Instance ours = stage.instance("squatted");
         ByHand byHand = new ByHand(stage);
 
-        byHand.edit(ours, service -> service.put("Port", 81).remove("Meta"));
+        // In the middle of a resync, which reads an agent and the catalog one after the other.
+        try (var held = stage.proxy().inject(request -> request.mentions("/catalog/node-services/"), Fault.hold())) {
+            held.awaitHits(1);
+            byHand.edit(ours, service -> service.put("Port", 81).remove("Meta"));
+        }
 
         assertThat(squatted.awaitNotReady("Conflict")).contains(ours.id());
         assertThat(stage.consul().instances("squatted"))
@@ -108,7 +128,7 @@ class OwnershipIT {
         ObjectNode service = ByHand.definitionOf(model)
                 .put("ID", "_allocsync-orphan-main-%024x".formatted(number))
                 .put("Name", "orphan");
-        service.withObject("/Meta").put("allocsync-workload", stage.namespace().name() + "/forgotten");
+        service.withObject("/Meta").put("allocsync-workload", stage.namespace().name() + "/forgotten-" + number % 2);
         return service;
     }
 }

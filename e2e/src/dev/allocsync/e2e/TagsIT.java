@@ -4,6 +4,7 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.ByHand;
+import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
@@ -61,5 +62,23 @@ class TagsIT {
 
         db.apply(SPEC.formatted(true, "[replica, v2]", "v2")).awaitReady();
         eventually(() -> assertThat(stage.instance("db").tags()).containsExactly("replica", "v2"));
+    }
+
+    @EndToEnd
+    void aCheckEditKeepsTagsThatWereOverriddenSinceTheLastResync(Rig rig) {
+        Stage stage = rig.stage(Mode.AGENT).set("ALLOCSYNC_SYNC_INTERVAL", "1h").start();
+        int port = rig.tcp().port();
+        String spec = """
+                allocations: [{name: db-0, address: 127.0.0.1}]
+                services:
+                  - {name: db, port: %d, enableTagOverride: true, tags: [replica],
+                     checks: [{type: tcp, interval: %s, initialStatus: passing}]}
+                """;
+        Workload db = stage.apply("db", spec.formatted(port, "9000h")).awaitReady();
+        new ByHand(stage).overrideTags(stage.instance("db"), "primary");
+
+        db.apply(spec.formatted(port, "8000h")).awaitReady();
+
+        assertThat(stage.instance("db").tags()).containsExactly("primary");
     }
 }

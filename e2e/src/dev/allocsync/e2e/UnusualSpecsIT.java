@@ -8,6 +8,7 @@ import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.HttpTarget;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
+import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
@@ -87,6 +88,17 @@ class UnusualSpecsIT {
 
         assertThat(stage.instances()).hasSize(100);
         assertThat(wide.status().toString()).hasSizeLessThan(16 * 1024);
+    }
+
+    @EndToEnd
+    void aTaggedAddressThatTheAgentRefusesIsNoOutage(Rig rig) {
+        Stage stage = rig.shared(Mode.AGENT);
+        Workload odd = stage.apply("odd", """
+                allocations: [{name: a, address: 127.0.0.1}]
+                services: [{name: odd, port: 80, taggedAddresses: {wan_ipv4: localhost}}]
+                """);
+
+        assertThat(odd.awaitNotReady("ConsulRefused")).contains("services[0]", "taggedAddresses", "wan_ipv4");
     }
 
     /** Only in catalog mode: an agent takes many seconds over as many writes. */

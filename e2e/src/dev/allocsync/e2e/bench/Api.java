@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.common.base.Preconditions;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.allocsync.e2e.rig.Cluster;
+import dev.allocsync.e2e.rig.Io;
 import dev.allocsync.e2e.rig.Namespace;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.internal.SSLUtils;
@@ -59,18 +60,19 @@ final class Api {
     }
 
     String send(String method, String path, String json) {
-        HttpResponse<String> answer = client.sendAsync(
-                        request(method, path, json), HttpResponse.BodyHandlers.ofString())
-                .join();
+        HttpResponse<String> answer = exchange(request(method, path, json), HttpResponse.BodyHandlers.ofString());
         Preconditions.checkState(answer.statusCode() < 300, "%s %s: %s", method, path, answer.body());
         return answer.body();
     }
 
     Stream<String> watch(String path) {
-        return client.sendAsync(
-                        request("GET", path + "?watch&timeoutSeconds=300", ""), HttpResponse.BodyHandlers.ofLines())
-                .join()
+        return exchange(request("GET", path + "?watch&timeoutSeconds=300", ""), HttpResponse.BodyHandlers.ofLines())
                 .body();
+    }
+
+    /** Not {@code sendAsync}, which on two cores starts a thread for each answer, and would inflate the floor. */
+    private <T> HttpResponse<T> exchange(HttpRequest request, HttpResponse.BodyHandler<T> body) {
+        return Io.get(() -> client.send(request, body));
     }
 
     /** As many at once as the operator has reconcilers. */

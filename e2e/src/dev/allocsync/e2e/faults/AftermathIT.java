@@ -4,6 +4,7 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.InBothModes;
@@ -13,6 +14,7 @@ import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
+import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.rbac.Role;
 import java.time.Instant;
@@ -48,6 +50,27 @@ class AftermathIT {
         stage.awaitResyncs(3);
 
         assertThat(stage.instance("web").checkIds()).hasSize(1).doesNotContainAnyElementsOf(old.checkIds());
+    }
+
+    @EndToEnd
+    void anInstanceThatIsWantedAgainHalfwayThroughItsRemovalIsProbed(Rig rig) {
+        Stage stage = rig.stage(Mode.AGENT).start();
+        TcpTarget app = rig.tcp();
+        Workload web = stage.apply("web", SPEC.formatted(app.port(), "1s")).awaitReady();
+        Instance instance = stage.await("web", "passing");
+
+        try (var removals = stage.proxy().inject(request -> request.mentions("/deregister/"), Fault.fail(400, "no"))) {
+            web.apply("services: []");
+            removals.awaitHits(1);
+            // Under another token's mark, the operator registers it once more before it removes it.
+            new ByHand(stage)
+                    .edit(instance, service -> service.withObject("/Meta").put("allocsync-writer", "other"));
+            eventually(() -> assertThat(stage.proxy().writes("\"TTL\"")).isNotEmpty());
+            web.apply(SPEC.formatted(app.port(), "1s")).awaitReady();
+        }
+
+        app.stop();
+        stage.await("web", "critical");
     }
 
     @EndToEnd

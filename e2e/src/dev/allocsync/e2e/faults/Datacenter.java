@@ -26,11 +26,10 @@ final class Datacenter {
     private final List<Consul> servers;
     private final AtomicInteger asked = new AtomicInteger();
 
-    Datacenter(Rig rig, boolean acls) {
+    Datacenter(Rig rig, Consul.Options options) {
         // A killed server comes back, so it keeps its seat.
-        Consul.Options options = new Consul.Options()
-                .config("{\"autopilot\": {\"cleanup_dead_servers\": false, \"server_stabilization_time\": \"1s\"}}");
-        servers = Consul.startServers(3, acls ? options.acls() : options);
+        options.config("{\"autopilot\": {\"cleanup_dead_servers\": false, \"server_stabilization_time\": \"1s\"}}");
+        servers = Consul.startServers(3, options);
         servers.forEach(rig::own);
     }
 

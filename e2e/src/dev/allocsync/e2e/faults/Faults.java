@@ -1,6 +1,7 @@
 package dev.allocsync.e2e.faults;
 
 import com.google.common.base.Stopwatch;
+import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
 import java.time.Duration;
@@ -31,6 +32,9 @@ public final class Faults implements Callable<Integer> {
 
     @Option(names = "--acls", description = "Deny by default, and give half of the workloads an identity.")
     private boolean acls;
+
+    @Option(names = "--old-consul", description = "Do not let Consul pose as 1.9, so that writes are not conditional.")
+    private boolean oldConsul;
 
     @Option(names = "--lease", description = "The lease in seconds. Raise it on a slow machine.")
     private int lease = 3;
@@ -67,7 +71,7 @@ public final class Faults implements Callable<Integer> {
         for (long seed = first; seed < first + seeds; ) {
             // A failed seed may leave things behind, so the next gets new servers.
             try (Rig rig = new Rig()) {
-                Site site = new Site(rig, mode, acls, 2, Duration.ofSeconds(lease));
+                Site site = new Site(rig, mode, consul(), 2, Duration.ofSeconds(lease));
                 boolean passed = true;
                 for (; passed && seed < first + seeds; seed++) {
                     Stopwatch took = Stopwatch.createStarted();
@@ -83,7 +87,7 @@ public final class Faults implements Callable<Integer> {
 
     private boolean churn() {
         try (Rig rig = new Rig()) {
-            Site site = new Site(rig, mode, acls, 1, Duration.ofMinutes(2));
+            Site site = new Site(rig, mode, consul(), 1, Duration.ofMinutes(2));
             Stopwatch took = Stopwatch.createStarted();
             Churn run = new Churn(site);
             Run.Result result = run.run(first, Duration.ofMinutes(churn));
@@ -93,6 +97,11 @@ public final class Faults implements Callable<Integer> {
                             .toList(),
                     took);
         }
+    }
+
+    private Consul.Options consul() {
+        Consul.Options options = acls ? new Consul.Options().acls() : new Consul.Options();
+        return oldConsul ? options.undisguised() : options;
     }
 
     private static boolean report(Run.Result result, List<String> violations, Stopwatch took) {

@@ -2,6 +2,7 @@ package dev.allocsync.e2e.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
@@ -10,7 +11,7 @@ import java.time.Duration;
 class FaultsIT {
     @InBothModes
     void aShortSeedConvergesAndLosesNothing(Mode mode, Rig rig) {
-        Site site = new Site(rig, mode, false, 2, Duration.ofSeconds(3));
+        Site site = new Site(rig, mode, new Consul.Options(), 2, Duration.ofSeconds(3));
 
         Run.Result result = new Run(site, mode + "-short", 1).withFaults(6);
 

@@ -3,6 +3,8 @@ package dev.allocsync.e2e.faults;
 import dev.allocsync.e2e.rig.Child;
 import dev.allocsync.e2e.rig.Operator;
 import java.io.UncheckedIOException;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +17,7 @@ final class Replicas {
 
     private final List<Operator> all;
     private final Map<Operator, Integer> logRead = new HashMap<>();
-    private int restarts;
+    private final List<Instant> exits = new ArrayList<>();
 
     Replicas(List<Operator> all) {
         this.all = all;
@@ -38,7 +40,7 @@ final class Replicas {
                             "operator crashed",
                             "exit code " + code + " after " + log.substring(Math.max(0, log.length() - 2000)));
                 }
-                restarts++;
+                exits.add(Instant.now());
                 replica.launch();
             }
         }
@@ -49,7 +51,11 @@ final class Replicas {
     }
 
     synchronized int restarts() {
-        return restarts;
+        return exits.size();
+    }
+
+    synchronized boolean exitedBetween(Instant from, Instant to) {
+        return exits.stream().anyMatch(exit -> exit.isAfter(from) && exit.isBefore(to));
     }
 
     /** False if it had exited. */

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.partitioningBy;
 import com.google.common.base.Throwables;
 import dev.allocsync.e2e.rig.Operator;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -106,7 +107,8 @@ final class Run {
             journal.violation("run stuck", Throwables.getStackTraceAsString(stuck));
         }
         site.replicas().judgeLogs(journal);
-        Map<Boolean, List<Promises.Gap>> gaps = promises.gaps().stream().collect(partitioningBy(traffic::explains));
+        Map<Boolean, List<Promises.Gap>> gaps =
+                promises.gaps().stream().collect(partitioningBy(gap -> traffic.explains(gap, this::isBeyondRecall)));
         gaps.get(false).forEach(gap -> journal.violation("wanted instance lost", gap.toString()));
         if (!journal.violations().isEmpty()) {
             journal.attach("consul.log", site.agent().log());
@@ -126,6 +128,13 @@ final class Run {
                 site.replicas().restarts() - restarts,
                 tokens.logouts(),
                 strayTokens);
+    }
+
+    /** Only the replica that sent a write knows to revoke it. */
+    private boolean isBeyondRecall(Instant sent, Instant ended) {
+        // A paused leader exits only once it has woken.
+        return !site.hasConditionalWrites()
+                || site.replicas().exitedBetween(sent, ended.plus(site.lease().multipliedBy(2)));
     }
 
     private void play(Consumer<Saboteur> trouble) {

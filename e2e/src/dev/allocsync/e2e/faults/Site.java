@@ -31,18 +31,24 @@ final class Site {
     private final Datacenter datacenter;
     private final Map<String, Integer> ports;
     private final Duration lease;
+    private final boolean conditionalWrites;
     private final Stage stage;
     private final Replicas replicas;
 
-    Site(Rig rig, Mode mode, boolean acls, int replicaCount, Duration lease) {
+    Site(Rig rig, Mode mode, Consul.Options consul, int replicaCount, Duration lease) {
         this.lease = lease;
         CompletableFuture<Cluster> cluster =
                 CompletableFuture.supplyAsync(rig::cluster, task -> new Thread(task).start());
-        datacenter = new Datacenter(rig, acls);
+        datacenter = new Datacenter(rig, consul);
         ports = Targets.start(rig);
         Consul agent = mode == Mode.AGENT
                 ? rig.own(Consul.startClient(datacenter.servers()))
                 : datacenter.servers().get(0);
+        conditionalWrites = mode == Mode.CATALOG
+                && agent.send("GET", "/v1/status/leader", "")
+                        .headers()
+                        .firstValue(Consul.HEADER_OF_1_9)
+                        .isPresent();
         Namespace namespace = cluster.join().newNamespace();
         Setup setup = rig.stage(mode)
                 .namespaces(namespace)
@@ -51,7 +57,7 @@ final class Site {
                 .set("ALLOCSYNC_LEASE_DURATION", lease.toMillis() + "ms")
                 .set("ALLOCSYNC_REQUEST_TIMEOUT", REQUEST_TIMEOUT.toMillis() + "ms")
                 .set("ALLOCSYNC_PROBATION", "2s");
-        if (acls) {
+        if (!agent.rootToken().isEmpty()) {
             Acls.arrange(setup, agent, namespace);
         }
         stage = setup.prepare();
@@ -73,6 +79,10 @@ final class Site {
 
     boolean hasAcls() {
         return !stage.consul().rootToken().isEmpty();
+    }
+
+    boolean hasConditionalWrites() {
+        return conditionalWrites;
     }
 
     Datacenter datacenter() {

@@ -6,12 +6,13 @@ import dev.allocsync.e2e.rig.Json;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiPredicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Guards what is known of the operator's writes to Consul, as they end at the proxy. */
 final class Traffic {
-    private static final Pattern HARM = Pattern.compile("deregister|\"delete\"|\"critical\"");
+    private static final Pattern HARM = Pattern.compile("deregister|\"delete|\"critical\"");
 
     private final Strangers strangers;
     private final Journal journal;
@@ -56,9 +57,14 @@ final class Traffic {
         return overtaken.size();
     }
 
-    /** Whether a late write that removes this very instance, or calls it critical, can have landed in the gap. */
-    synchronized boolean explains(Promises.Gap gap) {
+    /**
+     * Whether a late write that removes this very instance, or calls it critical, can have landed in the gap.
+     *
+     * @param beyondRecall whether nothing could stop a write that was sent and ended at those times
+     */
+    synchronized boolean explains(Promises.Gap gap, BiPredicate<Instant, Instant> beyondRecall) {
         return overtaken.stream()
+                .filter(late -> beyondRecall.test(late.write().time(), late.ended()))
                 .filter(late -> late.write().time().isBefore(gap.before())
                         && late.ended().isAfter(gap.after()))
                 .flatMap(late -> operationsOf(late.write()))

@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A real Consul server on loopback, which is also the agent. The test's own requests have every right. */
 public final class Consul implements AutoCloseable {
+    /** Consul sends it from 1.9 on, and the operator then makes its writes conditional. */
+    public static final String HEADER_OF_1_9 = "X-Consul-Default-ACL-Policy";
+
     private final Path dir = Scratch.directory("consul");
     private final int httpPort = Ports.free();
     private final int httpsPort = Ports.free();
@@ -264,6 +267,11 @@ public final class Consul implements AutoCloseable {
                 .put("serf_lan", serfPort)
                 .put("serf_wan", -1)
                 .put("grpc", -1);
+        if (options.posesAsRecent) {
+            config.putObject("http_config")
+                    .putObject("response_headers")
+                    .put(HEADER_OF_1_9, options.acls ? "deny" : "allow");
+        }
         if (options.acls) {
             config.put("primary_datacenter", "dc1")
                     .putObject("acl")
@@ -290,6 +298,7 @@ public final class Consul implements AutoCloseable {
         private boolean acls;
         private @Nullable Authority authority;
         private boolean mutual;
+        private boolean posesAsRecent = true;
         private String more = "{}";
         private int servers = 1;
         private List<String> join = List.of();
@@ -301,11 +310,18 @@ public final class Consul implements AutoCloseable {
             member.acls = acls;
             member.authority = authority;
             member.mutual = mutual;
+            member.posesAsRecent = posesAsRecent;
             member.more = more;
             member.rootToken = rootToken;
             member.servers = expected;
             member.join = others.stream().map(Consul::serfAddress).toList();
             return member;
+        }
+
+        /** Without {@link #HEADER_OF_1_9}, unless this Consul sends it by itself. */
+        public Options undisguised() {
+            posesAsRecent = false;
+            return this;
         }
 
         /** ACLs that deny by default. */

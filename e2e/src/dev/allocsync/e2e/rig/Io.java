@@ -10,10 +10,10 @@ import java.nio.file.Path;
 import java.util.concurrent.Callable;
 
 /** Lets fixtures do I/O without making every test declare it. */
-final class Io {
+public final class Io {
     private Io() {}
 
-    static <T> T get(Callable<T> action) {
+    public static <T> T get(Callable<T> action) {
         try {
             return action.call();
         } catch (IOException e) {

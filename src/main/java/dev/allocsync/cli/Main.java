@@ -15,6 +15,10 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
+        // On two cores or fewer, the JDK would start a thread for each answer of the API server.
+        int parallelism = Math.max(2, Runtime.getRuntime().availableProcessors() - 1);
+        System.getProperties()
+                .putIfAbsent("java.util.concurrent.ForkJoinPool.common.parallelism", Integer.toString(parallelism));
         Logging.configure(Logging.Format.TEXT, org.slf4j.event.Level.WARN);
         CommandLine line = new CommandLine(new Main());
         for (CommandLine command : line.getSubcommands().values()) {

@@ -131,8 +131,8 @@ final class PlanCommand implements Callable<Integer>, Configurable {
             Report report = preview.report(consulNow);
             for (String service : consulNow.unseenServices()) {
                 if (!consul.mayRead(service)) {
-                    throw new BadSetting("--live: Consul hides instances from this token; it needs the rule service "
-                            + Text.quote(service) + " { policy = \"read\" }");
+                    throw new BadSetting("--live: Consul hides instances from this token; it needs the rule "
+                            + ConsulFailure.rule("service", service, "read"));
                 }
             }
             return consulNow.isEmpty()

@@ -6,18 +6,14 @@ import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
-import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.plan.Change;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Stream;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +25,7 @@ final class AgentRegistry implements Registry {
     private final AgentNode node;
     private final Cache<Token, String> writerMarks =
             CacheBuilder.newBuilder().expireAfterAccess(Duration.ofHours(1)).build();
-    private Set<String> healthLagged = Set.of();
+    private final Agreement agreement = new Agreement();
     private long healthIndex;
 
     private record TokenSelf(
@@ -42,6 +38,9 @@ final class AgentRegistry implements Registry {
 
     @Override
     public List<Entry> read() throws ConsulFailure {
+        // The agent is asked last, so that an entry which a stranger has just taken over is never taken for ours.
+        Optional<String> known = node.name();
+        Optional<List<Entry>> inCatalog = known.isPresent() ? catalogOf(known.get()) : Optional.empty();
         Collection<ServiceJson> services = agentList("services", new TypeReference<Map<String, ServiceJson>>() {});
         Collection<CheckJson> checks = agentChecks();
         ListMultimap<String, CheckJson> byService = CheckJson.byService(checks);
@@ -50,63 +49,19 @@ final class AgentRegistry implements Registry {
                 .map(service -> service.toEntry(byService.get(service.id())))
                 .toList();
         node.identify(checks, local);
-        Map<String, Entry> listed = new HashMap<>();
-        if (node.name().isPresent()) {
-            String name = node.name().get();
-            new NodeCatalog(client, name)
-                    .entries()
-                    .orElseThrow(() -> new ConsulFailure(
-                                    ConsulFailure.Kind.DENIED, "the catalog does not show the agent's node")
-                            .needing("node", name, "read"))
-                    .forEach(entry -> listed.put(entry.id(), entry));
+        if (node.name().isEmpty()) {
+            return agreement.between(local, List.of());
         }
-        Set<String> lagging = new HashSet<>();
-        List<Entry> entries = new ArrayList<>();
-        local.forEach(entry -> entries.add(against(entry, listed.remove(entry.id()), lagging)));
-        listed.values().forEach(ghost -> entries.add(ghost.unsettled()));
-        healthLagged = lagging;
-        return entries;
+        String name = node.name().get();
+        List<Entry> listed = (node.name().equals(known) ? inCatalog : catalogOf(name))
+                .orElseThrow(
+                        () -> new ConsulFailure(ConsulFailure.Kind.DENIED, "the catalog does not show the agent's node")
+                                .needing("node", name, "read"));
+        return agreement.between(local, listed);
     }
 
-    private Entry against(Entry local, @Nullable Entry listed, Set<String> lagging) {
-        if (listed == null) {
-            return local.unsettled();
-        }
-        // The agent takes overridden tags from the catalog only at its next full sync.
-        Entry entry = new Entry(
-                local.id(), withTagsOf(listed, local), local.checks(), local.foreignHealth(), true, local.writer());
-        List<Entry.CheckState> ghosts = listed.checks().stream()
-                .filter(check -> local.check(check.id()) == null)
-                .toList();
-        if (!ghosts.isEmpty()) {
-            // The agent would remove them only at its next full sync, and a critical one hides the instance until then.
-            return entry.withChecks(Stream.concat(local.checks().stream(), ghosts.stream())
-                            .toList())
-                    .unsettled();
-        }
-        if (!entry.definition().equals(listed.definition())) {
-            return entry.unsettled();
-        }
-        if (!entry.checks().stream().allMatch(check -> hasStatus(listed, check))) {
-            // Once is no fault: a probe may have ended between the two reads.
-            String lag = entry.id() + Lists.transform(entry.checks(), Entry.CheckState::status);
-            lagging.add(lag);
-            return healthLagged.contains(lag) ? entry.unsettled() : entry;
-        }
-        return entry;
-    }
-
-    private static Definition withTagsOf(Entry listed, Entry local) {
-        Definition definition = local.definition();
-        return definition.tagOverride()
-                        && definition.hashMark().equals(listed.definition().hashMark())
-                ? definition.withTags(listed.definition().tags())
-                : definition;
-    }
-
-    private static boolean hasStatus(Entry listed, Entry.CheckState check) {
-        Entry.CheckState there = listed.check(check.id());
-        return there != null && there.status() == check.status();
+    private Optional<List<Entry>> catalogOf(String name) throws ConsulFailure {
+        return new NodeCatalog(client, name).contents().map(NodeCatalog.Contents::entries);
     }
 
     @Override
@@ -220,7 +175,7 @@ final class AgentRegistry implements Registry {
             Entry now = CheckJson.onto(entry, checks.get(entry.id()));
             boolean same = now.foreignHealth() == entry.foreignHealth()
                     && now.checks().size() == entry.checks().size()
-                    && now.checks().stream().allMatch(check -> hasStatus(entry, check));
+                    && now.checks().stream().allMatch(check -> Agreement.hasStatus(entry, check));
             // An entry that the agent has lost keeps its last health, for its successor to start with.
             if (!same && entry.settled()) {
                 changed.add(now.checks().isEmpty() && !entry.checks().isEmpty() ? entry.unsettled() : now);

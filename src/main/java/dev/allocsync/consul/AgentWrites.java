@@ -70,6 +70,10 @@ final class AgentWrites {
         try {
             client.put("/v1/agent/service/register", Json.write(ServiceJson.forAgent(entry, checks)), token);
         } catch (ConsulFailure failure) {
+            if (failure.says("must be a valid ip")) {
+                // The status is 500, though nothing is wrong with Consul.
+                throw new ConsulFailure(ConsulFailure.Kind.REFUSED, "taggedAddresses: " + failure.getMessage());
+            }
             Matcher unknown = UNKNOWN_FIELD.matcher(failure.getMessage());
             if (!unknown.find()) {
                 throw failure;
@@ -89,8 +93,9 @@ final class AgentWrites {
 
     private void deregister(Entry entry) throws ConsulFailure {
         if (needsRetaking(entry)) {
+            // Nothing runs these checks, so it must not pass for current if it is wanted again.
             Entry retaken =
-                    new Entry(entry.id(), entry.definition(), entry.checks(), entry.foreignHealth(), true, writerMark);
+                    entry.withDefinition(entry.definition().withoutHash()).writtenBy(writerMark);
             register(retaken, entry.checks().stream().map(AgentCheckJson::ttl).toList());
         }
         remove("service", entry.id());

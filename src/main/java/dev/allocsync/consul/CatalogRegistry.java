@@ -25,6 +25,8 @@ final class CatalogRegistry implements Registry {
     private final ConsulClient client;
     private final String node;
     private final NodeCatalog catalog;
+    private final Versions versions = new Versions();
+    private final Revocations revocations;
 
     private record Registration(
             String node,
@@ -39,15 +41,21 @@ final class CatalogRegistry implements Registry {
         this.client = client;
         this.node = "allocsync-" + clusterId;
         this.catalog = new NodeCatalog(client, node);
+        this.revocations = new Revocations(client, node, versions);
     }
 
     @Override
     public List<Entry> read() throws ConsulFailure {
-        Optional<List<Entry>> entries = catalog.entries();
-        if (entries.isPresent()) {
-            return entries.get();
-        }
-        // Either there is no node or the token may not see it. Creating it tells which.
+        Optional<NodeCatalog.Contents> found = catalog.contents();
+        NodeCatalog.Contents contents = found.isPresent() ? found.get() : createNode();
+        List<Entry> entries = contents.entries();
+        versions.replace(contents.versions(), client.keepsIndexes());
+        revocations.revoke(entries);
+        return entries;
+    }
+
+    /** Either there is no node or the token may not see it. Creating it tells which. */
+    private NodeCatalog.Contents createNode() throws ConsulFailure {
         try {
             client.put(
                     "/v1/catalog/register",
@@ -56,7 +64,7 @@ final class CatalogRegistry implements Registry {
         } catch (ConsulFailure failure) {
             throw failure.needing("node", node, "write");
         }
-        return catalog.entries()
+        return catalog.contents()
                 .orElseThrow(() -> new ConsulFailure(
                         ConsulFailure.Kind.OUT_OF_STEP,
                         "the node " + node + " was created, but Consul does not list it"));
@@ -64,7 +72,7 @@ final class CatalogRegistry implements Registry {
 
     @Override
     public List<Entry> peek() throws ConsulFailure {
-        return catalog.entries().orElse(List.of());
+        return catalog.contents().map(NodeCatalog.Contents::entries).orElse(List.of());
     }
 
     @Override
@@ -86,7 +94,7 @@ final class CatalogRegistry implements Registry {
     }
 
     private List<Outcome> writeInOrder(List<? extends Change> changes, Token token) {
-        Transactions transactions = new Transactions(client, node, token);
+        Transactions transactions = new Transactions(client, token, versions, revocations);
         for (Change change : changes) {
             if (transactions.metOutage()) {
                 break;
@@ -96,7 +104,7 @@ final class CatalogRegistry implements Registry {
                     && !change.entry().definition().taggedAddresses().isEmpty()) {
                 registerWithTaggedAddresses(register, token, transactions);
             } else {
-                transactions.add(change);
+                transactions.add(Part.of(change, node, versions));
             }
         }
         return transactions.finish();
@@ -113,7 +121,8 @@ final class CatalogRegistry implements Registry {
                     "/v1/catalog/register",
                     Json.write(new Registration(node, NODE_ADDRESS, true, ServiceJson.forCatalog(entry), checks)),
                     token);
-            transactions.addSurplusOf(change);
+            versions.forget(entry);
+            transactions.add(Part.surplusOf(change, node, versions));
         } catch (ConsulFailure failure) {
             transactions.fail(change, failure);
         }

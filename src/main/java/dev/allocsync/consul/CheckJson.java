@@ -23,7 +23,8 @@ record CheckJson(
         @Nullable String status,
         @Nullable String output,
         @JsonProperty("ServiceID") @Nullable String serviceId,
-        @Nullable String serviceName) {
+        @Nullable String serviceName,
+        @Nullable Long modifyIndex) {
 
     static CheckJson of(String node, Entry entry, Entry.CheckState check) {
         return new CheckJson(
@@ -33,7 +34,12 @@ record CheckJson(
                 check.status().word(),
                 check.output(),
                 entry.id(),
-                entry.definition().name());
+                entry.definition().name(),
+                null);
+    }
+
+    CheckJson at(long version) {
+        return new CheckJson(node, checkId, name, status, output, serviceId, serviceName, version);
     }
 
     static ListMultimap<String, CheckJson> byService(Collection<CheckJson> checks) {

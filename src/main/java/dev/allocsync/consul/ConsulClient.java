@@ -20,8 +20,6 @@ import java.net.NoRouteToHostException;
 import java.net.URI;
 import java.net.UnknownHostException;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -31,18 +29,12 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLHandshakeException;
-import org.apache.http.client.config.RequestConfig;
 import org.apache.http.client.methods.HttpGet;
 import org.apache.http.client.methods.HttpPost;
-import org.apache.http.config.RegistryBuilder;
 import org.apache.http.conn.ConnectTimeoutException;
-import org.apache.http.conn.socket.ConnectionSocketFactory;
-import org.apache.http.conn.socket.PlainConnectionSocketFactory;
 import org.apache.http.entity.ByteArrayEntity;
 import org.apache.http.entity.ContentType;
 import org.apache.http.impl.client.CloseableHttpClient;
-import org.apache.http.impl.client.HttpClients;
-import org.apache.http.impl.conn.PoolingHttpClientConnectionManager;
 
 /** Sends requests to Consul, with the token in a header, and sorts out what went wrong. Safe on any thread. */
 public final class ConsulClient implements AutoCloseable {
@@ -53,14 +45,14 @@ public final class ConsulClient implements AutoCloseable {
     private final OperatorToken operatorToken;
     private final MeterRegistry meters;
     private final BooleanSupplier mayWrite;
-    private final List<CloseableHttpClient> pools = new ArrayList<>();
+    private final Pools pools;
     private final CloseableHttpClient connections;
     private final ConsulRawClient requests;
     private final CloseableHttpClient watches;
     private final CloseableHttpClient logins;
 
     /** An answer with status 200, or the 409 of a transaction. */
-    record Reply(int status, String body, long index, boolean knownLeader) {}
+    record Reply(String body, long index, boolean knownLeader) {}
 
     /**
      * @param mayWrite asked before each write, so that a leader that lost its lease sends no more
@@ -71,14 +63,12 @@ public final class ConsulClient implements AutoCloseable {
         this.operatorToken = new OperatorToken(settings);
         this.meters = meters;
         this.mayWrite = mayWrite;
-        ConnectionSocketFactory sockets = address.getScheme().equals("https")
-                ? new RotatingTls(settings.tls())
-                : PlainConnectionSocketFactory.INSTANCE;
+        pools = new Pools(settings, timeout);
         // Three pools, so that no number of watches or slow logins can hold up a write.
-        connections = pool(sockets, 16, timeout, timeout);
+        connections = pools.open(16, timeout);
         requests = raw(connections);
-        watches = pool(sockets, 64, timeout, WAIT.plus(WAIT.dividedBy(16)).plus(timeout));
-        logins = pool(sockets, 12, timeout, timeout);
+        watches = pools.open(64, WAIT.plus(WAIT.dividedBy(16)).plus(timeout));
+        logins = pools.open(12, timeout);
     }
 
     public Token operatorToken() {
@@ -152,6 +142,10 @@ public final class ConsulClient implements AutoCloseable {
         return send("write", secret, () -> DirectRequests.send(logins, request, token));
     }
 
+    boolean keepsIndexes() {
+        return pools.keepsIndexes();
+    }
+
     private void requireLease() throws ConsulFailure {
         if (!mayWrite.getAsBoolean()) {
             throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease");
@@ -177,9 +171,7 @@ public final class ConsulClient implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
-        for (CloseableHttpClient pool : pools) {
-            pool.close();
-        }
+        pools.close();
     }
 
     private Reply send(String operation, Token token, Supplier<HttpResponse> call) throws ConsulFailure {
@@ -219,7 +211,6 @@ public final class ConsulClient implements AutoCloseable {
         String body = requireNonNullElse(response.getContent(), "");
         if (status == 200 || status == 409) {
             return new Reply(
-                    status,
                     body,
                     requireNonNullElse(response.getConsulIndex(), 0L),
                     !Boolean.FALSE.equals(response.isConsulKnownLeader()));
@@ -256,37 +247,5 @@ public final class ConsulClient implements AutoCloseable {
                 address.getScheme() + "://" + address.getHost(),
                 port,
                 CharMatcher.is('/').trimFrom(address.getRawPath()));
-    }
-
-    private CloseableHttpClient pool(ConnectionSocketFactory sockets, int size, Duration connect, Duration read) {
-        // A connection lives a minute at most, so that new certificates and DNS answers come into use.
-        PoolingHttpClientConnectionManager manager = new PoolingHttpClientConnectionManager(
-                RegistryBuilder.<ConnectionSocketFactory>create()
-                        .register(address.getScheme(), sockets)
-                        .build(),
-                null,
-                null,
-                null,
-                1,
-                TimeUnit.MINUTES);
-        manager.setMaxTotal(size);
-        manager.setDefaultMaxPerRoute(size);
-        manager.setValidateAfterInactivity(250);
-        CloseableHttpClient pool = HttpClients.custom()
-                .setConnectionManager(manager)
-                .setDefaultRequestConfig(RequestConfig.custom()
-                        .setConnectTimeout((int) connect.toMillis())
-                        .setConnectionRequestTimeout((int) read.toMillis())
-                        .setSocketTimeout((int) read.toMillis())
-                        .build())
-                .setUserAgent("allocsync")
-                .disableAutomaticRetries()
-                .disableRedirectHandling()
-                .disableCookieManagement()
-                .disableContentCompression()
-                .disableConnectionState()
-                .build();
-        pools.add(pool);
-        return pool;
     }
 }

@@ -63,8 +63,13 @@ public final class ConsulFailure extends Exception {
         }
         String advice = isTokenGone()
                 ? "the token does not exist; supply a valid one"
-                : "the token needs the rule " + resource + " " + Text.quote(name) + " { policy = \"" + policy + "\" }";
+                : "the token needs the rule " + rule(resource, name, policy);
         return new ConsulFailure(kind, status, getMessage() + "; " + advice);
+    }
+
+    /** As it stands in an ACL policy. */
+    public static String rule(String resource, String name, String policy) {
+        return resource + " " + Text.quote(name) + " { policy = \"" + policy + "\" }";
     }
 
     @Override

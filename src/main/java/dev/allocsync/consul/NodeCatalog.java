@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Maps;
 import dev.allocsync.model.Entry;
 import java.util.List;
 import java.util.Map;
@@ -26,21 +27,40 @@ final class NodeCatalog {
         this.node = node;
     }
 
-    /** The entries whose ID has our prefix; empty if the token sees no such node. */
-    Optional<List<Entry>> entries() throws ConsulFailure {
+    /** The services whose ID has our prefix, and all checks. */
+    record Contents(List<ServiceJson> services, List<CheckJson> checks) {
+        List<Entry> entries() {
+            ListMultimap<String, CheckJson> byService = CheckJson.byService(checks);
+            return services.stream()
+                    .map(service -> service.toEntry(byService.get(service.id())))
+                    .toList();
+        }
 
+        /** Consul lets a check and a service share an ID. Among ours, only those of checks have a dot. */
+        Map<String, Long> versions() {
+            Map<String, Long> versions = Maps.newHashMapWithExpectedSize(services.size() + checks.size());
+            services.stream()
+                    .filter(service -> !service.id().contains("."))
+                    .forEach(service -> versions.compute(service.id(), (id, none) -> service.modifyIndex()));
+            checks.stream()
+                    .filter(check -> check.checkId().contains("."))
+                    .forEach(check -> versions.compute(check.checkId(), (id, none) -> check.modifyIndex()));
+            return versions;
+        }
+    }
+
+    /** Empty if the token sees no such node. */
+    Optional<Contents> contents() throws ConsulFailure {
         Optional<List<ServiceJson>> services = services(Map.of("consistent", ""));
         if (services.isEmpty() || services.get().isEmpty()) {
-            return services.map(none -> List.of());
+            return services.map(none -> new Contents(List.of(), List.of()));
         }
-        ListMultimap<String, CheckJson> checks = CheckJson.byService(client.list(
+        List<CheckJson> checks = client.list(
                         "/v1/health/node/" + ConsulClient.segment(node),
                         Map.of("consistent", ""),
                         new TypeReference<List<CheckJson>>() {})
-                .orElse(List.of()));
-        return Optional.of(services.get().stream()
-                .map(service -> service.toEntry(checks.get(service.id())))
-                .toList());
+                .orElse(List.of());
+        return Optional.of(new Contents(services.get(), checks));
     }
 
     /** Whether the node exists with no service on it, ours or not. */

@@ -25,7 +25,8 @@ record ServiceJson(
         boolean enableTagOverride,
         @Nullable Weights weights,
         @Nullable Map<String, Address> taggedAddresses,
-        @Nullable List<AgentCheckJson> checks) {
+        @Nullable List<AgentCheckJson> checks,
+        @Nullable Long modifyIndex) {
 
     record Weights(int passing, int warning) {}
 
@@ -61,7 +62,24 @@ record ServiceJson(
                         ? null
                         : Maps.transformValues(
                                 definition.taggedAddresses(), one -> new Address(one.host(), one.port())),
-                checks);
+                checks,
+                null);
+    }
+
+    ServiceJson at(long version) {
+        return new ServiceJson(
+                id,
+                service,
+                name,
+                address,
+                port,
+                tags,
+                meta,
+                enableTagOverride,
+                weights,
+                taggedAddresses,
+                checks,
+                version);
     }
 
     boolean hasOurPrefix() {

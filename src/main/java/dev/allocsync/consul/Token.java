@@ -91,7 +91,14 @@ public final class Token {
         return mark.isEmpty()
                 ? request.send()
                 : whileUsable(() -> {
-                    believe(lookup);
+                    try {
+                        believe(lookup);
+                    } catch (ConsulFailure failure) {
+                        // The request itself was not sent, so it cannot land late.
+                        throw failure.isOutage()
+                                ? new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, failure.getMessage())
+                                : failure;
+                    }
                     return request.send();
                 });
     }

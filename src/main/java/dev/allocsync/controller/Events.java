@@ -2,6 +2,7 @@ package dev.allocsync.controller;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import com.google.common.util.concurrent.RateLimiter;
 import dev.allocsync.model.Text;
 import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.api.model.Event;
@@ -20,33 +21,31 @@ import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sends Kubernetes Events from a thread of its own. They are a courtesy, so one that cannot be sent is dropped. */
+/** Sends Kubernetes Events from threads of its own. They are a courtesy, so one that cannot be sent is dropped. */
 public final class Events {
     private static final Logger LOG = LoggerFactory.getLogger(Events.class);
 
     private final KubernetesClient client;
-    private final Executor sender = new ThreadPoolExecutor(
-            1,
-            1,
-            0,
-            TimeUnit.SECONDS,
-            new LinkedBlockingQueue<>(2000),
-            Daemons.named("events"),
-            new ThreadPoolExecutor.DiscardOldestPolicy());
+    /** Paced, since a thousand new workloads need the API server for their statuses first. */
+    private final Lane news = new Lane("Normal", RateLimiter.create(25), sender());
+
+    private final Lane warnings = new Lane("Warning", RateLimiter.create(250), sender());
+
+    private record Lane(String type, RateLimiter perSecond, Executor sender) {}
 
     public Events(KubernetesClient client) {
         this.client = client;
     }
 
     public void normal(HasMetadata about, String reason, String message) {
-        send(about, "Normal", reason, message);
+        send(about, news, reason, message);
     }
 
     public void warning(HasMetadata about, String reason, String message) {
-        send(about, "Warning", reason, message);
+        send(about, warnings, reason, message);
     }
 
-    private void send(HasMetadata about, String type, String reason, String message) {
+    private void send(HasMetadata about, Lane lane, String reason, String message) {
         ObjectMeta metadata = about.getMetadata();
         String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
         Event event = new EventBuilder()
@@ -62,7 +61,7 @@ public final class Events {
                 .withName(metadata.getName())
                 .withUid(metadata.getUid())
                 .endInvolvedObject()
-                .withType(type)
+                .withType(lane.type())
                 .withReason(reason)
                 .withMessage(Text.cut(message, 1024))
                 .withNewSource("allocsync", null)
@@ -70,12 +69,24 @@ public final class Events {
                 .withLastTimestamp(now)
                 .withCount(1)
                 .build();
-        sender.execute(() -> {
+        lane.sender().execute(() -> {
+            lane.perSecond().acquire();
             try {
                 client.v1().events().resource(event).create();
             } catch (KubernetesClientException failure) {
                 LOG.debug("Dropped an Event: {}", Text.causeOf(failure));
             }
         });
+    }
+
+    private static Executor sender() {
+        return new ThreadPoolExecutor(
+                1,
+                1,
+                0,
+                TimeUnit.SECONDS,
+                new LinkedBlockingQueue<>(2000),
+                Daemons.named("events"),
+                new ThreadPoolExecutor.DiscardOldestPolicy());
     }
 }

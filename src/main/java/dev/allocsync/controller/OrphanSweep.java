@@ -46,6 +46,9 @@ public final class OrphanSweep {
     private final AtomicInteger orphans = new AtomicInteger();
     private final AtomicInteger held = new AtomicInteger();
     private final Set<WorkloadKey> vanished = ConcurrentHashMap.newKeySet();
+    /** They stay held while a restore brings the other workloads back, and so makes them fewer. */
+    private final Set<WorkloadKey> braked = new HashSet<>();
+
     private int failures;
 
     public OrphanSweep(
@@ -122,8 +125,12 @@ public final class OrphanSweep {
             identities.retireUnclaimed(Sets.difference(tokenHolders, listed));
         }
         int doomed = sum(absent);
-        boolean braked = doomed > BRAKE && doomed * 2L > sum(board.entryCounts());
-        int holding = unwatched + (braked ? doomed : 0);
+        braked.retainAll(absent.keySet());
+        if (doomed > BRAKE && doomed * 2L > sum(board.entryCounts())) {
+            braked.addAll(absent.keySet());
+        }
+        absent.keySet().removeAll(braked);
+        int holding = unwatched + doomed - sum(absent);
         if (held.getAndSet(holding) != holding && holding > 0) {
             LOG.warn(
                     "Keeping {} orphans: {} of namespaces that are not watched, and {} that are too many to remove unasked."
@@ -132,7 +139,7 @@ public final class OrphanSweep {
                     unwatched,
                     holding - unwatched);
         }
-        if (!braked && !absent.isEmpty()) {
+        if (!absent.isEmpty()) {
             sync.removeOrphans(Sets.filter(absent.keySet(), due::test));
         }
     }

@@ -80,7 +80,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
     private Optional<Duration> attend(ConsulWorkload workload) {
         boolean held = workload.hasFinalizer(ConsulWorkload.FINALIZER);
         if (workload.isMarkedForDeletion()) {
-            return held ? cleanUp(workload) : Optional.empty();
+            return held ? cleanUp(workload) : cleanUpUnheld(workload);
         }
         if (!held && !finalizer.putOn(workload)) {
             return Optional.empty();
@@ -101,6 +101,14 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
             return Optional.empty();
         }
         return statuses.report(workload, standing, List.of());
+    }
+
+    /** Someone took our finalizer off, and another keeps the workload. It is no orphan yet, so no sweep would come. */
+    private Optional<Duration> cleanUpUnheld(ConsulWorkload workload) {
+        if (declare(workload).filter(Standing::isSynced).isPresent()) {
+            identities.release(workload);
+        }
+        return Optional.empty();
     }
 
     @Override

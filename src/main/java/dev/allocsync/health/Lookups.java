@@ -19,12 +19,12 @@ import java.util.concurrent.Executors;
  * Looks up host names, which blocks a thread for each. It guards a queue for each workload, so that names that hang hold
  * up only their own: a workload always gets one thread, and more while there are some to spare.
  */
-final class Lookups implements AutoCloseable {
+public final class Lookups implements AutoCloseable {
     static final int SHARED_THREADS = 128;
     private static final int THREADS_OF_A_WORKLOAD = 32;
 
     private final Addresses.Lookup lookup;
-    private final ExecutorService threads = Executors.newCachedThreadPool(Daemons.named("probe-lookup-%d"));
+    private final ExecutorService threads = Executors.newCachedThreadPool(Daemons.named("lookup-%d"));
     private final Map<WorkloadKey, Lane> lanes = new HashMap<>();
     private int busy;
 
@@ -37,11 +37,15 @@ final class Lookups implements AutoCloseable {
         int busy;
     }
 
+    public Lookups() {
+        this(InetAddress::getAllByName);
+    }
+
     Lookups(Addresses.Lookup lookup) {
         this.lookup = lookup;
     }
 
-    synchronized CompletableFuture<List<InetAddress>> of(WorkloadKey workload, String name) {
+    public synchronized CompletableFuture<List<InetAddress>> of(WorkloadKey workload, String name) {
         Lane lane = lanes.computeIfAbsent(workload, unused -> new Lane());
         CompletableFuture<List<InetAddress>> answer = lane.answers.get(name);
         if (answer == null) {

@@ -1,5 +1,6 @@
 package dev.allocsync.identity;
 
+import com.google.common.collect.Comparators;
 import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
@@ -13,13 +14,12 @@ import dev.allocsync.sync.Chore;
 import dev.allocsync.sync.Pause;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -141,35 +141,38 @@ final class Identity {
         if (!parts.mayWrite().getAsBoolean()) {
             return Optional.of(parts.settings().interval());
         }
-        List<Duration> alarms = new ArrayList<>();
-        Access access = asked.aim() == Wish.Aim.USE ? obtain(asked, alarms) : answer.access();
+        Optional<Duration> obtainAgain = asked.aim() == Wish.Aim.USE ? Optional.of(obtain(asked)) : Optional.empty();
+        Access access = asked.aim() == Wish.Aim.USE ? accessFor(asked) : answer.access();
         // Told before tidying, which may wait for Consul.
         tell(new Answer(asked, access, tidyingProblem));
-        tidy(asked, alarms);
+        Optional<Duration> tidyAgain = tidy(asked);
         tell(new Answer(asked, access, tidyingProblem));
         if (asked.aim() == Wish.Aim.END && isSpent()) {
             parts.wake().accept(key);
         }
-        return alarms.stream().min(Duration::compareTo);
+        return Stream.concat(obtainAgain.stream(), tidyAgain.stream()).min(Duration::compareTo);
     }
 
-    private Access obtain(Wish asked, List<Duration> alarms) {
+    /** Starts a login if one is needed. Returns when to look again. */
+    private Duration obtain(Wish asked) {
         if (nextCheck.isOver()) {
             check(asked);
         }
-        alarms.add(nextCheck.remaining());
+        // Asked before the keyring, so that a login that ends in between is not repeated.
+        boolean idle = !attempts.isUnderWay();
+        Instant now = Instant.now();
+        Optional<Login> good = newest(asked).filter(login -> !login.isDueForRenewal(now));
+        Optional<Duration> sooner = refusal.isEmpty() && good.isEmpty() && idle
+                ? attempts.start(asked.account(), () -> asked.equals(wish))
+                : good.flatMap(Login::renewAt).map(time -> Duration.between(now, time));
+        return Comparators.min(nextCheck.remaining(), sooner.orElse(nextCheck.remaining()));
+    }
+
+    private Access accessFor(Wish asked) {
         if (refusal.isPresent()) {
             return new Access.Withheld(refusal.get());
         }
-        // Asked before the keyring, so that a login that ends in between is not repeated.
-        boolean idle = !attempts.isUnderWay();
         Optional<Login> newest = newest(asked);
-        Instant now = Instant.now();
-        if (newest.isPresent() && !newest.get().isDueForRenewal(now)) {
-            newest.get().renewAt().ifPresent(time -> alarms.add(Duration.between(now, time)));
-        } else if (idle) {
-            attempts.start(asked.account(), () -> asked.equals(wish)).ifPresent(alarms::add);
-        }
         if (newest.isEmpty()) {
             return attempts.lastProblem().<Access>map(Access.Withheld::new).orElse(AWAITED);
         }
@@ -205,28 +208,26 @@ final class Identity {
         }
     }
 
-    private void tidy(Wish asked, List<Duration> alarms) {
-        if (nextTidying.isOver()) {
-
-            Optional<Login> inUse =
-                    asked.aim() == Wish.Aim.USE && consent != Consent.REFUSED ? newest(asked) : Optional.empty();
-            boolean wasSaved = inUse.map(keyring::wasSaved).orElse(true);
-            try {
-                boolean retiring = keyring.tidy(inUse, asked.aim() == Wish.Aim.END);
-                tidyingProblem = Optional.empty();
-                nextTidying.restart(Duration.ZERO);
-                if (retiring || !wasSaved) {
-                    alarms.add(RETIREMENT_POLL);
-                }
-                return;
-            } catch (Obstacle obstacle) {
-                tidyingProblem = Optional.of(obstacle.problem());
-                if (Backoff.isWorthLogging(nextTidying.backOff())) {
-                    LOG.warn("{}", obstacle.getMessage());
-                }
-            }
+    /** Returns when to tidy again. */
+    private Optional<Duration> tidy(Wish asked) {
+        if (!nextTidying.isOver()) {
+            return Optional.of(nextTidying.remaining());
         }
-        alarms.add(nextTidying.remaining());
+        Optional<Login> inUse =
+                asked.aim() == Wish.Aim.USE && consent != Consent.REFUSED ? newest(asked) : Optional.empty();
+        boolean wasSaved = inUse.map(keyring::wasSaved).orElse(true);
+        try {
+            boolean retiring = keyring.tidy(inUse, asked.aim() == Wish.Aim.END);
+            tidyingProblem = Optional.empty();
+            nextTidying.restart(Duration.ZERO);
+            return retiring || !wasSaved ? Optional.of(RETIREMENT_POLL) : Optional.empty();
+        } catch (Obstacle obstacle) {
+            tidyingProblem = Optional.of(obstacle.problem());
+            if (Backoff.isWorthLogging(nextTidying.backOff())) {
+                LOG.warn("{}", obstacle.getMessage());
+            }
+            return Optional.of(nextTidying.remaining());
+        }
     }
 
     private Optional<Login> newest(Wish asked) {

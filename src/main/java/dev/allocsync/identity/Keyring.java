@@ -111,9 +111,7 @@ final class Keyring {
             Token token = one.login.token();
             boolean retired = !inUse.equals(Optional.of(one.login));
             one.retiredAt = retired ? OptionalLong.of(one.retiredAt.orElse(System.nanoTime())) : OptionalLong.empty();
-            if (!token.isUsable()
-                    || confirmedEmpty
-                    || (retired && board.isUnused(token, one.retiredAt.orElseThrow()))) {
+            if (token.isGone() || confirmedEmpty || (retired && board.isUnused(token, one.retiredAt.orElseThrow()))) {
                 end(one);
             } else {
                 waits |= retired;

@@ -55,6 +55,13 @@ public record Definition(
         return meta.getOrDefault(Marks.DEFINITION, "");
     }
 
+    /** The same, but it matches no spec. */
+    public Definition withoutHash() {
+        Map<String, String> rest = Map.copyOf(Maps.filterKeys(meta, key -> !key.equals(Marks.DEFINITION)));
+        return new Definition(
+                name, address, port, tags, rest, tagOverride, passingWeight, warningWeight, taggedAddresses);
+    }
+
     /** Adds the marks. The hash is taken first, so it covers only what the user defined. */
     Definition marked(String cluster, WorkloadKey workload, String allocation, String origin) {
         Map<String, String> all = new HashMap<>(meta);

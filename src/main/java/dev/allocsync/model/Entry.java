@@ -66,6 +66,14 @@ public record Entry(
         return new Entry(id, definition, others, foreignHealth, settled, writer);
     }
 
+    public Entry withDefinition(Definition other) {
+        return new Entry(id, other, checks, foreignHealth, settled, writer);
+    }
+
+    public Entry writtenBy(String other) {
+        return new Entry(id, definition, checks, foreignHealth, settled, other);
+    }
+
     public Entry unsettled() {
         return new Entry(id, definition, checks, foreignHealth, false, writer);
     }

@@ -107,7 +107,7 @@ public final class Resolver {
     private void dropTwins() {
         Map<String, ServiceTemplate> first = new HashMap<>();
         for (ServiceTemplate service : List.copyOf(services)) {
-            ServiceTemplate twin = service.identity()
+            ServiceTemplate twin = service.nameAndPort()
                     .map(key -> first.putIfAbsent(key, service))
                     .orElse(null);
             if (twin != null) {

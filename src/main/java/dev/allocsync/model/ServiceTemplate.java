@@ -98,7 +98,7 @@ final class ServiceTemplate {
     }
 
     /** The name and port, unless the name differs between allocations. */
-    Optional<String> identity() {
+    Optional<String> nameAndPort() {
         return name.constant().map(text -> text.toLowerCase(Locale.ROOT) + ":" + port.key());
     }
 

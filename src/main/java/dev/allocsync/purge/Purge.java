@@ -148,11 +148,11 @@ public final class Purge {
         known.forEach(workload -> names.addAll(serviceNamesOf(workload)));
         // With nothing to tell its names, only a token that reads every name can show that it has no instance.
         if (names.isEmpty() && known.isEmpty() && !readsEveryName()) {
-            return Optional.of(hiddenWithout("service_prefix \"\""));
+            return Optional.of(hiddenWithout("service_prefix", ""));
         }
         for (String name : names) {
             if (!consul.mayRead(name)) {
-                return Optional.of(hiddenWithout("service " + Text.quote(name)));
+                return Optional.of(hiddenWithout("service", name));
             }
             // If some were found here, the others are those of a namesake in another cluster.
             Optional<Sighting> stray = found.isEmpty() ? Sighting.find(consul, name, key) : Optional.empty();
@@ -170,9 +170,9 @@ public final class Purge {
         return consul.mayRead(UUID.randomUUID().toString());
     }
 
-    private static String hiddenWithout(String rule) {
-        return "its instances would be hidden from this token, which needs the rule " + rule
-                + " { policy = \"write\" }";
+    private static String hiddenWithout(String resource, String name) {
+        return "its instances would be hidden from this token, which needs the rule "
+                + ConsulFailure.rule(resource, name, "write");
     }
 
     /** Removes the install's node, if that is empty and the purge is of the whole install. */

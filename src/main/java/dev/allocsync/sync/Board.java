@@ -120,7 +120,7 @@ public final class Board {
         Tally tally = standingOf(declaration.key())
                 .map(standing -> standing.tally().inDoubt(doubt))
                 .orElseGet(() -> Tally.unknown(desired.allocations().size(), doubt));
-        List<Problem> problems = Stream.concat(desired.allProblems().limit(1000), Stream.of(cause))
+        List<Problem> problems = Stream.concat(desired.allProblems().limit(Standing.MAX_PROBLEMS), Stream.of(cause))
                 .sorted(comparing(Problem::reason))
                 .toList();
         publish(declaration.key(), new Standing(declaration.version(), problems, desired.notices(), false, tally));

@@ -2,6 +2,7 @@ package dev.allocsync.sync;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.allocsync.health.Lookups;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Desired;
@@ -13,19 +14,15 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Text;
-import dev.allocsync.threads.Daemons;
-import java.net.InetAddress;
-import java.net.UnknownHostException;
+import dev.allocsync.model.WorkloadKey;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,12 +33,12 @@ final class HostVetting {
     private final CheckTargets targets;
     private final Runnable onNews;
     /** Apart from the refreshes, so that no backlog of those holds up a new instance. */
-    private final Executor firstLookups = pool();
+    private final Lookups firstLookups = new Lookups();
 
-    private final Executor refreshes = pool();
+    private final Lookups refreshes = new Lookups();
     private final Map<String, Answer> answers = new ConcurrentHashMap<>();
     private final Set<String> underWay = ConcurrentHashMap.newKeySet();
-    private final Set<String> used = new HashSet<>();
+    private final Map<String, WorkloadKey> used = new HashMap<>();
 
     private enum Answer {
         AWAITED,
@@ -62,27 +59,27 @@ final class HostVetting {
 
     /** Looks up again the names that were used since the last time, and forgets the rest. */
     void refresh() {
-        answers.keySet().retainAll(used);
-        used.forEach(host -> lookUp(host, refreshes));
+        answers.keySet().retainAll(used.keySet());
+        used.forEach((host, workload) -> lookUp(workload, host, refreshes));
         used.clear();
     }
 
     /** A new check that is not allowed holds its instance back. One that is registered already turns critical. */
-    Desired vet(Desired desired, View view) {
+    Desired vet(WorkloadKey workload, Desired desired, View view) {
         return new Desired(
                 desired.allocations().stream()
-                        .map(resolved -> vet(resolved, view))
+                        .map(resolved -> vet(workload, resolved, view))
                         .toList(),
                 desired.problems(),
                 desired.notices());
     }
 
-    private Resolved vet(Resolved resolved, View view) {
+    private Resolved vet(WorkloadKey workload, Resolved resolved, View view) {
         List<Problem> problems = new ArrayList<>(resolved.problems());
         List<Instance> instances = new ArrayList<>();
         for (Instance instance : resolved.instances()) {
             List<Check> checks = instance.checks().stream()
-                    .flatMap(check -> vet(check, view.owned(instance.id()), problems).stream())
+                    .flatMap(check -> vet(workload, check, view.owned(instance.id()), problems).stream())
                     .toList();
             if (checks.size() == instance.checks().size()) {
                 instances.add(instance.withChecks(checks));
@@ -96,9 +93,9 @@ final class HostVetting {
                 resolved.text());
     }
 
-    private Optional<Check> vet(Check check, @Nullable Entry entry, List<Problem> problems) {
+    private Optional<Check> vet(WorkloadKey workload, Check check, @Nullable Entry entry, List<Problem> problems) {
         String host = hostOf(check);
-        Answer answer = host.isEmpty() ? Answer.ALLOWED : answerFor(host);
+        Answer answer = host.isEmpty() ? Answer.ALLOWED : answerFor(workload, host);
         boolean isLive = entry != null && entry.check(check.id()) != null;
         if (answer == Answer.ALLOWED || (answer == Answer.AWAITED && isLive)) {
             return Optional.of(check);
@@ -112,40 +109,30 @@ final class HostVetting {
                 .filter(barred -> isLive || (entry != null && entry.check(barred.id()) != null));
     }
 
-    private Answer answerFor(String host) {
-        used.add(host);
+    private Answer answerFor(WorkloadKey workload, String host) {
+        used.put(host, workload);
         Answer answer = answers.putIfAbsent(host, Answer.AWAITED);
         if (answer == null) {
-            lookUp(host, firstLookups);
+            lookUp(workload, host, firstLookups);
         }
         return requireNonNullElse(answer, Answer.AWAITED);
     }
 
-    private static Executor pool() {
-        return Executors.newFixedThreadPool(4, Daemons.named("dns-%d"));
-    }
-
-    private void lookUp(String host, Executor lookups) {
+    private void lookUp(WorkloadKey workload, String host, Lookups lookups) {
         if (underWay.add(host)) {
-            lookups.execute(() -> {
-                Answer answer = resolve(host);
-                Answer before = answers.put(host, answer);
-                underWay.remove(host);
-                if (before != answer) {
-                    onNews.run();
-                }
-            });
+            CompletableFuture<Void> unused = lookups.of(workload, host)
+                    .thenApply(found -> found.stream().allMatch(targets::allows) ? Answer.ALLOWED : Answer.REFUSED)
+                    // With nothing to reach, the check fails by itself. A refusal stands until the name resolves.
+                    .exceptionally(unknown -> answers.get(host) == Answer.REFUSED ? Answer.REFUSED : Answer.ALLOWED)
+                    .thenAccept(answer -> note(host, answer));
         }
     }
 
-    private Answer resolve(String host) {
-        try {
-            return Arrays.stream(InetAddress.getAllByName(host)).allMatch(targets::allows)
-                    ? Answer.ALLOWED
-                    : Answer.REFUSED;
-        } catch (UnknownHostException unknown) {
-            // There is nothing to reach, so the check fails by itself. A refusal stands until the name resolves again.
-            return answers.get(host) == Answer.REFUSED ? Answer.REFUSED : Answer.ALLOWED;
+    private void note(String host, Answer answer) {
+        Answer before = answers.put(host, answer);
+        underWay.remove(host);
+        if (before != answer) {
+            onNews.run();
         }
     }
 

@@ -71,6 +71,7 @@ final class Reader {
     boolean read(Token token) {
         long start = Uptime.now();
         try {
+            // A bad token fails the read here, and each round finds the mark cached.
             registry.writerMark(token);
             view.replace(registry.read());
         } catch (ConsulFailure failure) {

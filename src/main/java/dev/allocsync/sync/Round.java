@@ -1,23 +1,15 @@
 package dev.allocsync.sync;
 
-import static java.util.Comparator.comparing;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toCollection;
-
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
-import com.google.common.collect.Streams;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.health.Probes;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Desired;
-import dev.allocsync.model.Marks;
 import dev.allocsync.model.Problem;
-import dev.allocsync.model.Reading;
 import dev.allocsync.model.Reason;
-import dev.allocsync.model.Text;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Observed;
 import dev.allocsync.plan.Plan;
@@ -26,20 +18,24 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
-import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Gives some workloads one turn each: plans them, writes their changes together, and publishes how they stand. */
+/** Gives some workloads one turn each: plans them, and writes their changes together. */
 final class Round {
-    /** A workload may have thousands of names, and each costs a request. */
-    private static final int MAX_NAMES_ASKED = 16;
+    private static final Logger LOG = LoggerFactory.getLogger(Round.class);
+    private static final int MAX_PLAYERS = 256;
 
     private final Parts parts;
     private final Writers writers;
+    private final ReadRights rights;
+    private final Reporter reporter;
+    private final BooleanSupplier freshenHealth;
+    private final List<Tracked> players = new ArrayList<>();
     private final List<Turn> turns = new ArrayList<>();
     private int size;
 
@@ -53,53 +49,37 @@ final class Round {
             HostVetting hosts,
             Board board) {}
 
-    /** @param removals made only once this turn's writes are in */
-    private record Turn(Tracked tracked, List<Change> writes, List<Change> removals) {}
-
-    Round(Parts parts, Token token) throws ConsulFailure {
+    /** @param freshenHealth brings the view's health up to date; false if it was so already */
+    Round(Parts parts, Token token, BooleanSupplier freshenHealth) throws ConsulFailure {
         this.parts = parts;
-        this.writers = new Writers(parts.registry(), token);
+        this.freshenHealth = freshenHealth;
+        writers = new Writers(parts.registry(), token);
+        rights = new ReadRights(parts.client());
+        reporter = new Reporter(parts.view(), parts.probes(), parts.board(), rights);
     }
 
     boolean isFull() {
-        return size >= parts.registry().changesPerTurn();
+        return size >= parts.registry().changesPerTurn() || players.size() >= MAX_PLAYERS;
     }
 
-    /** @param freshHealth brings the view's health up to date; false if it was so already */
-    void add(Tracked tracked, BooleanSupplier freshHealth) throws ConsulFailure {
-        long now = Uptime.now();
-        Desired asked = tracked.declaration().desired();
-        Desired desired = tracked.namesHosts() ? parts.hosts().vet(asked, parts.view()) : asked;
-        tracked.probes.follow(tracked.key(), desired, parts.view());
-        Plan plan = plan(tracked, desired, now);
-        if (plan.inherits() && freshHealth.getAsBoolean()) {
-            plan = plan(tracked, desired, now);
-        }
-        if (tracked.wasInStep() && refuseUnreadable(tracked, plan)) {
-            plan = plan(tracked, desired, now);
-        }
-        tracked.setbacks.dropObsolete(plan, now);
-        int budget = parts.registry().changesPerTurn();
-        List<Change> writes = plan.writes().stream()
-                .filter(change -> !tracked.setbacks.blocks(change, now))
-                .sorted(comparing(change -> change instanceof Change.Register))
-                .toList();
-        boolean backlog = writes.size() > budget && writes.get(writes.size() - 1) instanceof Change.Register;
-        List<Change> removals = (backlog ? plan.removalsWithoutSuccessor(desired) : plan.removals())
-                .stream()
-                        .<Change>map(removal -> removal)
-                        .filter(change -> !tracked.setbacks.blocks(change, now))
-                        .limit(budget)
-                        .toList();
-        if (writes.isEmpty() && removals.isEmpty()) {
-            publish(tracked, desired, plan, !tracked.setbacks.isEmpty());
-            return;
-        }
-        Turn turn = new Turn(tracked, writes.subList(0, Math.min(budget, writes.size())), removals);
-        turns.add(turn);
-        size += turn.writes().size() + removals.size();
-        if (tracked.isReportOverdue() || isAiling(tracked)) {
-            publish(tracked, desired, plan, true);
+    /** Those that were added, but for any on which the operator itself failed: that must not hold up the others. */
+    List<Tracked> players() {
+        return players;
+    }
+
+    void add(Tracked tracked) throws ConsulFailure {
+        try {
+            if (!tracked.awaitsRead()) {
+                takeTurn(tracked, Uptime.now());
+            }
+            players.add(tracked);
+        } catch (RuntimeException fault) {
+            WorkloadLog.of(
+                    tracked.key(),
+                    () -> LOG.error("Cannot plan this workload; trying again at the next resync", fault));
+            tracked.requestRead();
+            Problem problem = new Problem(Reason.INTERNAL_ERROR, "the operator failed on this workload; see its log");
+            parts.board().publishDoubt(tracked.declaration(), problem, "it was not compared with Consul");
         }
     }
 
@@ -110,36 +90,46 @@ final class Round {
         return Lists.transform(turns, Turn::tracked);
     }
 
-    /** To a token that may not read a service, its entries look deleted, and writing them again would never end. */
-    private boolean refuseUnreadable(Tracked tracked, Plan plan) throws ConsulFailure {
-        Map<String, List<Change>> vanished = plan.writes().stream()
-                .filter(change -> change instanceof Change.Register register && register.before() == null)
-                .collect(groupingBy(change -> change.entry().definition().name()));
-        List<Registry.Outcome> refusals = new ArrayList<>();
-        for (Map.Entry<String, List<Change>> named : Iterables.limit(vanished.entrySet(), MAX_NAMES_ASKED)) {
-            if (!parts.client().mayRead(named.getKey())) {
-                ConsulFailure denial = new ConsulFailure(
-                        ConsulFailure.Kind.DENIED,
-                        "Consul does not show what was registered; " + missingRule(named.getKey()));
-                named.getValue().forEach(change -> refusals.add(new Registry.Outcome(change, denial)));
-            }
+    private void takeTurn(Tracked tracked, long now) throws ConsulFailure {
+        Desired asked = tracked.declaration().desired();
+        Desired desired = tracked.namesHosts() ? parts.hosts().vet(tracked.key(), asked, parts.view()) : asked;
+        tracked.probes.follow(tracked.key(), desired, parts.view());
+        Plan plan = plan(tracked, desired, now);
+        if (tracked.mayHaveOldTags() && plan.writes().stream().anyMatch(Round::repeatsOverriddenTags)) {
+            tracked.requestRead();
+            return;
         }
+        if (plan.inherits() && freshenHealth.getAsBoolean()) {
+            plan = plan(tracked, desired, now);
+        }
+        if (tracked.expectsItsEntries() && refuseUnreadable(tracked, plan)) {
+            plan = plan(tracked, desired, now);
+        }
+        tracked.setbacks.dropObsolete(plan, now);
+        Turn turn = Turn.of(tracked, desired, plan, parts.registry().changesPerTurn(), now);
+        if (turn.size() == 0) {
+            reporter.idle(tracked, desired, plan);
+        } else {
+            turns.add(turn);
+            size += turn.size();
+            reporter.busy(tracked, desired, plan);
+        }
+    }
+
+    private static boolean repeatsOverriddenTags(Change change) {
+        Definition definition = change.entry().definition();
+        return change instanceof Change.Register register
+                && register.before() != null
+                && definition.tagOverride()
+                && definition.hashMark().equals(register.before().definition().hashMark());
+    }
+
+    private boolean refuseUnreadable(Tracked tracked, Plan plan) throws ConsulFailure {
+        List<Registry.Outcome> refusals = rights.refusalsIn(plan);
         WorkloadLog.of(
                 tracked.key(),
                 () -> tracked.setbacks.record(refusals, parts.settings().longestWait()));
         return !refusals.isEmpty();
-    }
-
-    private static String missingRule(String service) {
-        return "the token needs the rule service " + Text.quote(service) + " { policy = \"write\" }";
-    }
-
-    /** The restart rule must hear of a pass, however brief. */
-    private boolean isAiling(Tracked tracked) {
-        return parts.board()
-                .standingOf(tracked.key())
-                .filter(standing -> standing.tally().readings().stream().anyMatch(Reading::isIll))
-                .isPresent();
     }
 
     private Plan plan(Tracked tracked, Desired desired, long now) {
@@ -199,52 +189,5 @@ final class Round {
                     .filter(change -> !(change instanceof Change.SetHealth))
                     .count());
         }
-    }
-
-    private void publish(Tracked tracked, Desired desired, Plan plan, boolean unfinished) throws ConsulFailure {
-        List<Problem> problems = Streams.concat(
-                        desired.allProblems().limit(1000), conflicts(plan), tracked.setbacks.problems())
-                .collect(toCollection(ArrayList::new));
-        boolean pending = problems.removeIf(problem -> problem.reason() == Reason.PROGRESSING)
-                || unfinished
-                || tracked.awaitsToken();
-        if (!pending) {
-            tracked.reachedStep().filter(took -> problems.isEmpty()).ifPresent(parts.board().changeLatency::record);
-            pending = tracked.declaration().version().deleting() && !isDeletionConfirmed(tracked, problems);
-        }
-        problems.sort(comparing(Problem::reason));
-        Tally tally = new Tallying(parts.view(), tracked.probes::isProbed, parts.probes()::verdict)
-                .of(tracked.key(), desired, plan);
-        tracked.reported();
-        parts.board()
-                .publish(
-                        tracked.key(),
-                        new Standing(tracked.declaration().version(), problems, desired.notices(), pending, tally));
-    }
-
-    private static Stream<Problem> conflicts(Plan plan) {
-        return plan.conflicts().stream()
-                .limit(1000)
-                .map(instance -> new Problem(
-                        Reason.CONFLICT,
-                        instance.field() + ": Consul has an entry with the ID " + instance.id()
-                                + " that lacks this install's mark " + Marks.CLUSTER + "; deregister it"));
-    }
-
-    private boolean isDeletionConfirmed(Tracked tracked, List<Problem> problems) throws ConsulFailure {
-        if (!tracked.readSinceWrite()) {
-            if (Uptime.now() >= tracked.lateWriteUntil()) {
-                tracked.requestRead();
-            }
-            return false;
-        }
-        for (String name : tracked.declaration().registeredNames()) {
-            if (!parts.client().mayRead(name)) {
-                problems.add(new Problem(
-                        Reason.PERMISSION_DENIED, "cannot confirm that the instances are gone: " + missingRule(name)));
-                return false;
-            }
-        }
-        return true;
     }
 }

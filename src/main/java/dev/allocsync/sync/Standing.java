@@ -13,6 +13,8 @@ import java.util.stream.Stream;
  */
 public record Standing(
         Declaration.Version version, List<Problem> problems, List<String> notices, boolean pending, Tally tally) {
+    /** Of one kind. A status shows the first few, and counts the rest. */
+    static final int MAX_PROBLEMS = 1000;
 
     /** Of a version that cannot be declared, because its allocations are not known. */
     public static Standing undeclared(Declaration.Version version, Problem why) {

@@ -15,7 +15,7 @@ import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What the sync loop remembers of one workload between its turns.  */
+/** What the sync loop remembers of one workload between its turns. */
 final class Tracked {
     private static final Logger LOG = LoggerFactory.getLogger(Tracked.class);
 
@@ -27,7 +27,10 @@ final class Tracked {
     private long declaredAt = Uptime.NEVER;
     private long busySince = Uptime.NEVER;
     private boolean inStep;
-    private boolean awaitsRead;
+    private boolean unsureWrite;
+    private boolean wantsRead;
+    private boolean readOnRequest;
+    private boolean metUnseenEntry;
     private boolean readSinceWrite;
     private long lateWriteUntil;
 
@@ -57,6 +60,7 @@ final class Tracked {
         namesHosts = HostVetting.namesHosts(next.desired());
         declaredAt = Math.min(declaredAt, Uptime.now());
         inStep = false;
+        metUnseenEntry = false;
     }
 
     /** Whether its token has just ended, so that another declaration is on its way. */
@@ -73,7 +77,7 @@ final class Tracked {
     /** When it next has something to do without being told: a retry, or the end of waiting for a late write. */
     long nextRetry() {
         boolean waits = declaration.version().deleting() && !readSinceWrite && setbacks.isEmpty();
-        return awaitsRead ? Uptime.NEVER : waits ? lateWriteUntil : setbacks.nextRetry();
+        return awaitsRead() ? Uptime.NEVER : waits ? lateWriteUntil : setbacks.nextRetry();
     }
 
     /** Work that ends quickly is reported once, at its end. Work that goes on is reported as it does. */
@@ -95,9 +99,20 @@ final class Tracked {
         return inStep;
     }
 
+    /** Whether an entry that the view lacks may be there all the same, hidden from the operator's token. */
+    boolean expectsItsEntries() {
+        return inStep || metUnseenEntry;
+    }
+
+    /** Whether others may have set tags since the view was read. Drift is found by a read, so it needs no other. */
+    boolean mayHaveOldTags() {
+        return !inStep && !readOnRequest;
+    }
+
     /** Notes that nothing is left to write, and tells how long ago the declaration came if this is news. */
     Optional<Duration> reachedStep() {
         inStep = true;
+        readOnRequest = false;
         long since = declaredAt;
         declaredAt = Uptime.NEVER;
         return since == Uptime.NEVER ? Optional.empty() : Optional.of(Duration.ofNanos(Uptime.now() - since));
@@ -111,7 +126,9 @@ final class Tracked {
             ConsulFailure failure = outcome.failure();
             Change change = outcome.change();
             if (failure != null) {
-                awaitsRead |= failure.isOutage() || failure.kind() == ConsulFailure.Kind.OUT_OF_STEP;
+                boolean outOfStep = failure.kind() == ConsulFailure.Kind.OUT_OF_STEP;
+                unsureWrite |= failure.isOutage() || outOfStep;
+                metUnseenEntry |= outOfStep && change instanceof Change.Register register && register.before() == null;
                 if (failure.kind() == ConsulFailure.Kind.UNAVAILABLE) {
                     lateWriteUntil = Uptime.in(settings.requestTimeout());
                 }
@@ -130,15 +147,26 @@ final class Tracked {
 
     /** The view may be wrong about it, so it must not be planned. */
     boolean awaitsRead() {
-        return awaitsRead;
+        return unsureWrite || wantsRead;
+    }
+
+    boolean hasUnsureWrite() {
+        return unsureWrite;
     }
 
     void requestRead() {
-        awaitsRead = true;
+        wantsRead = true;
+    }
+
+    /** A read confirms a deletion only once no write can land any more. Until then {@link #nextRetry} waits. */
+    void requestConfirmation() {
+        wantsRead |= Uptime.now() >= lateWriteUntil;
     }
 
     void viewWasRead(long startedAt) {
-        awaitsRead = false;
+        readOnRequest |= wantsRead;
+        unsureWrite = false;
+        wantsRead = false;
         readSinceWrite = startedAt >= lateWriteUntil;
     }
 

@@ -1,5 +1,6 @@
 package dev.allocsync.sync;
 
+import com.google.common.collect.Collections2;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
@@ -35,13 +36,7 @@ final class View {
                 put(entry);
             } else if (!known.equals(entry)) {
                 // The known definition may be shared with the desired instance, which saves memory.
-                put(new Entry(
-                        known.id(),
-                        known.definition(),
-                        entry.checks(),
-                        entry.foreignHealth(),
-                        entry.settled(),
-                        entry.writer()));
+                put(entry.withDefinition(known.definition()));
             }
         }
         gone.forEach(this::remove);
@@ -94,10 +89,9 @@ final class View {
         return writers.elementSet();
     }
 
-    List<Entry> allOwned() {
-        return byWorkload.values().stream()
-                .flatMap(entries -> entries.values().stream())
-                .toList();
+    /** A live view, which costs nothing until it is walked. */
+    Collection<Entry> allOwned() {
+        return Collections2.filter(byId.values(), entry -> entry.isOwnedBy(cluster));
     }
 
     Map<WorkloadKey, Integer> counts() {

@@ -4,7 +4,6 @@ import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Discovery;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
-import dev.allocsync.model.Text;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.sync.Access;
 import java.util.HashMap;
@@ -72,8 +71,8 @@ final class Answers {
     private static Problem denial(Upstream.Query query) {
         return new Problem(
                 Reason.PERMISSION_DENIED,
-                "Consul shows the identity no instance; its token needs the rules service "
-                        + Text.quote(query.service())
-                        + " { policy = \"read\" } and node_prefix \"\" { policy = \"read\" }");
+                "Consul shows the identity no instance; its token needs the rules "
+                        + ConsulFailure.rule("service", query.service(), "read") + " and "
+                        + ConsulFailure.rule("node_prefix", "", "read"));
     }
 }

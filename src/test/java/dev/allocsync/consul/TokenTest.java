@@ -36,6 +36,20 @@ class TokenTest {
     }
 
     @Test
+    void aLookupWithNoAnswerMeansThatNothingWasSent() {
+        Token.Request<Boolean> unanswered = () -> {
+            throw new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "timed out");
+        };
+
+        assertThatThrownBy(() -> token.carry(unanswered, () -> sent.add("write")))
+                .isInstanceOfSatisfying(
+                        ConsulFailure.class,
+                        failure -> assertThat(failure.kind()).isEqualTo(ConsulFailure.Kind.UNREACHABLE));
+        assertThat(sent).isEmpty();
+        assertThat(token.isUsable()).isTrue();
+    }
+
+    @Test
     void theOperatorsTokenIsTriedAgain() throws ConsulFailure {
         Token operators = Token.parse("test", "secret");
         assertThatThrownBy(() -> operators.carry(this::found, this::notFound)).hasMessageContaining("ACL not found");
