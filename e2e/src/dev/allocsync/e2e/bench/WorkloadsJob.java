@@ -5,6 +5,7 @@ import com.google.common.base.Stopwatch;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
+import dev.allocsync.e2e.rig.Stage;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntConsumer;
@@ -28,12 +29,15 @@ final class WorkloadsJob {
         String spec = """
                 {"allocations": [{"name": "a", "address": "127.0.0.1"}],
                  "services": [{"name": "one", "port": %d, "checks": [{"type": "tcp", "initialStatus": "passing"}]}]}""".formatted(lab.port);
-        Namespace watched = lab.operator(Mode.CATALOG).namespace();
+        Stage stage = lab.operator(Mode.CATALOG);
+        Namespace watched = stage.namespace();
         results.time(JOB, "allocsync", Samples.of(1, 5, round -> {
             Duration took = untilReady(lab, watched, i -> lab.api.create(watched, "w" + i, spec));
             lab.clear(watched);
             return took;
         }));
+        // Its last Events would slow the floor down.
+        stage.operator().kill();
         results.time(JOB, "floor", Samples.of(0, 5, round -> {
             Namespace unwatched = watched.cluster().newNamespace();
             return untilReady(lab, unwatched, i -> {

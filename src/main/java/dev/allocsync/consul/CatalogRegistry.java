@@ -21,6 +21,9 @@ final class CatalogRegistry implements Registry {
 
     private static final int WORTH_SPLITTING = 128;
 
+    /** Other workloads wait for about half a second behind this many changes. */
+    private static final int LONGEST_TURN = 2048;
+
     private final Executor secondLane = Executors.newSingleThreadExecutor(Daemons.named("sync-second"));
     private final ConsulClient client;
     private final String node;
@@ -139,6 +142,11 @@ final class CatalogRegistry implements Registry {
     @Override
     public int changesPerTurn() {
         return 512;
+    }
+
+    @Override
+    public int changesPerTurn(int instances) {
+        return Math.max(changesPerTurn(), Math.min(instances / 6, LONGEST_TURN));
     }
 
     @Override

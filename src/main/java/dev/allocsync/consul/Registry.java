@@ -28,6 +28,11 @@ public interface Registry {
     /** How many changes take a small fraction of a second. */
     int changesPerTurn();
 
+    /** For a workload of this size. Each turn plans all of it, which may cost as much as the writes. */
+    default int changesPerTurn(int instances) {
+        return changesPerTurn();
+    }
+
     /** Whether Consul runs the HTTP, TCP and gRPC probes, so that the operator must not. */
     boolean probesNetwork();
 

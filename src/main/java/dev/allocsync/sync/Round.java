@@ -106,7 +106,7 @@ final class Round {
             plan = plan(tracked, desired, now);
         }
         tracked.setbacks.dropObsolete(plan, now);
-        Turn turn = Turn.of(tracked, desired, plan, parts.registry().changesPerTurn(), now);
+        Turn turn = Turn.of(tracked, desired, plan, budgetFor(desired), now);
         if (turn.size() == 0) {
             reporter.idle(tracked, desired, plan);
         } else {
@@ -144,7 +144,14 @@ final class Round {
                         writers.markOf(tracked.declaration().access()),
                         instance -> tracked.setbacks.blocks(instance, now)),
                 // One more than a turn takes, which shows that there is a backlog.
-                parts.registry().changesPerTurn() + 1);
+                budgetFor(desired) + 1);
+    }
+
+    private int budgetFor(Desired desired) {
+        return parts.registry()
+                .changesPerTurn(desired.allocations().stream()
+                        .mapToInt(one -> one.instances().size())
+                        .sum());
     }
 
     /** Returns the workloads of which some change failed or was not tried. */
