@@ -18,15 +18,12 @@ import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
+import dev.allocsync.e2e.rig.Rbac;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.Secret;
-import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
-import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBuilder;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
@@ -404,25 +401,12 @@ class IdentityIT {
 
         /** A namespace's Roles go with it, so this gives the operator the rights that a cluster-wide install has. */
         private void outliveTheRolesOf(Namespace namespace) {
-            String home = stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE");
             KubernetesClient client = stage.cluster().client();
             List<PolicyRule> rules = client.rbac().roles().inNamespace(namespace.name()).list().getItems().stream()
                     .flatMap(role -> role.getRules().stream())
                     .filter(rule -> !rule.getResources().get(0).startsWith("serviceaccounts"))
                     .toList();
-            ObjectMeta metadata =
-                    new ObjectMetaBuilder().withName("allocsync-" + home).build();
-            client.resource(new ClusterRoleBuilder()
-                            .withMetadata(metadata)
-                            .withRules(rules)
-                            .build())
-                    .create();
-            client.resource(new ClusterRoleBindingBuilder()
-                            .withMetadata(metadata)
-                            .addNewSubject("", "ServiceAccount", "allocsync", home)
-                            .withNewRoleRef("rbac.authorization.k8s.io", "ClusterRole", metadata.getName())
-                            .build())
-                    .create();
+            Rbac.grantClusterWide(stage, rules);
         }
 
         private List<ConsulRequest> requestsUnder(Consul.Token token) {

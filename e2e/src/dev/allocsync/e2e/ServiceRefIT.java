@@ -8,6 +8,7 @@ import dev.allocsync.e2e.rig.Examples;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
+import dev.allocsync.e2e.rig.Rbac;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Slices;
 import dev.allocsync.e2e.rig.Stage;
@@ -15,11 +16,8 @@ import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NodeAddress;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.Service;
-import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
-import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBuilder;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
 import java.util.function.Supplier;
@@ -185,23 +183,12 @@ class ServiceRefIT {
     }
 
     private static void allowNodes(Stage stage) {
-        String home = stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE");
-        ObjectMeta metadata = new ObjectMetaBuilder().withName("nodes-" + home).build();
-        KubernetesClient client = stage.cluster().client();
-        client.resource(new ClusterRoleBuilder()
-                        .withMetadata(metadata)
-                        .addNewRule()
+        Rbac.grantClusterWide(
+                stage,
+                List.of(new PolicyRuleBuilder()
                         .withApiGroups("")
                         .withResources("nodes")
                         .withVerbs("list", "watch")
-                        .endRule()
-                        .build())
-                .create();
-        client.resource(new ClusterRoleBindingBuilder()
-                        .withMetadata(metadata)
-                        .addNewSubject("", "ServiceAccount", "allocsync", home)
-                        .withNewRoleRef("rbac.authorization.k8s.io", "ClusterRole", metadata.getName())
-                        .build())
-                .create();
+                        .build()));
     }
 }

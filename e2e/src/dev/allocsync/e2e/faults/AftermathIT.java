@@ -66,6 +66,7 @@ class AftermathIT {
             new ByHand(stage)
                     .edit(instance, service -> service.withObject("/Meta").put("allocsync-writer", "other"));
             eventually(() -> assertThat(stage.proxy().writes("\"TTL\"")).isNotEmpty());
+            stage.awaitResyncs(2);
             web.apply(SPEC.formatted(app.port(), "1s")).awaitReady();
         }
 

@@ -14,7 +14,9 @@ import java.util.stream.Stream;
 
 /** The oracle's rules for the time after the faults. Its patience is counted in resyncs, so a slow machine gets more. */
 final class Settling {
-    private static final int MOST_RESYNCS = 45;
+    /** Enough for the operator to notice a watch that has died unseen. */
+    private static final int MOST_RESYNCS = 90;
+
     private static final int QUIET_RESYNCS = 3;
 
     private final Site site;

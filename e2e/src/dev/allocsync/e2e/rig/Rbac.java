@@ -6,7 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Splitter;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.authorization.v1.SubjectAccessReviewBuilder;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
+import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBuilder;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +20,7 @@ import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Gives the operator the chart's ServiceAccount, with the rights that the chart grants for its settings. */
-final class Rbac {
+public final class Rbac {
     private static final String ACCOUNT = "allocsync";
 
     // The chart is rendered for these namespaces and the real ones are put in afterwards, so that tests share a
@@ -44,6 +50,25 @@ final class Rbac {
         objects.forEach(object -> cluster.client().resource(object.toString()).serverSideApply());
         Chart.ofKind(objects, ".*Role").forEach(role -> awaitInForce(cluster, home, role));
         return cluster.kubeconfigOf(home, ACCOUNT);
+    }
+
+    /** Gives the stage's operator these rights everywhere, beside its Roles. */
+    public static void grantClusterWide(Stage stage, List<PolicyRule> rules) {
+        String home = stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE");
+        ObjectMeta metadata =
+                new ObjectMetaBuilder().withName("allocsync-" + home).build();
+        KubernetesClient client = stage.cluster().client();
+        client.resource(new ClusterRoleBuilder()
+                        .withMetadata(metadata)
+                        .withRules(rules)
+                        .build())
+                .create();
+        client.resource(new ClusterRoleBindingBuilder()
+                        .withMetadata(metadata)
+                        .addNewSubject("", "ServiceAccount", ACCOUNT, home)
+                        .withNewRoleRef("rbac.authorization.k8s.io", "ClusterRole", metadata.getName())
+                        .build())
+                .create();
     }
 
     private static JsonNode valuesFor(Map<String, String> settings) {

@@ -43,6 +43,7 @@ final class Kubernetes {
                             .withWatchReconnectInterval(250)
                             .build())
                     .withKubernetesSerialization(serialization())
+                    .withHttpClientFactory(new WatchedConnections())
                     .build();
         } catch (RuntimeException unusable) {
             // A parser's message would quote the file, credentials and all.
