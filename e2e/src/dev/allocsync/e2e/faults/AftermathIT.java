@@ -70,8 +70,13 @@ class AftermathIT {
             web.apply(SPEC.formatted(app.port(), "1s")).awaitReady();
         }
 
-        app.stop();
-        stage.await("web", "critical");
+        // Health would not tell, since an agent goes on with the old probe until it restarts.
+        assertThat(stage.consul()
+                        .get("/v1/agent/checks")
+                        .path(instance.checkIds().get(0))
+                        .path("Type")
+                        .asText())
+                .isEqualTo("tcp");
     }
 
     @EndToEnd
