@@ -1,5 +1,7 @@
 package dev.allocsync.plan;
 
+import static java.util.stream.Collectors.toMap;
+
 import com.google.common.base.Suppliers;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
@@ -33,11 +35,7 @@ final class Inheritance {
 
     /** Empty unless the allocation is registered at the instance's address and port. */
     Optional<Health> statusFor(String allocation, Instance instance, Check check) {
-        Definition asked = instance.definition();
-        List<Entry> there = byAllocation.get().get(allocation).stream()
-                .filter(entry -> entry.definition().address().equals(asked.address())
-                        && entry.definition().port() == asked.port())
-                .toList();
+        List<Entry> there = besides(allocation, instance);
         List<Entry> forebears = Stream.<Predicate<Entry>>of(
                         entry -> entry.id().equals(instance.id()), entry -> !wanted.contains(entry.id()), entry -> true)
                 .map(kind -> there.stream().filter(kind).toList())
@@ -48,22 +46,59 @@ final class Inheritance {
             return Optional.empty();
         }
         used = true;
-        String hash = Marks.hashOf(check.id());
-        return worst(forebears, state -> state.id().endsWith(hash))
-                .or(() -> worst(forebears, state -> state.name().equals(check.name())))
-                .or(() -> worst(forebears, state -> true))
+        // A rename that was cut short leaves two forebears, and the older one's health is no longer kept.
+        List<Entry> probed = forebears.stream().filter(this::hasNoPlaceholder).toList();
+        List<Entry> telling = probed.isEmpty() ? forebears : probed;
+        return statusOf(forebears, state -> isSameProbe(state, check))
+                .or(() -> statusOf(telling, state -> state.name().equals(check.name())))
+                .or(() -> statusOf(telling, state -> true))
                 .or(() -> Optional.of(Health.PASSING));
+    }
+
+    /** Whether the same probe passes on an entry that is about to go, as when a rename that was cut short is undone. */
+    boolean passesOnLeftover(String allocation, Instance instance, Check check) {
+        return besides(allocation, instance).stream()
+                .filter(entry -> !wanted.contains(entry.id()))
+                .flatMap(entry -> entry.checks().stream())
+                .anyMatch(state ->
+                        isSameProbe(state, check) && latest.apply(state).status() == Health.PASSING);
     }
 
     boolean wasUsed() {
         return used;
     }
 
-    private Optional<Health> worst(List<Entry> entries, Predicate<Entry.CheckState> which) {
+    private List<Entry> besides(String allocation, Instance instance) {
+        Definition asked = instance.definition();
+        return byAllocation.get().get(allocation).stream()
+                .filter(entry -> entry.definition().address().equals(asked.address())
+                        && entry.definition().port() == asked.port())
+                .toList();
+    }
+
+    private static boolean isSameProbe(Entry.CheckState state, Check check) {
+        return state.id().endsWith(Marks.hashOf(check.id()));
+    }
+
+    /** A check is critical with no output until its first probe. */
+    private boolean hasNoPlaceholder(Entry entry) {
+        return entry.checks().stream()
+                .map(latest)
+                .noneMatch(state ->
+                        state.status() == Health.CRITICAL && state.output().isEmpty());
+    }
+
+    /** The worst of the probes, each at the best that any of the entries has for it. */
+    private Optional<Health> statusOf(List<Entry> entries, Predicate<Entry.CheckState> which) {
         return entries.stream()
                 .flatMap(entry -> entry.checks().stream())
                 .filter(which)
-                .map(state -> latest.apply(state).status())
+                .collect(toMap(
+                        state -> Marks.hashOf(state.id()),
+                        state -> latest.apply(state).status(),
+                        (one, other) -> one.worst(other) == one ? other : one))
+                .values()
+                .stream()
                 .reduce(Health::worst);
     }
 }

@@ -71,7 +71,11 @@ public final class Planner {
         }
         Definition definition = definitionToWrite(instance.definition(), entry);
         if (entry != null && isCurrent(entry, definition, instance)) {
-            planHealth(entry, state -> current(state, fixedOf(instance, state.id())));
+            planHealth(
+                    entry,
+                    state -> isVouchedFor(allocation, instance, state)
+                            ? new Entry.CheckState(state.id(), state.name(), Health.PASSING, "")
+                            : current(state, fixedOf(instance, state.id())));
             return true;
         }
         String writer = observed.writer();
@@ -90,6 +94,17 @@ public final class Planner {
         writes.add(new Change.Register(
                 instance, entry, new Entry(instance.id(), definition, List.copyOf(checks), foreign, true, writer)));
         return true;
+    }
+
+    /** Until our first probe of a check has ended, a leftover may know better than the status that the check was left with. */
+    private boolean isVouchedFor(Allocation allocation, Instance instance, Entry.CheckState state) {
+        Verdict verdict =
+                state.status() == Health.PASSING ? null : observed.verdicts().apply(state.id());
+        return verdict != null
+                && !verdict.known()
+                && instance.checks().stream()
+                        .filter(check -> check.id().equals(state.id()) && check.initialStatus() == null)
+                        .anyMatch(check -> inheritance.passesOnLeftover(allocation.name(), instance, check));
     }
 
     private Plan withLeftovers() {

@@ -2,6 +2,7 @@ package dev.allocsync.plan;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.common.collect.Iterables;
 import dev.allocsync.model.Desired;
@@ -40,6 +41,45 @@ class PlannerTest {
                         .map(check -> check.status().name())
                         .collect(joining(" ")))
                 .isEqualTo(statuses);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            ''      | 1s | {name: third, port: http, checks: [{name: a, type: tcp, interval: 1s}]}
+            refused | 1s | {name: third, port: http, checks: [{name: a, type: tcp, interval: 1s}]}
+            refused | 1s | {name: third, port: http, checks: [{name: a, type: tcp, interval: 3s}]}
+            ''      | 2s | {name: third, port: http, checks: [{name: a, type: tcp, interval: 3s}]}
+            ''      | 2s | {name: third, port: http, checks: [{name: b, type: http}]}
+            refused | 1s | {name: first, port: http, checks: [{name: a, type: tcp, interval: 1s}]}
+            """)
+    void anEditAfterARenameThatWasCutShortLeavesNoGap(String oldOutput, String secondInterval, String edited) {
+        String service = "{name: %s, port: http, checks: [{name: a, type: tcp, interval: %s}]}";
+        catalog.sync(Specs.service(service.formatted("first", "1s")));
+        Entry first = catalog.only();
+        String checkId = first.checks().get(0).id();
+        catalog.sync(Specs.service(service.formatted("second", secondInterval)));
+        catalog.setHealth(name -> Health.PASSING);
+        catalog.entries.put(
+                first.id(), first.withChecks(List.of(new Entry.CheckState(checkId, "a", Health.CRITICAL, oldOutput))));
+        catalog.verdicts.put(checkId, new Verdict(Health.CRITICAL, "", false));
+
+        catalog.sync(Specs.service(edited));
+
+        assertThat(catalog.only().health()).isEqualTo(Health.PASSING);
+    }
+
+    @Test
+    void aFailingCheckInheritsNothingFromAnotherProbeOnItsPort() {
+        String services =
+                "allocations: [{name: a, address: 127.0.0.1}]\nservices: [{name: %s, port: 1, checks: [{name: up, type: tcp}]}, {name: %s, port: 1, checks: [{name: primary, type: http}]}]";
+        catalog.sync(Specs.resolve(services.formatted("db", "db-primary")));
+        catalog.setHealth(name -> name.equals("up") ? Health.PASSING : Health.CRITICAL);
+
+        catalog.sync(Specs.resolve(services.formatted("sql", "sql-primary")));
+
+        assertThat(catalog.entries.values())
+                .extracting(entry -> entry.definition().name(), Entry::health)
+                .containsExactlyInAnyOrder(tuple("sql", Health.PASSING), tuple("sql-primary", Health.CRITICAL));
     }
 
     @Test
