@@ -50,6 +50,10 @@ class AftermathIT {
         stage.awaitResyncs(3);
 
         assertThat(stage.instance("web").checkIds()).hasSize(1).doesNotContainAnyElementsOf(old.checkIds());
+        assertThat(stage.proxy().writes(old.checkIds().get(0)))
+                .filteredOn(write -> write.path().endsWith("/service/register") && write.mentions("\"TTL\""))
+                .as("registrations that take the check over, to remove it")
+                .noneMatch(write -> write.mentions("critical"));
     }
 
     @EndToEnd

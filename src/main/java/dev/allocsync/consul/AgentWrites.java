@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toCollection;
 
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.plan.Change;
 import java.util.ArrayList;
@@ -48,7 +49,10 @@ final class AgentWrites {
                 .map(check -> AgentCheckJson.of(requireNonNull(entry.check(check.id())), check.probe()))
                 .collect(toCollection(ArrayList::new));
         if (change.before() != null && needsRetaking(change.before())) {
-            change.surplus().forEach(surplus -> checks.add(AgentCheckJson.ttl(surplus)));
+            // As passing: one that has left the catalog since it was read would else take the instance out again.
+            change.surplus()
+                    .forEach(surplus -> checks.add(AgentCheckJson.ttl(
+                            new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, ""))));
         }
         register(entry, checks);
         for (Check check : change.instance().checks()) {
