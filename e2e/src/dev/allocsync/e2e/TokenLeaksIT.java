@@ -2,18 +2,24 @@ package dev.allocsync.e2e;
 
 import static dev.allocsync.e2e.IdentityIT.spec;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.hash.Hashing;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.Instance;
+import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -71,6 +77,12 @@ class TokenLeaksIT {
         Stream.of(kept, team.workload("late"), vanished, purged)
                 .forEach(workload -> auth.tokenOf(workload.awaitReady()));
         assertThat(auth.accessors("")).hasSize(4);
+
+        // As a former leader would on waking: one for a workload that has a token, and one for a workload that is gone.
+        saveAnotherToken(stage, kept, purged);
+        saveAnotherToken(stage, deleted, purged);
+        eventually(() -> assertThat(AuthMethod.secrets(stage)).hasSize(4));
+        assertThat(auth.accessors("")).hasSize(4);
         operator.kill();
 
         vanished.mergePatch("{\"metadata\": {\"finalizers\": null}}").delete().awaitGone();
@@ -88,6 +100,37 @@ class TokenLeaksIT {
         assertThat(AuthMethod.secrets(stage)).isEmpty();
         assertThat(stage.instances()).isEmpty();
         assertThat(auth.aclErrors()).isEmpty();
+    }
+
+    /** Logs in as the model's account, and stores the token as the workload's. */
+    private static void saveAnotherToken(Stage stage, Workload workload, Workload model) {
+        String credentials = Json.object()
+                .put("AuthMethod", "allocsync")
+                .put("BearerToken", stage.cluster().token(model.namespace().name(), model.name()))
+                .toString();
+        JsonNode login = Json.parse(
+                stage.consul().send("POST", "/v1/acl/login", credentials).body());
+        String accessor = login.path("AccessorID").asText();
+        Secret like = AuthMethod.secrets(stage, model).get(0);
+        stage.cluster()
+                .client()
+                .resource(new SecretBuilder()
+                        .withNewMetadata()
+                        .withNamespace(like.getMetadata().getNamespace())
+                        .withName("allocsync-token-"
+                                + Hashing.sha256()
+                                        .hashString(accessor, UTF_8)
+                                        .toString()
+                                        .substring(0, 12))
+                        .withLabels(like.getMetadata().getLabels())
+                        .addToAnnotations(like.getMetadata().getAnnotations())
+                        .addToAnnotations("allocsync.dev/workload", workload.toString())
+                        .endMetadata()
+                        .withType(like.getType())
+                        .addToStringData("token", login.path("SecretID").asText())
+                        .addToStringData("accessor", accessor)
+                        .build())
+                .create();
     }
 
     /** Kills the operator when it sends such a request, which Consul never gets. */

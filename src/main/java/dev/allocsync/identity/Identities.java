@@ -43,6 +43,8 @@ public final class Identities {
     private final Pause nextListing;
     private final Map<WorkloadKey, Identity> identities = new HashMap<>();
     private final Set<WorkloadKey> awaitingSecrets = new HashSet<>();
+    private Set<Token> unknown = Set.of();
+
     /** Until the Secrets are read, a login could make a second token. */
     private Optional<Problem> unread =
             Optional.of(new Problem(Reason.PROGRESSING, "identity: reading the saved tokens"));
@@ -168,9 +170,8 @@ public final class Identities {
 
     private Optional<Duration> readSecrets() {
         try {
-            if (needsSecrets()) {
-                take(parts.secrets().list());
-            }
+            forgetSpent();
+            take(parts.secrets().list());
             nextListing.restart(parts.settings().interval());
         } catch (KubernetesClientException failure) {
             Problem problem = parts.secrets().obstacle("list", failure).problem();
@@ -182,12 +183,10 @@ public final class Identities {
         return Optional.of(nextListing.remaining());
     }
 
-    private synchronized boolean needsSecrets() {
+    private synchronized void forgetSpent() {
         identities.values().removeIf(Identity::isSpent);
-        return unread.isPresent() || !identities.isEmpty();
     }
 
-    /** Only the first listing adds tokens: a later one may be older than a logout. */
     private synchronized void take(List<Login> saved) {
         if (unread.isPresent()) {
             saved.forEach(login -> identityOf(login.workload()).adopt(login));
@@ -197,6 +196,28 @@ public final class Identities {
         } else {
             Set<Token> tokens = saved.stream().map(Login::token).collect(toSet());
             identities.values().forEach(identity -> identity.compareWith(tokens));
+            adoptLatecomers(saved);
+        }
+    }
+
+    /**
+     * A leader that was paused in a login saves its token after its successor's first listing. It takes two listings to
+     * be sure of such a one, since a listing may be older than a logout.
+     */
+    private void adoptLatecomers(List<Login> saved) {
+        Set<Token> unknownBefore = unknown;
+        unknown = new HashSet<>();
+        for (Login login : saved) {
+            Identity known = identities.get(login.workload());
+            if (known != null && known.mayHold(login.token())) {
+                continue;
+            }
+            if (unknownBefore.contains(login.token())) {
+                identityOf(login.workload()).adopt(login);
+                parts.wake().accept(login.workload());
+            } else {
+                unknown.add(login.token());
+            }
         }
     }
 

@@ -82,6 +82,12 @@ final class Identity {
     void adopt(Login saved) {
         keyring.addSaved(saved);
         saved.token().whenGone(chore::ask);
+        chore.ask();
+    }
+
+    /** A login under way has saved its token before the keyring has it. */
+    boolean mayHold(Token token) {
+        return attempts.isUnderWay() || keyring.has(token);
     }
 
     boolean isUnclaimed() {

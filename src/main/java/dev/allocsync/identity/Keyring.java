@@ -71,6 +71,10 @@ final class Keyring {
         held.add(new Held(login, saved));
     }
 
+    boolean has(Token token) {
+        return held.stream().anyMatch(one -> one.login.token().equals(token));
+    }
+
     int size() {
         return held.size();
     }
