@@ -84,6 +84,32 @@ class AftermathIT {
     }
 
     @EndToEnd
+    void anInstanceThatRecoversWhileItsEditWaitsStaysHealthy(Rig rig) {
+        Stage stage =
+                rig.stage(Mode.AGENT).set("ALLOCSYNC_REQUEST_TIMEOUT", "2m").start();
+        TcpTarget app = rig.tcp();
+        app.stop();
+        String spec = """
+                allocations: [{name: main, address: 127.0.0.1}]
+                services:
+                  - {name: ahead, port: 80, tags: [%1$s]}
+                  - {name: web, port: %2$d, checks: [{type: tcp, interval: %1$s, timeout: 1m}]}
+                """;
+        Workload web = stage.apply("web", spec.formatted("1s", app.port())).awaitReady();
+
+        try (var held =
+                stage.proxy().inject(request -> request.isWrite() && request.mentions("-ahead-"), Fault.hold())) {
+            web.apply(spec.formatted("9000h", app.port()));
+            held.awaitHits(1);
+            app.start();
+            stage.await("web", "passing");
+        }
+
+        web.awaitReady();
+        assertThat(stage.instance("web").health()).isEqualTo("passing");
+    }
+
+    @EndToEnd
     void aWatchThatFailsAtTheStartIsTriedAgain(Rig rig) {
         Stage stage = rig.stage(Mode.CATALOG).prepare();
         var roles = stage.cluster()

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class AgentRegistry implements Registry {
     private final ConsulClient client;
     private final AgentNode node;
+    private final Recoveries recoveries;
     private final Cache<Token, String> writerMarks =
             CacheBuilder.newBuilder().expireAfterAccess(Duration.ofHours(1)).build();
     private final Agreement agreement = new Agreement();
@@ -34,6 +35,7 @@ final class AgentRegistry implements Registry {
     AgentRegistry(ConsulClient client) {
         this.client = client;
         this.node = new AgentNode(client);
+        this.recoveries = new Recoveries(client);
     }
 
     @Override
@@ -48,6 +50,7 @@ final class AgentRegistry implements Registry {
                 .filter(ServiceJson::hasOurPrefix)
                 .map(service -> service.toEntry(byService.get(service.id())))
                 .toList();
+        recoveries.note(local);
         node.identify(checks, local);
         if (node.name().isEmpty()) {
             return agreement.between(local, List.of());
@@ -70,6 +73,9 @@ final class AgentRegistry implements Registry {
         List<Change> accepted = new ArrayList<>();
         for (Change change : changes) {
             try {
+                if (recoveries.outdate(change)) {
+                    continue;
+                }
                 new AgentWrites(client, token, writerMark(token)).apply(change);
                 if (change instanceof Change.SetHealth) {
                     outcomes.add(new Outcome(change, null));
@@ -171,8 +177,10 @@ final class AgentRegistry implements Registry {
     public List<Entry> changedHealth(Collection<Entry> entries) throws ConsulFailure {
         ListMultimap<String, CheckJson> checks = CheckJson.byService(agentChecks());
         List<Entry> changed = new ArrayList<>();
+        List<Entry> all = new ArrayList<>();
         for (Entry entry : entries) {
             Entry now = CheckJson.onto(entry, checks.get(entry.id()));
+            all.add(now);
             boolean same = now.foreignHealth() == entry.foreignHealth()
                     && now.checks().size() == entry.checks().size()
                     && now.checks().stream().allMatch(check -> Agreement.hasStatus(entry, check));
@@ -181,6 +189,7 @@ final class AgentRegistry implements Registry {
                 changed.add(now.checks().isEmpty() && !entry.checks().isEmpty() ? entry.unsettled() : now);
             }
         }
+        recoveries.note(all);
         return changed;
     }
 

@@ -19,7 +19,7 @@ public interface Registry {
         return read();
     }
 
-    /** Applies changes to distinct instances. After an outage it stops, and gives no outcome for those that it did not try. */
+    /** Applies changes to distinct instances. It gives no outcome for one that follows an outage, or must be planned again. */
     List<Outcome> write(List<? extends Change> changes, Token token);
 
     /** Removes what the mode itself put into Consul, unless something is still registered there. */
