@@ -33,14 +33,16 @@ class ArchitectureTest {
         "api, api",
         "model, api",
         "plan, api model",
-        "files, files",
-        "threads, threads",
-        "nomad, api model files",
-        "preview, api model plan source files",
-        "health, api model threads",
-        "source, api model",
+        "resolve, api model",
+        "threads, model",
+        "cli.files, model",
+        "cli.importer.nomad, api model cli.files",
+        "probe, api model threads",
+        "source, api model resolve threads",
         "consul, api model plan threads",
-        "sync, api model plan health consul threads"
+        "sync, api model resolve plan probe consul threads",
+        "identity, api model consul threads sync",
+        "upstream, api model consul threads source"
     })
     void aPackageKnowsOnlyThoseBelowIt(String name, String known) {
         String[] allowed = Stream.concat(Stream.of(name), Splitter.on(' ').splitToStream(known))
@@ -61,12 +63,12 @@ class ArchitectureTest {
         "org.apache.http.., consul",
         "io.javaoperatorsdk.., controller",
         "picocli.., cli",
-        "io.netty.., health"
+        "io.netty.., probe"
     })
     void aLibraryHasOneUser(String library, String user) {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("dev.allocsync." + user)
+                .resideOutsideOfPackage("dev.allocsync." + user + "..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage(library)
@@ -77,7 +79,7 @@ class ArchitectureTest {
     void modelAndPlanDoNoIoAndReadNoClock() {
         noClasses()
                 .that()
-                .resideInAnyPackage("dev.allocsync.model", "dev.allocsync.plan")
+                .resideInAnyPackage("dev.allocsync.model", "dev.allocsync.resolve", "dev.allocsync.plan")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(
@@ -103,7 +105,7 @@ class ArchitectureTest {
                 .haveFullyQualifiedName("dev.allocsync.consul.Mode")
                 .should()
                 .onlyHaveDependentClassesThat()
-                .resideInAnyPackage("dev.allocsync.cli", "dev.allocsync.consul")
+                .resideInAnyPackage("dev.allocsync.cli..", "dev.allocsync.consul..")
                 .check(SOURCE);
     }
 }

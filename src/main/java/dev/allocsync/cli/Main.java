@@ -1,5 +1,12 @@
 package dev.allocsync.cli;
 
+import dev.allocsync.cli.importer.ImportCommand;
+import dev.allocsync.cli.plan.PlanCommand;
+import dev.allocsync.cli.purge.PurgeCommand;
+import dev.allocsync.cli.run.RunCommand;
+import dev.allocsync.cli.settings.BadSetting;
+import dev.allocsync.cli.settings.Configurable;
+import dev.allocsync.cli.settings.Logging;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;

@@ -5,11 +5,11 @@ import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 
 /** What the API server says of a request that failed. */
-final class Refusals {
+public final class Refusals {
     private Refusals() {}
 
     /** Its own message, without the URL and the dump that the client adds; else why there was no answer. */
-    static String causeOf(KubernetesClientException failure) {
+    public static String causeOf(KubernetesClientException failure) {
         return failure.getStatus() == null
                 ? Text.causeOf(failure)
                 : Text.oneLine(Strings.nullToEmpty(failure.getStatus().getMessage()));

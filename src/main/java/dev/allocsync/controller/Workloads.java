@@ -5,11 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Namespaces;
-import dev.allocsync.sync.Backoff;
+import dev.allocsync.threads.Backoff;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.javaoperatorsdk.operator.Operator;
 import io.javaoperatorsdk.operator.api.config.Cloner;
+import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.processing.Controller;
 import io.javaoperatorsdk.operator.processing.event.ResourceID;
 import io.javaoperatorsdk.operator.processing.event.source.controller.ControllerEventSource;
@@ -47,7 +48,7 @@ public final class Workloads {
     }
 
     /** Returns once the cache is filled. */
-    public void watch(WorkloadReconciler reconciler) {
+    public void watch(Reconciler<ConsulWorkload> reconciler) {
         Controller<ConsulWorkload> registered =
                 (Controller<ConsulWorkload>) operator.register(reconciler, overrider -> {
                     overrider

@@ -4,10 +4,10 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.sync.Backoff;
-import dev.allocsync.sync.Chore;
-import dev.allocsync.sync.Pause;
-import dev.allocsync.sync.WorkloadLog;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Pause;
+import dev.allocsync.threads.SerialTask;
+import dev.allocsync.threads.WorkloadLog;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -21,12 +21,12 @@ final class Attempts {
     private final WorkloadKey key;
     private final Identity.Parts parts;
     private final Keyring keyring;
-    private final Chore chore;
+    private final SerialTask chore;
     private final Pause pause;
     private volatile boolean underWay;
     private volatile Optional<Problem> lastProblem = Optional.empty();
 
-    Attempts(WorkloadKey key, Identity.Parts parts, Keyring keyring, Chore chore) {
+    Attempts(WorkloadKey key, Identity.Parts parts, Keyring keyring, SerialTask chore) {
         this.key = key;
         this.parts = parts;
         this.keyring = keyring;

@@ -6,17 +6,17 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.sync.Access;
-import dev.allocsync.sync.Backoff;
-import dev.allocsync.sync.Board;
-import dev.allocsync.sync.Chore;
-import dev.allocsync.sync.Pause;
+import dev.allocsync.sync.SyncStatuses;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Pause;
+import dev.allocsync.threads.SerialTask;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.micrometer.core.instrument.Gauge;
@@ -54,7 +54,7 @@ public final class Identities {
             KubernetesClient kubernetes,
             TokenSecrets secrets,
             ConsulClient consul,
-            Board board,
+            SyncStatuses board,
             BooleanSupplier mayWrite,
             Consumer<WorkloadKey> wake,
             MeterRegistry meters) {
@@ -66,8 +66,8 @@ public final class Identities {
                 acl,
                 secrets,
                 board,
-                Chore.pool("identity", 4),
-                Chore.pool("login", 8),
+                SerialTask.pool("identity", 4),
+                SerialTask.pool("login", 8),
                 mayWrite,
                 wake);
         nextListing = new Pause(settings.interval());
@@ -79,7 +79,7 @@ public final class Identities {
     /** Call it on becoming the leader. */
     public void start() {
         if (parts.settings().authMethod().isPresent()) {
-            new Chore(parts.chores(), this::readSecrets).ask();
+            new SerialTask(parts.chores(), this::readSecrets).ask();
         }
     }
 

@@ -1,17 +1,17 @@
 package dev.allocsync.identity;
 
 import com.google.common.collect.Comparators;
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.sync.Access;
-import dev.allocsync.sync.Backoff;
-import dev.allocsync.sync.Board;
-import dev.allocsync.sync.Chore;
-import dev.allocsync.sync.Pause;
+import dev.allocsync.sync.SyncStatuses;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Pause;
+import dev.allocsync.threads.SerialTask;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -34,7 +34,7 @@ final class Identity {
 
     private final WorkloadKey key;
     private final Parts parts;
-    private final Chore chore;
+    private final SerialTask chore;
     private final Pause nextCheck;
     private final Attempts attempts;
     private final Pause nextTidying;
@@ -54,7 +54,7 @@ final class Identity {
             Logins logins,
             Acl acl,
             TokenSecrets secrets,
-            Board board,
+            SyncStatuses board,
             ScheduledExecutorService chores,
             ScheduledExecutorService loginThreads,
             BooleanSupplier mayWrite,
@@ -73,7 +73,7 @@ final class Identity {
         this.key = key;
         this.parts = parts;
         keyring = new Keyring(parts.secrets(), parts.acl(), parts.board());
-        chore = new Chore(parts.chores(), key, this::step);
+        chore = new SerialTask(parts.chores(), key, this::step);
         nextCheck = new Pause(parts.settings().interval());
         attempts = new Attempts(key, parts, keyring, chore);
         nextTidying = new Pause(parts.settings().interval());

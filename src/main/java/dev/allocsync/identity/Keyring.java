@@ -6,7 +6,7 @@ import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Text;
-import dev.allocsync.sync.Board;
+import dev.allocsync.sync.SyncStatuses;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.List;
 import java.util.Optional;
@@ -25,7 +25,7 @@ final class Keyring {
 
     private final TokenSecrets secrets;
     private final Acl acl;
-    private final Board board;
+    private final SyncStatuses board;
     private final List<Held> held = new CopyOnWriteArrayList<>();
 
     private static final class Held {
@@ -43,7 +43,7 @@ final class Keyring {
         }
     }
 
-    Keyring(TokenSecrets secrets, Acl acl, Board board) {
+    Keyring(TokenSecrets secrets, Acl acl, SyncStatuses board) {
         this.secrets = secrets;
         this.acl = acl;
         this.board = board;

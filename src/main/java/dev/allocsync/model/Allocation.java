@@ -46,7 +46,7 @@ public record Allocation(
     }
 
     /** The network that a mode names. */
-    Network network(AddressMode mode, String field) {
+    public Network network(AddressMode mode, String field) {
         if (mode == AddressMode.HOST || (mode == AddressMode.AUTO && !autoAdvertise)) {
             return host;
         }
@@ -57,7 +57,7 @@ public record Allocation(
     }
 
     /** That network's address, checked. */
-    String addressOn(Network network, String field) {
+    public String addressOn(Network network, String field) {
         if (network.address().isEmpty()) {
             throw Mistake.on(this, field, "has no address on the host network");
         }

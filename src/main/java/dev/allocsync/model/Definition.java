@@ -63,7 +63,7 @@ public record Definition(
     }
 
     /** Adds the marks. The hash is taken first, so it covers only what the user defined. */
-    Definition marked(String cluster, WorkloadKey workload, String allocation, String origin) {
+    public Definition marked(String cluster, WorkloadKey workload, String allocation, String origin) {
         Map<String, String> all = new HashMap<>(meta);
         all.put(Marks.SOURCE, "kubernetes");
         all.put(Marks.CLUSTER, cluster);

@@ -10,10 +10,10 @@ import java.util.TreeMap;
 import java.util.function.Function;
 
 /** A hash over named fields. One at its default is left out, so a field added later changes no stored hash. */
-final class Fingerprint {
+public final class Fingerprint {
     private final Hasher hasher = Hashing.sha256().newHasher();
 
-    Fingerprint with(String field, List<String> values) {
+    public Fingerprint with(String field, List<String> values) {
         if (!values.isEmpty()) {
             hasher.putString(field + "=" + values.size(), UTF_8);
             values.forEach(
@@ -23,24 +23,24 @@ final class Fingerprint {
         return this;
     }
 
-    Fingerprint with(String field, String value) {
+    public Fingerprint with(String field, String value) {
         return with(field, value, "");
     }
 
-    Fingerprint with(String field, boolean value) {
+    public Fingerprint with(String field, boolean value) {
         return with(field, value, false);
     }
 
-    <T> Fingerprint with(String field, T value, T usual) {
+    public <T> Fingerprint with(String field, T value, T usual) {
         return value.equals(usual) ? this : with(field, List.of(value.toString()));
     }
 
-    <T> Fingerprint with(String field, Map<String, T> pairs, Function<T, List<String>> values) {
+    public <T> Fingerprint with(String field, Map<String, T> pairs, Function<T, List<String>> values) {
         new TreeMap<>(pairs).forEach((key, value) -> with(field + "." + key, values.apply(value)));
         return this;
     }
 
-    String hash() {
+    public String hash() {
         return hasher.hash().toString().substring(0, Marks.HASH_DIGITS);
     }
 }

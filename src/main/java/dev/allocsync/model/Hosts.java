@@ -30,11 +30,11 @@ public final class Hosts {
     }
 
     /** One spelling for each IPv6 address, so that another spelling is not a move. */
-    static String canonical(String host) {
+    public static String canonical(String host) {
         return host.indexOf(':') >= 0 && isIp(host) ? InetAddresses.toAddrString(InetAddresses.forString(host)) : host;
     }
 
-    static Optional<String> flawOf(String host) {
+    public static Optional<String> flawOf(String host) {
         return isValid(host) ? Optional.empty() : Optional.of("is not an IP address or a DNS name");
     }
 

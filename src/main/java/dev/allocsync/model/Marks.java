@@ -23,7 +23,7 @@ public final class Marks {
     static final String ORIGIN = "allocsync-origin";
 
     static final String NO_ORIGIN = "-";
-    static final String SOURCE = "external-source";
+    public static final String SOURCE = "external-source";
     static final int HASH_DIGITS = 24;
 
     private static final CharMatcher READABLE = CharMatcher.inRange('a', 'z').or(CharMatcher.inRange('0', '9'));
@@ -31,7 +31,8 @@ public final class Marks {
 
     private Marks() {}
 
-    static String instanceId(String cluster, WorkloadKey workload, String allocation, String service, String port) {
+    public static String instanceId(
+            String cluster, WorkloadKey workload, String allocation, String service, String port) {
         String identity = String.join(
                 "\0",
                 cluster,
@@ -48,7 +49,7 @@ public final class Marks {
         return Ascii.truncate(READABLE.negate().replaceFrom(Ascii.toLowerCase(name), '-'), 63, "");
     }
 
-    static String checkId(String instanceId, String hash) {
+    public static String checkId(String instanceId, String hash) {
         return instanceId + "." + hash;
     }
 

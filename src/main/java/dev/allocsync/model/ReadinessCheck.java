@@ -18,7 +18,7 @@ public final class ReadinessCheck {
     private ReadinessCheck() {}
 
     /** @param container empty for the whole Pod */
-    static Optional<Check> of(
+    public static Optional<Check> of(
             String instanceId, String address, Allocation allocation, String container, String field) {
         if (allocation.origin() instanceof Origin.Listed) {
             return Optional.empty();
@@ -47,7 +47,7 @@ public final class ReadinessCheck {
                         container -> reading(allocation, container)));
     }
 
-    static Mistake noSuchContainer(Allocation allocation, Origin.Pod pod, String container, String field) {
+    public static Mistake noSuchContainer(Allocation allocation, Origin.Pod pod, String container, String field) {
         return Mistake.on(
                 allocation,
                 field,

@@ -11,7 +11,7 @@ import java.util.List;
  */
 public record Resolved(
         Allocation allocation, List<Instance> instances, boolean held, List<Problem> problems, int text) {
-    static Resolved holding(Allocation allocation, List<Problem> problems) {
+    public static Resolved holding(Allocation allocation, List<Problem> problems) {
         return new Resolved(allocation, List.of(), true, problems, 0);
     }
 }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes allocations of Pods. It guards who selects what, so that a Pod's change wakes only those it concerns. */
 public final class Pods implements AutoCloseable {
-    private final Mirror<Pod, PodView> mirror = new Mirror<>(Pod::new, PodView::of, this::changed);
+    private final PrunedCache<Pod, PodView> mirror = new PrunedCache<>(Pod::new, PodView::of, this::changed);
     private final Map<String, Map<WorkloadKey, Selection>> selections = new ConcurrentHashMap<>();
     private final Consumer<WorkloadKey> wake;
 

@@ -32,9 +32,9 @@ public final class Services implements AutoCloseable {
 
     private final Namespaces namespaces;
     private final Consumer<WorkloadKey> wake;
-    private final LazyMirror<Service, ServiceView> services;
-    private final LazyMirror<EndpointSlice, SliceView> slices;
-    private final LazyMirror<Node, NodeView> nodes;
+    private final LazyCache<Service, ServiceView> services;
+    private final LazyCache<EndpointSlice, SliceView> slices;
+    private final LazyCache<Node, NodeView> nodes;
     private final Map<String, Map<WorkloadKey, ServiceRef>> references = new ConcurrentHashMap<>();
     private final List<BiConsumer<String, String>> listeners = new CopyOnWriteArrayList<>();
 
@@ -42,23 +42,24 @@ public final class Services implements AutoCloseable {
         this.namespaces = namespaces;
         this.wake = wake;
         Runnable wakeAll = () -> wakeEverywhere(reference -> true);
-        services = new LazyMirror<>(
+        services = new LazyCache<>(
                 "services",
-                new Mirror<>(Service::new, ServiceView::of, this::serviceChanged),
+                new PrunedCache<>(Service::new, ServiceView::of, this::serviceChanged),
                 scope -> scope.equals(CLUSTER)
                         ? client.services().inAnyNamespace()
                         : client.services().inNamespace(scope),
                 wakeAll);
-        slices = new LazyMirror<>(
+        slices = new LazyCache<>(
                 "endpointslices",
-                new Mirror<>(EndpointSlice::new, SliceView::of, this::sliceChanged),
+                new PrunedCache<>(EndpointSlice::new, SliceView::of, this::sliceChanged),
                 scope -> scope.equals(CLUSTER)
                         ? client.discovery().v1().endpointSlices().inAnyNamespace()
                         : client.discovery().v1().endpointSlices().inNamespace(scope),
                 wakeAll);
-        nodes = new LazyMirror<>(
+        nodes = new LazyCache<>(
                 "nodes",
-                new Mirror<>(Node::new, NodeView::of, (none, before, after) -> wakeEverywhere(Services::needsNodes)),
+                new PrunedCache<>(
+                        Node::new, NodeView::of, (none, before, after) -> wakeEverywhere(Services::needsNodes)),
                 scope -> client.nodes(),
                 wakeAll);
     }

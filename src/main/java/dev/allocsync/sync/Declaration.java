@@ -1,35 +1,40 @@
 package dev.allocsync.sync;
 
-import com.google.common.collect.Lists;
+import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.consul.Access;
 import dev.allocsync.model.Desired;
-import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
-import java.util.List;
 import java.util.Set;
 
 /**
- * What one version of a workload asks for. A workload that is being deleted asks for nothing.
+ * What one version of a workload asks for. A workload that is being deleted asks for nothing. The first declaration of
+ * a version is complete, and later ones need only say which allocations have changed.
  *
- * @param registeredNames the service names in its status, which a token must be able to read to confirm a deletion
+ * @param desired has each allocation once, and always all problems and notices of the workload as a whole
+ * @param complete whether {@code desired} lists every allocation, so that any other is gone
+ * @param gone unless it is complete, the names of the allocations that have gone since the last declaration
+ * @param registeredNames the service names that a token must be able to read to confirm a deletion
  */
 public record Declaration(
-        WorkloadKey key, Version version, Desired desired, Set<String> registeredNames, Access access) {
-    public Declaration(WorkloadKey key, Version version, Desired desired, Set<String> registeredNames) {
-        this(key, version, desired, registeredNames, Access.OPERATOR);
-    }
+        WorkloadKey key,
+        Version version,
+        Desired desired,
+        boolean complete,
+        Set<String> gone,
+        Set<String> registeredNames,
+        Access access) {
 
-    public Declaration with(Access other, List<Problem> problems) {
-        Desired asked = desired;
-        for (Problem problem : Lists.reverse(problems)) {
-            asked = asked.with(problem);
+    public record Version(String uid, long generation, boolean deleting) {
+        public static Version of(ConsulWorkload workload) {
+            return new Version(
+                    workload.getMetadata().getUid(),
+                    workload.getMetadata().getGeneration(),
+                    workload.isMarkedForDeletion());
         }
-        return new Declaration(key, version, asked, registeredNames, other);
     }
-
-    public record Version(String uid, long generation, boolean deleting) {}
 
     /** For entries that belong to no resource: orphans, and the operator's own service. */
     public static Declaration standalone(WorkloadKey key, Desired desired) {
-        return new Declaration(key, new Version("", 0, false), desired, Set.of());
+        return new Declaration(key, new Version("", 0, false), desired, true, Set.of(), Set.of(), Access.OPERATOR);
     }
 }

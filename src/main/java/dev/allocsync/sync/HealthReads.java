@@ -1,6 +1,7 @@
 package dev.allocsync.sync;
 
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.threads.Uptime;
 import java.util.Set;
 
 /** Decides when the health that Consul itself has found is read. That takes a fifth of the time at most, however much flaps. */

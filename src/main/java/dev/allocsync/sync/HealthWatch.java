@@ -2,6 +2,7 @@ package dev.allocsync.sync;
 
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.threads.Backoff;
 import java.time.Duration;
 
 /** Tells the sync loop when Consul may have changed a check's status, and when it stops answering. */

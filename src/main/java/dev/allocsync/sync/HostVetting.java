@@ -2,7 +2,6 @@ package dev.allocsync.sync;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.allocsync.health.Lookups;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Desired;
@@ -15,6 +14,7 @@ import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.probe.Lookups;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

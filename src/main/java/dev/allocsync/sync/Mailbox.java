@@ -1,6 +1,7 @@
 package dev.allocsync.sync;
 
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.threads.Uptime;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;

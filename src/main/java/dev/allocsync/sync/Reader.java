@@ -8,6 +8,8 @@ import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Uptime;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;

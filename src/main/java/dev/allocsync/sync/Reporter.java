@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.collect.Streams;
 import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.health.Probes;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Marks;
@@ -13,6 +12,7 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reading;
 import dev.allocsync.model.Reason;
 import dev.allocsync.plan.Plan;
+import dev.allocsync.probe.Probes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -21,10 +21,10 @@ import java.util.Optional;
 final class Reporter {
     private final View view;
     private final Probes probes;
-    private final Board board;
+    private final SyncStatuses board;
     private final ReadRights rights;
 
-    Reporter(View view, Probes probes, Board board, ReadRights rights) {
+    Reporter(View view, Probes probes, SyncStatuses board, ReadRights rights) {
         this.view = view;
         this.probes = probes;
         this.board = board;
@@ -75,13 +75,13 @@ final class Reporter {
         tracked.reported();
         board.publish(
                 tracked.key(),
-                new Standing(tracked.declaration().version(), problems, desired.notices(), pending, tally));
+                new SyncStatus(tracked.declaration().version(), problems, desired.notices(), pending, tally));
     }
 
     private static List<Problem> problemsOf(Tracked tracked, Desired desired, Plan plan) {
         return Streams.concat(
-                        desired.allProblems().limit(Standing.MAX_PROBLEMS),
-                        plan.conflicts().stream().limit(Standing.MAX_PROBLEMS).map(Reporter::conflict),
+                        desired.allProblems().limit(SyncStatus.MAX_PROBLEMS),
+                        plan.conflicts().stream().limit(SyncStatus.MAX_PROBLEMS).map(Reporter::conflict),
                         tracked.setbacks.problems())
                 .collect(toCollection(ArrayList::new));
     }

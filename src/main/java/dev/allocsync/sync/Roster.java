@@ -1,9 +1,11 @@
 package dev.allocsync.sync;
 
 import com.google.common.collect.Lists;
+import dev.allocsync.consul.Access;
 import dev.allocsync.model.Desired;
-import dev.allocsync.model.SelfService;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.resolve.SelfService;
+import dev.allocsync.threads.Uptime;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -5,7 +5,6 @@ import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
-import dev.allocsync.health.Probes;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Problem;
@@ -14,6 +13,9 @@ import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Observed;
 import dev.allocsync.plan.Plan;
 import dev.allocsync.plan.Planner;
+import dev.allocsync.probe.Probes;
+import dev.allocsync.threads.Uptime;
+import dev.allocsync.threads.WorkloadLog;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
@@ -47,7 +49,7 @@ final class Round {
             View view,
             Probes probes,
             HostVetting hosts,
-            Board board) {}
+            SyncStatuses board) {}
 
     /** @param freshenHealth brings the view's health up to date; false if it was so already */
     Round(Parts parts, Token token, BooleanSupplier freshenHealth) throws ConsulFailure {

@@ -1,11 +1,11 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.health.Probes;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.probe.Probes;
 import java.util.HashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +47,7 @@ final class RunningProbes {
             Entry.CheckState state = entry.check(check.id());
             if (state != null) {
                 running.add(check.id());
-                probes.start(key, check.id(), probe, state.status(), onChange);
+                probes.start(key, check.id(), probe, state.status(), verdict -> onChange.run());
             }
         }
     }

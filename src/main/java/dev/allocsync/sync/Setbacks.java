@@ -8,6 +8,8 @@ import dev.allocsync.model.Instance;
 import dev.allocsync.model.Problem;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Plan;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Uptime;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;

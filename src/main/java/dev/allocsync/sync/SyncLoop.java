@@ -5,16 +5,23 @@ import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
-import dev.allocsync.health.Probes;
 import dev.allocsync.model.Desired;
-import dev.allocsync.model.SelfService;
+import dev.allocsync.model.Resolved;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
+import dev.allocsync.probe.Probes;
+import dev.allocsync.resolve.SelfService;
 import dev.allocsync.threads.Daemons;
+import dev.allocsync.threads.Uptime;
+import dev.allocsync.threads.WorkloadLog;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,6 +39,7 @@ public final class SyncLoop {
     private final Reader reader;
     private final HealthReads health;
     private final Thread thread = new Thread(this::run, "sync");
+    private final Map<WorkloadKey, Desired> declared = new HashMap<>();
     private Token token;
     private long nextTick;
     private volatile boolean stopping;
@@ -42,7 +50,7 @@ public final class SyncLoop {
             ConsulClient client,
             Registry registry,
             Probes probes,
-            Board board,
+            SyncStatuses board,
             Predicate<WorkloadKey> exists) {
         HostVetting hosts = new HostVetting(
                 settings.install().checkTargets(), () -> mailbox.post(mail -> mail.hostsChanged = true));
@@ -65,7 +73,25 @@ public final class SyncLoop {
     }
 
     public void declare(Declaration declaration) {
-        mailbox.post(mail -> mail.declarations.put(declaration.key(), declaration));
+        mailbox.post(mail -> mail.declarations.put(declaration.key(), completed(declaration)));
+    }
+
+    private Declaration completed(Declaration part) {
+        if (part.complete()) {
+            declared.put(part.key(), part.desired());
+            return part;
+        }
+        Map<String, Resolved> all = new LinkedHashMap<>();
+        Stream.of(declared.getOrDefault(part.key(), Desired.NOTHING), part.desired())
+                .flatMap(desired -> desired.allocations().stream())
+                .forEach(resolved -> all.put(resolved.allocation().name(), resolved));
+        all.keySet().removeAll(part.gone());
+        Desired whole = new Desired(
+                List.copyOf(all.values()),
+                part.desired().problems(),
+                part.desired().notices());
+        return completed(new Declaration(
+                part.key(), part.version(), whole, true, Set.of(), part.registeredNames(), part.access()));
     }
 
     /** Removes the entries of those workloads, unless one has appeared meanwhile. */

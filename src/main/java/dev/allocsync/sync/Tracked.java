@@ -2,12 +2,14 @@ package dev.allocsync.sync;
 
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Registry;
-import dev.allocsync.model.SelfService;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
+import dev.allocsync.resolve.SelfService;
+import dev.allocsync.threads.Uptime;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;

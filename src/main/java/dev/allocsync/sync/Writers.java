@@ -2,6 +2,7 @@ package dev.allocsync.sync;
 
 import com.google.common.collect.LinkedListMultimap;
 import com.google.common.collect.ListMultimap;
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;

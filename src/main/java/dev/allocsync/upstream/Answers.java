@@ -1,11 +1,11 @@
 package dev.allocsync.upstream;
 
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Discovery;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Upstream;
-import dev.allocsync.sync.Access;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;

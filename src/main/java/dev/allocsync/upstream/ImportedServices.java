@@ -3,8 +3,8 @@ package dev.allocsync.upstream;
 import com.google.common.base.Strings;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.source.Mirror;
 import dev.allocsync.source.Namespaces;
+import dev.allocsync.source.PrunedCache;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.ServiceBuilder;
@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 /** Reads and writes the Services of upstreams. */
 final class ImportedServices {
     private final KubernetesClient client;
-    private final Mirror<Service, View> services;
+    private final PrunedCache<Service, View> services;
 
     /** @param port 0 unless the Service has the shape that an upstream's should have */
     private record View(Owner owner, String name, String version, int port) {
@@ -44,7 +44,7 @@ final class ImportedServices {
     /** @param onChange must not block */
     ImportedServices(KubernetesClient client, Consumer<WorkloadKey> onChange) {
         this.client = client;
-        services = new Mirror<>(
+        services = new PrunedCache<>(
                 Service::new,
                 View::of,
                 (namespace, before, after) -> Stream.of(before, after)

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import com.google.common.base.Strings;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.source.Mirror;
 import dev.allocsync.source.Namespaces;
+import dev.allocsync.source.PrunedCache;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.discovery.v1.Endpoint;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointBuilder;
@@ -34,7 +34,7 @@ final class ImportedSlices {
     private static final String MANAGER = "allocsync.dev";
 
     private final KubernetesClient client;
-    private final Mirror<EndpointSlice, View> slices;
+    private final PrunedCache<EndpointSlice, View> slices;
 
     private record View(Owner owner, Slice slice) {
         static View of(EndpointSlice slice) {
@@ -62,7 +62,7 @@ final class ImportedSlices {
     /** @param onChange must not block */
     ImportedSlices(KubernetesClient client, Consumer<WorkloadKey> onChange) {
         this.client = client;
-        slices = new Mirror<>(
+        slices = new PrunedCache<>(
                 EndpointSlice::new,
                 View::of,
                 (namespace, before, after) -> Stream.of(before, after)

@@ -3,15 +3,15 @@ package dev.allocsync.upstream;
 import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.Discovery;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.sync.Access;
-import dev.allocsync.sync.Chore;
-import dev.allocsync.sync.Pause;
+import dev.allocsync.threads.Pause;
+import dev.allocsync.threads.SerialTask;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -36,7 +36,7 @@ final class Importer {
 
     private final WorkloadKey key;
     private final Parts parts;
-    private final Chore chore;
+    private final SerialTask chore;
     private final Answers answers;
     private final Pause nextResync;
     private final Pause nextRetry;
@@ -75,7 +75,7 @@ final class Importer {
         this.key = first.owner().key();
         this.parts = parts;
         this.wish = first;
-        chore = new Chore(parts.chores(), key, this::step);
+        chore = new SerialTask(parts.chores(), key, this::step);
         answers = new Answers(parts.discovery());
         nextResync = new Pause(parts.interval());
         nextRetry = new Pause(parts.interval());

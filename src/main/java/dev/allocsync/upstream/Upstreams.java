@@ -2,6 +2,7 @@ package dev.allocsync.upstream;
 
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.Discovery;
 import dev.allocsync.model.Feature;
@@ -11,8 +12,7 @@ import dev.allocsync.model.Reason;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Namespaces;
-import dev.allocsync.sync.Access;
-import dev.allocsync.sync.Chore;
+import dev.allocsync.threads.SerialTask;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -51,7 +51,7 @@ public final class Upstreams {
                 watches,
                 new Imported(kubernetes, this::lookAgain),
                 interval,
-                Chore.pool("upstream", 6),
+                SerialTask.pool("upstream", 6),
                 mayWrite,
                 wake);
         Gauge.builder("allocsync.watches", watches::size)

@@ -14,8 +14,8 @@ import dev.allocsync.consul.Discovery;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.sync.Chore;
-import dev.allocsync.sync.Pause;
+import dev.allocsync.threads.Pause;
+import dev.allocsync.threads.SerialTask;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -43,7 +43,7 @@ final class Watches {
     private final SetMultimap<WorkloadKey, Upstream.Query> followed = HashMultimap.create();
     private final Map<String, List<BlockingQuery>> datacenters = new HashMap<>();
     private final Set<String> changed = ConcurrentHashMap.newKeySet();
-    private final Chore rounds = new Chore(Chore.pool("watch-rounds", 1), this::readRound);
+    private final SerialTask rounds = new SerialTask(SerialTask.pool("watch-rounds", 1), this::readRound);
     private final Pause rest;
     private final Pause nextFullRound;
 

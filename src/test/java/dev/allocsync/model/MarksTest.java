@@ -2,6 +2,7 @@ package dev.allocsync.model;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.allocsync.resolve.Specs;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;

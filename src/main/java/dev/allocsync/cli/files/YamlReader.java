@@ -1,0 +1,193 @@
+package dev.allocsync.cli.files;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import com.google.common.base.Strings;
+import com.google.common.collect.ImmutableList;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.common.Anchor;
+import org.snakeyaml.engine.v2.events.AliasEvent;
+import org.snakeyaml.engine.v2.events.DocumentStartEvent;
+import org.snakeyaml.engine.v2.events.Event;
+import org.snakeyaml.engine.v2.events.MappingEndEvent;
+import org.snakeyaml.engine.v2.events.MappingStartEvent;
+import org.snakeyaml.engine.v2.events.NodeEvent;
+import org.snakeyaml.engine.v2.events.ScalarEvent;
+import org.snakeyaml.engine.v2.events.SequenceEndEvent;
+import org.snakeyaml.engine.v2.exceptions.Mark;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.ReaderException;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+import org.snakeyaml.engine.v2.parser.ParserImpl;
+
+/** Builds trees from the parser's events, counting each alias at the size of what it stands for. */
+final class YamlReader {
+    /** The parser copies its whole window for each refill, so one endless line would take minutes. */
+    private static final int LONGEST_LINE = 4 * 1024 * 1024;
+
+    private static final LoadSettings SETTINGS = LoadSettings.builder()
+            .setCodePointLimit(Integer.MAX_VALUE)
+            .setBufferSize(64 * 1024)
+            .build();
+
+    private final Iterator<Event> events;
+    private final Map<Anchor, Anchored> anchors = new HashMap<>();
+    private final List<Document.RepeatedKey> repeated = new ArrayList<>();
+    private long values;
+    private long characters;
+    private int deepest;
+
+    private record Anchored(JsonNode node, long values, long characters, int height) {}
+
+    private YamlReader(String text) {
+        events = new ParserImpl(SETTINGS, new YamlTokens(SETTINGS, text));
+    }
+
+    static List<Document> read(String text) throws Unreadable {
+        if (text.length() > LONGEST_LINE && text.lines().anyMatch(line -> line.length() > LONGEST_LINE)) {
+            throw new Unreadable("has a line longer than 4 MiB");
+        }
+        try {
+            return new YamlReader(text).documents();
+        } catch (MarkedYamlEngineException e) {
+            String context = Strings.isNullOrEmpty(e.getContext())
+                    ? ""
+                    : " (" + e.getContext() + " from line "
+                            + lineOf(e.getContextMark().or(e::getProblemMark)) + ")";
+            // The parser blames indentation for any stray character.
+            String problem = e.getProblem().replaceFirst("\\. \\(Do not use . for indentation\\)", "");
+            throw Documents.malformed(text, lineOf(e.getProblemMark()), "YAML: " + problem + context);
+        } catch (ReaderException e) {
+            int line = (int) text.substring(0, text.indexOf(e.getCodePoint()) + 1)
+                    .lines()
+                    .count();
+            throw new Unreadable(
+                    line, "is not valid YAML: it holds the control character U+%04X".formatted(e.getCodePoint()));
+        } catch (YamlEngineException | IllegalArgumentException e) {
+            throw new Unreadable("is not valid YAML: " + e.getMessage());
+        }
+    }
+
+    private List<Document> documents() throws Unreadable {
+        List<Document> documents = new ArrayList<>();
+        while (events.hasNext()) {
+            if (events.next() instanceof DocumentStartEvent) {
+                anchors.clear();
+                repeated.clear();
+                Event first = events.next();
+                documents.add(new Document(lineOf(first), node(first, 1), List.copyOf(repeated)));
+            }
+        }
+        return documents;
+    }
+
+    private JsonNode node(Event event, int depth) throws Unreadable {
+        if (event instanceof AliasEvent alias) {
+            Anchored anchored = anchors.get(alias.getAlias());
+            if (anchored == null) {
+                throw new Unreadable(
+                        lineOf(event),
+                        "the alias *" + alias.getAlias() + " has no finished anchor before it in its document");
+            }
+            count(event, anchored.values(), anchored.characters(), depth + anchored.height());
+            return anchored.node();
+        }
+        long valuesBefore = values;
+        long charactersBefore = characters;
+        int deepestBefore = deepest;
+        deepest = 0;
+        count(event, 1, event instanceof ScalarEvent scalar ? scalar.getValue().length() : 0, depth);
+        JsonNode node = event instanceof ScalarEvent scalar
+                ? scalar(scalar)
+                : event instanceof MappingStartEvent ? mapping(depth) : sequence(depth);
+        ((NodeEvent) event)
+                .getAnchor()
+                .ifPresent(anchor -> anchors.put(
+                        anchor,
+                        new Anchored(node, values - valuesBefore, characters - charactersBefore, deepest - depth)));
+        deepest = Math.max(deepest, deepestBefore);
+        return node;
+    }
+
+    private void count(Event event, long moreValues, long moreCharacters, int depth) throws Unreadable {
+        values += moreValues;
+        characters += moreCharacters;
+        deepest = Math.max(deepest, depth);
+        if (depth > Documents.MAX_DEPTH) {
+            throw Documents.tooDeep(lineOf(event));
+        }
+        if (values > Documents.MAX_VALUES || characters > Source.MAX_BYTES) {
+            throw anchors.isEmpty()
+                    ? Documents.tooMany(lineOf(event))
+                    : new Unreadable(lineOf(event), "its aliases expand to more than 4 million values or 64 MiB");
+        }
+    }
+
+    private static JsonNode scalar(ScalarEvent scalar) {
+        boolean typed = scalar.getTag()
+                .map(tag -> tag.matches("tag:yaml.org,2002:(int|float|bool|null)"))
+                .orElse(scalar.isPlain());
+        return typed ? YamlScalars.resolve(scalar.getValue()) : TextNode.valueOf(scalar.getValue());
+    }
+
+    private JsonNode sequence(int depth) throws Unreadable {
+        ArrayNode sequence = JsonNodeFactory.instance.arrayNode();
+        for (Event item = events.next(); !(item instanceof SequenceEndEvent); item = events.next()) {
+            sequence.add(node(item, depth + 1));
+        }
+        return sequence;
+    }
+
+    private JsonNode mapping(int depth) throws Unreadable {
+        ObjectNode mapping = JsonNodeFactory.instance.objectNode();
+        Set<String> written = new HashSet<>();
+        for (Event event = events.next(); !(event instanceof MappingEndEvent); event = events.next()) {
+            JsonNode key = node(event, depth + 1);
+            JsonNode value = node(events.next(), depth + 1);
+            if (key.isContainerNode()) {
+                throw new Unreadable(
+                        lineOf(event),
+                        "has a mapping or list as a key; if this is a template with {{ }}, render it first");
+            } else if (event instanceof ScalarEvent scalar
+                    && scalar.isPlain()
+                    && scalar.getValue().equals("<<")) {
+                merge(value, mapping, event);
+            } else {
+                mapping.set(key.asText(), value);
+                if (!written.add(key.asText())) {
+                    repeated.add(new Document.RepeatedKey(mapping, key.asText(), lineOf(event)));
+                }
+            }
+        }
+        return mapping;
+    }
+
+    /** As in kubectl, a merge overrides the keys above it, and the first of a list of merges wins. */
+    private static void merge(JsonNode value, ObjectNode into, Event key) throws Unreadable {
+        for (JsonNode merged : value.isArray() ? ImmutableList.copyOf(value).reverse() : List.of(value)) {
+            if (!(merged instanceof ObjectNode mapping)) {
+                throw new Unreadable(lineOf(key), "<< needs a mapping or a list of mappings");
+            }
+            into.setAll(mapping);
+        }
+    }
+
+    private static int lineOf(Event event) {
+        return lineOf(event.getStartMark());
+    }
+
+    private static int lineOf(Optional<Mark> mark) {
+        return mark.map(one -> one.getLine() + 1).orElse(0);
+    }
+}

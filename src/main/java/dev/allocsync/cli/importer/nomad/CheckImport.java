@@ -1,0 +1,142 @@
+package dev.allocsync.cli.importer.nomad;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.Enums;
+import dev.allocsync.api.CheckRestart;
+import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.OnUpdate;
+import dev.allocsync.model.Feature;
+import dev.allocsync.model.GoDuration;
+import dev.allocsync.model.Text;
+import io.fabric8.kubernetes.api.model.IntOrString;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Turns one Nomad check into a workload's, with its service's defaults applied. */
+final class CheckImport {
+    private static final Job.Restart NO_RESTART = new Job.Restart(0, null, false);
+
+    private final Place place;
+    private final Job.Service service;
+    private final Job.Check check;
+    private final Notes notes;
+    private final Variables variables;
+
+    CheckImport(Place place, Job.Service service, Job.Check check, Notes notes) {
+        this.place = place;
+        this.service = service;
+        this.check = check;
+        this.notes = notes;
+        this.variables = new Variables(place, notes);
+    }
+
+    /** @param names those of the service's checks so far */
+    CheckSpec spec(String name, Set<String> names) throws LeftOut {
+        CheckSpec.Type type = word("type", check.type(), CheckSpec.Type.class);
+        if (type == null) {
+            throw new LeftOut("it has no type");
+        }
+        boolean script = type == CheckSpec.Type.SCRIPT;
+        if (script && !place.forPods()) {
+            throw new LeftOut("script checks work only on Pods");
+        }
+        IntOrString port = script ? null : ServiceImport.port(check.portLabel(), place, variables);
+        ServiceImport.noteAddressMode(check.addressMode(), place, notes);
+        notes.unread(check.others());
+        Map<String, List<String>> header = new TreeMap<>();
+        check.header().forEach((key, values) -> header.put(variables.constant(key), variables.templates(values)));
+        OnUpdate onUpdate =
+                word("on_update", check.onUpdate().isEmpty() ? service.onUpdate() : check.onUpdate(), OnUpdate.class);
+        return new CheckSpec(
+                distinct(variables.template(name), names),
+                type,
+                duration(check.interval()),
+                duration(check.timeout()),
+                port,
+                null,
+                word("initial_status", check.initialStatus(), CheckSpec.Status.class),
+                onUpdate == OnUpdate.REQUIRE_HEALTHY ? null : onUpdate,
+                Math.max(check.successBeforePassing(), 0),
+                Math.max(check.failuresBeforeWarning(), 0),
+                Math.max(check.failuresBeforeCritical(), 0),
+                type == CheckSpec.Type.HTTP ? word("protocol", check.protocol(), CheckSpec.Protocol.class) : null,
+                variables.template(check.path()),
+                variables.constant(check.method()),
+                header,
+                check.body(),
+                check.tlsSkipVerify(),
+                variables.constant(check.tlsServerName()),
+                variables.constant(check.grpcService()),
+                check.grpcUseTls(),
+                variables.template(check.command()),
+                variables.templates(check.args()),
+                script ? container() : "",
+                restart());
+    }
+
+    private String distinct(String name, Set<String> names) {
+        String free = name;
+        for (int ordinal = 2; !names.add(free); ordinal++) {
+            free = name + " " + ordinal;
+        }
+        if (!free.equals(name)) {
+            notes.add("renamed to " + Text.quote(free) + ", since a service's checks need distinct names");
+        }
+        return free;
+    }
+
+    private String container() {
+        String container = Stream.of(place.taskName(), check.taskName(), service.taskName())
+                .filter(task -> !task.isEmpty())
+                .findFirst()
+                .map(task -> Names.legal(task, Names.LABEL_LENGTH))
+                .orElse("");
+        notes.add("the script runs in the Pod's "
+                + (container.isEmpty() ? "default container" : "container " + Text.quote(container))
+                + needs(Feature.EXEC));
+        return container;
+    }
+
+    private @Nullable CheckRestart restart() {
+        Job.Restart usual = requireNonNullElse(service.checkRestart(), NO_RESTART);
+        Job.Restart own = requireNonNullElse(check.checkRestart(), NO_RESTART);
+        int limit = own.limit() > 0 ? own.limit() : usual.limit();
+        if (limit <= 0) {
+            return null;
+        }
+        notes.add(
+                place.forPods()
+                        ? "check_restart evicts the whole Pod instead of restarting a task" + needs(Feature.RESTART)
+                        : "check_restart restarts nothing on a listed allocation; it raises an Event and a metric");
+        Long grace = own.grace() != null ? own.grace() : usual.grace();
+        return new CheckRestart(
+                limit,
+                GoDuration.format(grace == null ? Duration.ofSeconds(1) : Duration.ofNanos(grace)),
+                (own.ignoreWarnings() || usual.ignoreWarnings()) ? true : null);
+    }
+
+    private <E extends Enum<E>> @Nullable E word(String field, String given, Class<E> words) throws LeftOut {
+        if (given.isEmpty()) {
+            return null;
+        }
+        return Enums.getIfPresent(words, Ascii.toUpperCase(variables.constant(given)))
+                .toJavaUtil()
+                .orElseThrow(() -> new LeftOut(field + " = " + Text.quote(given) + " has no equivalent"));
+    }
+
+    private static String needs(Feature feature) {
+        return "; that needs " + feature.word() + " in ALLOCSYNC_FEATURES and in the Pod's annotation "
+                + Feature.CONSENT;
+    }
+
+    private static String duration(long nanos) {
+        return nanos == 0 ? "" : GoDuration.format(Duration.ofNanos(nanos));
+    }
+}

@@ -1,0 +1,140 @@
+package dev.allocsync.cli.importer.nomad;
+
+import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.model.Text;
+import io.fabric8.kubernetes.api.model.IntOrString;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Turns one Nomad service into a workload's. */
+final class ServiceImport {
+    private final Place place;
+    private final Job.Service service;
+    private final String name;
+    private final Notes notes;
+    private final Variables variables;
+
+    ServiceImport(Place place, Job.Service service, Notes notes) {
+        this.place = place;
+        this.service = service;
+        this.name = nameOf(service, place);
+        this.notes = notes.in("service", name);
+        this.variables = new Variables(place, this.notes);
+    }
+
+    Optional<ServiceSpec> spec() {
+        try {
+            return Optional.of(convert());
+        } catch (LeftOut leftOut) {
+            leftOut.noteIn(notes);
+            return Optional.empty();
+        }
+    }
+
+    private ServiceSpec convert() throws LeftOut {
+        if (!service.provider().isEmpty() && !service.provider().equals("consul")) {
+            throw new LeftOut("with provider = " + Text.quote(service.provider()) + " it is not in Consul");
+        }
+        Job.Connect connect = service.connect();
+        if (connect != null && connect.gateway() != null && !connect.gateway().isNull()) {
+            throw new LeftOut("it is a Connect gateway");
+        }
+        IntOrString port = port(service.portLabel(), place, variables);
+        if (connect != null) {
+            notes.add(
+                    "Connect is left out: the service is registered outside the mesh, with no sidecar and no upstreams");
+        }
+        noteAddressMode(service.addressMode(), place, notes);
+        notes.unread(service.others());
+        if (service.meta().containsKey("external-source")
+                || service.canaryMeta().containsKey("external-source")) {
+            notes.add("its own meta external-source gives way to \"kubernetes\"");
+        }
+        Job.Weights weights = service.weights();
+        return new ServiceSpec(
+                variables.template(name),
+                port,
+                null,
+                variables.template(service.address()),
+                variables.templates(service.tags()),
+                variables.templates(service.meta()),
+                variables.templates(service.canaryTags()),
+                variables.templates(service.canaryMeta()),
+                service.enableTagOverride(),
+                weights == null
+                        ? null
+                        : new ServiceSpec.Weights(Math.max(weights.passing(), 1), Math.max(weights.warning(), 1)),
+                variables.templates(service.taggedAddresses()),
+                null,
+                checks(),
+                null,
+                null,
+                "");
+    }
+
+    private List<CheckSpec> checks() {
+        List<CheckSpec> checks = new ArrayList<>();
+        Set<String> names = new HashSet<>();
+        for (Job.Check check : service.checks()) {
+            String checkName = check.name().isEmpty() ? "service: \"" + name + "\" check" : check.name();
+            Notes ofCheck = notes.in("check", check.name().isEmpty() ? check.type() : check.name());
+            try {
+                checks.add(new CheckImport(place, service, check, ofCheck).spec(checkName, names));
+            } catch (LeftOut leftOut) {
+                leftOut.noteIn(ofCheck);
+            }
+        }
+        return checks;
+    }
+
+    /** As in Nomad, a label wins over a number. */
+    static @Nullable IntOrString port(String given, Place place, Variables variables) throws LeftOut {
+        if (given.isEmpty()) {
+            return null;
+        }
+        String label = variables.constant(given);
+        Ports.Port port = place.ports().find(place.taskName(), label::equals).orElse(null);
+        if (port == null) {
+            if (label.matches("[0-9]{1,5}")) {
+                return new IntOrString(Integer.valueOf(label));
+            }
+            throw new LeftOut("the job has no port " + Text.quote(label) + " for it");
+        }
+        if (!place.ports().canUse(port)) {
+            throw new LeftOut(
+                    "port " + Text.quote(label) + " is dynamic, so the job does not give its number; make it static");
+        }
+        return new IntOrString(place.ports().use(port));
+    }
+
+    static void noteAddressMode(String mode, Place place, Notes notes) {
+        if (place.forPods() && mode.equals("host")) {
+            notes.add(
+                    "address_mode \"host\" becomes the Pod's IP; to keep the node's, give the Pod a hostPort and set addressMode: host");
+        } else if (place.forPods() && mode.equals("alloc_ipv6")) {
+            notes.add("address_mode \"alloc_ipv6\" becomes the Pod's first IP");
+        } else if (!place.forPods() && !Set.of("", "auto", "host").contains(mode)) {
+            notes.add(
+                    "address_mode " + Text.quote(mode)
+                            + " becomes the host address and port; to keep it, give the allocation a driverNetwork and set addressMode: driver");
+        }
+    }
+
+    /** The name that Nomad's servers store, with the four variables that work only here. */
+    private static String nameOf(Job.Service service, Place place) {
+        String group = place.job().name() + "-" + place.group().name();
+        String task = place.task() == null ? "group" : place.taskName();
+        if (service.name().isEmpty()) {
+            return place.task() == null ? group : group + "-" + task;
+        }
+        Map<String, String> values = Map.of(
+                "JOB", place.job().name(), "TASKGROUP", place.group().name(), "TASK", task, "BASE", group + "-" + task);
+        return Variables.substitute(service.name(), variable -> Optional.ofNullable(values.get(variable)));
+    }
+}

@@ -1,0 +1,103 @@
+package dev.allocsync.cli.kubernetes;
+
+import com.google.common.base.Splitter;
+import com.google.common.base.Strings;
+import com.google.common.reflect.Reflection;
+import dev.allocsync.threads.SerialTask;
+import io.fabric8.kubernetes.client.http.HttpClient;
+import io.fabric8.kubernetes.client.http.WebSocket;
+import io.fabric8.kubernetes.client.utils.HttpClientUtils;
+import java.lang.reflect.InvocationTargetException;
+import java.net.URI;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives Fabric8 HTTP clients whose watches each have a {@link Watchdog}. It has no hook for that, so this wraps the
+ * builders and clients on the way to a web socket, and passes everything else on.
+ */
+final class WatchedConnections implements HttpClient.Factory {
+    private static final List<Class<?>> ON_THE_WAY =
+            List.of(HttpClient.Builder.class, HttpClient.DerivedClientBuilder.class, HttpClient.class);
+
+    private final ScheduledExecutorService timer = SerialTask.pool("watchdog", 1);
+
+    @Override
+    public HttpClient.Builder newBuilder() {
+        return wrap(
+                HttpClient.Builder.class, HttpClientUtils.getHttpClientFactory().newBuilder());
+    }
+
+    private <T> T wrap(Class<T> type, Object target) {
+        return Reflection.newProxy(type, (proxy, method, arguments) -> {
+            try {
+                return wrapIfOnTheWay(method.invoke(target, arguments));
+            } catch (InvocationTargetException thrown) {
+                throw thrown.getTargetException();
+            }
+        });
+    }
+
+    private @Nullable Object wrapIfOnTheWay(@Nullable Object result) {
+        if (result instanceof WebSocket.Builder builder) {
+            return new Sockets(builder);
+        }
+        for (Class<?> type : ON_THE_WAY) {
+            if (result != null && type.isInstance(result)) {
+                return wrap(type, result);
+            }
+        }
+        return result;
+    }
+
+    /** The socket of a script check is left alone, as it may be silent for as long as the script runs. */
+    private final class Sockets implements WebSocket.Builder {
+        private final WebSocket.Builder builder;
+        private boolean isWatch;
+
+        Sockets(WebSocket.Builder builder) {
+            this.builder = builder;
+        }
+
+        @Override
+        public CompletableFuture<WebSocket> buildAsync(WebSocket.Listener listener) {
+            return builder.buildAsync(isWatch ? new Watchdog(listener, timer) : listener);
+        }
+
+        @Override
+        public WebSocket.Builder uri(URI uri) {
+            isWatch = Splitter.on('&')
+                    .splitToList(Strings.nullToEmpty(uri.getRawQuery()))
+                    .contains("watch=true");
+            builder.uri(uri);
+            return this;
+        }
+
+        @Override
+        public WebSocket.Builder subprotocol(String protocol) {
+            builder.subprotocol(protocol);
+            return this;
+        }
+
+        @Override
+        public WebSocket.Builder header(String name, String value) {
+            builder.header(name, value);
+            return this;
+        }
+
+        @Override
+        public WebSocket.Builder setHeader(String name, String value) {
+            builder.setHeader(name, value);
+            return this;
+        }
+
+        @Override
+        public WebSocket.Builder connectTimeout(long timeout, TimeUnit unit) {
+            builder.connectTimeout(timeout, unit);
+            return this;
+        }
+    }
+}

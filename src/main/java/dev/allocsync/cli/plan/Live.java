@@ -1,0 +1,182 @@
+package dev.allocsync.cli.plan;
+
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multimaps;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.model.Desired;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Instance;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Observed;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.plan.Planner;
+import dev.allocsync.resolve.Resolver;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+
+/** Compares workloads with one reading of Consul. It has no means to write. */
+public final class Live {
+    private final String cluster;
+    private final Map<String, Entry> byId;
+    private final ListMultimap<WorkloadKey, Entry> owned;
+    private final Cluster kubernetes;
+    private final boolean prune;
+    private final List<Report.Difference> differences = new ArrayList<>();
+
+    /** Finds the Pods or the Service's addresses of a workload. */
+    public interface Cluster {
+        Desired resolve(WorkloadKey key, WorkloadSpec spec, Resolver resolver);
+    }
+
+    /** @param prune whether workloads that the files lack count as deleted */
+    public Live(String cluster, List<Entry> entries, Cluster kubernetes, boolean prune) {
+        this.cluster = cluster;
+        this.kubernetes = kubernetes;
+        this.prune = prune;
+        // The operator rewrites an entry when its own token changes, which no manifest causes and no consumer sees.
+        List<Entry> plain = entries.stream()
+                .map(entry -> new Entry(
+                        entry.id(), entry.definition(), entry.checks(), entry.foreignHealth(), entry.settled(), ""))
+                .sorted(comparing(Entry::id))
+                .toList();
+        byId = Maps.uniqueIndex(plain, Entry::id);
+        owned = Multimaps.index(
+                plain.stream().filter(entry -> entry.isOwnedBy(cluster)).toList(), Entry::workload);
+    }
+
+    Desired resolveInCluster(WorkloadKey key, WorkloadSpec spec, Resolver resolver) {
+        return kubernetes.resolve(key, spec, resolver);
+    }
+
+    /** Notes the differences, and adds the problems that only Consul shows. Changes of health are no differences. */
+    Desired compare(WorkloadKey key, Desired desired) {
+        Plan plan = Planner.plan(
+                desired, new Observed(cluster, owned.get(key), byId::get, check -> null, "", instance -> false));
+        for (Change change : plan.writes()) {
+            if (change instanceof Change.Register register) {
+                Entry entry = register.entry();
+                Report.Shown after = Report.Shown.of(
+                        entry.id(),
+                        entry.allocation(),
+                        entry.definition(),
+                        register.instance().checks().stream()
+                                .map(Report.ShownCheck::of)
+                                .toList());
+                Entry before = register.before();
+                differences.add(
+                        before == null
+                                ? new Report.Difference(Report.Action.ADD, key.toString(), after, List.of())
+                                : new Report.Difference(
+                                        Report.Action.CHANGE, key.toString(), after, details(shown(before), after)));
+            }
+        }
+        plan.removals()
+                .forEach(removal -> differences.add(new Report.Difference(
+                        Report.Action.REMOVE, key.toString(), shown(removal.entry()), List.of())));
+        Desired judged = desired;
+        for (Instance instance : plan.conflicts()) {
+            judged = judged.with(new Problem(
+                    Reason.CONFLICT,
+                    instance.field() + ": Consul has an entry with the ID " + instance.id()
+                            + " that is not this install's; deregister it"));
+        }
+        return judged;
+    }
+
+    /** Deals with the workloads that Consul has in the files' namespaces and the files lack, and gives a warning if it cannot. */
+    Optional<String> leftOut(Set<WorkloadKey> given, String defaultNamespace, boolean filesAreValid) {
+        if (!prune) {
+            return Optional.empty();
+        }
+        if (!filesAreValid) {
+            return Optional.of("--prune is skipped, since a file with errors may hide a workload");
+        }
+        Set<String> namespaces = given.isEmpty()
+                ? Set.of(defaultNamespace)
+                : given.stream().map(WorkloadKey::namespace).collect(toSet());
+        owned.keySet().stream()
+                .filter(key -> namespaces.contains(key.namespace()) && !given.contains(key))
+                .forEach(key -> compare(key, Desired.NOTHING));
+        return Optional.empty();
+    }
+
+    /** Whether Consul showed nothing of the install. */
+    public boolean isEmpty() {
+        return owned.isEmpty();
+    }
+
+    /** The services to add of which Consul showed no instance, as it would to a token that may not read them. */
+    public Set<String> unseenServices() {
+        Set<String> seen =
+                byId.values().stream().map(entry -> entry.definition().name()).collect(toSet());
+        return differences.stream()
+                .map(difference -> difference.instance().service())
+                .filter(name -> !seen.contains(name))
+                .collect(toCollection(TreeSet::new));
+    }
+
+    List<Report.Difference> differences() {
+        return differences;
+    }
+
+    /** Consul does not give a check's definition back. */
+    private static Report.Shown shown(Entry entry) {
+        List<Report.ShownCheck> checks = entry.checks().stream()
+                .map(check -> new Report.ShownCheck(check.id(), check.name(), "", "", "", ""))
+                .toList();
+        return Report.Shown.of(entry.id(), entry.allocation(), entry.definition(), checks);
+    }
+
+    private static List<String> details(Report.Shown before, Report.Shown after) {
+        List<String> details = new ArrayList<>();
+        BiConsumer<String, Function<Report.Shown, Object>> compare = (field, value) -> {
+            if (!value.apply(before).equals(value.apply(after))) {
+                details.add(field + ": " + value.apply(before) + " -> " + value.apply(after));
+            }
+        };
+        compare.accept("name", Report.Shown::service);
+        compare.accept("address", Report.Shown::endpoint);
+        compare.accept("tags", Report.Shown::tags);
+        compare.accept("meta", Report.Shown::meta);
+        compare.accept("enableTagOverride", Report.Shown::enableTagOverride);
+        compare.accept(
+                "weights", one -> one.weights().passing() + "/" + one.weights().warning());
+        compare.accept(
+                "taggedAddresses",
+                one -> Maps.filterEntries(
+                        one.taggedAddresses(),
+                        pair -> after.taggedAddresses().containsKey(pair.getKey())
+                                || !(pair.getKey().matches("[lw]an_ipv[46]")
+                                        && pair.getValue().equals(one.endpoint()))));
+        Set<String> gone = namesMissing(before, after);
+        for (String name : namesMissing(after, before)) {
+            details.add("check " + Text.quote(name) + (gone.remove(name) ? ": changed" : ": added"));
+        }
+        gone.forEach(name -> details.add("check " + Text.quote(name) + ": removed"));
+        return details.isEmpty() ? List.of("written again, with no change for consumers") : details;
+    }
+
+    private static Set<String> namesMissing(Report.Shown of, Report.Shown in) {
+        return of.checks().stream()
+                .filter(check ->
+                        in.checks().stream().noneMatch(other -> other.id().equals(check.id())))
+                .map(Report.ShownCheck::name)
+                .collect(toCollection(LinkedHashSet::new));
+    }
+}

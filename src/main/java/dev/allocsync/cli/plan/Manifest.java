@@ -1,0 +1,170 @@
+package dev.allocsync.cli.plan;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
+
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.cli.files.Document;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Desired;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A ConsulWorkload in a file, and what the API server and the operator would say of it. */
+final class Manifest {
+    private static final String KIND = HasMetadata.getKind(ConsulWorkload.class);
+    private static final String GROUP = HasMetadata.getGroup(ConsulWorkload.class);
+    private static final int ETCD_BYTES = 1536 * 1024;
+    private static final int ANNOTATION_BYTES = 256 * 1024;
+    private static final Pattern FIELD_AND_CAUSE = Pattern.compile("(?s)(\\S+): (.*)");
+    private static final ObjectMapper JSON = JsonMapper.builder()
+            .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+            .build();
+
+    private final String file;
+    private final int line;
+    private final WorkloadKey key;
+    private final JsonNode tree;
+    private final List<Violation> violations = new ArrayList<>();
+    private final int bytes;
+
+    Manifest(String file, Document document, String defaultNamespace) {
+        this.file = file;
+        line = document.line();
+        tree = document.tree().deepCopy();
+        String namespace = tree.at("/metadata/namespace").asText("");
+        key = new WorkloadKey(
+                namespace.isEmpty() ? defaultNamespace : namespace,
+                tree.at("/metadata/name").asText(""));
+        if (!document.repeatedKeys().isEmpty()) {
+            findRepeatedKeys("", document.tree(), document.repeatedKeys());
+        }
+        bytes = tree.toString().getBytes(UTF_8).length;
+        if (bytes > ETCD_BYTES) {
+            violations.add(new Violation(
+                    "spec", "is larger than the 1.5 MiB that Kubernetes stores; split the workload", true));
+        } else {
+            violations.addAll(SchemaCheck.of(tree, Schemas.MANIFEST));
+        }
+    }
+
+    /** Either sign is enough, so that a typing error in the other is reported and not skipped as another kind. */
+    static boolean isMeant(JsonNode tree) {
+        return tree.isArray()
+                ? tree.valueStream().anyMatch(Manifest::isMeant)
+                : tree.path("kind").asText().equalsIgnoreCase(KIND)
+                        || tree.path("apiVersion").asText().startsWith(GROUP + "/");
+    }
+
+    WorkloadKey key() {
+        return key;
+    }
+
+    String file() {
+        return file;
+    }
+
+    int line() {
+        return line;
+    }
+
+    boolean isAdmitted() {
+        return violations.isEmpty();
+    }
+
+    /** The spec, in which a service or allocation that cannot be read has a harmless stand-in at its index. */
+    Optional<WorkloadSpec> spec() {
+        List<Violation> left = violations.stream()
+                .filter(one -> one.unreadable() && one.isWithin("spec"))
+                .collect(toCollection(ArrayList::new));
+        ObjectNode spec = tree.path("spec") instanceof ObjectNode given ? given.deepCopy() : JSON.createObjectNode();
+        for (String list : List.of("services", "allocations")) {
+            for (int i = 0; spec.get(list) instanceof ArrayNode items && i < items.size(); i++) {
+                String item = "spec." + list + "[" + i + "]";
+                if (left.removeIf(one -> one.isWithin(item))) {
+                    items.set(i, JSON.createObjectNode().put("name", "unreadable-" + i));
+                }
+            }
+        }
+        return left.isEmpty() ? Optional.of(JSON.convertValue(spec, WorkloadSpec.class)) : Optional.empty();
+    }
+
+    /** Those without an error, which would else be reported once more for each service. */
+    List<Allocation> listedAllocations(WorkloadSpec spec) {
+        List<Allocation> all = Allocation.listedIn(spec);
+        return IntStream.range(0, all.size())
+                .filter(index -> violations.stream().noneMatch(one -> one.isWithin("spec.allocations[" + index + "]")))
+                .mapToObj(all::get)
+                .toList();
+    }
+
+    /** The API server's objections, then the operator's to other fields. */
+    List<Finding> errors(Desired desired) {
+        List<Finding> refusals = violations.stream()
+                .map(one -> finding(one.field().replaceFirst("^spec\\.", ""), one.message()))
+                .toList();
+        Set<String> refused = refusals.stream().map(Finding::field).collect(toSet());
+        Stream<Finding> problems = desired.allProblems()
+                .map(problem -> finding(problem.message()))
+                .filter(one -> !refused.contains(one.field()));
+        return Stream.concat(refusals.stream(), problems).toList();
+    }
+
+    List<Finding> warnings(Desired desired) {
+        List<Finding> warnings = desired.notices().stream().map(this::finding).collect(toCollection(ArrayList::new));
+        if (bytes > ANNOTATION_BYTES && bytes <= ETCD_BYTES) {
+            warnings.add(finding("", "is larger than 256 KiB, so it needs kubectl apply --server-side"));
+        }
+        return warnings;
+    }
+
+    Finding finding(String field, String message) {
+        return new Finding(
+                file,
+                line,
+                Text.cut(key.namespace() + "/" + (key.name().isEmpty() ? "(no name)" : key.name()), 320),
+                field,
+                message);
+    }
+
+    private Finding finding(String status) {
+        Matcher parts = FIELD_AND_CAUSE.matcher(status);
+        return parts.matches() ? finding(parts.group(1), parts.group(2)) : finding("", status);
+    }
+
+    @SuppressWarnings("ReferenceEquality") // An equal mapping elsewhere has no repeated key.
+    private void findRepeatedKeys(String field, JsonNode node, List<Document.RepeatedKey> repeated) {
+        String prefix = field.isEmpty() ? "" : field + ".";
+        for (Document.RepeatedKey one : node.isObject()
+                ? repeated.subList(0, Math.min(repeated.size(), 100))
+                : List.<Document.RepeatedKey>of()) {
+            if (one.mapping() == node) {
+                violations.add(new Violation(
+                        prefix + one.key(),
+                        "is given again on line " + one.line() + ", and kubectl would drop the first without a word",
+                        false));
+            }
+        }
+        node.properties().forEach(pair -> findRepeatedKeys(prefix + pair.getKey(), pair.getValue(), repeated));
+        for (int i = 0; node.isArray() && i < node.size(); i++) {
+            findRepeatedKeys(field + "[" + i + "]", node.get(i), repeated);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+package dev.allocsync.cli.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.common.base.Suppliers;
+import dev.allocsync.cli.files.Arguments;
+import dev.allocsync.cli.files.Console;
+import dev.allocsync.cli.files.Source;
+import dev.allocsync.cli.kubernetes.Kubernetes;
+import dev.allocsync.cli.settings.BadSetting;
+import dev.allocsync.cli.settings.Configurable;
+import dev.allocsync.cli.settings.Setting;
+import dev.allocsync.cli.settings.Settings;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.IdentityRule;
+import dev.allocsync.model.Install;
+import dev.allocsync.model.Text;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "plan",
+        description = "Validates manifests, and prints what they would register. It writes nothing.",
+        footer = "%nExits with 0 if the manifests are valid, 1 if not, and 2 if it could not tell.")
+public final class PlanCommand implements Callable<Integer>, Configurable {
+    /** Only the instances' IDs depend on it. */
+    private static final String NO_CLUSTER = "unknown";
+
+    @Spec
+    private @Nullable CommandSpec command;
+
+    @Option(
+            names = {"-f", "--filename"},
+            required = true,
+            arity = "1..*",
+            paramLabel = "PATH",
+            description = "Files, folders, or - for standard input.")
+    private List<String> paths = new ArrayList<>();
+
+    @Option(
+            names = {"-n", "--namespace"},
+            paramLabel = "NAME",
+            description = "For workloads that name none. Default: default.")
+    private String namespace = "default";
+
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FORMAT",
+            description = "text or json. Default: text.")
+    private String format = "text";
+
+    @Option(names = "--live", description = "Print what would be added, changed and removed in Consul.")
+    private boolean live;
+
+    @Option(
+            names = "--prune",
+            description = "With --live: count as deleted the workloads of the files' namespaces that the files lack.")
+    private boolean prune;
+
+    @Override
+    public Set<Setting> settings() {
+        return EnumSet.of(
+                Setting.MODE,
+                Setting.CLUSTER_ID,
+                Setting.FEATURES,
+                Setting.CHECK_TARGETS,
+                Setting.AUTH_METHOD,
+                Setting.REQUIRE_IDENTITY,
+                Setting.REQUEST_TIMEOUT);
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        if (!Set.of("text", "json").contains(format)) {
+            throw new BadSetting("--output: " + Text.quote(format) + " is not one of text, json");
+        }
+        if (prune && !live) {
+            throw new BadSetting("--prune: works only with --live");
+        }
+        Arguments.namespace(namespace);
+        List<Source> sources = paths.stream()
+                .distinct()
+                .flatMap(path -> Arguments.sources(path).stream())
+                .toList();
+        Settings settings = new Settings(requireNonNull(command));
+        Report report = live
+                ? compare(settings, sources)
+                : read(settings, settings.clusterId().orElse(NO_CLUSTER), sources)
+                        .report(null);
+        if (format.equals("json")) {
+            Console.out(new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(report) + "\n");
+        } else {
+            report.warnings().forEach(warning -> Console.err("warning", warning));
+            report.errors().forEach(error -> Console.err("error", error));
+            Console.out(ReportText.of(report));
+        }
+        return report.valid() ? 0 : 1;
+    }
+
+    private Preview read(Settings settings, String clusterId, List<Source> sources) {
+        IdentityRule identities =
+                new IdentityRule(settings.authMethod().isPresent(), settings.isOn(Setting.REQUIRE_IDENTITY));
+        Preview preview = new Preview(
+                new Install(clusterId, settings.checkTargets(), settings.features()), identities, namespace);
+        sources.forEach(preview::read);
+        return preview;
+    }
+
+    private Report compare(Settings settings, List<Source> sources) throws IOException {
+        Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
+        try (ConsulClient consul = BadSetting.unless(() -> new ConsulClient(
+                        settings.consul(), settings.requestTimeout(), new CompositeMeterRegistry(), () -> false));
+                ClusterSources cluster = new ClusterSources(kubernetes)) {
+            String clusterId = settings.clusterId().orElseGet(() -> clusterIdOf(kubernetes));
+            Preview preview = read(settings, clusterId, sources);
+            Live consulNow =
+                    new Live(clusterId, settings.mode().open(consul, clusterId).peek(), cluster, prune);
+            Report report = preview.report(consulNow);
+            for (String service : consulNow.unseenServices()) {
+                if (!consul.mayRead(service)) {
+                    throw new BadSetting("--live: Consul hides instances from this token; it needs the rule "
+                            + ConsulFailure.rule("service", service, "read"));
+                }
+            }
+            return consulNow.isEmpty()
+                    ? report.warning(
+                            "Consul shows nothing of the cluster id " + Text.quote(clusterId)
+                                    + "; unless the install is new, check --cluster-id, --mode and the token's right to read the node")
+                    : report;
+        } catch (ConsulFailure failure) {
+            throw new BadSetting("--live: " + failure.getMessage());
+        } catch (KubernetesClientException failure) {
+            throw new BadSetting(
+                    "--live: a podSelector or serviceRef needs the cluster of KUBECONFIG: " + Text.causeOf(failure));
+        }
+    }
+
+    private static String clusterIdOf(Supplier<KubernetesClient> kubernetes) {
+        try {
+            return Kubernetes.clusterIdOf(kubernetes.get());
+        } catch (KubernetesClientException | BadSetting failure) {
+            throw new BadSetting(
+                    Setting.CLUSTER_ID,
+                    "is required with --live, unless the cluster can be asked: " + Text.causeOf(failure));
+        }
+    }
+}

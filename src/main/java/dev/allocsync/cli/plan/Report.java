@@ -1,0 +1,155 @@
+package dev.allocsync.cli.plan;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.google.common.base.Ascii;
+import com.google.common.collect.Maps;
+import com.google.common.net.HostAndPort;
+import dev.allocsync.api.ServiceRef;
+import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.model.Check;
+import dev.allocsync.model.Definition;
+import dev.allocsync.model.GoDuration;
+import dev.allocsync.model.Instance;
+import dev.allocsync.model.Probe;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What {@code plan} found. Its JSON is a public format. */
+public record Report(
+        boolean valid,
+        List<Workload> workloads,
+        List<Finding> errors,
+        List<Finding> warnings,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<Difference> changes) {
+
+    public Report warning(String message) {
+        return new Report(
+                valid,
+                workloads,
+                errors,
+                Stream.concat(warnings.stream(), Stream.of(Finding.general(message)))
+                        .toList(),
+                changes);
+    }
+
+    /**
+     * @param instances none if the workload is refused as a whole
+     * @param perAllocation the services as written, where only a cluster knows the allocations
+     */
+    public record Workload(
+            String file,
+            int line,
+            String namespace,
+            String name,
+            boolean valid,
+            List<Shown> instances,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            PerAllocation perAllocation) {}
+
+    public record PerAllocation(String of, List<ServiceSpec> services) {
+        static PerAllocation in(WorkloadSpec spec) {
+            ServiceRef service = spec.serviceRef();
+            return new PerAllocation(
+                    service == null ? "each selected Pod" : "each address of the Service " + service.name(),
+                    spec.services());
+        }
+    }
+
+    /** An instance, with the meta that its user defined. */
+    public record Shown(
+            String id,
+            String allocation,
+            String service,
+            String address,
+            int port,
+            List<String> tags,
+            Map<String, String> meta,
+            boolean enableTagOverride,
+            ServiceSpec.Weights weights,
+            Map<String, String> taggedAddresses,
+            List<ShownCheck> checks) {
+
+        static Shown of(String id, String allocation, Definition definition, List<ShownCheck> checks) {
+            return new Shown(
+                    id,
+                    allocation,
+                    definition.name(),
+                    definition.address(),
+                    definition.port(),
+                    definition.tags(),
+                    new TreeMap<>(Maps.filterKeys(
+                            definition.meta(), key -> !key.startsWith("allocsync-") && !key.equals("external-source"))),
+                    definition.tagOverride(),
+                    new ServiceSpec.Weights(definition.passingWeight(), definition.warningWeight()),
+                    new TreeMap<>(Maps.transformValues(
+                            definition.taggedAddresses(),
+                            one -> HostAndPort.fromParts(one.host(), one.port()).toString())),
+                    checks);
+        }
+
+        static Shown of(String allocation, Instance instance) {
+            return of(
+                    instance.id(),
+                    allocation,
+                    instance.definition(),
+                    instance.checks().stream().map(ShownCheck::of).toList());
+        }
+
+        String endpoint() {
+            return HostAndPort.fromParts(address, port).toString();
+        }
+    }
+
+    @JsonInclude(JsonInclude.Include.NON_EMPTY)
+    public record ShownCheck(String id, String name, String type, String target, String interval, String timeout) {
+        static ShownCheck of(Check check) {
+            if (!(check.probe() instanceof Probe.Periodic probe)) {
+                return new ShownCheck(check.id(), check.name(), "readiness", "", "", "");
+            }
+            return new ShownCheck(
+                    check.id(),
+                    check.name(),
+                    Ascii.toLowerCase(probe.getClass().getSimpleName()),
+                    targetOf(probe),
+                    GoDuration.format(probe.schedule().interval()),
+                    GoDuration.format(probe.schedule().timeout()));
+        }
+
+        private static String targetOf(Probe.Periodic probe) {
+            if (probe instanceof Probe.Script script) {
+                return String.join(" ", script.command());
+            }
+            String authority = ((Probe.Network) probe).target().authority();
+            if (probe instanceof Probe.Http http) {
+                return http.method() + (http.tls().enabled() ? " https://" : " http://") + authority + http.path();
+            }
+            if (probe instanceof Probe.Grpc grpc) {
+                return authority
+                        + (grpc.service().isEmpty() ? "" : "/" + grpc.service())
+                        + (grpc.tls().enabled() ? " with TLS" : "");
+            }
+            return authority;
+        }
+    }
+
+    public enum Action {
+        @JsonProperty("add")
+        ADD,
+        @JsonProperty("change")
+        CHANGE,
+        @JsonProperty("remove")
+        REMOVE
+    }
+
+    /**
+     * @param instance as it would be; for a removal, as it is
+     * @param details of a change, what differs
+     */
+    public record Difference(Action action, String workload, Shown instance, List<String> details) {}
+}

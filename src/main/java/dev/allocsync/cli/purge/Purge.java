@@ -1,0 +1,195 @@
+package dev.allocsync.cli.purge;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Lists;
+import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.consul.Acl;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Sighting;
+import dev.allocsync.identity.Login;
+import dev.allocsync.identity.TokenSecrets;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/** Removes what an install owns. A finalizer comes off only once the catalog lists nothing of its workload. */
+public final class Purge {
+    private final Selection selection;
+    private final ConsulClient consul;
+    private final Registry registry;
+    private final Finalizers finalizers;
+    private final Optional<TokenSecrets> secrets;
+
+    /** @param failures a line for each thing that is left, with the cause */
+    public record Report(int removed, int loggedOut, int released, List<String> failures) {}
+
+    /** @param secrets empty if no token is to be logged out */
+    public Purge(
+            Selection selection,
+            ConsulClient consul,
+            Registry registry,
+            Finalizers finalizers,
+            Optional<TokenSecrets> secrets) {
+        this.secrets = secrets;
+        this.selection = selection;
+        this.consul = consul;
+        this.registry = registry;
+        this.finalizers = finalizers;
+    }
+
+    /** Writes nothing. Consul is read first, so that a workload created meanwhile is not taken for gone. */
+    public Findings survey() throws ConsulFailure {
+        List<Entry> entries = registry.peek();
+        List<Login> logins = secrets.map(TokenSecrets::list).orElse(List.of());
+        return Findings.of(
+                selection,
+                entries,
+                logins,
+                selection
+                        .searched()
+                        .map(namespaces -> finalizers.workloadsIn(namespaces, selection.extent()))
+                        .orElse(List.of()));
+    }
+
+    /** Takes as much of what the user approved as a new survey still finds: the answer may have been long in coming. */
+    public Report carryOut(Findings approved) throws ConsulFailure {
+        Findings findings = survey().within(approved);
+        Set<String> failures = new LinkedHashSet<>();
+        int removed = remove(findings.entries(), failures);
+        // Unlike a peek, this fails for a token that is shown nothing.
+        Set<WorkloadKey> remaining = registry.read().stream()
+                .filter(entry -> entry.isOwnedBy(selection.clusterId()))
+                .map(Entry::workload)
+                .collect(toSet());
+        int loggedOut = 0;
+        for (Login login : findings.logins()) {
+            Optional<String> doubt = remaining.contains(login.workload())
+                    ? Optional.of("Consul still lists instances of it")
+                    : doubtAbout(login.workload(), findings);
+            if (doubt.isPresent()) {
+                failures.add(login.workload() + " keeps its token, as " + doubt.get());
+            } else {
+                new Acl(consul).logout(login.token());
+                secrets.orElseThrow().delete(login);
+                loggedOut++;
+            }
+        }
+        int released = 0;
+        for (ConsulWorkload workload : findings.finalized()) {
+            Optional<String> obstacle = remaining.contains(WorkloadKey.of(workload))
+                    ? Optional.of(
+                            "Consul still lists instances of it; stop the operator if it is running, and purge again")
+                    : release(workload, findings);
+            obstacle.ifPresent(cause -> failures.add(WorkloadKey.of(workload) + " keeps its finalizer: " + cause));
+            released += obstacle.isEmpty() ? 1 : 0;
+        }
+        // Reading may have created the node, as under a mistaken id.
+        if (failures.isEmpty() || readsEveryName()) {
+            retire();
+        }
+        return new Report(removed, loggedOut, released, List.copyOf(failures));
+    }
+
+    private int remove(List<Entry> entries, Set<String> failures) throws ConsulFailure {
+        int removed = 0;
+        for (List<Entry> batch : Lists.partition(entries, registry.changesPerTurn())) {
+            for (Registry.Outcome outcome :
+                    registry.write(batch.stream().map(Change.Deregister::new).toList(), consul.operatorToken())) {
+                ConsulFailure failure = outcome.failure();
+                if (failure == null) {
+                    removed++;
+                } else if (failure.isOutage()) {
+                    throw failure;
+                } else {
+                    failures.add(outcome.change().entry().workload() + " keeps instances: " + failure.getMessage());
+                }
+            }
+        }
+        return removed;
+    }
+
+    /** Returns what stood in the way. */
+    private Optional<String> release(ConsulWorkload workload, Findings findings) throws ConsulFailure {
+        Optional<String> doubt = doubtAbout(WorkloadKey.of(workload), findings);
+        if (doubt.isPresent()) {
+            return doubt;
+        }
+        try {
+            finalizers.release(workload);
+            return Optional.empty();
+        } catch (KubernetesClientException failure) {
+            return Optional.of(Text.causeOf(failure));
+        }
+    }
+
+    /** Why an empty listing does not prove that the workload's instances are gone. */
+    private Optional<String> doubtAbout(WorkloadKey key, Findings findings) throws ConsulFailure {
+        List<String> found = findings.entries().stream()
+                .filter(entry -> entry.workload().equals(key))
+                .map(entry -> entry.definition().name())
+                .toList();
+        Set<String> names = new LinkedHashSet<>(found);
+        List<ConsulWorkload> known = findings.finalized().stream()
+                .filter(workload -> WorkloadKey.of(workload).equals(key))
+                .toList();
+        known.forEach(workload -> names.addAll(serviceNamesOf(workload)));
+        // With nothing to tell its names, only a token that reads every name can show that it has no instance.
+        if (names.isEmpty() && known.isEmpty() && !readsEveryName()) {
+            return Optional.of(hiddenWithout("service_prefix", ""));
+        }
+        for (String name : names) {
+            if (!consul.mayRead(name)) {
+                return Optional.of(hiddenWithout("service", name));
+            }
+            // If some were found here, the others are those of a namesake in another cluster.
+            Optional<Sighting> stray = found.isEmpty() ? Sighting.find(consul, name, key) : Optional.empty();
+            if (stray.isPresent()) {
+                return Optional.of("this purge found none of its instances, but the node "
+                        + Text.quote(stray.get().node()) + " has one of the cluster "
+                        + Text.quote(stray.get().clusterId())
+                        + "; set ALLOCSYNC_MODE and ALLOCSYNC_CLUSTER_ID as the install did");
+            }
+        }
+        return Optional.empty();
+    }
+
+    private boolean readsEveryName() throws ConsulFailure {
+        return consul.mayRead(UUID.randomUUID().toString());
+    }
+
+    private static String hiddenWithout(String resource, String name) {
+        return "its instances would be hidden from this token, which needs the rule "
+                + ConsulFailure.rule(resource, name, "write");
+    }
+
+    /** Removes the install's node, if that is empty and the purge is of the whole install. */
+    public void retire() throws ConsulFailure {
+        if (selection.takesEveryEntry()) {
+            registry.retire();
+        }
+    }
+
+    /** The status has the names that come from variables, and the spec those that are newer than the status. */
+    private static List<String> serviceNamesOf(ConsulWorkload workload) {
+        return Stream.concat(
+                        workload.getStatus().services().stream().map(WorkloadStatus.ServiceCounts::name),
+                        workload.getSpec().services().stream()
+                                .map(ServiceSpec::name)
+                                .filter(name -> !name.contains("$(")))
+                .distinct()
+                .toList();
+    }
+}

@@ -1,0 +1,155 @@
+package dev.allocsync.cli.purge;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Suppliers;
+import dev.allocsync.cli.files.Arguments;
+import dev.allocsync.cli.kubernetes.Kubernetes;
+import dev.allocsync.cli.settings.BadSetting;
+import dev.allocsync.cli.settings.Configurable;
+import dev.allocsync.cli.settings.Setting;
+import dev.allocsync.cli.settings.Settings;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Mode;
+import dev.allocsync.identity.TokenSecrets;
+import dev.allocsync.model.Text;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.EnumSet;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** Turns flags and settings into a purge. */
+@Command(
+        name = "purge",
+        description = "Lists, then removes, what an install owns in Consul, and releases the finalizers.",
+        footer =
+                "%nGive it the install's settings as variables. The flags --mode and --cluster-id name an old mode or a cluster"
+                        + " that is gone: with either, only Consul is changed. Exits with 1 if anything is left.")
+public final class PurgeCommand implements Callable<Integer>, Configurable {
+    @Spec
+    private @Nullable CommandSpec command;
+
+    @Option(
+            names = {"-n", "--namespace"},
+            paramLabel = "NAME",
+            description = "Take only what belongs to this namespace.")
+    private @Nullable String namespace;
+
+    @Option(names = "--orphans", description = "Take only instances whose workload does not exist or is not watched.")
+    private boolean orphans;
+
+    @Option(names = "--dry-run", description = "List, and change nothing.")
+    private boolean dryRun;
+
+    @Option(
+            names = {"-y", "--yes"},
+            description = "Do not ask.")
+    private boolean yes;
+
+    @Override
+    public Set<Setting> settings() {
+        return EnumSet.of(
+                Setting.MODE,
+                Setting.CLUSTER_ID,
+                Setting.NAMESPACES,
+                Setting.REQUEST_TIMEOUT,
+                Setting.AUTH_METHOD,
+                Setting.HOME_NAMESPACE);
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        Settings settings = new Settings(spec());
+        Optional<String> only = Optional.ofNullable(namespace).map(Arguments::namespace);
+        Mode mode = settings.mode();
+        PurgeDialogue dialogue = new PurgeDialogue(out(), spec().commandLine().getErr(), consent());
+        Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
+        try (ConsulClient consul = BadSetting.unless(() -> new ConsulClient(
+                settings.consul(), settings.requestTimeout(), new SimpleMeterRegistry(), () -> !dryRun))) {
+            String clusterId = settings.clusterId().orElseGet(() -> Kubernetes.clusterIdOf(kubernetes.get()));
+            if (extent() == Selection.Extent.CONSUL_ONLY) {
+                LiveInstall.refuse(mode, clusterId, isGiven(Setting.CLUSTER_ID), settings.homeNamespace(), kubernetes);
+            }
+            Selection selection = new Selection(clusterId, settings.namespaces(), only, extent());
+            out().printf(
+                            "Cluster %s in %s mode, at %s%n",
+                            clusterId,
+                            mode.name().toLowerCase(Locale.ROOT),
+                            settings.consul().address());
+            if (extent() != Selection.Extent.CONSUL_ONLY) {
+                out().println("Workloads of Kubernetes at " + kubernetes.get().getMasterUrl());
+            }
+            return dialogue.hold(new Purge(
+                    selection,
+                    consul,
+                    mode.open(consul, clusterId),
+                    new Finalizers(kubernetes),
+                    secrets(settings, kubernetes, clusterId)));
+        } catch (ConsulFailure failure) {
+            return dialogue.fail("Purge stopped: " + failure.getMessage());
+        } catch (KubernetesClientException failure) {
+            return dialogue.fail("Purge stopped, as Kubernetes cannot be read: " + Text.causeOf(failure)
+                    + ". For a cluster that is gone, give --cluster-id");
+        }
+    }
+
+    /** The tokens of an old mode are still in use. Those of an old cluster id are not, but its cluster may be gone. */
+    private Optional<TokenSecrets> secrets(Settings settings, Supplier<KubernetesClient> kubernetes, String clusterId) {
+        boolean oldId = isGiven(Setting.CLUSTER_ID);
+        if (settings.authMethod().isEmpty() || (extent() == Selection.Extent.CONSUL_ONLY && !oldId)) {
+            return Optional.empty();
+        }
+        try {
+            KubernetesClient client = kubernetes.get();
+            TokenSecrets secrets =
+                    new TokenSecrets(client, Kubernetes.homeOf(client, settings.homeNamespace()), clusterId);
+            return Optional.of(secrets).filter(found -> !oldId || !found.list().isEmpty());
+        } catch (BadSetting | KubernetesClientException unreadable) {
+            if (!oldId) {
+                throw unreadable;
+            }
+            out().println("No token is logged out, as the Secrets cannot be read: " + Text.causeOf(unreadable));
+            return Optional.empty();
+        }
+    }
+
+    private Selection.Extent extent() {
+        if (orphans) {
+            return Selection.Extent.ORPHANS;
+        }
+        boolean namesOldInstall = isGiven(Setting.MODE) || isGiven(Setting.CLUSTER_ID);
+        return namesOldInstall ? Selection.Extent.CONSUL_ONLY : Selection.Extent.INSTALL;
+    }
+
+    private boolean isGiven(Setting setting) {
+        return spec().findOption(setting.flag()).getValue() != null;
+    }
+
+    private PurgeDialogue.Consent consent() {
+        if (dryRun) {
+            return PurgeDialogue.Consent.DRY_RUN;
+        }
+        return yes ? PurgeDialogue.Consent.GIVEN : PurgeDialogue.Consent.ASK;
+    }
+
+    private PrintWriter out() {
+        return spec().commandLine().getOut();
+    }
+
+    private CommandSpec spec() {
+        return requireNonNull(command);
+    }
+}

@@ -1,0 +1,52 @@
+package dev.allocsync.cli.run;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import dev.allocsync.cli.settings.BadSetting;
+import dev.allocsync.cli.settings.Setting;
+import dev.allocsync.model.Text;
+import dev.allocsync.threads.Daemons;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.Executors;
+import java.util.function.BooleanSupplier;
+
+/** Serves {@code /healthz}, {@code /readyz} and {@code /metrics}. */
+final class HttpEndpoints {
+    private HttpEndpoints() {}
+
+    static void start(InetSocketAddress address, BooleanSupplier isReady, PrometheusMeterRegistry meters) {
+        // Else a client that stops halfway through its request would hold a thread for good.
+        System.setProperty("sun.net.httpserver.maxReqTime", "10");
+        try {
+            HttpServer server = HttpServer.create(address, 0);
+            server.setExecutor(Executors.newCachedThreadPool(Daemons.named("http-%d")));
+            server.createContext("/", exchange -> {
+                switch (exchange.getRequestURI().getPath()) {
+                    case "/healthz" -> answer(exchange, 200, "ok\n");
+                    case "/readyz" -> {
+                        boolean ready = isReady.getAsBoolean();
+                        answer(exchange, ready ? 200 : 503, ready ? "ok\n" : "the caches are not filled yet\n");
+                    }
+                    case "/metrics" -> answer(exchange, 200, meters.scrape());
+                    default -> answer(exchange, 404, "try /healthz, /readyz or /metrics\n");
+                }
+            });
+            server.start();
+        } catch (IOException failure) {
+            throw new BadSetting(Setting.HTTP_PORT, "cannot listen on " + address + ": " + Text.causeOf(failure));
+        }
+    }
+
+    private static void answer(HttpExchange exchange, int status, String text) throws IOException {
+        try (exchange) {
+            byte[] body = exchange.getRequestMethod().equals("HEAD") ? new byte[0] : text.getBytes(UTF_8);
+            exchange.getResponseHeaders().set("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+            exchange.sendResponseHeaders(status, body.length == 0 ? -1 : body.length);
+            exchange.getResponseBody().write(body);
+        }
+    }
+}

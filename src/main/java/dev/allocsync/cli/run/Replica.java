@@ -1,0 +1,181 @@
+package dev.allocsync.cli.run;
+
+import com.google.common.base.Stopwatch;
+import dev.allocsync.cli.kubernetes.Kubernetes;
+import dev.allocsync.consul.CheckStatuses;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.controller.Events;
+import dev.allocsync.controller.Workloads;
+import dev.allocsync.controller.annotations.AnnotatedServices;
+import dev.allocsync.controller.election.Election;
+import dev.allocsync.controller.election.Leadership;
+import dev.allocsync.controller.gate.ReadinessGate;
+import dev.allocsync.controller.reconcile.Declarations;
+import dev.allocsync.controller.reconcile.Finalizer;
+import dev.allocsync.controller.reconcile.Wakeups;
+import dev.allocsync.controller.reconcile.WorkloadReconciler;
+import dev.allocsync.controller.restart.Evictions;
+import dev.allocsync.controller.restart.Restarts;
+import dev.allocsync.controller.status.StatusWriter;
+import dev.allocsync.controller.sweep.OrphanSweep;
+import dev.allocsync.identity.Identities;
+import dev.allocsync.identity.IdentitySettings;
+import dev.allocsync.identity.TokenSecrets;
+import dev.allocsync.model.Desired;
+import dev.allocsync.model.Feature;
+import dev.allocsync.model.Install;
+import dev.allocsync.probe.ProbeScheduler;
+import dev.allocsync.probe.Scripts;
+import dev.allocsync.probe.exec.ExecScripts;
+import dev.allocsync.resolve.SelfService;
+import dev.allocsync.source.Sources;
+import dev.allocsync.sync.SyncLoop;
+import dev.allocsync.sync.SyncSettings;
+import dev.allocsync.sync.SyncStatuses;
+import dev.allocsync.upstream.Upstreams;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Locale;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One running operator. This is the one place where its parts are wired together. */
+final class Replica {
+    private static final Logger LOG = LoggerFactory.getLogger(Replica.class);
+
+    private final RunSettings settings;
+    private final String clusterId;
+    private final Leadership leadership;
+    private final Sources sources;
+    private final Workloads workloads;
+    private final SyncLoop sync;
+    private final Identities identities;
+    private final Upstreams upstreams;
+    private final WorkloadReconciler reconciler;
+    private final OrphanSweep sweep;
+    private final AnnotatedServices annotated;
+
+    Replica(
+            RunSettings settings,
+            String clusterId,
+            KubernetesClient kubernetes,
+            ConsulClient consul,
+            MeterRegistry meters) {
+        this.settings = settings;
+        this.clusterId = clusterId;
+        Install install = new Install(clusterId, settings.checkTargets(), settings.features());
+        String home = Kubernetes.homeOf(kubernetes, settings.homeNamespace());
+        leadership = settings.leaderElection()
+                ? new Election(
+                        kubernetes, home, clusterId, settings.leaseDuration(), () -> Exit.abort("Lost the lease", null))
+                : Leadership.unopposed();
+        Gauge.builder("allocsync.leader", () -> mayWrite() ? 1 : 0)
+                .description("1 on the replica that writes")
+                .register(meters);
+
+        Wakeups wakeups = new Wakeups();
+        SyncStatuses board = new SyncStatuses(meters);
+        Events events = new Events(kubernetes);
+        sources = new Sources(kubernetes, settings.namespaces(), wakeups::wake);
+        workloads = new Workloads(
+                kubernetes, settings.namespaces(), fault -> Exit.abort("Cannot watch the workloads", fault));
+        KubernetesClient once = Kubernetes.withoutRetries(kubernetes);
+        Scripts scripts = install.features().contains(Feature.EXEC)
+                ? new ExecScripts(once, sources.pods(), leadership::mayWrite)
+                : Scripts.NONE;
+        Evictions evictions =
+                new Evictions(once, new CheckStatuses(consul), install, events, leadership::mayWrite, meters);
+        board.listen(new Restarts(workloads, sources.pods(), evictions, InstantSource.system())::standingChanged);
+        sync = new SyncLoop(
+                new SyncSettings(install, settings.syncInterval(), settings.requestTimeout()),
+                consul,
+                settings.mode().open(consul, clusterId),
+                new ProbeScheduler(settings.checkTargets(), scripts, meters),
+                board,
+                workloads::exists);
+        identities = new Identities(
+                new IdentitySettings(
+                        clusterId, settings.authMethod(), settings.requireIdentity(), settings.syncInterval()),
+                kubernetes,
+                new TokenSecrets(kubernetes, home, clusterId),
+                consul,
+                board,
+                leadership::mayWrite,
+                wakeups::wake,
+                meters);
+        upstreams = new Upstreams(
+                install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, wakeups::wake, meters);
+        reconciler = new WorkloadReconciler(
+                new Finalizer(kubernetes),
+                new Declarations(install, sources),
+                identities,
+                upstreams,
+                sync,
+                board,
+                new StatusWriter(kubernetes, events, leadership::mayWrite),
+                new ReadinessGate(kubernetes, workloads, sources.pods(), board, events, leadership::mayWrite),
+                wakeups);
+        annotated = new AnnotatedServices(
+                kubernetes,
+                install,
+                settings.syncOptions(),
+                sources.services(),
+                workloads,
+                events,
+                leadership::mayWrite);
+        sweep = new OrphanSweep(kubernetes, settings.namespaces(), workloads, sync, board, identities, meters);
+    }
+
+    void fillCaches() {
+        CompletableFuture<Void> sourcesFilled =
+                CompletableFuture.allOf(sources.start(), upstreams.start(settings.namespaces()));
+        workloads.watch(reconciler);
+        sourcesFilled.join();
+        LOG.info(
+                "Watching {} in {} mode, as cluster {}, for Consul at {}",
+                settings.namespaces().isAll()
+                        ? "all namespaces"
+                        : String.join(", ", new TreeSet<>(settings.namespaces().listed())),
+                settings.mode().name().toLowerCase(Locale.ROOT),
+                clusterId,
+                settings.consul().address());
+    }
+
+    void campaign() {
+        leadership.campaign(() -> {
+            sync.start(settings.selfAddress()
+                    .map(address -> SelfService.at(
+                            clusterId, address, settings.httpAddress().getPort()))
+                    .orElse(Desired.NOTHING));
+            identities.start();
+            workloads.startReconciling();
+            if (settings.features().contains(Feature.ANNOTATIONS)) {
+                annotated.start();
+            }
+            sweep.start(settings.probation(), settings.syncInterval());
+        });
+    }
+
+    boolean mayWrite() {
+        return leadership.mayWrite();
+    }
+
+    void stop(Duration wait) {
+        Stopwatch stopping = Stopwatch.createStarted();
+        identities.stopLogins();
+        try {
+            if (!sync.stop(wait)) {
+                LOG.warn("Consul did not answer within ALLOCSYNC_SHUTDOWN_WAIT; the next leader finishes the work");
+            }
+            identities.stop(wait.minus(stopping.elapsed()));
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        leadership.resign();
+    }
+}

@@ -1,0 +1,80 @@
+package dev.allocsync.cli.run;
+
+import dev.allocsync.cli.settings.Setting;
+import dev.allocsync.cli.settings.Settings;
+import dev.allocsync.consul.ConsulSettings;
+import dev.allocsync.consul.Mode;
+import dev.allocsync.controller.annotations.SyncOptions;
+import dev.allocsync.model.CheckTargets;
+import dev.allocsync.model.Feature;
+import dev.allocsync.source.Namespaces;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Set;
+
+/** All that {@code run} is told, checked before anything starts. */
+record RunSettings(
+        ConsulSettings consul,
+        Mode mode,
+        Optional<String> clusterId,
+        Namespaces namespaces,
+        Optional<String> homeNamespace,
+        Set<Feature> features,
+        SyncOptions syncOptions,
+        CheckTargets checkTargets,
+        Optional<String> authMethod,
+        boolean requireIdentity,
+        Duration syncInterval,
+        Duration probation,
+        Duration shutdownWait,
+        Duration requestTimeout,
+        boolean leaderElection,
+        Duration leaseDuration,
+        InetSocketAddress httpAddress,
+        Optional<String> selfAddress) {
+
+    static RunSettings of(Settings settings) {
+        return new RunSettings(
+                settings.consul(),
+                settings.mode(),
+                settings.clusterId(),
+                settings.namespaces(),
+                settings.homeNamespace(),
+                settings.features(),
+                settings.syncOptions(),
+                settings.checkTargets(),
+                settings.authMethod(),
+                settings.isOn(Setting.REQUIRE_IDENTITY),
+                settings.duration(Setting.SYNC_INTERVAL, "100ms", "8760h"),
+                settings.duration(Setting.PROBATION, "0", "8760h"),
+                settings.duration(Setting.SHUTDOWN_WAIT, "0", "1h"),
+                settings.requestTimeout(),
+                settings.isOn(Setting.LEADER_ELECTION),
+                settings.duration(Setting.LEASE_DURATION, "2s", "1h"),
+                settings.httpAddress(),
+                settings.selfAddress());
+    }
+
+    RunSettings watching(Namespaces watched) {
+        return new RunSettings(
+                consul,
+                mode,
+                clusterId,
+                watched,
+                homeNamespace,
+                features,
+                syncOptions,
+                checkTargets,
+                authMethod,
+                requireIdentity,
+                syncInterval,
+                probation,
+                shutdownWait,
+                requestTimeout,
+                leaderElection,
+                leaseDuration,
+                httpAddress,
+                selfAddress);
+    }
+}

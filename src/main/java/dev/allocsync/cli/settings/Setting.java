@@ -1,0 +1,62 @@
+package dev.allocsync.cli.settings;
+
+import java.util.Locale;
+import picocli.CommandLine.Model.OptionSpec;
+
+/** Every {@code ALLOCSYNC_} setting. Each is a variable and a flag. */
+public enum Setting {
+    MODE("catalog", "Write to the catalog, or to one agent: catalog or agent."),
+    CLUSTER_ID("", "Marks this install's entries. Default: from the UID of kube-system."),
+    NAMESPACES("", "The namespaces to watch, as a comma list. Default: all."),
+    SYNC_INTERVAL("30s", "How often Consul is read in full, to repair drift."),
+    PROBATION("1m", "How long a new leader leaves orphans alone."),
+    SHUTDOWN_WAIT("20s", "How long to finish writes after SIGTERM."),
+    REQUEST_TIMEOUT("10s", "How long to wait for Consul's answer."),
+    HTTP_PORT("8080", "The port of /healthz, /readyz and /metrics."),
+    HTTP_BIND("", "The IP address that they listen on. Default: all."),
+    LEADER_ELECTION("false", "Write only while holding a Lease."),
+    LEASE_DURATION("15s", "How long a standby waits for a leader that has died."),
+    HOME_NAMESPACE("", "Holds the Lease and the token Secrets. Default: the one it runs in."),
+    FEATURES("", "A comma list of exec, restart, upstreams and annotations."),
+    CHECK_TARGETS(
+            "", "The CIDRs that checks may probe, or none. Default: all but loopback, link-local and unspecified."),
+    AUTH_METHOD("", "The Consul auth method that workloads with an identity log in to. Default: identities are off."),
+    REQUIRE_IDENTITY("false", "Refuse services and upstreams of a workload without an identity."),
+    SELF_ADDRESS("", "Register the leader at this address, as the service allocsync."),
+    SERVICE_PREFIX("", "With annotations: put this before each Service's name."),
+    SERVICE_NAMESPACE_SUFFIX("false", "With annotations: put a hyphen and the namespace after each Service's name."),
+    SYNC_BY_DEFAULT("false", "With annotations: also register Services that have no service-sync annotation."),
+    LOG_FORMAT("text", "text or json."),
+    LOG_LEVEL("info", "error, warn, info, debug or trace.");
+
+    private final String usual;
+    private final String meaning;
+
+    Setting(String usual, String meaning) {
+        this.usual = usual;
+        this.meaning = meaning;
+    }
+
+    String usual() {
+        return usual;
+    }
+
+    String variable() {
+        return "ALLOCSYNC_" + name();
+    }
+
+    public String flag() {
+        return "--" + name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    public OptionSpec option() {
+        boolean isSwitch = usual.equals("false");
+        return OptionSpec.builder(flag())
+                .type(String.class)
+                .arity(isSwitch ? "0..1" : "1")
+                .fallbackValue("true")
+                .paramLabel(isSwitch ? "BOOL" : "VALUE")
+                .description(meaning + (usual.isEmpty() ? "" : " Default: " + usual + ".") + " (" + variable() + ")")
+                .build();
+    }
+}

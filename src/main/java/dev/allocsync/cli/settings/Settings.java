@@ -1,0 +1,186 @@
+package dev.allocsync.cli.settings;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toUnmodifiableSet;
+
+import com.google.common.base.Splitter;
+import com.google.common.base.Strings;
+import com.google.common.net.InetAddresses;
+import com.google.common.primitives.Ints;
+import dev.allocsync.consul.ConsulSettings;
+import dev.allocsync.consul.Mode;
+import dev.allocsync.controller.annotations.SyncOptions;
+import dev.allocsync.model.CheckTargets;
+import dev.allocsync.model.Feature;
+import dev.allocsync.model.GoDuration;
+import dev.allocsync.model.Hosts;
+import dev.allocsync.model.Text;
+import dev.allocsync.source.Namespaces;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+
+/** The settings' values, checked: a flag, else a variable that is not empty, else the default. */
+public final class Settings {
+    public static final String DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
+
+    private final CommandSpec command;
+
+    public Settings(CommandSpec command) {
+        this.command = command;
+    }
+
+    public Mode mode() {
+        return choice(Setting.MODE, text(Setting.MODE), Mode.class);
+    }
+
+    public Optional<String> clusterId() {
+        Optional<String> id =
+                matching(Setting.CLUSTER_ID, "[a-z0-9-]{1,32}", "1 to 32 lower-case letters, digits and hyphens");
+        if (id.isEmpty() && !namespaces().isAll()) {
+            throw new BadSetting(Setting.CLUSTER_ID, "is required when ALLOCSYNC_NAMESPACES is set");
+        }
+        return id;
+    }
+
+    public Namespaces namespaces() {
+        List<String> names = list(Setting.NAMESPACES);
+        if (names.isEmpty() && !text(Setting.NAMESPACES).isEmpty()) {
+            throw new BadSetting(Setting.NAMESPACES, "names no namespace; leave it empty to watch all");
+        }
+        names.stream().filter(name -> !name.matches(DNS_LABEL)).findFirst().ifPresent(name -> {
+            throw new BadSetting(Setting.NAMESPACES, Text.quote(name) + " is not the name of a namespace");
+        });
+        return new Namespaces(Set.copyOf(names));
+    }
+
+    public Optional<String> homeNamespace() {
+        return matching(Setting.HOME_NAMESPACE, DNS_LABEL, "the name of a namespace");
+    }
+
+    public Set<Feature> features() {
+        return list(Setting.FEATURES).stream()
+                .map(word -> choice(Setting.FEATURES, word, Feature.class))
+                .collect(toUnmodifiableSet());
+    }
+
+    public SyncOptions syncOptions() {
+        SyncOptions options = new SyncOptions(
+                matching(
+                                Setting.SERVICE_PREFIX,
+                                "[A-Za-z0-9][A-Za-z0-9-]{0,61}",
+                                "the start of a service name: letters, digits and hyphens")
+                        .orElse(""),
+                isOn(Setting.SERVICE_NAMESPACE_SUFFIX),
+                isOn(Setting.SYNC_BY_DEFAULT));
+        if (options.byDefault() && !features().contains(Feature.ANNOTATIONS)) {
+            throw new BadSetting(Setting.SYNC_BY_DEFAULT, "needs annotations in ALLOCSYNC_FEATURES");
+        }
+        return options;
+    }
+
+    public CheckTargets checkTargets() {
+        return text(Setting.CHECK_TARGETS).isEmpty()
+                ? CheckTargets.DEFAULT
+                : parsed(Setting.CHECK_TARGETS, CheckTargets::parse);
+    }
+
+    public InetSocketAddress httpAddress() {
+        Integer port = Ints.tryParse(text(Setting.HTTP_PORT));
+        if (port == null || port < 1 || port > 65535) {
+            throw new BadSetting(
+                    Setting.HTTP_PORT, Text.quote(text(Setting.HTTP_PORT)) + " is not a port from 1 to 65535");
+        }
+        return text(Setting.HTTP_BIND).isEmpty()
+                ? new InetSocketAddress(port)
+                : new InetSocketAddress(parsed(Setting.HTTP_BIND, InetAddresses::forString), port);
+    }
+
+    public Optional<String> authMethod() {
+        Optional<String> method = matching(Setting.AUTH_METHOD, "[A-Za-z0-9_-]{1,128}", "the name of an auth method");
+        if (method.isEmpty() && isOn(Setting.REQUIRE_IDENTITY)) {
+            throw new BadSetting(Setting.REQUIRE_IDENTITY, "needs ALLOCSYNC_AUTH_METHOD");
+        }
+        return method;
+    }
+
+    public Optional<String> selfAddress() {
+        String address = text(Setting.SELF_ADDRESS);
+        if (!address.isEmpty() && !Hosts.isValid(address)) {
+            throw new BadSetting(
+                    Setting.SELF_ADDRESS, Text.quote(address) + " is not an IP address or a DNS name, without a port");
+        }
+        return Optional.of(address).filter(given -> !given.isEmpty());
+    }
+
+    public ConsulSettings consul() {
+        return BadSetting.unless(() -> ConsulSettings.from(System.getenv()));
+    }
+
+    public Duration requestTimeout() {
+        return duration(Setting.REQUEST_TIMEOUT, "100ms", "1h");
+    }
+
+    public Duration duration(Setting setting, String shortest, String longest) {
+        Duration duration = parsed(setting, GoDuration::parse);
+        if (duration.compareTo(GoDuration.parse(shortest)) < 0 || duration.compareTo(GoDuration.parse(longest)) > 0) {
+            throw new BadSetting(setting, Text.quote(text(setting)) + " is not from " + shortest + " to " + longest);
+        }
+        return duration;
+    }
+
+    public boolean isOn(Setting setting) {
+        return switch (text(setting).toLowerCase(Locale.ROOT)) {
+            case "true", "t", "1" -> true;
+            case "false", "f", "0" -> false;
+            default -> throw new BadSetting(setting, Text.quote(text(setting)) + " is not true or false");
+        };
+    }
+
+    <E extends Enum<E>> E choice(Setting setting, String word, Class<E> kind) {
+        List<E> choices = List.of(kind.getEnumConstants());
+        return choices.stream()
+                .filter(choice -> choice.name().equalsIgnoreCase(word))
+                .findFirst()
+                .orElseThrow(() -> new BadSetting(
+                        setting,
+                        Text.quote(word) + " is not one of "
+                                + choices.stream()
+                                        .map(choice -> choice.name().toLowerCase(Locale.ROOT))
+                                        .collect(joining(", "))));
+    }
+
+    Optional<String> matching(Setting setting, String regex, String form) {
+        String text = text(setting);
+        if (!text.isEmpty() && !text.matches(regex)) {
+            throw new BadSetting(setting, Text.quote(text) + " is not " + form);
+        }
+        return Optional.of(text).filter(given -> !given.isEmpty());
+    }
+
+    String text(Setting setting) {
+        OptionSpec option = command.findOption(setting.flag());
+        String flag = option == null ? null : option.getValue();
+        String given = Strings.nullToEmpty(flag != null ? flag : System.getenv(setting.variable()))
+                .strip();
+        return given.isEmpty() ? setting.usual() : given;
+    }
+
+    private List<String> list(Setting setting) {
+        return Splitter.on(',').trimResults().omitEmptyStrings().splitToList(text(setting));
+    }
+
+    private <T> T parsed(Setting setting, Function<String, T> parser) {
+        try {
+            return parser.apply(text(setting));
+        } catch (IllegalArgumentException malformed) {
+            throw new BadSetting(setting, Text.causeOf(malformed));
+        }
+    }
+}

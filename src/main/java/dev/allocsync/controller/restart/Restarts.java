@@ -1,0 +1,196 @@
+package dev.allocsync.controller.restart;
+
+import static java.util.Comparator.comparingInt;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Comparators;
+import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.controller.Workloads;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.Reading;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.source.PodView;
+import dev.allocsync.source.Pods;
+import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.SyncStatus;
+import dev.allocsync.sync.SyncStatuses;
+import dev.allocsync.threads.Pause;
+import dev.allocsync.threads.SerialTask;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Applies {@code checkRestart}. It guards each workload's rule, which the sync loop feeds and its own threads act on. */
+public final class Restarts {
+    /** While an eviction waits for its turn: nothing announces that a Pod is gone, or that a grace has ended. */
+    private static final Duration LOOK_AGAIN = Duration.ofSeconds(1);
+
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+
+    private final Workloads workloads;
+    private final Pods pods;
+    private final Evictions evictions;
+    private final InstantSource clock;
+    private final Map<WorkloadKey, Watch> watches = new ConcurrentHashMap<>();
+    private final ScheduledExecutorService threads = SerialTask.pool("restarts", 4);
+
+    public Restarts(Workloads workloads, Pods pods, Evictions evictions, InstantSource clock) {
+        this.workloads = workloads;
+        this.pods = pods;
+        this.evictions = evictions;
+        this.clock = clock;
+    }
+
+    /** A {@link SyncStatuses.Listener}. */
+    public void standingChanged(WorkloadKey key, @Nullable SyncStatus standing) {
+        if (standing == null) {
+            watches.remove(key);
+        } else if (watches.containsKey(key) || !standing.tally().readings().isEmpty()) {
+            watches.computeIfAbsent(key, Watch::new).observe(standing);
+        }
+    }
+
+    /** Looks at a workload when its ill checks change or fall due, and while an eviction is under way. */
+    private final class Watch {
+        private final WorkloadKey key;
+        private final RestartRule rule = new RestartRule(clock);
+        private final EvictionTurn turn = new EvictionTurn(clock);
+        private final Pause nextTry = new Pause(LONGEST_WAIT);
+        private final SerialTask looks;
+
+        /** The allocations whose eviction was refused, in the order in which they are tried again. */
+        private final List<String> refused = new ArrayList<>();
+
+        private volatile Declaration.@Nullable Version version;
+        private Duration grace = Duration.ZERO;
+
+        Watch(WorkloadKey key) {
+            this.key = key;
+            looks = new SerialTask(threads, key, this::look);
+        }
+
+        void observe(SyncStatus standing) {
+            rule.observe(standing.tally().readings());
+            version = standing.version();
+            if (rule.isAnyIll()) {
+                looks.ask();
+            }
+        }
+
+        private Optional<Duration> look() {
+            Optional<ConsulWorkload> workload = current();
+            if (workload.isEmpty() || !equals(watches.get(key))) {
+                // The readings of a newer spec ask for a look of their own.
+                return Optional.empty();
+            }
+            if (!nextTry.isOver()) {
+                return Optional.of(nextTry.remaining());
+            }
+            if (!act(workload.get())) {
+                nextTry.backOff();
+                return Optional.of(nextTry.remaining());
+            }
+            nextTry.restart(Duration.ZERO);
+            return turn.isWaiting()
+                    ? Optional.of(LOOK_AGAIN)
+                    : rule.untilDue().map(wait -> wait.isZero() ? LOOK_AGAIN : Comparators.min(wait, LONGEST_WAIT));
+        }
+
+        /** Empty while the readings are those of an older spec. */
+        private Optional<ConsulWorkload> current() {
+            return workloads
+                    .get(key)
+                    .filter(workload -> Declaration.Version.of(workload).equals(version));
+        }
+
+        /** False if something that is due could not be done. */
+        private boolean act(ConsulWorkload workload) {
+            List<Reading> due = rule.due();
+            refused.retainAll(
+                    due.stream().map(reading -> reading.allocation().name()).collect(toSet()));
+            List<Reading> evictable = new ArrayList<>();
+            boolean done = true;
+            for (Reading reading : due) {
+                if (evictions.exemption(reading.allocation()).isEmpty()) {
+                    evictable.add(reading);
+                } else if (done) {
+                    done = restart(workload, reading) == Evictions.Outcome.DONE;
+                }
+            }
+            // A budget may refuse one Pod and allow another.
+            Optional<Reading> next = evictable.stream()
+                    .min(comparingInt(
+                            reading -> refused.indexOf(reading.allocation().name())));
+            if (next.isEmpty() && !turn.isWaiting()) {
+                return done;
+            }
+            grace = next.map(reading -> reading.rule().grace()).orElse(grace);
+            List<EvictionTurn.Member> members = pods.matching(
+                            key.namespace(), workload.getSpec().podSelector())
+                    .filter(pod -> pod.phase() != PodView.Phase.FINISHED)
+                    .map(Restarts::memberOf)
+                    .toList();
+            if (turn.isFree(members, grace) && next.isPresent()) {
+                done &= evict(workload, next.get(), members);
+            }
+            return done;
+        }
+
+        private boolean evict(ConsulWorkload workload, Reading reading, List<EvictionTurn.Member> members) {
+            String name = reading.allocation().name();
+            Evictions.Outcome outcome = restart(workload, reading);
+            if (outcome == Evictions.Outcome.DONE) {
+                // The budget has changed, so the Pod that has been ill the longest is next again.
+                refused.clear();
+                turn.evicted(
+                        ((Origin.Pod) reading.allocation().origin()).uid(),
+                        members,
+                        reading.rule().grace());
+            } else if (outcome == Evictions.Outcome.REFUSED) {
+                refused.remove(name);
+                refused.add(name);
+            }
+            return outcome == Evictions.Outcome.DONE;
+        }
+
+        private Evictions.Outcome restart(ConsulWorkload workload, Reading reading) {
+            BooleanSupplier stillDue =
+                    () -> current().isPresent() && rule.due().contains(reading) && isUnchanged(reading.allocation());
+            Evictions.Outcome outcome = evictions.restart(
+                    workload,
+                    reading,
+                    stillDue,
+                    !refused.contains(reading.allocation().name()));
+            if (outcome == Evictions.Outcome.DONE) {
+                rule.reported(reading);
+            }
+            return outcome;
+        }
+
+        /** The Pod cache is ahead of the readings: the Pod may have withdrawn its consent, or started again. */
+        private boolean isUnchanged(Allocation allocation) {
+            return !(allocation.origin() instanceof Origin.Pod)
+                    || pods.get(key.namespace(), allocation.name())
+                            .map(PodView::allocation)
+                            .filter(now -> now.origin().equals(allocation.origin()))
+                            .isPresent();
+        }
+    }
+
+    private static EvictionTurn.Member memberOf(PodView pod) {
+        Allocation allocation = pod.allocation();
+        return new EvictionTurn.Member(
+                pod.uid(),
+                allocation != null && allocation.origin() instanceof Origin.Pod origin ? origin.startedAt() : null,
+                pod.phase() != PodView.Phase.LIVE,
+                pod.phase() == PodView.Phase.EVICTED);
+    }
+}

@@ -1,0 +1,156 @@
+package dev.allocsync.controller.sweep;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
+import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.controller.Workloads;
+import dev.allocsync.identity.Identities;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.resolve.SelfService;
+import dev.allocsync.source.Namespaces;
+import dev.allocsync.sync.SyncLoop;
+import dev.allocsync.sync.SyncStatuses;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Daemons;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Removes owned entries whose workload does not exist, once the API server itself has said so. */
+public final class OrphanSweep {
+    private static final Logger LOG = LoggerFactory.getLogger(OrphanSweep.class);
+    private static final int BRAKE = 100;
+
+    private final KubernetesClient client;
+    private final Namespaces namespaces;
+    private final Workloads workloads;
+    private final SyncLoop sync;
+    private final SyncStatuses board;
+    private final Identities identities;
+    private final AtomicInteger orphans = new AtomicInteger();
+    private final AtomicInteger held = new AtomicInteger();
+    private final Set<WorkloadKey> vanished = ConcurrentHashMap.newKeySet();
+    /** They stay held while a restore brings the other workloads back, and so makes them fewer. */
+    private final Set<WorkloadKey> braked = new HashSet<>();
+
+    private int failures;
+
+    public OrphanSweep(
+            KubernetesClient client,
+            Namespaces namespaces,
+            Workloads workloads,
+            SyncLoop sync,
+            SyncStatuses board,
+            Identities identities,
+            MeterRegistry meters) {
+        this.client = client;
+        this.namespaces = namespaces;
+        this.workloads = workloads;
+        this.sync = sync;
+        this.board = board;
+        this.identities = identities;
+        Gauge.builder("allocsync.orphans", orphans::get)
+                .description("Owned instances whose workload is not known")
+                .register(meters);
+        Gauge.builder("allocsync.orphans.held", held::get)
+                .description("Orphans that only purge --orphans removes")
+                .register(meters);
+    }
+
+    /** Call it on becoming the leader. */
+    public void start(Duration probation, Duration interval) {
+        ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(Daemons.named("sweep"));
+        long period = Math.min(interval.toMillis(), 5000);
+        Future<?> unusedCount =
+                timer.scheduleWithFixedDelay(() -> orphans.set(sum(suspects())), 0, period, TimeUnit.MILLISECONDS);
+        Future<?> unusedSweep = timer.scheduleWithFixedDelay(
+                () -> sweepOrComplain(key -> true), probation.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
+        board.listen((key, standing) -> {
+            if (standing == null && board.entryCounts().containsKey(key) && vanished.add(key)) {
+                timer.execute(this::sweepVanished);
+            }
+        });
+    }
+
+    /**
+     * The API server completes a deletion that it began before the finalizer came, so a workload can go without
+     * notice after its first write. This process saw it go, so it waits for neither the probation nor the interval.
+     */
+    private void sweepVanished() {
+        Set<WorkloadKey> due = Set.copyOf(vanished);
+        if (vanished.removeAll(due)) {
+            sweepOrComplain(due::contains);
+        }
+    }
+
+    private void sweepOrComplain(Predicate<WorkloadKey> due) {
+        try {
+            sweep(due);
+            failures = 0;
+        } catch (RuntimeException failure) {
+            if (Backoff.isWorthLogging(++failures)) {
+                LOG.warn("Cannot list the workloads, so orphans stay: {}", Text.causeOf(failure));
+            }
+        }
+    }
+
+    private void sweep(Predicate<WorkloadKey> due) {
+        Map<WorkloadKey, Integer> suspects = suspects();
+        Map<WorkloadKey, Integer> absent =
+                new HashMap<>(Maps.filterKeys(suspects, key -> namespaces.watches(key.namespace())));
+        int unwatched = sum(suspects) - sum(absent);
+        Set<WorkloadKey> tokenHolders = new HashSet<>(Sets.filter(identities.unclaimed(), due::test));
+        if (!absent.isEmpty() || !tokenHolders.isEmpty()) {
+            Set<WorkloadKey> listed = namespaces.scopesOf(client.resources(ConsulWorkload.class)).stream()
+                    .flatMap(scope -> scope.list().getItems().stream())
+                    .map(WorkloadKey::of)
+                    .collect(toSet());
+            absent.keySet().removeAll(listed);
+            identities.retireUnclaimed(Sets.difference(tokenHolders, listed));
+        }
+        int doomed = sum(absent);
+        braked.retainAll(absent.keySet());
+        if (doomed > BRAKE && doomed * 2L > sum(board.entryCounts())) {
+            braked.addAll(absent.keySet());
+        }
+        absent.keySet().removeAll(braked);
+        int holding = unwatched + doomed - sum(absent);
+        if (held.getAndSet(holding) != holding && holding > 0) {
+            LOG.warn(
+                    "Keeping {} orphans: {} of namespaces that are not watched, and {} that are too many to remove unasked."
+                            + " If their workloads are gone for good, run: allocsync purge --orphans",
+                    holding,
+                    unwatched,
+                    holding - unwatched);
+        }
+        if (!absent.isEmpty()) {
+            sync.removeOrphans(Sets.filter(absent.keySet(), due::test));
+        }
+    }
+
+    private Map<WorkloadKey, Integer> suspects() {
+        return Map.copyOf(
+                Maps.filterKeys(board.entryCounts(), key -> !key.equals(SelfService.KEY) && !workloads.exists(key)));
+    }
+
+    private static int sum(Map<WorkloadKey, Integer> counts) {
+        return counts.values().stream().mapToInt(Integer::intValue).sum();
+    }
+}

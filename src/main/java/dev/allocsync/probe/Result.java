@@ -1,0 +1,20 @@
+package dev.allocsync.probe;
+
+import dev.allocsync.model.Health;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one probe found, before thresholds.
+ *
+ * @param status null if the probe could not be started
+ * @param output the same for the same finding, since a changed output wakes every watcher of Consul
+ */
+record Result(@Nullable Health status, String output) {
+    static Result unknown(String output) {
+        return new Result(null, output);
+    }
+
+    String word() {
+        return status == null ? "unknown" : status.word();
+    }
+}

@@ -1,0 +1,41 @@
+package dev.allocsync.probe;
+
+import com.google.common.math.IntMath;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Schedule;
+import dev.allocsync.model.Verdict;
+
+/** A check's verdict and its run of like results. As in Consul, a warning counts as a success. */
+record Thresholds(Verdict verdict, int successes, int failures) {
+
+    static Thresholds startingAt(Health status) {
+        return new Thresholds(new Verdict(status, "", false), 0, 0);
+    }
+
+    Thresholds after(Result result, Schedule schedule) {
+        Health found = result.status();
+        Health status = verdict.status();
+        if (found == null) {
+            return new Thresholds(new Verdict(status, result.output(), false), successes, failures);
+        }
+        if (found != Health.CRITICAL) {
+            int run = IntMath.saturatedAdd(successes, 1);
+            boolean stands = run >= schedule.successBeforePassing() || found == status;
+            return new Thresholds(stands ? new Verdict(found, result.output(), true) : unchanged(), run, 0);
+        }
+        int run = IntMath.saturatedAdd(failures, 1);
+        Verdict next;
+        if (run >= schedule.failuresBeforeCritical() || status == Health.CRITICAL) {
+            next = new Verdict(Health.CRITICAL, result.output(), true);
+        } else if (schedule.hasWarningStage() && run >= schedule.failuresBeforeWarning()) {
+            next = new Verdict(Health.WARNING, result.output(), true);
+        } else {
+            next = unchanged();
+        }
+        return new Thresholds(next, 0, run);
+    }
+
+    private Verdict unchanged() {
+        return new Verdict(verdict.status(), verdict.known() ? verdict.output() : "", true);
+    }
+}

@@ -1,0 +1,217 @@
+package dev.allocsync.resolve;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.collect.Comparators;
+import com.google.common.net.InetAddresses;
+import dev.allocsync.api.AddressMode;
+import dev.allocsync.api.CheckRestart;
+import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.OnUpdate;
+import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Check;
+import dev.allocsync.model.Feature;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Hosts;
+import dev.allocsync.model.Install;
+import dev.allocsync.model.Mistake;
+import dev.allocsync.model.Network;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.ReadinessCheck;
+import dev.allocsync.model.Reason;
+import dev.allocsync.model.Schedule;
+import dev.allocsync.model.Target;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One item of {@code checks}, with its service's defaults, checked and parsed once for all allocations. */
+final class CheckTemplate {
+    static final Duration INTERVAL = Duration.ofSeconds(10);
+    static final Duration TIMEOUT = Duration.ofSeconds(2);
+    private static final Duration SHORTEST = Duration.ofMillis(100);
+    private static final Duration CENTURY = Duration.ofDays(36500);
+    private static final CheckRestart UNSET = new CheckRestart(null, "", null);
+
+    private final Install install;
+    private final WorkloadKey workload;
+    private final CheckSpec spec;
+    private final ServiceSpec service;
+    private final String field;
+    private final Template name;
+    private final Schedule schedule;
+    private final PortRef port;
+    private final Check.@Nullable Restart restart;
+    private final @Nullable RequestTemplate request;
+    private final List<Template> command = new ArrayList<>();
+
+    CheckTemplate(
+            Install install,
+            WorkloadKey workload,
+            WorkloadSpec whole,
+            ServiceSpec service,
+            String field,
+            CheckSpec spec,
+            Mistakes mistakes) {
+        this.install = install;
+        this.workload = workload;
+        this.spec = spec;
+        this.service = service;
+        this.field = field;
+        name = mistakes.template(field + ".name", spec.name(), workload, Template.Rule.ANY);
+        schedule = new Schedule(
+                period(field + ".interval", spec.interval(), INTERVAL, mistakes),
+                period(field + ".timeout", spec.timeout(), TIMEOUT, mistakes),
+                spec.successBeforePassing(),
+                spec.failuresBeforeWarning(),
+                spec.failuresBeforeCritical());
+        port = mistakes.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
+        restart = restart(mistakes);
+        request = spec.type() == CheckSpec.Type.HTTP ? new RequestTemplate(workload, field, spec, mistakes) : null;
+        if (spec.type() == CheckSpec.Type.SCRIPT) {
+            mistakes.unless(whole.podSelector() != null, field + ".type", "script works only with podSelector");
+            mistakes.unless(!spec.command().isEmpty(), field + ".command", "is required for a script check");
+            if (whole.podSelector() != null && !install.features().contains(Feature.EXEC)) {
+                mistakes.add(new Mistake(
+                        Reason.FEATURE_DISABLED, field, "script checks are off; add exec to ALLOCSYNC_FEATURES"));
+            }
+            command.add(mistakes.template(field + ".command", spec.command(), workload, Template.Rule.ANY));
+            command.addAll(mistakes.templates(field + ".args", spec.args(), workload, Template.Rule.ANY));
+        } else {
+            mistakes.unless(
+                    spec.port() != null || service.port() != null || whole.serviceRef() != null,
+                    field + ".port",
+                    "is required, since the service has no port");
+        }
+    }
+
+    String field() {
+        return field;
+    }
+
+    Template name() {
+        return name;
+    }
+
+    String typeWord() {
+        return spec.type().name().toLowerCase(Locale.ROOT);
+    }
+
+    boolean restarts() {
+        return restart != null;
+    }
+
+    double probesPerSecond() {
+        return 1e9 / schedule.interval().toNanos();
+    }
+
+    Check check(String id, String resolvedName, Probe probe) {
+        CheckSpec.Status initial = spec.initialStatus();
+        OnUpdate onUpdate =
+                requireNonNullElse(spec.onUpdate(), requireNonNullElse(service.onUpdate(), OnUpdate.REQUIRE_HEALTHY));
+        return new Check(
+                id,
+                resolvedName,
+                probe,
+                initial == null ? null : Health.valueOf(initial.name()),
+                onUpdate,
+                restart,
+                field);
+    }
+
+    Probe.Periodic probe(Scope scope, ServiceTemplate.Place place) {
+        return switch (spec.type()) {
+            case TCP -> new Probe.Tcp(schedule, target(scope, place));
+            case GRPC -> new Probe.Grpc(schedule, target(scope, place), tls(spec.grpcUseTLS()), spec.grpcService());
+            case HTTP ->
+                requireNonNull(request)
+                        .probe(scope, schedule, target(scope, place), tls(spec.protocol() == CheckSpec.Protocol.HTTPS));
+            case SCRIPT -> script(scope);
+        };
+    }
+
+    private Probe.Tls tls(boolean enabled) {
+        return enabled ? new Probe.Tls(true, spec.tlsSkipVerify(), spec.tlsServerName()) : Probe.Tls.OFF;
+    }
+
+    private Target target(Scope scope, ServiceTemplate.Place place) {
+        Allocation allocation = scope.allocation();
+        PortRef wanted = port.equals(PortRef.NONE) ? place.portRef() : port;
+        AddressMode mode = spec.addressMode();
+        Network network = scope.network();
+        if (mode != null) {
+            network = allocation.network(mode, field + ".addressMode");
+        } else if (!place.overridden()
+                && wanted instanceof PortRef.Label
+                && allocation.host().ports().containsKey(wanted.key())) {
+            network = allocation.host();
+        }
+        boolean atServiceAddress = place.overridden() && (mode == null || mode == AddressMode.AUTO);
+        String host = atServiceAddress ? place.address() : allocation.addressOn(network, field);
+        int number = wanted.on(network, allocation, field + ".port");
+        if (number == 0) {
+            throw Mistake.on(allocation, field + ".port", "gives port 0, which cannot be probed");
+        }
+        Network own = allocation.driver();
+        boolean trusted = allocation.origin() instanceof Origin.Pod
+                && own != null
+                && Hosts.canonical(own.address()).equals(host);
+        if (!trusted && Hosts.isIp(host) && !install.checkTargets().allows(InetAddresses.forString(host))) {
+            throw Mistake.on(
+                    allocation, field, "would be probed at " + host + ", which ALLOCSYNC_CHECK_TARGETS does not allow");
+        }
+        return new Target(host, number, trusted);
+    }
+
+    private Probe.Script script(Scope scope) {
+        Allocation allocation = scope.allocation();
+        Origin.Pod pod = (Origin.Pod) allocation.origin();
+        if (!pod.consents().contains(Feature.EXEC)) {
+            throw new Mistake(
+                    Reason.CONSENT_MISSING,
+                    field,
+                    "Pod " + Text.quote(allocation.name()) + " does not allow scripts; annotate it with "
+                            + Feature.CONSENT + ": exec");
+        }
+        String container = Stream.of(spec.container(), service.container())
+                .filter(one -> !one.isEmpty())
+                .findFirst()
+                .orElse(pod.defaultContainer());
+        if (!pod.containers().containsKey(container)) {
+            throw ReadinessCheck.noSuchContainer(allocation, pod, container, field + ".container");
+        }
+        return new Probe.Script(
+                schedule, workload.namespace(), allocation.name(), container, Template.expand(command, scope));
+    }
+
+    private Check.@Nullable Restart restart(Mistakes mistakes) {
+        CheckRestart own = requireNonNullElse(spec.checkRestart(), UNSET);
+        CheckRestart usual = requireNonNullElse(service.checkRestart(), UNSET);
+        int limit = requireNonNullElse(own.limit(), requireNonNullElse(usual.limit(), 0));
+        Duration grace = mistakes.duration(
+                field + ".checkRestart.grace",
+                own.grace().isEmpty() ? usual.grace() : own.grace(),
+                Duration.ofSeconds(1));
+        boolean ignoreWarnings =
+                requireNonNullElse(own.ignoreWarnings(), requireNonNullElse(usual.ignoreWarnings(), false));
+        return limit == 0
+                ? null
+                : new Check.Restart(
+                        Comparators.min(schedule.interval().multipliedBy(limit - 1L), CENTURY), grace, ignoreWarnings);
+    }
+
+    private static Duration period(String field, String text, Duration usual, Mistakes mistakes) {
+        Duration period = mistakes.duration(field, text, usual);
+        mistakes.unless(period.compareTo(SHORTEST) >= 0, field, Text.quote(text) + " is shorter than 100ms");
+        return period;
+    }
+}

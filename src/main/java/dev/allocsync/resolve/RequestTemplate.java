@@ -1,0 +1,76 @@
+package dev.allocsync.resolve;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.collect.Maps;
+import dev.allocsync.api.CheckSpec;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.Schedule;
+import dev.allocsync.model.Target;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+
+/** The request of an HTTP check. Whatever a variable holds, it stays within its path or header. */
+final class RequestTemplate {
+    private static final Pattern HEADER_NAME = Pattern.compile("[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}");
+    private static final Pattern UNSAFE_IN_PATH = Pattern.compile("[^!-~]+|#|%(?![0-9A-Fa-f]{2})");
+    private static final Template.Rule ONE_LINE = Template.Rule.matching(
+            "[^\\x00-\\x08\\x0a-\\x1f\\x7f]*", "holds a line break or another control character");
+    private static final Template.Rule PATH =
+            Template.Rule.matching("(?s)(?!//|[A-Za-z][A-Za-z0-9+.-]*://).*", "names a host; give the path alone");
+    private static final Template.Rule HOST =
+            Template.Rule.matching("[A-Za-z0-9_.:\\[\\]-]*", "is not a host with an optional port");
+
+    private final CheckSpec spec;
+    private final String field;
+    private final Template path;
+    private final Map<String, List<Template>> headers = new HashMap<>();
+
+    RequestTemplate(WorkloadKey workload, String field, CheckSpec spec, Mistakes mistakes) {
+        this.spec = spec;
+        this.field = field;
+        path = mistakes.template(field + ".path", spec.path(), workload, PATH);
+        new TreeMap<>(spec.header()).forEach((name, values) -> {
+            mistakes.unless(
+                    HEADER_NAME.matcher(name).matches(), field + ".header", Text.quote(name) + " is not a header name");
+            // An agent looks for this one spelling.
+            boolean isHost = name.equalsIgnoreCase("Host");
+            if (!values.isEmpty()) {
+                headers.put(
+                        isHost ? "Host" : name,
+                        mistakes.templates(
+                                field + ".header." + Text.oneLine(Text.cut(name, 100)),
+                                values,
+                                workload,
+                                isHost ? HOST : ONE_LINE));
+            }
+        });
+    }
+
+    Probe.Http probe(Scope scope, Schedule schedule, Target target, Probe.Tls tls) {
+        headers.keySet().forEach(name -> scope.counted(name, field + ".header"));
+        return new Probe.Http(
+                schedule,
+                target,
+                tls,
+                spec.method().isEmpty() ? "GET" : spec.method(),
+                encode(path.expand(scope)),
+                Map.copyOf(Maps.transformValues(headers, values -> Template.expand(values, scope))),
+                scope.counted(spec.body(), field + ".body"));
+    }
+
+    private static String encode(String path) {
+        return UNSAFE_IN_PATH
+                .matcher(path.startsWith("/") ? path : "/" + path)
+                .replaceAll(unsafe -> HexFormat.of()
+                        .withPrefix("%")
+                        .withUpperCase()
+                        .formatHex(unsafe.group().getBytes(UTF_8)));
+    }
+}

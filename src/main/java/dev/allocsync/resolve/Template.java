@@ -1,0 +1,120 @@
+package dev.allocsync.resolve;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.allocsync.model.Mistake;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Text with variables such as {@code $(allocation.name)}, parsed once for all allocations. */
+final class Template {
+    private static final Pattern VARIABLE = Pattern.compile(
+            "\\$\\$\\(|\\$\\(((?:workload|allocation|port|label|pod|node|service|annotation|cluster)\\.[^()]*)\\)");
+
+    private final String field;
+    private final Rule rule;
+    private final List<Function<Scope, String>> parts = new ArrayList<>();
+    private final @Nullable String constant;
+
+    /** What the expanded text must satisfy. */
+    interface Rule {
+        Rule ANY = text -> Optional.empty();
+
+        /** The end of a sentence that starts with the text, if something is wrong with it. */
+        Optional<String> flawOf(String text);
+
+        static Rule matching(String regex, String flaw) {
+            Pattern pattern = Pattern.compile(regex);
+            return text -> pattern.matcher(text).matches() ? Optional.empty() : Optional.of(flaw);
+        }
+    }
+
+    Template(String field, String text, WorkloadKey workload, Rule rule) {
+        this.field = field;
+        this.rule = rule;
+        StringBuilder plain = new StringBuilder();
+        Matcher matcher = VARIABLE.matcher(text);
+        int end = 0;
+        while (matcher.find()) {
+            plain.append(text, end, matcher.start());
+            end = matcher.end();
+            String name = requireNonNullElse(matcher.group(1), "");
+            switch (name) {
+                case "" -> plain.append("$(");
+                case "workload.name" -> plain.append(workload.name());
+                case "workload.namespace" -> plain.append(workload.namespace());
+                default -> {
+                    addText(plain.toString());
+                    plain.setLength(0);
+                    parts.add(variable(name));
+                }
+            }
+        }
+        String tail = plain.append(text, end, text.length()).toString();
+        constant = parts.isEmpty() ? tail : null;
+        addText(tail);
+        if (constant != null) {
+            rule.flawOf(tail).ifPresent(flaw -> {
+                throw new Mistake(field, Text.quote(tail) + " " + flaw);
+            });
+        }
+    }
+
+    static List<String> expand(List<Template> templates, Scope scope) {
+        return templates.stream().map(template -> template.expand(scope)).toList();
+    }
+
+    String expand(Scope scope) {
+        if (constant != null) {
+            return scope.counted(constant, field);
+        }
+        String text = parts.stream()
+                .map(part -> scope.counted(part.apply(scope), field))
+                .collect(joining());
+        rule.flawOf(text).ifPresent(flaw -> {
+            throw Mistake.on(scope.allocation(), field, "gives " + Text.quote(text) + ", which " + flaw);
+        });
+        return text;
+    }
+
+    /** The text, unless it differs between allocations. */
+    Optional<String> constant() {
+        return Optional.ofNullable(constant);
+    }
+
+    private void addText(String text) {
+        if (!text.isEmpty()) {
+            parts.add(scope -> text);
+        }
+    }
+
+    private Function<Scope, String> variable(String name) {
+        String key = name.substring(name.indexOf('.') + 1);
+        if (name.startsWith("label.") && !key.isEmpty()) {
+            return scope -> scope.allocation().labels().getOrDefault(key, "");
+        }
+        if (name.startsWith("port.") && !key.isEmpty()) {
+            PortRef port = new PortRef.Label(key);
+            return scope -> Integer.toString(port.on(scope.network(), scope.allocation(), field));
+        }
+        return switch (name) {
+            case "allocation.name" -> scope -> scope.allocation().name();
+            case "allocation.node" -> scope -> scope.allocation().node();
+            case "allocation.address" -> scope -> scope.allocation().addressOn(scope.network(), field);
+            default ->
+                throw new Mistake(
+                        field,
+                        Text.quote("$(" + name + ")") + " is not a variable; use workload.name,"
+                                + " workload.namespace, allocation.name, allocation.node, allocation.address, port.LABEL or"
+                                + " label.KEY, or write $$( for a literal $(");
+        };
+    }
+}

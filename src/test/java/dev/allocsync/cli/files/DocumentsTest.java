@@ -1,0 +1,165 @@
+package dev.allocsync.cli.files;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.io.ByteSource;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class DocumentsTest {
+    private static final String PLAIN = "kind: A\ntags: [zürich, 😀]\ntext: |\n  one\n  two\n";
+    private static final String TREE = "{\"kind\":\"A\",\"tags\":[\"zürich\",\"😀\"],\"text\":\"one\\ntwo\\n\"}";
+
+    @ParameterizedTest
+    @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE"})
+    void aByteOrderMarkAndCrlfChangeNothing(String encoding) throws Exception {
+        for (String text : List.of(PLAIN, TREE + "\n")) {
+            assertThat(trees(source(("\uFEFF" + text.replace("\n", "\r\n")).getBytes(encoding))
+                            .text()))
+                    .containsExactly(TREE);
+        }
+    }
+
+    @Test
+    void otherEncodingsAreRefusedNotGuessed() {
+        for (Charset encoding : List.of(StandardCharsets.ISO_8859_1, StandardCharsets.UTF_16LE)) {
+            assertThatThrownBy(source(PLAIN.getBytes(encoding))::text).hasMessageContaining("save it as UTF-8");
+        }
+        assertThatThrownBy(source("kind: A".getBytes(StandardCharsets.UTF_16LE))::text)
+                .hasMessageContaining("UTF-16 without a byte-order mark");
+    }
+
+    @Test
+    void commentsEmptyDocumentsAndListsAreSeenThrough() throws Exception {
+        assertThat(trees("# head\n---\n---\n# nothing\n---\n" + PLAIN
+                        + "...\n---\nkind: List\nitems:\n- {kind: B}\n- kind: AList\n  items: [{kind: C}]\n---\n"))
+                .containsExactly(TREE, "{\"kind\":\"B\"}", "{\"kind\":\"C\"}");
+        assertThat(trees("{\n\t\"kind\": \"A\"\n}\n{\"kind\": \"B\"}")).hasSize(2);
+        assertThat(trees("{kind: A} # flow style\n---\n{kind: B}")).hasSize(2);
+        assertThat(trees("a:\tb\t# a tab\nc: [d,\te]\t\n")).containsExactly("{\"a\":\"b\",\"c\":[\"d\",\"e\"]}");
+    }
+
+    @Test
+    void scalarsAndMergesAreReadAsKubectlDoes() throws Exception {
+        assertThat(trees("[y, No, 'no', ~, 010, 0x1F, 1_000, 80.0, 1.10, 1e3, 1.2.3, 1:30, 2024-01-02, !!str 5]"))
+                .containsExactly(
+                        "[true,false,\"no\",null,8,31,1000,80,1.1,1000,\"1.2.3\",\"1:30\",\"2024-01-02\",\"5\"]");
+        assertThat(trees("- &a {p: 1, q: 1}\n- {<<: *a, q: 2}\n- {q: 2, <<: *a}"))
+                .containsExactly("[{\"p\":1,\"q\":1},{\"p\":1,\"q\":2},{\"q\":1,\"p\":1}]");
+    }
+
+    @Test
+    void aLongFileKeepsEveryCharacter() throws Exception {
+        for (String padding : List.of("", "x")) {
+            String text = padding + "😀".repeat(100_000);
+            assertThat(Documents.in("a: " + text).get(0).tree().get("a").asText())
+                    .isEqualTo(text);
+        }
+    }
+
+    @Test
+    void aSyntaxErrorHasItsLine() {
+        assertUnreadable("a: 1\nb: [\nc: 2\n", 4, "is not valid YAML");
+        assertUnreadable("{\n\"a\": 1\n\"b\": 2}", 3, "is not valid JSON");
+        assertUnreadable("a: 1\nb: {{ .Values.b }}\n", 2, "render it first");
+        assertUnreadable("a: 1\nb: \u001b\n", 2, "U+001B");
+        assertUnreadable("a:\n\tb: 1\n", 2, "for indentation");
+        assertUnreadable("a:\u00a01\nb: 2\n", 2, "line 1 has a no-break space");
+        assertUnreadable("// note\n{\n\"a\": 1}", 1, "(non-standard) comment?");
+        assertUnreadable("a: &a [*a]", 1, "no finished anchor");
+    }
+
+    @Test
+    void inputWithoutBoundIsRefused() {
+        assertUnreadable("[".repeat(100_000), 1, "nested more than 200 deep");
+        assertUnreadable("a: " + "[".repeat(100_000), 1, "nested more than 200 deep");
+        assertUnreadable(
+                aliases(30, "[*a%1$d, *a%1$d, *a%1$d, *a%1$d, *a%1$d, *a%1$d, *a%1$d, *a%1$d, *a%1$d, *a%1$d]"),
+                8,
+                "aliases expand");
+        assertUnreadable(aliases(300, "[*a%d]"), 200, "nested more than 200 deep");
+        assertUnreadable("a: " + "x".repeat(5_000_000), 0, "line longer than 4 MiB");
+        InputStream endless = new InputStream() {
+            @Override
+            public int read() {
+                return 0;
+            }
+
+            @Override
+            public int read(byte[] into, int from, int length) {
+                return length;
+            }
+        };
+        assertThatThrownBy(Source.of("-", endless)::text).hasMessageContaining("larger than 64 MiB");
+    }
+
+    @Test
+    void aFolderGivesItsManifestsAtAnyDepth(@TempDir Path folder) throws IOException {
+        for (String name : List.of("b.yaml", "a/c.YML", "a/d.json", "README.md", ".git/e.yaml", "._b.yaml")) {
+            Files.createDirectories(folder.resolve(name).getParent());
+            Files.createFile(folder.resolve(name));
+        }
+        Files.createSymbolicLink(folder.resolve("a/loop"), folder);
+        assertThat(Source.inFolder(folder))
+                .map(source -> folder.relativize(Path.of(source.name())).toString())
+                .containsExactly("a/c.YML", "a/d.json", "b.yaml");
+    }
+
+    @Test
+    void whatIsWrittenReadsBackTheSame() throws Exception {
+        List<String> parts = List.of(
+                "y", "No", "0", "8", "_", ".", "e", "x", ":", " ", "#", "\n", "\t", "-", "~", "<<", "*", "\"", "'",
+                "\\", "ü", "😀", "{", "\u0085");
+        Random random = new Random(1);
+        for (int i = 0; i < 2000; i++) {
+            String text = random.ints(random.nextInt(4), 0, parts.size())
+                    .mapToObj(parts::get)
+                    .collect(joining());
+            ObjectNode tree = JsonNodeFactory.instance
+                    .objectNode()
+                    .put(text, text)
+                    .put("number", i)
+                    .put("flag", true);
+            assertThat(Documents.in(YamlWriter.write(tree)).get(0).tree()).isEqualTo(tree);
+        }
+    }
+
+    private static String aliases(int levels, String format) {
+        return "a0: &a0 x\n"
+                + IntStream.range(0, levels)
+                        .mapToObj(i -> "a" + (i + 1) + ": &a" + (i + 1) + " " + format.formatted(i) + "\n")
+                        .collect(joining());
+    }
+
+    private static void assertUnreadable(String text, int line, String cause) {
+        assertThatThrownBy(() -> Documents.in(text))
+                .hasMessageContaining(cause)
+                .isInstanceOfSatisfying(
+                        Unreadable.class, e -> assertThat(e.line()).isEqualTo(line));
+    }
+
+    private static Source source(byte[] bytes) {
+        return new Source("file", ByteSource.wrap(bytes));
+    }
+
+    private static List<String> trees(String text) throws Unreadable {
+        return Documents.in(text).stream()
+                .map(document -> document.tree().toString())
+                .toList();
+    }
+}

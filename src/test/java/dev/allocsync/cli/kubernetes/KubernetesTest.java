@@ -1,0 +1,20 @@
+package dev.allocsync.cli.kubernetes;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.fabric8.kubernetes.api.model.Status;
+import io.fabric8.kubernetes.api.model.WatchEvent;
+import org.junit.jupiter.api.Test;
+
+class KubernetesTest {
+    @Test
+    void aWatchUnderstandsThatItsVersionIsTooOld() {
+        WatchEvent event = Kubernetes.serialization().unmarshal("""
+                {"type": "ERROR", "object": {"kind": "Status", "apiVersion": "v1", "reason": "Expired", "code": 410}}
+                """, WatchEvent.class);
+
+        assertThat(event.getObject())
+                .isInstanceOfSatisfying(
+                        Status.class, status -> assertThat(status.getCode()).isEqualTo(410));
+    }
+}

@@ -1,0 +1,179 @@
+package dev.allocsync.cli.plan;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.io.ByteSource;
+import dev.allocsync.cli.files.Source;
+import dev.allocsync.model.CheckTargets;
+import dev.allocsync.model.IdentityRule;
+import dev.allocsync.model.Install;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class PreviewTest {
+    private static final String HEAD = "apiVersion: allocsync.dev/v1\nkind: ConsulWorkload\nmetadata: {name: web}\n";
+
+    @Test
+    void printsInstancesAndChecksAndIgnoresOtherKinds() {
+        Report report = preview("kind: Deployment\nkind: Twice\n---\njust text\n---\n" + HEAD + """
+                spec:
+                  allocations: [{name: web-0, address: "2001:db8::1", ports: {http: 8080}}]
+                  services:
+                    - {name: web, port: http, tags: [a, $(allocation.name)], meta: {k: v}, checks: [{name: up, type: http, path: health}]}
+                ---
+                apiVersion: allocsync.dev/v1
+                kind: ConsulWorkload
+                metadata: {name: api, namespace: shop}
+                spec:
+                  podSelector: {matchLabels: {app: api}}
+                  services: [{name: api, port: grpc, checks: [{type: grpc, interval: 5s}]}]
+                """);
+        assertThat(ReportText.of(report)).isEqualTo("""
+                default/web
+                  web at [2001:db8::1]:8080 (web-0)
+                    tags: a, web-0
+                    meta: k=v
+                    check "up": http GET http://[2001:db8::1]:8080/health every 10s, timeout 2s
+                shop/api
+                  api on port grpc, for each selected Pod
+                    check: grpc every 5s
+                    check: readiness
+                2 workloads, 1 instance, 1 check: valid
+                """);
+    }
+
+    @Test
+    void reportsEveryErrorOnceWithItsFileResourceAndField() {
+        Report report = preview("# comment\n" + HEAD + """
+                spec:
+                  allocations:
+                    - {name: web-0, address: 192.0.2.1, ports: {http: 80}}
+                    - {name: web-1, address: 192.0.2.2, ports: {http: "80"}}
+                  services:
+                    - {name: a, port: htp, canary_tags: [x]}
+                    - {name: b, port: 70000, tags: [1.10, $(pod.name)], checks: [{type: tcp, interval: 10}]}
+                    - {name: c, checks: [{type: HTTP}, {}]}
+                    - {name: d, name: e}
+                """);
+        assertThat(report.valid()).isFalse();
+        assertThat(report.errors())
+                .map(Finding::toString)
+                .allMatch(error -> error.startsWith("web.yaml:2: default/web: "));
+        assertThat(report.errors())
+                .map(Finding::field)
+                .containsExactlyInAnyOrder(
+                        "allocations[1].ports.http",
+                        "services[0].canary_tags",
+                        "services[0].port",
+                        "services[1].port",
+                        "services[1].tags[0]",
+                        "services[1].tags[1]",
+                        "services[1].checks[0].interval",
+                        "services[2].checks[0].type",
+                        "services[2].checks[1].type",
+                        "services[3].name");
+        assertThat(report.errors())
+                .map(Finding::message)
+                .contains(
+                        "is not a field; did you mean canaryTags?",
+                        "must be text, but is the number 1.1; put it in quotes",
+                        "70000 is not from 0 to 65535",
+                        "allocation \"web-0\" has no port \"htp\" (it has: http)",
+                        "\"HTTP\" is not one of grpc, http, script, tcp");
+        assertThat(report.workloads().get(0).instances()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "{apiVersion: alocsync.dev/v1, kind: ConsulWorkload, metadata: {name: a}}",
+                "{apiVersion: allocsync.dev/v1, Kind: ConsulWorkload, metadata: {name: a}}",
+                "{kind: ConsulWorkload}",
+                "[{apiVersion: allocsync.dev/v1, kind: ConsulWorkload, metadata: {name: a}}]"
+            })
+    void aMistypedWorkloadIsNotTakenForAnotherKind(String yaml) {
+        assertThat(preview(yaml).valid()).isFalse();
+    }
+
+    @Test
+    void anInstallThatRequiresIdentitiesRefusesServicesWithoutOne() {
+        IdentityRule required = new IdentityRule(true, true);
+        assertThat(preview(HEAD + "spec: {services: [{name: web}]}", required).errors())
+                .map(Finding::field)
+                .containsExactly("identity");
+        assertThat(preview(HEAD + "spec: {services: [{name: web}], identity: {serviceAccountName: web}}", required)
+                        .errors())
+                .isEmpty();
+    }
+
+    @Test
+    void emptyInputIsAnError() {
+        assertThat(preview("---\n# nothing\n").errors()).map(Finding::toString).containsExactly("the input is empty");
+    }
+
+    @Test
+    void warnsOfNoWorkloadAndOfOneDefinedTwice() {
+        assertThat(preview("kind: Pod").warnings())
+                .map(Finding::toString)
+                .containsExactly("the input holds no ConsulWorkload");
+        assertThat(preview(HEAD + "---\n" + HEAD).warnings())
+                .map(Finding::toString)
+                .containsExactly("web.yaml:1: default/web: is defined again at web.yaml:5, which replaces this");
+    }
+
+    @Test
+    void theCrdHasNoRuleThatIsNotMirrored() {
+        List<JsonNode> schemas = schemasIn(Schemas.SPEC).toList();
+        assertThat(schemas.stream()
+                        .flatMap(
+                                schema -> schema.path("x-kubernetes-validations").findValuesAsText("message").stream()))
+                .hasSameElementsAs(CelRules.BY_MESSAGE.keySet());
+        assertThat(schemas.stream().flatMap(JsonNode::propertyStream).map(Map.Entry::getKey))
+                .isSubsetOf(
+                        "description",
+                        "type",
+                        "properties",
+                        "additionalProperties",
+                        "items",
+                        "required",
+                        "enum",
+                        "pattern",
+                        "minimum",
+                        "maximum",
+                        "minLength",
+                        "maxLength",
+                        "minItems",
+                        "maxItems",
+                        "minProperties",
+                        "maxProperties",
+                        "anyOf",
+                        "x-kubernetes-int-or-string",
+                        "x-kubernetes-validations");
+    }
+
+    private static Stream<JsonNode> schemasIn(JsonNode schema) {
+        Stream<JsonNode> inner = Stream.concat(
+                schema.path("properties").valueStream(),
+                Stream.of(schema.get("items"), schema.get("additionalProperties"))
+                        .filter(Objects::nonNull));
+        return Stream.concat(Stream.of(schema), inner.flatMap(PreviewTest::schemasIn));
+    }
+
+    private static Report preview(String yaml) {
+        return preview(yaml, IdentityRule.OFF);
+    }
+
+    private static Report preview(String yaml, IdentityRule identities) {
+        Preview preview = new Preview(new Install("test", CheckTargets.DEFAULT, Set.of()), identities, "default");
+        preview.read(new Source("web.yaml", ByteSource.wrap(yaml.getBytes(UTF_8))));
+        return preview.report(null);
+    }
+}
