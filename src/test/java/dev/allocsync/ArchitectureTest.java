@@ -35,7 +35,7 @@ class ArchitectureTest {
         "plan, api model",
         "resolve, api model",
         "threads, model",
-        "cli.files, model",
+        "cli.files, model cli.settings",
         "cli.importer.nomad, api model cli.files",
         "probe, api model threads",
         "source, api model resolve threads",
