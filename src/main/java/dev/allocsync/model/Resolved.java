@@ -8,10 +8,26 @@ import java.util.List;
  * @param held whether part of it could not be resolved, so that it keeps what else it has in Consul
  * @param problems those of this allocation alone
  * @param text how many characters its instances hold
+ * @param namesakes the other allocations that have its name
  */
 public record Resolved(
-        Allocation allocation, List<Instance> instances, boolean held, List<Problem> problems, int text) {
+        Allocation allocation,
+        List<Instance> instances,
+        boolean held,
+        List<Problem> problems,
+        int text,
+        List<Allocation> namesakes) {
+
+    public Resolved(Allocation allocation, List<Instance> instances, boolean held, List<Problem> problems, int text) {
+        this(allocation, instances, held, problems, text, List.of());
+    }
+
     public static Resolved holding(Allocation allocation, List<Problem> problems) {
         return new Resolved(allocation, List.of(), true, problems, 0);
+    }
+
+    /** Whether an allocation of this name may still be running there. */
+    public boolean mayBeAt(String address) {
+        return allocation.mayBeAt(address) || namesakes.stream().anyMatch(other -> other.mayBeAt(address));
     }
 }

@@ -31,7 +31,7 @@ public final class Planner {
     private final Inheritance inheritance;
     private final List<Change> writes = new ArrayList<>();
     private final List<Instance> conflicts = new ArrayList<>();
-    private final ListMultimap<String, Allocation> holding = ArrayListMultimap.create();
+    private final ListMultimap<String, Resolved> holding = ArrayListMultimap.create();
     private int registrationsLeft;
 
     private Planner(Desired desired, Observed observed, int maxRegistrations) {
@@ -58,7 +58,7 @@ public final class Planner {
             complete &= planInstance(resolved.allocation(), instance);
         }
         if (!complete) {
-            holding.put(resolved.allocation().name(), resolved.allocation());
+            holding.put(resolved.allocation().name(), resolved);
         }
     }
 
@@ -114,12 +114,13 @@ public final class Planner {
             if (wanted.contains(entry.id())) {
                 continue;
             }
-            Optional<Allocation> holder = holding.get(entry.allocation()).stream()
+            Optional<Resolved> holder = holding.get(entry.allocation()).stream()
                     .filter(one -> one.mayBeAt(entry.origin()))
                     .findFirst();
             if (holder.isPresent()) {
                 held.add(entry);
-                Map<String, Probe.Fixed> readiness = ReadinessCheck.readingsFor(entry, holder.get());
+                Map<String, Probe.Fixed> readiness =
+                        ReadinessCheck.readingsFor(entry, holder.get().allocation());
                 planHealth(entry, state -> current(state, readiness.get(state.id())));
             } else {
                 removals.add(new Change.Deregister(entry));
