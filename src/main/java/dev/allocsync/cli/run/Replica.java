@@ -24,6 +24,8 @@ import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Reading;
+import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.ProbeScheduler;
 import dev.allocsync.probe.Scripts;
 import dev.allocsync.probe.exec.ExecScripts;
@@ -38,9 +40,14 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -90,7 +97,7 @@ final class Replica {
                 : Scripts.NONE;
         Evictions evictions =
                 new Evictions(once, new CheckStatuses(consul), install, events, leadership::mayWrite, meters);
-        board.listen(new Restarts(workloads, sources.pods(), evictions, InstantSource.system())::standingChanged);
+        board.listen(byAllocation(new Restarts(workloads, sources.pods(), evictions, InstantSource.system())));
         sync = new SyncLoop(
                 new SyncSettings(install, settings.syncInterval(), settings.requestTimeout()),
                 consul,
@@ -129,6 +136,27 @@ final class Replica {
                 events,
                 leadership::mayWrite);
         sweep = new OrphanSweep(kubernetes, settings.namespaces(), workloads, sync, board, identities, meters);
+    }
+
+    /** The loop publishes a workload's readings as a whole. */
+    private static SyncStatuses.Listener byAllocation(Restarts restarts) {
+        Map<WorkloadKey, Set<String>> observed = new ConcurrentHashMap<>();
+        return (key, status) -> {
+            Set<String> before = observed.remove(key);
+            if (status != null) {
+                Map<String, List<Reading>> readings = status.tally().readings().stream()
+                        .collect(Collectors.groupingBy(
+                                reading -> reading.allocation().name()));
+                if (before != null) {
+                    before.stream()
+                            .filter(name -> !readings.containsKey(name))
+                            .forEach(name -> restarts.observe(key, name, List.of()));
+                }
+                readings.forEach((name, ofOne) -> restarts.observe(key, name, ofOne));
+                observed.put(key, readings.keySet());
+            }
+            restarts.statusChanged(key, status);
+        };
     }
 
     void fillCaches() {

@@ -1,8 +1,5 @@
 package dev.allocsync.controller.restart;
 
-import static java.util.Comparator.comparingInt;
-import static java.util.stream.Collectors.toSet;
-
 import com.google.common.collect.Comparators;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.controller.Workloads;
@@ -14,15 +11,16 @@ import dev.allocsync.source.PodView;
 import dev.allocsync.source.Pods;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
-import dev.allocsync.sync.SyncStatuses;
 import dev.allocsync.threads.Pause;
 import dev.allocsync.threads.SerialTask;
 import java.time.Duration;
 import java.time.InstantSource;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.BooleanSupplier;
@@ -39,6 +37,7 @@ public final class Restarts {
     private final Pods pods;
     private final Evictions evictions;
     private final InstantSource clock;
+    private final Map<WorkloadKey, Declaration.Version> versions = new ConcurrentHashMap<>();
     private final Map<WorkloadKey, Watch> watches = new ConcurrentHashMap<>();
     private final ScheduledExecutorService threads = SerialTask.pool("restarts", 4);
 
@@ -49,12 +48,21 @@ public final class Restarts {
         this.clock = clock;
     }
 
-    /** A {@link SyncStatuses.Listener}. */
-    public void standingChanged(WorkloadKey key, @Nullable SyncStatus standing) {
-        if (standing == null) {
+    /** Takes each change of an allocation's readings, in order. An empty list forgets it. It never blocks. */
+    public void observe(WorkloadKey key, String allocation, List<Reading> readings) {
+        Watch watch = readings.isEmpty() ? watches.get(key) : watches.computeIfAbsent(key, Watch::new);
+        if (watch != null && watch.rule.observe(allocation, readings)) {
+            watch.looks.ask();
+        }
+    }
+
+    /** Says which version of the spec the readings so far are of. Null forgets the workload. It never blocks. */
+    public void statusChanged(WorkloadKey key, @Nullable SyncStatus status) {
+        if (status == null) {
+            versions.remove(key);
             watches.remove(key);
-        } else if (watches.containsKey(key) || !standing.tally().readings().isEmpty()) {
-            watches.computeIfAbsent(key, Watch::new).observe(standing);
+        } else if (!status.version().equals(versions.put(key, status.version()))) {
+            Optional.ofNullable(watches.get(key)).ifPresent(watch -> watch.looks.ask());
         }
     }
 
@@ -67,9 +75,8 @@ public final class Restarts {
         private final SerialTask looks;
 
         /** The allocations whose eviction was refused, in the order in which they are tried again. */
-        private final List<String> refused = new ArrayList<>();
+        private final Set<String> refused = new LinkedHashSet<>();
 
-        private volatile Declaration.@Nullable Version version;
         private Duration grace = Duration.ZERO;
 
         Watch(WorkloadKey key) {
@@ -77,18 +84,10 @@ public final class Restarts {
             looks = new SerialTask(threads, key, this::look);
         }
 
-        void observe(SyncStatus standing) {
-            rule.observe(standing.tally().readings());
-            version = standing.version();
-            if (rule.isAnyIll()) {
-                looks.ask();
-            }
-        }
-
         private Optional<Duration> look() {
             Optional<ConsulWorkload> workload = current();
             if (workload.isEmpty() || !equals(watches.get(key))) {
-                // The readings of a newer spec ask for a look of their own.
+                // The status of a newer spec asks for a look of its own.
                 return Optional.empty();
             }
             if (!nextTry.isOver()) {
@@ -108,27 +107,27 @@ public final class Restarts {
         private Optional<ConsulWorkload> current() {
             return workloads
                     .get(key)
-                    .filter(workload -> Declaration.Version.of(workload).equals(version));
+                    .filter(workload -> Declaration.Version.of(workload).equals(versions.get(key)));
         }
 
         /** False if something that is due could not be done. */
         private boolean act(ConsulWorkload workload) {
-            List<Reading> due = rule.due();
-            refused.retainAll(
-                    due.stream().map(reading -> reading.allocation().name()).collect(toSet()));
-            List<Reading> evictable = new ArrayList<>();
+            Map<String, Reading> evictable = new LinkedHashMap<>();
             boolean done = true;
-            for (Reading reading : due) {
+            for (Reading reading : rule.due()) {
                 if (evictions.exemption(reading.allocation()).isEmpty()) {
-                    evictable.add(reading);
+                    evictable.put(reading.allocation().name(), reading);
                 } else if (done) {
                     done = restart(workload, reading) == Evictions.Outcome.DONE;
                 }
             }
+            refused.retainAll(evictable.keySet());
             // A budget may refuse one Pod and allow another.
-            Optional<Reading> next = evictable.stream()
-                    .min(comparingInt(
-                            reading -> refused.indexOf(reading.allocation().name())));
+            Optional<Reading> next = evictable.keySet().stream()
+                    .filter(name -> !refused.contains(name))
+                    .findFirst()
+                    .or(() -> refused.stream().findFirst())
+                    .map(evictable::get);
             if (next.isEmpty() && !turn.isWaiting()) {
                 return done;
             }
@@ -163,7 +162,7 @@ public final class Restarts {
 
         private Evictions.Outcome restart(ConsulWorkload workload, Reading reading) {
             BooleanSupplier stillDue =
-                    () -> current().isPresent() && rule.due().contains(reading) && isUnchanged(reading.allocation());
+                    () -> current().isPresent() && rule.isDue(reading) && isUnchanged(reading.allocation());
             Evictions.Outcome outcome = evictions.restart(
                     workload,
                     reading,
