@@ -192,6 +192,7 @@ spec:
             - {name: ALLOCSYNC_PROBATION, value: "1m"}
             - {name: ALLOCSYNC_REQUEST_TIMEOUT, value: "10s"}
             - {name: ALLOCSYNC_SHUTDOWN_WAIT, value: "20s"}
+            - {name: ALLOCSYNC_SPREAD, value: "auto"}
             - {name: ALLOCSYNC_SYNC_INTERVAL, value: "30s"}
             - {name: CONSUL_HTTP_ADDR, value: "consul-server.consul:8500"}
             - name: ALLOCSYNC_HOME_NAMESPACE

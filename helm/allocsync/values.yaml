@@ -27,6 +27,8 @@ consul:
 
 # catalog, or agent. After changing it or clusterId, purge the old one.
 mode: catalog
+# auto, true or false: whether instances go on several catalog nodes. With ACLs, true needs a rule for those nodes.
+spread: auto
 # Default: from the UID of kube-system. Required when namespaces are listed.
 clusterId: ""
 # Default: all. With a list, the operator gets Roles alone.

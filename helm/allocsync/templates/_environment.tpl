@@ -2,6 +2,7 @@
 {{- define "allocsync.settings" -}}
 {{- with .Values }}
 ALLOCSYNC_MODE: {{ quote .mode }}
+ALLOCSYNC_SPREAD: {{ quote .spread }}
 ALLOCSYNC_CLUSTER_ID: {{ quote .clusterId }}
 ALLOCSYNC_NAMESPACES: {{ join "," .namespaces | quote }}
 ALLOCSYNC_FEATURES: {{ join "," .features | quote }}

@@ -131,6 +131,16 @@ class ChartIT {
     }
 
     @Test
+    void spreadIsABooleanOrAString() {
+        for (String value : List.of("true", "false", "'true'", "'false'")) {
+            List<JsonNode> objects = Chart.render("home", "consul: {address: consul}\nspread: " + value);
+
+            assertThat(Chart.ofKind(objects, "Deployment").toString())
+                    .contains("{\"name\":\"ALLOCSYNC_SPREAD\",\"value\":\"" + value.replace("'", "") + "\"}");
+        }
+    }
+
+    @Test
     void thePlainManifestsAreTheChartsOutput() throws IOException {
         String path = Programs.find("helm").getParent() + File.pathSeparator + System.getenv("PATH");
         String rendered = Command.of(Path.of("operator", "render-manifests"))

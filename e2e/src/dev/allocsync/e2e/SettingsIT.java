@@ -17,6 +17,7 @@ class SettingsIT {
     @ParameterizedTest
     @CsvSource({
         "ALLOCSYNC_MODE, sidecar",
+        "ALLOCSYNC_SPREAD, sometimes",
         "ALLOCSYNC_SYNC_INTERVAL, 30",
         "ALLOCSYNC_CLUSTER_ID, Prod_1",
         "ALLOCSYNC_CHECK_TARGETS, 127.0.0.0/33",

@@ -4,6 +4,7 @@ import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulSettings;
 import dev.allocsync.consul.Mode;
+import dev.allocsync.consul.Spread;
 import dev.allocsync.controller.annotations.SyncOptions;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
@@ -17,6 +18,7 @@ import java.util.Set;
 record RunSettings(
         ConsulSettings consul,
         Mode mode,
+        Spread spread,
         Optional<String> clusterId,
         Namespaces namespaces,
         Optional<String> homeNamespace,
@@ -38,6 +40,7 @@ record RunSettings(
         return new RunSettings(
                 settings.consul(),
                 settings.mode(),
+                settings.spread(),
                 settings.clusterId(),
                 settings.namespaces(),
                 settings.homeNamespace(),
@@ -60,6 +63,7 @@ record RunSettings(
         return new RunSettings(
                 consul,
                 mode,
+                spread,
                 clusterId,
                 watched,
                 homeNamespace,

@@ -6,6 +6,7 @@ import picocli.CommandLine.Model.OptionSpec;
 /** Every {@code ALLOCSYNC_} setting. Each is a variable and a flag. */
 public enum Setting {
     MODE("catalog", "Write to the catalog, or to one agent: catalog or agent."),
+    SPREAD("auto", "Put instances on several catalog nodes: auto, true or false."),
     CLUSTER_ID("", "Marks this install's entries. Default: from the UID of kube-system."),
     NAMESPACES("", "The namespaces to watch, as a comma list. Default: all."),
     SYNC_INTERVAL("30s", "How often Consul is read in full, to repair drift."),

@@ -9,6 +9,7 @@ import com.google.common.net.InetAddresses;
 import com.google.common.primitives.Ints;
 import dev.allocsync.consul.ConsulSettings;
 import dev.allocsync.consul.Mode;
+import dev.allocsync.consul.Spread;
 import dev.allocsync.controller.annotations.SyncOptions;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
@@ -38,6 +39,10 @@ public final class Settings {
 
     public Mode mode() {
         return choice(Setting.MODE, text(Setting.MODE), Mode.class);
+    }
+
+    public Spread spread() {
+        return choice(Setting.SPREAD, text(Setting.SPREAD), Spread.class);
     }
 
     public Optional<String> clusterId() {
