@@ -14,6 +14,7 @@ import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.processing.Controller;
 import io.javaoperatorsdk.operator.processing.event.ResourceID;
 import io.javaoperatorsdk.operator.processing.event.source.controller.ControllerEventSource;
+import io.javaoperatorsdk.operator.processing.event.source.inbound.SimpleInboundEventSource;
 import io.javaoperatorsdk.operator.processing.retry.GenericRetry;
 import java.time.Duration;
 import java.util.List;
@@ -30,6 +31,7 @@ public final class Workloads {
     private final Operator operator;
     private final Namespaces namespaces;
     private final List<Consumer<WorkloadKey>> listeners = new CopyOnWriteArrayList<>();
+    private final SimpleInboundEventSource<ConsulWorkload> wakeups = new SimpleInboundEventSource<>("wakeups");
     private volatile @Nullable Controller<ConsulWorkload> controller;
 
     /** @param onLostWatch called if the watch ends for good, after which the cache would go stale */
@@ -66,12 +68,18 @@ public final class Workloads {
                         overrider.settingNamespaces(namespaces.listed());
                     }
                 });
+        registered.getEventSourceManager().registerEventSource(wakeups);
         registered.start(false);
         controller = registered;
     }
 
     public void startReconciling() {
         requireNonNull(controller).startEventProcessing();
+    }
+
+    /** Has a workload reconciled for a cause outside its resource: a Pod's change, or news from Consul. */
+    public void wake(WorkloadKey key) {
+        wakeups.propagateEvent(new ResourceID(key.name(), key.namespace()));
     }
 
     public Optional<ConsulWorkload> get(WorkloadKey key) {

@@ -15,6 +15,7 @@ import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.SyncStatuses;
 import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Pause;
 import dev.allocsync.threads.SerialTask;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -28,9 +29,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -39,7 +42,12 @@ public final class Identities {
     private static final Logger LOG = LoggerFactory.getLogger(Identities.class);
     private static final Problem LOGGING_OUT = new Problem(Reason.PROGRESSING, "identity: logging out");
 
-    private final Identity.Parts parts;
+    private final IdentitySettings settings;
+    private final TokenSecrets secrets;
+    private final Consumer<WorkloadKey> wake;
+    private final Logins logins;
+    private final Function<WorkloadKey, Identity> newIdentity;
+    private final ScheduledExecutorService threads = Daemons.pool("identity", 4);
     private final Pause nextListing;
     private final Map<WorkloadKey, Identity> identities = new HashMap<>();
     private final Set<WorkloadKey> awaitingSecrets = new HashSet<>();
@@ -59,46 +67,41 @@ public final class Identities {
             Consumer<WorkloadKey> wake,
             MeterRegistry meters) {
         Acl acl = new Acl(consul);
-        // Logins have threads of their own, so that slow ones hold up no check and no logout.
-        parts = new Identity.Parts(
-                settings,
-                new Logins(settings, kubernetes, acl, meters),
-                acl,
-                secrets,
-                board,
-                SerialTask.pool("identity", 4),
-                SerialTask.pool("login", 8),
-                mayWrite,
-                wake);
+        this.settings = settings;
+        this.secrets = secrets;
+        this.wake = wake;
+        logins = new Logins(settings, kubernetes, acl, meters);
+        newIdentity = key ->
+                new Identity(key, settings, new WorkloadTokens(secrets, acl, board), logins, threads, mayWrite, wake);
         nextListing = new Pause(settings.interval());
-        Gauge.builder("allocsync.tokens", this::tokens)
+        Gauge.builder("allocsync.tokens", this::countTokens)
                 .description("Consul tokens held for workloads")
                 .register(meters);
     }
 
     /** Call it on becoming the leader. */
     public void start() {
-        if (parts.settings().authMethod().isPresent()) {
-            new SerialTask(parts.chores(), this::readSecrets).ask();
+        if (settings.authMethod().isPresent()) {
+            new SerialTask(threads, this::readSecrets).ask();
         }
     }
 
     /** No login starts after this. */
     public void stopLogins() {
-        parts.loginThreads().shutdown();
+        logins.threads.shutdown();
     }
 
     /** Lets the logins under way save their tokens, and logs out those that the next leader could not find. */
     public void stop(Duration wait) throws InterruptedException {
         stopLogins();
-        if (!parts.loginThreads().awaitTermination(wait.toMillis(), TimeUnit.MILLISECONDS)) {
+        if (!logins.threads.awaitTermination(wait.toMillis(), TimeUnit.MILLISECONDS)) {
             LOG.warn("A login did not end within ALLOCSYNC_SHUTDOWN_WAIT, so its token may stay in Consul");
         }
-        keyrings().forEach(Keyring::endUnsaved);
+        allTokens().forEach(WorkloadTokens::endUnsaved);
     }
 
-    private synchronized List<Keyring> keyrings() {
-        return identities.values().stream().map(identity -> identity.keyring).toList();
+    private synchronized List<WorkloadTokens> allTokens() {
+        return identities.values().stream().map(identity -> identity.tokens).toList();
     }
 
     public synchronized Access accessOf(ConsulWorkload workload) {
@@ -109,7 +112,7 @@ public final class Identities {
             Optional.ofNullable(known).ifPresent(Identity::beginLeaving);
             return known == null ? Access.OPERATOR : known.access();
         }
-        Optional<Access> refused = parts.settings().rule().refusalOf(spec).map(Access.Withheld::new);
+        Optional<Access> refused = settings.rule().refusalOf(spec).map(Access.Withheld::new);
         if (spec.identity() == null) {
             retire(key);
             return refused.orElse(Access.OPERATOR);
@@ -122,7 +125,7 @@ public final class Identities {
             return new Access.Withheld(unread.get());
         }
         Identity identity = identityOf(key);
-        identity.want(new Wish(Wish.Aim.USE, spec.identity().serviceAccountName()));
+        identity.want(new TokenGoal(TokenGoal.Kind.USE, spec.identity().serviceAccountName()));
         return identity.access();
     }
 
@@ -131,7 +134,7 @@ public final class Identities {
         WorkloadKey key = WorkloadKey.of(workload);
         if (unread.isPresent()
                 && workload.getSpec().identity() != null
-                && parts.settings().authMethod().isPresent()) {
+                && settings.authMethod().isPresent()) {
             awaitingSecrets.add(key);
             return unread;
         }
@@ -139,13 +142,13 @@ public final class Identities {
         if (known == null) {
             return Optional.empty();
         }
-        known.want(Wish.of(Wish.Aim.END));
+        known.want(TokenGoal.of(TokenGoal.Kind.END));
         return known.isSpent() ? Optional.empty() : known.unfinished().or(() -> Optional.of(LOGGING_OUT));
     }
 
     /** Ends each token of the workload once no entry needs it. */
     public synchronized void retire(WorkloadKey key) {
-        Optional.ofNullable(identities.get(key)).ifPresent(known -> known.want(Wish.of(Wish.Aim.RETIRE)));
+        Optional.ofNullable(identities.get(key)).ifPresent(known -> known.want(TokenGoal.of(TokenGoal.Kind.RETIRE)));
     }
 
     /** Those that have saved tokens, and have not been heard of since this replica began to lead. */
@@ -159,22 +162,22 @@ public final class Identities {
     }
 
     private Identity identityOf(WorkloadKey key) {
-        return identities.computeIfAbsent(key, unused -> new Identity(key, parts));
+        return identities.computeIfAbsent(key, newIdentity);
     }
 
-    private synchronized int tokens() {
+    private synchronized int countTokens() {
         return identities.values().stream()
-                .mapToInt(identity -> identity.keyring.size())
+                .mapToInt(identity -> identity.tokens.size())
                 .sum();
     }
 
     private Optional<Duration> readSecrets() {
         try {
             forgetSpent();
-            take(parts.secrets().list());
-            nextListing.restart(parts.settings().interval());
+            take(secrets.list());
+            nextListing.restart(settings.interval());
         } catch (KubernetesClientException failure) {
-            Problem problem = parts.secrets().obstacle("list", failure).problem();
+            Problem problem = secrets.failure("list", failure).problem();
             if (Backoff.isWorthLogging(nextListing.backOff())) {
                 LOG.warn("{}", problem.message());
             }
@@ -191,7 +194,7 @@ public final class Identities {
         if (unread.isPresent()) {
             saved.forEach(login -> identityOf(login.workload()).adopt(login));
             unread = Optional.empty();
-            Sets.union(awaitingSecrets, identities.keySet()).forEach(parts.wake());
+            Sets.union(awaitingSecrets, identities.keySet()).forEach(wake);
             awaitingSecrets.clear();
         } else {
             Set<Token> tokens = saved.stream().map(Login::token).collect(toSet());
@@ -214,7 +217,7 @@ public final class Identities {
             }
             if (unknownBefore.contains(login.token())) {
                 identityOf(login.workload()).adopt(login);
-                parts.wake().accept(login.workload());
+                wake.accept(login.workload());
             } else {
                 unknown.add(login.token());
             }
@@ -223,6 +226,6 @@ public final class Identities {
 
     private synchronized void failToTake(Problem problem) {
         unread = unread.map(earlier -> problem);
-        awaitingSecrets.forEach(parts.wake());
+        awaitingSecrets.forEach(wake);
     }
 }

@@ -10,6 +10,7 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.api.model.ServiceAccount;
 import io.fabric8.kubernetes.api.model.authentication.TokenRequestBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -19,6 +20,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ExecutorService;
 
 /** Turns a ServiceAccount that consents into a Consul token. */
 final class Logins {
@@ -26,6 +28,9 @@ final class Logins {
     private static final String REMEDY = "list the namespace in the chart's identity.namespaces";
     /** The shortest that Kubernetes allows. It is used once, at once. */
     private static final long BEARER_SECONDS = 600;
+
+    /** Logins have threads of their own, so that slow ones hold up no check and no logout. */
+    final ExecutorService threads = Daemons.pool("login", 8);
 
     private final IdentitySettings settings;
     private final KubernetesClient kubernetes;
@@ -48,9 +53,9 @@ final class Logins {
     /**
      * Why the ServiceAccount may not be used.
      *
-     * @throws Obstacle if Kubernetes does not say
+     * @throws IdentityFailure if Kubernetes does not say
      */
-    Optional<Problem> refusal(String namespace, String account) throws Obstacle {
+    Optional<Problem> refusal(String namespace, String account) throws IdentityFailure {
         ServiceAccount found;
         try {
             found = kubernetes
@@ -59,12 +64,12 @@ final class Logins {
                     .withName(account)
                     .get();
         } catch (KubernetesClientException failure) {
-            Obstacle obstacle = Obstacle.of("read ServiceAccounts in " + namespace, failure, REMEDY);
+            IdentityFailure failed = IdentityFailure.of("read ServiceAccounts in " + namespace, failure, REMEDY);
             if (failure.getCode() == 403) {
                 // An answer, not an outage: the namespace has left identity.namespaces.
-                return Optional.of(obstacle.problem());
+                return Optional.of(failed.problem());
             }
-            throw obstacle;
+            throw failed;
         }
         String subject = "identity.serviceAccountName: the ServiceAccount " + Text.quote(account);
         if (found == null) {
@@ -78,11 +83,11 @@ final class Logins {
                         subject + " has not consented; annotate it with " + Feature.CONSENT + ": " + CONSENT));
     }
 
-    Login logIn(WorkloadKey workload, String account) throws Obstacle {
+    Login logIn(WorkloadKey workload, String account) throws IdentityFailure {
         // Asked again, since the login may have waited long for its turn.
         Optional<Problem> refusal = refusal(workload.namespace(), account);
         if (refusal.isPresent()) {
-            throw new Obstacle(refusal.get().reason(), refusal.get().message());
+            throw new IdentityFailure(refusal.get().reason(), refusal.get().message());
         }
         String method = settings.authMethod().orElseThrow();
         try {
@@ -98,12 +103,16 @@ final class Logins {
         } catch (ConsulFailure failure) {
             (failure.isOutage() ? unavailable : failure.kind() == ConsulFailure.Kind.DENIED ? denied : refused)
                     .increment();
-            throw Obstacle.of("log in as " + Text.quote(account), failure);
+            throw IdentityFailure.of("log in as " + Text.quote(account), failure);
         }
     }
 
+    void verify(Login login) throws ConsulFailure {
+        acl.verify(login.token());
+    }
+
     /** With the default audience, which is the only one that Consul has reviewed. */
-    private Token bearerOf(String namespace, String account) throws Obstacle {
+    private Token bearerOf(String namespace, String account) throws IdentityFailure {
         try {
             String jwt = kubernetes
                     .serviceAccounts()
@@ -118,7 +127,7 @@ final class Logins {
                     .getToken();
             return Token.parse("the ServiceAccount's token", jwt);
         } catch (KubernetesClientException failure) {
-            throw Obstacle.of("request tokens in " + namespace, failure, REMEDY);
+            throw IdentityFailure.of("request tokens in " + namespace, failure, REMEDY);
         }
     }
 

@@ -81,8 +81,8 @@ public final class TokenSecrets {
         client.secrets().inNamespace(namespace).withName(nameOf(login)).delete();
     }
 
-    Obstacle obstacle(String verb, KubernetesClientException failure) {
-        return Obstacle.of(
+    IdentityFailure failure(String verb, KubernetesClientException failure) {
+        return IdentityFailure.of(
                 verb + " Secrets in " + namespace, failure, "grant that right, or mend ALLOCSYNC_HOME_NAMESPACE");
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Throwables;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
@@ -32,11 +33,11 @@ final class LazyCache<R extends HasMetadata, V> {
     /** Why the scope cannot be read yet; empty once it has been listed. */
     Optional<Problem> gapIn(String scope) {
         if (gaps.putIfAbsent(scope, Optional.of(new Problem(Reason.PROGRESSING, "listing the " + plural))) == null) {
-            var unused = mirror.start(scopes.apply(scope), failure -> failed(scope, failure))
+            Daemons.fatalIfFails(mirror.start(scopes.apply(scope), failure -> failed(scope, failure))
                     .thenRun(() -> {
                         gaps.put(scope, Optional.empty());
                         onProgress.run();
-                    });
+                    }));
         }
         return requireNonNull(gaps.get(scope));
     }

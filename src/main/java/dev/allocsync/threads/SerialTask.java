@@ -5,8 +5,6 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +23,10 @@ public final class SerialTask {
     private boolean running;
     private boolean asked;
 
-    /** @param step returns when to run again unasked */
+    /**
+     * @param pool a {@link Daemons#pool}, so that an {@link Error} in the step ends the process
+     * @param step returns when to run again unasked; if it throws an exception, that is logged and it runs again later
+     */
     public SerialTask(ScheduledExecutorService pool, Supplier<Optional<Duration>> step) {
         this.pool = pool;
         this.step = step;
@@ -38,17 +39,6 @@ public final class SerialTask {
                 return step.get();
             }
         });
-    }
-
-    /** Threads that exist only while there is work. After shutdown it drops what it is given. */
-    public static ScheduledExecutorService pool(String name, int threads) {
-        ScheduledThreadPoolExecutor pool = new ScheduledThreadPoolExecutor(
-                threads, Daemons.named(name + "-%d"), new ThreadPoolExecutor.DiscardPolicy());
-        pool.setRemoveOnCancelPolicy(true);
-        pool.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
-        pool.setKeepAliveTime(1, TimeUnit.MINUTES);
-        pool.allowCoreThreadTimeOut(true);
-        return pool;
     }
 
     public synchronized void ask() {

@@ -12,7 +12,7 @@ import dev.allocsync.model.Reason;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Namespaces;
-import dev.allocsync.threads.SerialTask;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -51,7 +51,7 @@ public final class Upstreams {
                 watches,
                 new Imported(kubernetes, this::lookAgain),
                 interval,
-                SerialTask.pool("upstream", 6),
+                Daemons.pool("upstream", 6),
                 mayWrite,
                 wake);
         Gauge.builder("allocsync.watches", watches::size)

@@ -14,6 +14,7 @@ import dev.allocsync.consul.Discovery;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Pause;
 import dev.allocsync.threads.SerialTask;
 import java.time.Duration;
@@ -43,7 +44,7 @@ final class Watches {
     private final SetMultimap<WorkloadKey, Upstream.Query> followed = HashMultimap.create();
     private final Map<String, List<BlockingQuery>> datacenters = new HashMap<>();
     private final Set<String> changed = ConcurrentHashMap.newKeySet();
-    private final SerialTask rounds = new SerialTask(SerialTask.pool("watch-rounds", 1), this::readRound);
+    private final SerialTask rounds = new SerialTask(Daemons.pool("watch-rounds", 1), this::readRound);
     private final Pause rest;
     private final Pause nextFullRound;
 

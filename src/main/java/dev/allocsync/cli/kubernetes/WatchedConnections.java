@@ -3,7 +3,7 @@ package dev.allocsync.cli.kubernetes;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import com.google.common.reflect.Reflection;
-import dev.allocsync.threads.SerialTask;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.WebSocket;
 import io.fabric8.kubernetes.client.utils.HttpClientUtils;
@@ -23,7 +23,7 @@ final class WatchedConnections implements HttpClient.Factory {
     private static final List<Class<?>> ON_THE_WAY =
             List.of(HttpClient.Builder.class, HttpClient.DerivedClientBuilder.class, HttpClient.class);
 
-    private final ScheduledExecutorService timer = SerialTask.pool("watchdog", 1);
+    private final ScheduledExecutorService timer = Daemons.pool("watchdog", 1);
 
     @Override
     public HttpClient.Builder newBuilder() {

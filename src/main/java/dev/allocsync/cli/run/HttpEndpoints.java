@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
+import org.slf4j.LoggerFactory;
 
 /** Serves {@code /healthz}, {@code /readyz} and {@code /metrics}. */
 final class HttpEndpoints {
@@ -31,13 +32,23 @@ final class HttpEndpoints {
                         boolean ready = isReady.getAsBoolean();
                         answer(exchange, ready ? 200 : 503, ready ? "ok\n" : "the caches are not filled yet\n");
                     }
-                    case "/metrics" -> answer(exchange, 200, meters.scrape());
+                    case "/metrics" -> scrape(exchange, meters);
                     default -> answer(exchange, 404, "try /healthz, /readyz or /metrics\n");
                 }
             });
             server.start();
         } catch (IOException failure) {
             throw new BadSetting(Setting.HTTP_PORT, "cannot listen on " + address + ": " + Text.causeOf(failure));
+        }
+    }
+
+    /** The server would close the connection on an exception, and log nothing. */
+    private static void scrape(HttpExchange exchange, PrometheusMeterRegistry meters) throws IOException {
+        try {
+            answer(exchange, 200, meters.scrape());
+        } catch (RuntimeException fault) {
+            LoggerFactory.getLogger(HttpEndpoints.class).error("Cannot serve the metrics", fault);
+            answer(exchange, 500, "see the operator's log\n");
         }
     }
 

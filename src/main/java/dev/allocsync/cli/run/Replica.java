@@ -12,7 +12,6 @@ import dev.allocsync.controller.election.Leadership;
 import dev.allocsync.controller.gate.ReadinessGate;
 import dev.allocsync.controller.reconcile.Declarations;
 import dev.allocsync.controller.reconcile.Finalizer;
-import dev.allocsync.controller.reconcile.Wakeups;
 import dev.allocsync.controller.reconcile.WorkloadReconciler;
 import dev.allocsync.controller.restart.Evictions;
 import dev.allocsync.controller.restart.Restarts;
@@ -85,12 +84,11 @@ final class Replica {
                 .description("1 on the replica that writes")
                 .register(meters);
 
-        Wakeups wakeups = new Wakeups();
         SyncStatuses board = new SyncStatuses(meters);
         Events events = new Events(kubernetes);
-        sources = new Sources(kubernetes, settings.namespaces(), wakeups::wake);
         workloads = new Workloads(
                 kubernetes, settings.namespaces(), fault -> Exit.abort("Cannot watch the workloads", fault));
+        sources = new Sources(kubernetes, settings.namespaces(), workloads::wake);
         KubernetesClient once = Kubernetes.withoutRetries(kubernetes);
         Scripts scripts = install.features().contains(Feature.EXEC)
                 ? new ExecScripts(once, sources.pods(), leadership::mayWrite)
@@ -113,10 +111,10 @@ final class Replica {
                 consul,
                 board,
                 leadership::mayWrite,
-                wakeups::wake,
+                workloads::wake,
                 meters);
         upstreams = new Upstreams(
-                install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, wakeups::wake, meters);
+                install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, workloads::wake, meters);
         reconciler = new WorkloadReconciler(
                 new Finalizer(kubernetes),
                 new Declarations(install, sources),
@@ -126,7 +124,7 @@ final class Replica {
                 board,
                 new StatusWriter(kubernetes, events, leadership::mayWrite),
                 new ReadinessGate(kubernetes, workloads, sources.pods(), board, events, leadership::mayWrite),
-                wakeups);
+                workloads::wake);
         annotated = new AnnotatedServices(
                 kubernetes,
                 install,

@@ -8,6 +8,7 @@ import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Services;
 import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Pause;
 import dev.allocsync.threads.SerialTask;
 import dev.allocsync.threads.WorkloadLog;
@@ -36,7 +37,7 @@ public final class AnnotatedServices {
     private final BooleanSupplier mayWrite;
     private final Set<WorkloadKey> due = ConcurrentHashMap.newKeySet();
     private final Map<WorkloadKey, Pause> retries = new HashMap<>();
-    private final SerialTask looks = new SerialTask(SerialTask.pool("annotations", 1), this::lookAtDue);
+    private final SerialTask looks = new SerialTask(Daemons.pool("annotations", 1), this::lookAtDue);
 
     public AnnotatedServices(
             KubernetesClient client,

@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.Comparators;
+import dev.allocsync.threads.Daemons;
+import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.extended.leaderelection.LeaderCallbacks;
 import io.fabric8.kubernetes.client.extended.leaderelection.LeaderElectionConfigBuilder;
 import io.fabric8.kubernetes.client.extended.leaderelection.resourcelock.LeaderElectionRecord;
@@ -29,7 +32,7 @@ public final class Election implements Leadership {
     private final Duration term;
     private final LeaseLock lock;
     private final Runnable onLost;
-    private volatile long mayWriteUntil = System.nanoTime();
+    private volatile long mayWriteUntil;
     private volatile boolean resigned;
     private volatile @Nullable Future<?> campaign;
 
@@ -62,7 +65,7 @@ public final class Election implements Leadership {
     /** It goes by the clock, so that a process that was paused does not write before it learns that it was replaced. */
     @Override
     public boolean mayWrite() {
-        return !resigned && System.nanoTime() - mayWriteUntil < 0;
+        return !resigned && Uptime.now() < mayWriteUntil;
     }
 
     @Override
@@ -78,9 +81,26 @@ public final class Election implements Leadership {
         }
     }
 
+    /** After any other fault Fabric8 ends a standby's campaign, and leaves its future open. */
+    private static void exitUnlessRetried(Throwable fault) {
+        if (!(fault instanceof KubernetesClientException)) {
+            Daemons.fatal(fault);
+        }
+    }
+
     private final class TimedLock extends LeaseLock {
         TimedLock(String namespace, String name, String identity) {
             super(namespace, name, identity);
+        }
+
+        @Override
+        public synchronized @Nullable LeaderElectionRecord get(KubernetesClient client) {
+            try {
+                return super.get(client);
+            } catch (RuntimeException | Error fault) {
+                exitUnlessRetried(fault);
+                throw fault;
+            }
         }
 
         @Override
@@ -94,12 +114,17 @@ public final class Election implements Leadership {
         }
 
         private void timed(LeaderElectionRecord record, Runnable write) {
-            long start = System.nanoTime();
+            long start = Uptime.now();
             boolean ours = identity().equals(record.getHolderIdentity());
             if (!ours) {
                 mayWriteUntil = start;
             }
-            write.run();
+            try {
+                write.run();
+            } catch (RuntimeException | Error fault) {
+                exitUnlessRetried(fault);
+                throw fault;
+            }
             if (ours) {
                 mayWriteUntil = start + term.toNanos();
             }

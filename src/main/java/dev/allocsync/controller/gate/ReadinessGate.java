@@ -55,11 +55,6 @@ public final class ReadinessGate {
             .asMap();
 
     public ReadinessGate(
-            KubernetesClient client, Workloads workloads, Pods pods, SyncStatuses board, BooleanSupplier mayWrite) {
-        this(client, workloads, pods, board, new Events(client), mayWrite);
-    }
-
-    public ReadinessGate(
             KubernetesClient client,
             Workloads workloads,
             Pods pods,

@@ -15,15 +15,14 @@ import dev.allocsync.sync.SyncStatuses;
 import dev.allocsync.threads.WorkloadLog;
 import dev.allocsync.upstream.Upstreams;
 import io.javaoperatorsdk.operator.api.reconciler.Context;
-import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
 import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
 import io.javaoperatorsdk.operator.processing.event.ResourceID;
-import io.javaoperatorsdk.operator.processing.event.source.EventSource;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
@@ -41,7 +40,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
     private final SyncStatuses board;
     private final StatusWriter statuses;
     private final ReadinessGate gate;
-    private final Wakeups wakeups;
+    private final Consumer<WorkloadKey> wake;
 
     public WorkloadReconciler(
             Finalizer finalizer,
@@ -52,7 +51,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
             SyncStatuses board,
             StatusWriter statuses,
             ReadinessGate gate,
-            Wakeups wakeups) {
+            Consumer<WorkloadKey> wake) {
         this.finalizer = finalizer;
         this.declarations = declarations;
         this.identities = identities;
@@ -61,7 +60,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         this.board = board;
         this.statuses = statuses;
         this.gate = gate;
-        this.wakeups = wakeups;
+        this.wake = wake;
         board.listen(this::standingChanged);
     }
 
@@ -113,11 +112,6 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         return Optional.empty();
     }
 
-    @Override
-    public List<EventSource<?, ConsulWorkload>> prepareEventSources(EventSourceContext<ConsulWorkload> context) {
-        return List.of(wakeups);
-    }
-
     /** The standing is empty until the loop has seen this version. */
     private Optional<SyncStatus> declare(ConsulWorkload workload) {
         Access access = identities.accessOf(workload);
@@ -150,7 +144,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         }
         // Also after forgetting, in case a workload of that name has just been created again.
         if (standing == null || !standing.version().uid().isEmpty()) {
-            wakeups.wake(key);
+            wake.accept(key);
         }
     }
 }

@@ -11,6 +11,7 @@ import dev.allocsync.source.PodView;
 import dev.allocsync.source.Pods;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
+import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Pause;
 import dev.allocsync.threads.SerialTask;
 import java.time.Duration;
@@ -38,8 +39,8 @@ public final class Restarts {
     private final Evictions evictions;
     private final InstantSource clock;
     private final Map<WorkloadKey, Declaration.Version> versions = new ConcurrentHashMap<>();
-    private final Map<WorkloadKey, Watch> watches = new ConcurrentHashMap<>();
-    private final ScheduledExecutorService threads = SerialTask.pool("restarts", 4);
+    private final Map<WorkloadKey, WorkloadRestarts> byWorkload = new ConcurrentHashMap<>();
+    private final ScheduledExecutorService threads = Daemons.pool("restarts", 4);
 
     public Restarts(Workloads workloads, Pods pods, Evictions evictions, InstantSource clock) {
         this.workloads = workloads;
@@ -50,9 +51,10 @@ public final class Restarts {
 
     /** Takes each change of an allocation's readings, in order. An empty list forgets it. It never blocks. */
     public void observe(WorkloadKey key, String allocation, List<Reading> readings) {
-        Watch watch = readings.isEmpty() ? watches.get(key) : watches.computeIfAbsent(key, Watch::new);
-        if (watch != null && watch.rule.observe(allocation, readings)) {
-            watch.looks.ask();
+        WorkloadRestarts known =
+                readings.isEmpty() ? byWorkload.get(key) : byWorkload.computeIfAbsent(key, WorkloadRestarts::new);
+        if (known != null && known.rule.observe(allocation, readings)) {
+            known.looks.ask();
         }
     }
 
@@ -60,17 +62,17 @@ public final class Restarts {
     public void statusChanged(WorkloadKey key, @Nullable SyncStatus status) {
         if (status == null) {
             versions.remove(key);
-            watches.remove(key);
+            byWorkload.remove(key);
         } else if (!status.version().equals(versions.put(key, status.version()))) {
-            Optional.ofNullable(watches.get(key)).ifPresent(watch -> watch.looks.ask());
+            Optional.ofNullable(byWorkload.get(key)).ifPresent(known -> known.looks.ask());
         }
     }
 
     /** Looks at a workload when its ill checks change or fall due, and while an eviction is under way. */
-    private final class Watch {
+    private final class WorkloadRestarts {
         private final WorkloadKey key;
         private final RestartRule rule = new RestartRule(clock);
-        private final EvictionTurn turn = new EvictionTurn(clock);
+        private final EvictionLimiter limiter = new EvictionLimiter(clock);
         private final Pause nextTry = new Pause(LONGEST_WAIT);
         private final SerialTask looks;
 
@@ -79,14 +81,14 @@ public final class Restarts {
 
         private Duration grace = Duration.ZERO;
 
-        Watch(WorkloadKey key) {
+        WorkloadRestarts(WorkloadKey key) {
             this.key = key;
             looks = new SerialTask(threads, key, this::look);
         }
 
         private Optional<Duration> look() {
             Optional<ConsulWorkload> workload = current();
-            if (workload.isEmpty() || !equals(watches.get(key))) {
+            if (workload.isEmpty() || !equals(byWorkload.get(key))) {
                 // The status of a newer spec asks for a look of its own.
                 return Optional.empty();
             }
@@ -98,7 +100,7 @@ public final class Restarts {
                 return Optional.of(nextTry.remaining());
             }
             nextTry.restart(Duration.ZERO);
-            return turn.isWaiting()
+            return limiter.isWaiting()
                     ? Optional.of(LOOK_AGAIN)
                     : rule.untilDue().map(wait -> wait.isZero() ? LOOK_AGAIN : Comparators.min(wait, LONGEST_WAIT));
         }
@@ -128,28 +130,28 @@ public final class Restarts {
                     .findFirst()
                     .or(() -> refused.stream().findFirst())
                     .map(evictable::get);
-            if (next.isEmpty() && !turn.isWaiting()) {
+            if (next.isEmpty() && !limiter.isWaiting()) {
                 return done;
             }
             grace = next.map(reading -> reading.rule().grace()).orElse(grace);
-            List<EvictionTurn.Member> members = pods.matching(
+            List<EvictionLimiter.Member> members = pods.matching(
                             key.namespace(), workload.getSpec().podSelector())
                     .filter(pod -> pod.phase() != PodView.Phase.FINISHED)
                     .map(Restarts::memberOf)
                     .toList();
-            if (turn.isFree(members, grace) && next.isPresent()) {
+            if (limiter.isFree(members, grace) && next.isPresent()) {
                 done &= evict(workload, next.get(), members);
             }
             return done;
         }
 
-        private boolean evict(ConsulWorkload workload, Reading reading, List<EvictionTurn.Member> members) {
+        private boolean evict(ConsulWorkload workload, Reading reading, List<EvictionLimiter.Member> members) {
             String name = reading.allocation().name();
             Evictions.Outcome outcome = restart(workload, reading);
             if (outcome == Evictions.Outcome.DONE) {
                 // The budget has changed, so the Pod that has been ill the longest is next again.
                 refused.clear();
-                turn.evicted(
+                limiter.evicted(
                         ((Origin.Pod) reading.allocation().origin()).uid(),
                         members,
                         reading.rule().grace());
@@ -184,9 +186,9 @@ public final class Restarts {
         }
     }
 
-    private static EvictionTurn.Member memberOf(PodView pod) {
+    private static EvictionLimiter.Member memberOf(PodView pod) {
         Allocation allocation = pod.allocation();
-        return new EvictionTurn.Member(
+        return new EvictionLimiter.Member(
                 pod.uid(),
                 allocation != null && allocation.origin() instanceof Origin.Pod origin ? origin.startedAt() : null,
                 pod.phase() != PodView.Phase.LIVE,

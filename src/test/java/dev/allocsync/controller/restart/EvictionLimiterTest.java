@@ -2,13 +2,13 @@ package dev.allocsync.controller.restart;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.allocsync.controller.restart.EvictionTurn.Member;
+import dev.allocsync.controller.restart.EvictionLimiter.Member;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class EvictionTurnTest {
+class EvictionLimiterTest {
     private static final Duration GRACE = Duration.ofSeconds(30);
     private static final Member SICK = new Member("sick", Instant.EPOCH, false, false);
     private static final Member PEER = new Member("peer", Instant.EPOCH, false, false);
@@ -16,7 +16,7 @@ class EvictionTurnTest {
     private static final Member PENDING = new Member("new", null, false, false);
 
     private Instant now = Instant.parse("2030-01-01T00:00:00Z");
-    private final EvictionTurn turn = new EvictionTurn(() -> now);
+    private final EvictionLimiter turn = new EvictionLimiter(() -> now);
 
     private boolean isFreeAfter(Duration time, Member... members) {
         now = now.plus(time);
@@ -45,7 +45,7 @@ class EvictionTurnTest {
         turn.evicted("sick", List.of(SICK, PEER), GRACE);
 
         assertThat(isFreeAfter(Duration.ofHours(1), PEER)).isFalse();
-        assertThat(isFreeAfter(EvictionTurn.REPLACEMENT_WAIT, PEER)).isTrue();
+        assertThat(isFreeAfter(EvictionLimiter.REPLACEMENT_WAIT, PEER)).isTrue();
     }
 
     @Test
@@ -66,7 +66,7 @@ class EvictionTurnTest {
 
     @Test
     void aNewLeaderWaitsForAReplacementThatHasYetToStart() {
-        assertThat(isFreeAfter(EvictionTurn.REPLACEMENT_WAIT.minusSeconds(1), SICK, PENDING))
+        assertThat(isFreeAfter(EvictionLimiter.REPLACEMENT_WAIT.minusSeconds(1), SICK, PENDING))
                 .isFalse();
         Member started = new Member("new", now, false, false);
 
@@ -78,7 +78,7 @@ class EvictionTurnTest {
     void podsThatAreStuckOrYoungForOtherReasonsHoldNothing() {
         assertThat(isFreeAfter(Duration.ZERO, SICK, new Member("deleted", null, true, false)))
                 .isTrue();
-        assertThat(isFreeAfter(EvictionTurn.REPLACEMENT_WAIT, SICK, PENDING)).isTrue();
+        assertThat(isFreeAfter(EvictionLimiter.REPLACEMENT_WAIT, SICK, PENDING)).isTrue();
         assertThat(isFreeAfter(Duration.ZERO, SICK, new Member("scaled-up", now, false, false)))
                 .isTrue();
     }

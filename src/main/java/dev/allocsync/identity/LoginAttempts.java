@@ -14,27 +14,27 @@ import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One workload's logins: one at a time, on the login threads, and with backoff. Its chore starts them. */
-final class Attempts {
-    private static final Logger LOG = LoggerFactory.getLogger(Attempts.class);
+/** One workload's logins: one at a time, on the login threads, and with backoff. Its task starts them. */
+final class LoginAttempts {
+    private static final Logger LOG = LoggerFactory.getLogger(LoginAttempts.class);
 
     private final WorkloadKey key;
-    private final Identity.Parts parts;
-    private final Keyring keyring;
-    private final SerialTask chore;
+    private final Logins logins;
+    private final WorkloadTokens tokens;
+    private final SerialTask task;
     private final Pause pause;
     private volatile boolean underWay;
     private volatile Optional<Problem> lastProblem = Optional.empty();
 
-    Attempts(WorkloadKey key, Identity.Parts parts, Keyring keyring, SerialTask chore) {
+    LoginAttempts(WorkloadKey key, Logins logins, WorkloadTokens tokens, SerialTask task, Duration longestPause) {
         this.key = key;
-        this.parts = parts;
-        this.keyring = keyring;
-        this.chore = chore;
-        pause = new Pause(parts.settings().interval());
+        this.logins = logins;
+        this.tokens = tokens;
+        this.task = task;
+        pause = new Pause(longestPause);
     }
 
-    /** A login adds its token to the keyring before this turns false. */
+    /** A login adds its token before this turns false. */
     boolean isUnderWay() {
         return underWay;
     }
@@ -55,7 +55,7 @@ final class Attempts {
      * @param stillWanted asked when its turn comes
      */
     Optional<Duration> start(String account, BooleanSupplier stillWanted) {
-        if (parts.loginThreads().isShutdown()) {
+        if (logins.threads.isShutdown()) {
             return Optional.empty();
         }
         if (!pause.isOver()) {
@@ -63,29 +63,28 @@ final class Attempts {
         }
         int attempt = pause.backOff();
         underWay = true;
-        parts.loginThreads()
-                .execute(() -> WorkloadLog.of(key, () -> {
-                    if (stillWanted.getAsBoolean() && !parts.loginThreads().isShutdown()) {
-                        lastProblem = logIn(account).filter(problem -> stillWanted.getAsBoolean());
-                        lastProblem
-                                .filter(problem -> Backoff.isWorthLogging(attempt))
-                                .ifPresent(problem -> LOG.warn("{}", problem.message()));
-                    }
-                    underWay = false;
-                    chore.ask();
-                }));
+        logins.threads.execute(() -> WorkloadLog.of(key, () -> {
+            if (stillWanted.getAsBoolean() && !logins.threads.isShutdown()) {
+                lastProblem = logIn(account).filter(problem -> stillWanted.getAsBoolean());
+                lastProblem
+                        .filter(problem -> Backoff.isWorthLogging(attempt))
+                        .ifPresent(problem -> LOG.warn("{}", problem.message()));
+            }
+            underWay = false;
+            task.ask();
+        }));
         return Optional.empty();
     }
 
     private Optional<Problem> logIn(String account) {
         try {
-            Login fresh = parts.logins().logIn(key, account);
-            keyring.addNew(fresh);
-            fresh.token().whenGone(chore::ask);
+            Login fresh = logins.logIn(key, account);
+            tokens.addNew(fresh);
+            fresh.token().whenGone(task::ask);
             LOG.info("Logged in as {}", Text.quote(account));
             return Optional.empty();
-        } catch (Obstacle obstacle) {
-            return Optional.of(obstacle.problem());
+        } catch (IdentityFailure failed) {
+            return Optional.of(failed.problem());
         } catch (RuntimeException fault) {
             // Its message could quote an answer that holds a token.
             return Optional.of(new Problem(

@@ -18,17 +18,17 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The tokens of one workload: the one in use, and those that wait for their logout. A login adds to it from any thread;
- * the rest is for the workload's chore.
+ * the rest is for the workload's task.
  */
-final class Keyring {
-    private static final Logger LOG = LoggerFactory.getLogger(Keyring.class);
+final class WorkloadTokens {
+    private static final Logger LOG = LoggerFactory.getLogger(WorkloadTokens.class);
 
     private final TokenSecrets secrets;
     private final Acl acl;
     private final SyncStatuses board;
-    private final List<Held> held = new CopyOnWriteArrayList<>();
+    private final List<HeldToken> held = new CopyOnWriteArrayList<>();
 
-    private static final class Held {
+    private static final class HeldToken {
         final Login login;
         /** A token is not used before a restart could find it. */
         volatile boolean wasSaved;
@@ -36,21 +36,21 @@ final class Keyring {
         volatile boolean needsSaving;
         OptionalLong retiredAt = OptionalLong.empty();
 
-        Held(Login login, boolean saved) {
+        HeldToken(Login login, boolean saved) {
             this.login = login;
             wasSaved = saved;
             needsSaving = !saved;
         }
     }
 
-    Keyring(TokenSecrets secrets, Acl acl, SyncStatuses board) {
+    WorkloadTokens(TokenSecrets secrets, Acl acl, SyncStatuses board) {
         this.secrets = secrets;
         this.acl = acl;
         this.board = board;
     }
 
     void addSaved(Login login) {
-        held.add(new Held(login, true));
+        held.add(new HeldToken(login, true));
     }
 
     /** Saves it at once, since a token leaks if the process dies before that. */
@@ -68,7 +68,7 @@ final class Keyring {
             // A token that is used too early is only replaced.
             LOG.debug("Cannot tell whether its token has spread: {}", failure.getMessage());
         }
-        held.add(new Held(login, saved));
+        held.add(new HeldToken(login, saved));
     }
 
     boolean has(Token token) {
@@ -95,7 +95,7 @@ final class Keyring {
 
     /** Whether a token lacks its Secret, which the next tidying then writes. */
     boolean noteMissing(Set<Token> saved) {
-        List<Held> missing =
+        List<HeldToken> missing =
                 held.stream().filter(one -> !saved.contains(one.login.token())).toList();
         missing.forEach(one -> one.needsSaving = true);
         return !missing.isEmpty();
@@ -109,9 +109,9 @@ final class Keyring {
      * @param confirmedEmpty the catalog lists nothing of the workload, and never will again
      * @return whether a token waits for entries to let go of it
      */
-    boolean tidy(Optional<Login> inUse, boolean confirmedEmpty) throws Obstacle {
+    boolean tidy(Optional<Login> inUse, boolean confirmedEmpty) throws IdentityFailure {
         boolean waits = false;
-        for (Held one : held) {
+        for (HeldToken one : held) {
             Token token = one.login.token();
             boolean retired = !inUse.equals(Optional.of(one.login));
             one.retiredAt = retired ? OptionalLong.of(one.retiredAt.orElse(System.nanoTime())) : OptionalLong.empty();
@@ -127,18 +127,18 @@ final class Keyring {
 
     /** For the operator's stop. A token that was never saved was never used, so no entry depends on it. */
     void endUnsaved() {
-        for (Held one : held) {
+        for (HeldToken one : held) {
             try {
                 if (!one.wasSaved) {
                     end(one);
                 }
-            } catch (Obstacle obstacle) {
-                LOG.warn("{}: {}", one.login.workload(), obstacle.getMessage());
+            } catch (IdentityFailure failed) {
+                LOG.warn("{}: {}", one.login.workload(), failed.getMessage());
             }
         }
     }
 
-    private void saveIfNeeded(Held one) throws Obstacle {
+    private void saveIfNeeded(HeldToken one) throws IdentityFailure {
         try {
             if (one.needsSaving) {
                 secrets.save(one.login);
@@ -146,11 +146,11 @@ final class Keyring {
                 one.wasSaved = true;
             }
         } catch (KubernetesClientException failure) {
-            throw secrets.obstacle("create", failure);
+            throw secrets.failure("create", failure);
         }
     }
 
-    private void end(Held one) throws Obstacle {
+    private void end(HeldToken one) throws IdentityFailure {
         String account = Text.quote(one.login.account());
         try {
             if (!one.login.token().isGone()) {
@@ -159,9 +159,9 @@ final class Keyring {
             }
             secrets.delete(one.login);
         } catch (ConsulFailure failure) {
-            throw Obstacle.of("log out as " + account, failure);
+            throw IdentityFailure.of("log out as " + account, failure);
         } catch (KubernetesClientException failure) {
-            throw secrets.obstacle("delete", failure);
+            throw secrets.failure("delete", failure);
         }
         held.remove(one);
     }

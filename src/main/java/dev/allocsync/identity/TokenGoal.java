@@ -1,8 +1,8 @@
 package dev.allocsync.identity;
 
 /** What should become of one workload's tokens. */
-record Wish(Aim aim, String account) {
-    enum Aim {
+record TokenGoal(Kind kind, String account) {
+    enum Kind {
         /** Have a token for the account. */
         USE,
         /** End each token once no entry needs it. */
@@ -13,7 +13,7 @@ record Wish(Aim aim, String account) {
         END
     }
 
-    static Wish of(Aim aim) {
-        return new Wish(aim, "");
+    static TokenGoal of(Kind kind) {
+        return new TokenGoal(kind, "");
     }
 }

@@ -8,28 +8,29 @@ import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 
-/** What keeps a workload from its token, or a token from its end. */
-final class Obstacle extends Exception {
+/** A login, a logout or the saving of a token has failed. */
+final class IdentityFailure extends Exception {
     private static final long serialVersionUID = 1;
 
     private final Reason reason;
 
-    Obstacle(Reason reason, String message) {
+    IdentityFailure(Reason reason, String message) {
         super(message, null, false, false);
         this.reason = reason;
     }
 
     /** @param attempt follows the word "cannot" */
-    static Obstacle of(String attempt, ConsulFailure failure) {
+    static IdentityFailure of(String attempt, ConsulFailure failure) {
         Problem problem = failure.problem();
-        return new Obstacle(problem.reason(), "identity: cannot " + attempt + ": " + problem.message());
+        return new IdentityFailure(problem.reason(), "identity: cannot " + attempt + ": " + problem.message());
     }
 
     /** @param remedy what to do if Kubernetes denies it */
-    static Obstacle of(String attempt, KubernetesClientException failure, String remedy) {
+    static IdentityFailure of(String attempt, KubernetesClientException failure, String remedy) {
         return failure.getCode() == 403
-                ? new Obstacle(Reason.PERMISSION_DENIED, "identity: the operator may not " + attempt + "; " + remedy)
-                : new Obstacle(
+                ? new IdentityFailure(
+                        Reason.PERMISSION_DENIED, "identity: the operator may not " + attempt + "; " + remedy)
+                : new IdentityFailure(
                         Reason.KUBERNETES_REFUSED,
                         "identity: cannot " + attempt + ": " + Text.cut(Text.causeOf(failure), 300));
     }

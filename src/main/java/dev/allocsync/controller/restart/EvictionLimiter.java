@@ -11,7 +11,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Lets a workload lose one Pod at a time. It does no I/O. For one thread at a time. */
-public final class EvictionTurn {
+final class EvictionLimiter {
     /** A replacement that has not appeared by then is not coming, as after a scale-down. */
     static final Duration REPLACEMENT_WAIT = Duration.ofMinutes(1);
 
@@ -29,22 +29,22 @@ public final class EvictionTurn {
      * @param startedAt null until its containers run
      * @param evicted whether it is terminating because anyone evicted it
      */
-    public record Member(String uid, @Nullable Instant startedAt, boolean terminating, boolean evicted) {}
+    record Member(String uid, @Nullable Instant startedAt, boolean terminating, boolean evicted) {}
 
     private record Eviction(String uid, Set<String> peers, Duration grace) {}
 
-    public EvictionTurn(InstantSource clock) {
+    EvictionLimiter(InstantSource clock) {
         this.clock = clock;
         unsureUntil = clock.instant().plus(REPLACEMENT_WAIT);
     }
 
-    public void evicted(String uid, List<Member> members, Duration grace) {
+    void evicted(String uid, List<Member> members, Duration grace) {
         last = new Eviction(uid, members.stream().map(Member::uid).collect(toSet()), grace);
         goneAt = null;
     }
 
     /** Whether the last evicted Pod is gone, and its replacement's grace has ended. */
-    public boolean isFree(List<Member> members, Duration grace) {
+    boolean isFree(List<Member> members, Duration grace) {
         if (last == null) {
             // An earlier leader's eviction, or a drain's. Whatever has yet to start may be its replacement.
             members.stream()
@@ -73,7 +73,7 @@ public final class EvictionTurn {
         return started.isBefore(unsureUntil) && now.isBefore(started.plus(grace));
     }
 
-    public boolean isWaiting() {
+    boolean isWaiting() {
         return last != null;
     }
 
