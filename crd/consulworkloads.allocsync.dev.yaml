@@ -348,6 +348,10 @@ spec:
                             maxLength: 63
                             pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
                             type: string
+                          disableRedirects:
+                            description: 'http: follow no redirect, so that one is
+                              critical.'
+                            type: boolean
                           failuresBeforeCritical:
                             description: Failures in a row before the check is critical.
                             maximum: 100000.0

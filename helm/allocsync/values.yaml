@@ -37,6 +37,12 @@ namespaces: []
 features: []
 # The CIDRs that checks may probe besides the selected Pods, or [none]. Default: all but loopback and link-local.
 checkTargets: []
+# For the probes that the operator runs itself. The files are read again when they change.
+checkTls:
+  # Authorities to trust besides the JRE's.
+  caSecret: {name: "", key: ca.crt}
+  # A client certificate for GET, HEAD and gRPC checks. It needs checkTargets.
+  clientSecret: {name: "", certKey: tls.crt, keyKey: tls.key}
 # Registers the leader in Consul as the service allocsync, at its Pod's IP.
 registerSelf: false
 

@@ -22,6 +22,13 @@ ALLOCSYNC_SYNC_BY_DEFAULT: {{ .serviceSync.byDefault }}
 ALLOCSYNC_AUTH_METHOD: {{ quote .identity.authMethod }}
 ALLOCSYNC_REQUIRE_IDENTITY: {{ .identity.required }}
 {{- end }}
+{{- if ((.Values.checkTls).caSecret).name }}
+ALLOCSYNC_CHECK_CACERT: /etc/allocsync/check-ca.crt
+{{- end }}
+{{- if ((.Values.checkTls).clientSecret).name }}
+ALLOCSYNC_CHECK_CLIENT_CERT: /etc/allocsync/check-tls.crt
+ALLOCSYNC_CHECK_CLIENT_KEY: /etc/allocsync/check-tls.key
+{{- end }}
 {{- with .Values.consul }}
 CONSUL_HTTP_ADDR: {{ quote .address }}
 CONSUL_TLS_SERVER_NAME: {{ quote .tls.serverName }}
@@ -54,5 +61,11 @@ CONSUL_CLIENT_KEY: /etc/allocsync/tls.key
 {{- end }}{{ end }}
 {{- with .Values.consul.tls.clientSecret }}{{ if .name }}
 - secret: {name: {{ quote .name }}, items: [{key: {{ quote .certKey }}, path: tls.crt}, {key: {{ quote .keyKey }}, path: tls.key}]}
+{{- end }}{{ end }}
+{{- with (.Values.checkTls).caSecret }}{{ if .name }}
+- secret: {name: {{ quote .name }}, items: [{key: {{ quote .key }}, path: check-ca.crt}]}
+{{- end }}{{ end }}
+{{- with (.Values.checkTls).clientSecret }}{{ if .name }}
+- secret: {name: {{ quote .name }}, items: [{key: {{ quote .certKey }}, path: check-tls.crt}, {key: {{ quote .keyKey }}, path: check-tls.key}]}
 {{- end }}{{ end }}
 {{- end }}

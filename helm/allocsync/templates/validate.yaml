@@ -15,6 +15,9 @@
 {{- if and .rbac.aggregateToEdit (not .checkTargets) }}
 {{- fail "checkTargets: is required with rbac.aggregateToEdit, or every editor could have any address probed. List CIDRs, or none" }}
 {{- end }}
+{{- if and ((.checkTls).clientSecret).name (not .checkTargets) }}
+{{- fail "checkTargets: is required with checkTls.clientSecret, or any workload could have the certificate presented to any address" }}
+{{- end }}
 {{- if and (has "none" .checkTargets) (gt (len .checkTargets) 1) }}
 {{- fail "checkTargets: none cannot stand beside CIDRs" }}
 {{- end }}

@@ -38,6 +38,7 @@ class ChartIT {
             {consul: {address: "http://c:8500", tls: {serverName: c}}}            | consul.address: starts with http://
             {namespaces: [shop]}                                                  | clusterId: is required
             {rbac: {aggregateToEdit: true}}                                       | checkTargets: is required
+            {checkTls: {clientSecret: {name: prober}}}                            | is required with checkTls
             {serviceSync: {byDefault: true}}                                      | serviceSync: needs annotations
             {identity: {required: true}}                                          | identity.authMethod: is required
             {identity: {authMethod: k8s}}                                         | identity.namespaces: list
@@ -100,6 +101,7 @@ class ChartIT {
                 namespaces: [shop]
                 features: [annotations]
                 checkTargets: [127.0.0.0/8, "::1/128"]
+                checkTls: {caSecret: {name: apps-ca}, clientSecret: {name: prober}}
                 registerSelf: true
                 serviceSync: {prefix: k8s-, namespaceSuffix: true, byDefault: true}
                 identity: {authMethod: k8s, required: true, namespaces: [shop]}

@@ -21,6 +21,8 @@ class SettingsIT {
         "ALLOCSYNC_SYNC_INTERVAL, 30",
         "ALLOCSYNC_CLUSTER_ID, Prod_1",
         "ALLOCSYNC_CHECK_TARGETS, 127.0.0.0/33",
+        "ALLOCSYNC_CHECK_CACERT, pom.xml",
+        "ALLOCSYNC_CHECK_CLIENT_CERT, without-a-key.pem",
         "ALLOCSYNC_FEATURES, teleport",
         "CONSUL_HTTP_TOKEN_FILE, no-such-file"
     })

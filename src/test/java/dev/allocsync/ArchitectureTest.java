@@ -37,9 +37,9 @@ class ArchitectureTest {
         "threads, model",
         "cli.files, model cli.settings",
         "cli.importer.nomad, api model cli.files",
-        "probe, api model threads",
+        "probe, api model threads tls",
         "source, api model resolve threads",
-        "consul, api model plan threads",
+        "consul, api model plan threads tls",
         "sync, api model resolve plan probe consul threads",
         "identity, api model consul threads sync",
         "upstream, api model consul threads source"

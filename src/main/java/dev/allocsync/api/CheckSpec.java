@@ -111,7 +111,10 @@ public record CheckSpec(
         String container,
 
         @JsonPropertyDescription("Evict the Pod when this check keeps failing.") @Nullable
-        CheckRestart checkRestart) {
+        CheckRestart checkRestart,
+
+        @JsonPropertyDescription("http: follow no redirect, so that one is critical.")
+        boolean disableRedirects) {
 
     public CheckSpec {
         name = orEmpty(name);
@@ -126,6 +129,60 @@ public record CheckSpec(
         command = orEmpty(command);
         args = orEmpty(args);
         container = orEmpty(container);
+    }
+
+    /** A check that follows redirects. */
+    public CheckSpec(
+            String name,
+            Type type,
+            String interval,
+            String timeout,
+            @Nullable IntOrString port,
+            @Nullable AddressMode addressMode,
+            @Nullable Status initialStatus,
+            @Nullable OnUpdate onUpdate,
+            int successBeforePassing,
+            int failuresBeforeWarning,
+            int failuresBeforeCritical,
+            @Nullable Protocol protocol,
+            String path,
+            String method,
+            Map<String, List<String>> header,
+            String body,
+            boolean tlsSkipVerify,
+            String tlsServerName,
+            String grpcService,
+            boolean grpcUseTLS,
+            String command,
+            List<String> args,
+            String container,
+            @Nullable CheckRestart checkRestart) {
+        this(
+                name,
+                type,
+                interval,
+                timeout,
+                port,
+                addressMode,
+                initialStatus,
+                onUpdate,
+                successBeforePassing,
+                failuresBeforeWarning,
+                failuresBeforeCritical,
+                protocol,
+                path,
+                method,
+                header,
+                body,
+                tlsSkipVerify,
+                tlsServerName,
+                grpcService,
+                grpcUseTLS,
+                command,
+                args,
+                container,
+                checkRestart,
+                false);
     }
 
     public enum Type {

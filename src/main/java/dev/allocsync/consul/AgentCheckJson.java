@@ -37,7 +37,12 @@ record AgentCheckJson(
             int failuresBeforeCritical) {}
 
     @JsonInclude(JsonInclude.Include.NON_DEFAULT)
-    record Http(@JsonProperty("HTTP") String url, String method, Map<String, List<String>> header, String body) {}
+    record Http(
+            @JsonProperty("HTTP") String url,
+            String method,
+            Map<String, List<String>> header,
+            String body,
+            boolean disableRedirects) {}
 
     @JsonInclude(JsonInclude.Include.NON_DEFAULT)
     record Grpc(
@@ -70,7 +75,8 @@ record AgentCheckJson(
                     (tls.enabled() ? "https://" : "http://") + authority + request.path(),
                     request.method(),
                     request.headers(),
-                    request.body());
+                    request.body(),
+                    request.disableRedirects());
         } else if (probe instanceof Probe.Grpc call) {
             tls = call.tls();
             grpc = new Grpc(call.service().isEmpty() ? authority : authority + "/" + call.service(), tls.enabled());

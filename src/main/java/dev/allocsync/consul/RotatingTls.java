@@ -1,23 +1,13 @@
 package dev.allocsync.consul;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
 import dev.allocsync.model.Text;
-import io.fabric8.kubernetes.client.internal.CertUtils;
-import java.io.ByteArrayInputStream;
+import dev.allocsync.tls.TlsFiles;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.Key;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
-import java.security.cert.CertificateException;
-import java.security.cert.CertificateFactory;
-import java.security.cert.X509Certificate;
 import org.apache.http.HttpHost;
 import org.apache.http.conn.socket.ConnectionSocketFactory;
 import org.apache.http.conn.ssl.DefaultHostnameVerifier;
@@ -26,26 +16,21 @@ import org.apache.http.conn.ssl.SSLConnectionSocketFactory;
 import org.apache.http.conn.ssl.TrustAllStrategy;
 import org.apache.http.protocol.HttpContext;
 import org.apache.http.ssl.SSLContextBuilder;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Opens each TLS connection with the certificate files as they are now. It guards the last set that loaded. */
 final class RotatingTls implements ConnectionSocketFactory {
-    private static final Logger LOG = LoggerFactory.getLogger(RotatingTls.class);
     private static final char[] PASSWORD = "in memory only".toCharArray();
 
     private final ConsulSettings.Tls settings;
-    private Pems loaded;
+    private final TlsFiles files;
     private SSLConnectionSocketFactory factory;
-
-    private record Pems(String ca, String cert, String key) {}
 
     /** @throws IllegalArgumentException naming the variable whose file is of no use */
     RotatingTls(ConsulSettings.Tls settings) {
         this.settings = settings;
-        loaded = read(settings);
-        factory = build(settings, loaded);
+        files = new TlsFiles(
+                "CONSUL", settings.verify() ? settings.caCert() : null, settings.clientCert(), settings.clientKey());
+        factory = build(settings, files);
     }
 
     @Override
@@ -68,50 +53,27 @@ final class RotatingTls implements ConnectionSocketFactory {
     }
 
     private synchronized SSLConnectionSocketFactory current() {
-        try {
-            Pems now = read(settings);
-            if (!now.equals(loaded)) {
-                loaded = now;
-                factory = build(settings, now);
-                LOG.info("Using the new TLS files for Consul");
-            }
-        } catch (IllegalArgumentException unusable) {
-            LOG.warn("Keeping the last TLS files: {}", unusable.getMessage());
+        if (files.reload()) {
+            factory = build(settings, files);
         }
         return factory;
     }
 
-    private static Pems read(ConsulSettings.Tls settings) {
-        return new Pems(
-                text("CONSUL_CACERT", settings.caCert()),
-                text("CONSUL_CLIENT_CERT", settings.clientCert()),
-                text("CONSUL_CLIENT_KEY", settings.clientKey()));
-    }
-
-    private static String text(String setting, @Nullable Path file) {
-        try {
-            return file == null ? "" : new String(Files.readAllBytes(file), UTF_8).replace("\uFEFF", "");
-        } catch (IOException unreadable) {
-            throw new IllegalArgumentException(setting + ": names no file that can be read", unreadable);
-        }
-    }
-
-    private static SSLConnectionSocketFactory build(ConsulSettings.Tls settings, Pems pems) {
+    private static SSLConnectionSocketFactory build(ConsulSettings.Tls settings, TlsFiles files) {
         try {
             SSLContextBuilder context = SSLContextBuilder.create();
             if (!settings.verify()) {
                 context.loadTrustMaterial(TrustAllStrategy.INSTANCE);
-            } else if (settings.caCert() != null) {
+            } else if (!files.authorities().isEmpty()) {
                 KeyStore trusted = emptyStore();
-                for (Certificate ca : certificates("CONSUL_CACERT", pems.ca())) {
+                for (Certificate ca : files.authorities()) {
                     trusted.setCertificateEntry("ca" + trusted.size(), ca);
                 }
                 context.loadTrustMaterial(trusted, null);
             }
-            if (settings.clientCert() != null) {
-                Certificate[] chain = certificates("CONSUL_CLIENT_CERT", pems.cert());
+            if (files.client().isPresent()) {
                 KeyStore own = emptyStore();
-                own.setKeyEntry("client", privateKey(pems, (X509Certificate) chain[0]), PASSWORD, chain);
+                own.setEntry("client", files.client().get(), new KeyStore.PasswordProtection(PASSWORD));
                 context.loadKeyMaterial(own, PASSWORD);
             }
             return new SSLConnectionSocketFactory(
@@ -125,38 +87,5 @@ final class RotatingTls implements ConnectionSocketFactory {
         KeyStore store = KeyStore.getInstance("JKS");
         store.load(null, null);
         return store;
-    }
-
-    private static Certificate[] certificates(String setting, String pem) {
-        try {
-            Certificate[] found = CertificateFactory.getInstance("X.509")
-                    .generateCertificates(new ByteArrayInputStream(pem.getBytes(UTF_8)))
-                    .toArray(Certificate[]::new);
-            if (found.length > 0) {
-                return found;
-            }
-            throw new CertificateException("empty");
-        } catch (CertificateException malformed) {
-            throw new IllegalArgumentException(setting + ": the file holds no PEM certificate", malformed);
-        }
-    }
-
-    /** The JDK reads PKCS #8 alone, and {@code consul tls cert create} writes another form. */
-    private static Key privateKey(Pems pems, X509Certificate certificate) {
-        try {
-            KeyStore store = CertUtils.createKeyStore(
-                    new ByteArrayInputStream(pems.cert().getBytes(UTF_8)),
-                    new ByteArrayInputStream(pems.key()
-                            .replaceAll("(?s)-----BEGIN (EC PARAMETERS|CERTIFICATE)-----.*?-----END \\1-----", "")
-                            .getBytes(UTF_8)),
-                    certificate.getPublicKey().getAlgorithm(),
-                    PASSWORD,
-                    null,
-                    PASSWORD);
-            return requireNonNull(store.getKey(requireNonNull(store.getCertificateAlias(certificate)), PASSWORD));
-        } catch (GeneralSecurityException | IOException | RuntimeException malformed) {
-            throw new IllegalArgumentException(
-                    "CONSUL_CLIENT_KEY: the file holds no unencrypted PEM key for the certificate", malformed);
-        }
     }
 }

@@ -29,7 +29,8 @@ public sealed interface Probe {
             String method,
             String path,
             Map<String, List<String>> headers,
-            String body)
+            String body,
+            boolean disableRedirects)
             implements Network {}
 
     record Grpc(Schedule schedule, Target target, Tls tls, String service) implements Network {}
@@ -37,6 +38,7 @@ public sealed interface Probe {
     record Script(Schedule schedule, String namespace, String pod, String container, List<String> command)
             implements Periodic {}
 
+    /** On a plain HTTP probe, {@code skipVerify} is for a redirect to https. */
     record Tls(boolean enabled, boolean skipVerify, String serverName) {
         public static final Tls OFF = new Tls(false, false, "");
     }

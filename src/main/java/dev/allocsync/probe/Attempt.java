@@ -1,152 +1,268 @@
 package dev.allocsync.probe;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Throwables;
+import com.google.common.net.InetAddresses;
+import com.google.common.primitives.Ints;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Health;
+import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Probe;
+import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
-import io.netty.bootstrap.Bootstrap;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.probe.Result.Contact;
+import dev.allocsync.threads.Uptime;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelException;
-import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.channel.EventLoop;
+import io.netty.channel.ConnectTimeoutException;
+import io.netty.channel.socket.SocketProtocolFamily;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import java.net.BindException;
+import java.net.ConnectException;
+import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.time.Duration;
-import java.util.Iterator;
+import java.nio.channels.spi.SelectorProvider;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One probe, from its addresses to its result. The first finding counts. Confined to the network thread. */
+/** One probe, from its addresses to its result. The first finding counts. Confined to the thread of the probes. */
 @SuppressWarnings("FutureReturnValueIgnored") // Nothing follows from a close that fails.
 final class Attempt {
-    private static final long LINGER_SECONDS = 1;
+    private static final long LINGER = TimeUnit.SECONDS.toNanos(1);
 
+    /** A pool would hold megabytes for the sake of a few short-lived buffers. */
+    private static final ByteBufAllocator BUFFERS = new UnpooledByteBufAllocator(false);
+
+    final CompletableFuture<Result> result = new CompletableFuture<>();
+
+    private final NetworkProbes network;
+    private final WorkloadKey workload;
     private final Probe.Network probe;
     private final Exchange exchange;
-    private final Bootstrap bootstrap;
-    private final EventLoop loop;
-    private final CompletableFuture<Result> result = new CompletableFuture<>();
-    private @Nullable Future<?> deadline;
+    private List<InetAddress> addresses = List.of();
     private @Nullable Channel channel;
+    private long nanosLeft;
+    private long chargedUntil = Uptime.now();
 
-    Attempt(Probe.Network probe, Exchange exchange, Bootstrap bootstrap, EventLoop loop) {
+    Attempt(NetworkProbes network, WorkloadKey workload, Probe.Network probe) {
+        this.network = network;
+        this.workload = workload;
         this.probe = probe;
-        this.exchange = exchange;
-        this.bootstrap = bootstrap;
-        this.loop = loop;
+        exchange = Exchange.of(probe, network.tls);
+        nanosLeft = probe.schedule().timeout().toNanos();
     }
 
-    CompletableFuture<Result> result() {
-        return result;
-    }
-
-    void begin(CompletableFuture<List<InetAddress>> addresses) {
-        Duration timeout = probe.schedule().timeout();
-        deadline = loop.schedule(
-                () -> finish(
-                        Health.CRITICAL,
-                        (addresses.isDone() ? "no answer" : "the name did not resolve") + " within "
-                                + GoDuration.format(timeout)),
-                timeout.toNanos(),
-                TimeUnit.NANOSECONDS);
-        result.whenComplete((found, cancelled) -> {
-            if (cancelled != null) {
-                loop.execute(this::close);
-            }
-        });
-        addresses.whenCompleteAsync(
-                (all, failure) -> {
+    void begin() {
+        String host = probe.target().host();
+        if (Hosts.isIp(host)) {
+            connectIfAllowed(List.of(InetAddresses.forString(host)));
+            return;
+        }
+        network.lookups
+                .of(workload, host)
+                .whenComplete((found, failure) -> network.execute(() -> {
                     if (failure == null) {
-                        connect(all.iterator());
+                        connectIfAllowed(found);
                     } else {
-                        fail(failure);
+                        end(Health.CRITICAL, Text.causeOf(failure), Contact.SILENT);
                     }
-                },
-                loop);
+                }));
     }
 
-    private void connect(Iterator<InetAddress> addresses) {
+    /** Takes the time since the last call, up to {@code most}, from the timeout. */
+    void charge(long now, long most) {
+        nanosLeft -= Math.min(now - chargedUntil, most);
+        chargedUntil = now;
+        if (result.isCancelled() || (nanosLeft <= 0 && result.isDone())) {
+            close();
+        } else if (nanosLeft <= 0) {
+            timeOut();
+        }
+    }
+
+    private void timeOut() {
+        String within = " within " + GoDuration.format(probe.schedule().timeout());
+        if (!addresses.isEmpty()) {
+            end(Health.CRITICAL, "no answer" + within, Contact.SILENT);
+        } else if (network.lookups.isHeldUp(workload, probe.target().host())) {
+            notStarted("lookups of other names hang");
+        } else {
+            end(Health.CRITICAL, "the name did not resolve" + within, Contact.SILENT);
+        }
+    }
+
+    private void connectIfAllowed(List<InetAddress> found) {
+        Target target = probe.target();
+        addresses = target.trusted() || (found.size() == 1 && network.targets.allows(found.get(0)))
+                ? found
+                : found.stream().filter(network.targets::allows).toList();
+        if (addresses.isEmpty()) {
+            String barred =
+                    found.stream().map(InetAddresses::toAddrString).sorted().collect(joining(", "));
+            end(Health.CRITICAL, "ALLOCSYNC_CHECK_TARGETS does not allow " + barred, Contact.UNTRIED);
+        } else {
+            connect(target.port());
+        }
+    }
+
+    /** Begins the exchange on a new connection to the target's host, in place of any earlier one. */
+    void connect(int port) {
+        hangUp();
+        connect(port, 0);
+    }
+
+    private void connect(int port, int index) {
         if (result.isDone()) {
             return;
         }
-        ChannelFuture connecting = bootstrap
-                .clone()
-                .handler(new ChannelInboundHandlerAdapter())
-                .connect(new InetSocketAddress(addresses.next(), probe.target().port()));
-        if (connecting.cause() instanceof ChannelException noSocket) {
-            // The operator is out of file descriptors, which says nothing of the target.
-            result.complete(Result.unknown("the probe could not be started: " + Text.causeOf(noSocket)));
-            close();
+        InetAddress address = addresses.get(index);
+        boolean isLast = index == addresses.size() - 1;
+        Channel opened;
+        try {
+            opened = new NioSocketChannel(
+                    SelectorProvider.provider(), address instanceof Inet4Address ? SocketProtocolFamily.INET : null);
+        } catch (ChannelException noDescriptor) {
+            notStarted(Text.causeOf(noDescriptor));
             return;
         }
-        channel = connecting.channel();
-        connecting.addListener(done -> {
-            if (done.isSuccess()) {
-                converse(connecting.channel());
-            } else if (addresses.hasNext()) {
-                connect(addresses);
-            } else {
-                fail(done.cause());
-            }
-        });
+        channel = opened;
+        // An address that stays silent leaves half of the time to those after it.
+        opened.config()
+                .setAllocator(BUFFERS)
+                .setConnectTimeoutMillis(isLast ? 0 : Ints.saturatedCast(1 + nanosLeft / 2_000_000));
+        network.loop.register(opened);
+        opened.connect(new InetSocketAddress(address, port))
+                .addListener(done -> NetworkProbes.guard(() -> {
+                    if (done.isSuccess()) {
+                        converse(opened);
+                        return;
+                    }
+                    opened.close();
+                    if (isLast) {
+                        failToConnect(done.cause());
+                    } else {
+                        connect(port, index + 1);
+                    }
+                }));
+    }
+
+    private void failToConnect(Throwable failure) {
+        String cause = Text.causeOf(failure);
+        if (Throwables.getRootCause(failure) instanceof BindException) {
+            notStarted(cause);
+        } else {
+            boolean refused = failure instanceof ConnectException
+                    && !(failure instanceof ConnectTimeoutException)
+                    && !cause.contains("timed out");
+            end(Health.CRITICAL, cause, refused ? Contact.ANSWERED : Contact.SILENT);
+        }
     }
 
     private void converse(Channel connected) {
         try {
             exchange.begin(connected, this);
-            connected.pipeline().addLast(new Failures());
+            if (!result.isDone()) {
+                connected.pipeline().addFirst("limit", new Limit()).addLast("failures", new Failures());
+            }
         } catch (RuntimeException e) {
             fail(e);
         }
     }
 
     void finish(Health status, String finding) {
-        report(status, finding);
-        close();
+        end(status, finding, Contact.ANSWERED);
     }
 
     /** Leaves the server a moment to end its answer, so that it logs no broken connection. */
     void finishAndLinger(Health status, String finding) {
-        if (report(status, finding)) {
-            requireNonNull(deadline).cancel(false);
-            deadline = loop.schedule(this::close, LINGER_SECONDS, TimeUnit.SECONDS);
+        if (report(status, finding, Contact.ANSWERED)) {
+            nanosLeft = LINGER;
         }
     }
 
     void fail(Throwable failure) {
-        finish(Health.CRITICAL, Text.cut(Text.causeOf(failure), 200));
+        if (Throwables.getRootCause(failure) instanceof Error fault) {
+            NetworkProbes.escalate(fault);
+            notStarted(Text.causeOf(fault));
+        } else {
+            finish(Health.CRITICAL, Text.cut(Text.causeOf(failure), 200));
+        }
+    }
+
+    /** False for a connection that has been left for a redirect, whose last events mean nothing. */
+    boolean isOn(Channel connection) {
+        return connection.equals(channel);
     }
 
     void close() {
-        if (deadline != null) {
-            deadline.cancel(false);
-        }
-        if (channel != null) {
-            channel.close();
+        network.forget(this);
+        hangUp();
+    }
+
+    private void hangUp() {
+        Channel last = channel;
+        channel = null;
+        if (last != null) {
+            last.close();
         }
     }
 
-    private boolean report(Health status, String finding) {
-        return !result.isDone() && result.complete(new Result(status, exchange.label() + ": " + finding));
+    /** For what the operator lacks, which says nothing of the target. */
+    private void notStarted(String why) {
+        result.complete(Result.unknown("the probe could not be started: " + why));
+        close();
+    }
+
+    private void end(Health status, String finding, Contact contact) {
+        report(status, finding, contact);
+        close();
+    }
+
+    private boolean report(Health status, String finding, Contact contact) {
+        return !result.isDone() && result.complete(new Result(status, exchange.label() + ": " + finding, contact));
+    }
+
+    /** First in the pipeline, so that no decoder sees more than the exchange allows. */
+    private final class Limit extends ChannelInboundHandlerAdapter {
+        private int bytesRead;
+
+        @Override
+        public void channelRead(ChannelHandlerContext context, Object message) {
+            ByteBuf bytes = (ByteBuf) message;
+            bytesRead += bytes.readableBytes();
+            if (bytesRead <= exchange.mostBytes()) {
+                context.fireChannelRead(bytes);
+            } else {
+                bytes.release();
+                finish(Health.CRITICAL, "no result in the first " + exchange.mostBytes() / 1024 + " KiB of the answer");
+            }
+        }
     }
 
     /** Last in the pipeline, where it gets what the exchange's own handlers pass on. */
-    final class Failures extends ChannelInboundHandlerAdapter {
+    private final class Failures extends ChannelInboundHandlerAdapter {
         @Override
         public void channelInactive(ChannelHandlerContext context) {
-            finish(Health.CRITICAL, "the connection closed without an answer");
+            if (isOn(context.channel())) {
+                finish(Health.CRITICAL, "the connection closed without an answer");
+            }
         }
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-            fail(failure);
+            if (isOn(context.channel())) {
+                fail(failure);
+            }
         }
     }
 }

@@ -13,12 +13,15 @@ interface Exchange {
     /** Adds handlers to a channel that has just connected, which then report to the attempt. */
     void begin(Channel channel, Attempt attempt);
 
-    static Exchange of(Probe.Network probe) {
+    /** How much may be read from one connection, TLS included. */
+    int mostBytes();
+
+    static Exchange of(Probe.Network probe, TlsClient tls) {
         if (probe instanceof Probe.Http http) {
-            return HttpProbe.of(http);
+            return new HttpProbe(http, tls);
         }
         if (probe instanceof Probe.Grpc grpc) {
-            return GrpcProbe.of(grpc);
+            return new GrpcProbe(grpc, tls);
         }
         return new Connect(probe.target());
     }
@@ -27,6 +30,11 @@ interface Exchange {
         @Override
         public String label() {
             return "TCP connect " + target.authority();
+        }
+
+        @Override
+        public int mostBytes() {
+            return 0;
         }
 
         @Override

@@ -12,6 +12,7 @@ import io.netty.handler.codec.http2.DefaultHttp2HeadersFrame;
 import io.netty.handler.codec.http2.Http2ChannelDuplexHandler;
 import io.netty.handler.codec.http2.Http2CodecUtil;
 import io.netty.handler.codec.http2.Http2DataFrame;
+import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
 import io.netty.handler.codec.http2.Http2FrameStream;
 import io.netty.handler.codec.http2.Http2Headers;
@@ -20,7 +21,6 @@ import io.netty.handler.codec.http2.Http2ResetFrame;
 import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.util.ReferenceCountUtil;
 import java.io.ByteArrayOutputStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One call of {@code grpc.health.v1.Health/Check}. It speaks HTTP/2 directly: a gRPC channel for each probe would bring
@@ -28,18 +28,23 @@ import org.jspecify.annotations.Nullable;
  */
 final class GrpcProbe implements Exchange {
     private static final int MOST_BYTES = 4096;
+    private static final int HEADER_BYTES = 16 * 1024;
+    /** A call takes under ten. Some frames must each be answered, so a flood of them costs more than its bytes. */
+    private static final int MOST_FRAMES = 64;
+
     private static final String NOT_GRPC = "the answer is not gRPC";
 
     private final Probe.Grpc probe;
-    private final @Nullable TlsClient tls;
+    private final TlsClient tls;
 
-    private GrpcProbe(Probe.Grpc probe) {
+    GrpcProbe(Probe.Grpc probe, TlsClient tls) {
         this.probe = probe;
-        tls = probe.tls().enabled() ? new TlsClient(probe.tls(), probe.target(), true) : null;
+        this.tls = tls;
     }
 
-    static Exchange of(Probe.Grpc probe) {
-        return new GrpcProbe(probe);
+    @Override
+    public int mostBytes() {
+        return 32 * 1024;
     }
 
     @Override
@@ -49,21 +54,23 @@ final class GrpcProbe implements Exchange {
 
     @Override
     public void begin(Channel channel, Attempt attempt) {
-        if (tls != null) {
-            tls.secure(channel, attempt);
+        if (probe.tls().enabled()) {
+            tls.secure(channel, attempt, probe, probe.tls());
         }
         Call call = new Call(attempt);
         channel.pipeline()
                 .addLast(
                         Http2FrameCodecBuilder.forClient()
-                                .initialSettings(Http2Settings.defaultSettings().pushEnabled(false))
+                                .initialSettings(Http2Settings.defaultSettings()
+                                        .pushEnabled(false)
+                                        .maxHeaderListSize(HEADER_BYTES))
                                 .gracefulShutdownTimeoutMillis(0)
                                 .build(),
                         call);
         String serverName = probe.tls().serverName();
         Http2Headers headers = new DefaultHttp2Headers()
                 .method("POST")
-                .scheme(tls == null ? "http" : "https")
+                .scheme(probe.tls().enabled() ? "https" : "http")
                 .authority(serverName.isEmpty() ? probe.target().authority() : serverName)
                 .path("/grpc.health.v1.Health/Check")
                 .add("content-type", "application/grpc")
@@ -79,6 +86,7 @@ final class GrpcProbe implements Exchange {
     private static final class Call extends Http2ChannelDuplexHandler {
         private final Attempt attempt;
         private final ByteArrayOutputStream reply = new ByteArrayOutputStream();
+        private int frames;
 
         Call(Attempt attempt) {
             this.attempt = attempt;
@@ -87,7 +95,9 @@ final class GrpcProbe implements Exchange {
         @Override
         public void channelRead(ChannelHandlerContext context, Object frame) {
             try {
-                if (frame instanceof Http2HeadersFrame headers) {
+                if (++frames > MOST_FRAMES) {
+                    attempt.finish(Health.CRITICAL, "no result in the first " + MOST_FRAMES + " frames of the answer");
+                } else if (frame instanceof Http2HeadersFrame headers) {
                     read(headers);
                 } else if (frame instanceof Http2DataFrame data) {
                     reply.writeBytes(ByteBufUtil.getBytes(data.content()));
@@ -120,8 +130,11 @@ final class GrpcProbe implements Exchange {
         /** Netty's message would quote the bytes that it got. */
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-            if (Http2CodecUtil.getEmbeddedHttp2Exception(failure) == null) {
+            Http2Exception cause = Http2CodecUtil.getEmbeddedHttp2Exception(failure);
+            if (cause == null) {
                 attempt.fail(failure);
+            } else if (String.valueOf(cause.getMessage()).startsWith("Header size exceeded")) {
+                attempt.finish(Health.CRITICAL, "the answer's headers are larger than " + HEADER_BYTES / 1024 + " KiB");
             } else {
                 attempt.finish(Health.CRITICAL, NOT_GRPC);
             }

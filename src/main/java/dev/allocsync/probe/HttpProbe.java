@@ -9,10 +9,11 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.codec.PrematureChannelClosureException;
+import io.netty.handler.codec.TooLongFrameException;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
+import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.FullHttpRequest;
 import io.netty.handler.codec.http.HttpClientCodec;
-import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
@@ -23,58 +24,78 @@ import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.AsciiString;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
-/** One HTTP/1.1 request, judged by its status code alone. No text of the answer reaches the output. */
+/**
+ * An HTTP/1.1 request and those that its redirects ask for, judged by the last status code alone. No text of an answer
+ * reaches the output.
+ */
 final class HttpProbe implements Exchange {
     /** The same as an agent's, so that a target's log filters work in both modes. */
     static final String USER_AGENT = "Consul Health Check";
 
-    private static final int MOST_BYTES = 64 * 1024;
+    private static final int HEADER_BYTES = 64 * 1024;
+    private static final int MOST_REDIRECTS = 10;
+    private static final int MOST_INTERIM_ANSWERS = 5;
+    private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
     private static final Set<String> METHODS_WITH_BODY = Set.of("POST", "PUT", "PATCH");
 
-    private final Probe.Http probe;
-    private final @Nullable TlsClient tls;
+    /** As lenient as an agent. Netty's strictness is for proxies, which pass on what they read. */
+    private static final HttpDecoderConfig DECODING = new HttpDecoderConfig()
+            .setMaxInitialLineLength(HEADER_BYTES)
+            .setMaxHeaderSize(HEADER_BYTES)
+            .setStrictLineParsing(false)
+            .setAllowDuplicateContentLengths(true)
+            .setHeadersFactory(DefaultHttpHeadersFactory.headersFactory().withValidation(false));
 
-    private HttpProbe(Probe.Http probe) {
-        this.probe = probe;
-        tls = probe.tls().enabled() ? new TlsClient(probe.tls(), probe.target(), false) : null;
-    }
+    private final Probe.Http check;
+    private final TlsClient tls;
+    private Probe.Http request;
+    private int redirects;
 
-    static Exchange of(Probe.Http probe) {
-        return new HttpProbe(probe);
+    HttpProbe(Probe.Http check, TlsClient tls) {
+        this.check = check;
+        this.tls = tls;
+        request = check;
     }
 
     /** Without the query, which may hold a key. */
     @Override
     public String label() {
-        int query = probe.path().indexOf('?');
-        return "HTTP " + probe.method() + (tls == null ? " http://" : " https://")
-                + probe.target().authority()
-                + (query < 0 ? probe.path() : probe.path().substring(0, query));
+        int query = check.path().indexOf('?');
+        return "HTTP " + check.method() + (check.tls().enabled() ? " https://" : " http://")
+                + check.target().authority()
+                + (query < 0 ? check.path() : check.path().substring(0, query))
+                + (redirects == 0 ? "" : ", redirected");
+    }
+
+    @Override
+    public int mostBytes() {
+        return 2 * HEADER_BYTES;
     }
 
     @Override
     public void begin(Channel channel, Attempt attempt) {
-        if (tls != null) {
-            tls.secure(channel, attempt);
+        if (request.tls().enabled()) {
+            tls.secure(channel, attempt, check, request.tls());
         }
         channel.pipeline()
-                .addLast(
-                        new HttpClientCodec(new HttpDecoderConfig().setMaxHeaderSize(MOST_BYTES), false, false),
-                        new Answer(attempt));
-        var unused = channel.writeAndFlush(request());
+                .addLast("codec", new HttpClientCodec(DECODING, false, false))
+                .addLast("answer", new Answer(attempt));
+        var unused = channel.writeAndFlush(encoded());
     }
 
-    private FullHttpRequest request() {
-        byte[] body = probe.body().getBytes(UTF_8);
-        FullHttpRequest request = new DefaultFullHttpRequest(
-                HttpVersion.HTTP_1_1, HttpMethod.valueOf(probe.method()), probe.path(), Unpooled.wrappedBuffer(body));
-        HttpHeaders headers = request.headers();
-        probe.headers()
+    private FullHttpRequest encoded() {
+        byte[] body = request.body().getBytes(UTF_8);
+        FullHttpRequest message = new DefaultFullHttpRequest(
+                HttpVersion.HTTP_1_1,
+                HttpMethod.valueOf(request.method()),
+                Urls.onTheWire(request.path()),
+                Unpooled.wrappedBuffer(body));
+        HttpHeaders headers = message.headers();
+        request.headers()
                 .forEach((name, values) -> values.forEach(
                         value -> headers.add(name, new AsciiString(value.strip().getBytes(UTF_8)))));
-        headers.set("Host", firstOr(headers, "Host", probe.target().authority()))
+        headers.set("Host", firstOr(headers, "Host", request.target().authority()))
                 .set("User-Agent", firstOr(headers, "User-Agent", USER_AGENT))
                 .set("Connection", "close")
                 .remove("Transfer-Encoding")
@@ -82,10 +103,10 @@ final class HttpProbe implements Exchange {
         if (!headers.contains("Accept")) {
             headers.set("Accept", "text/plain, text/*, */*");
         }
-        if (body.length > 0 || METHODS_WITH_BODY.contains(probe.method())) {
+        if (body.length > 0 || METHODS_WITH_BODY.contains(request.method())) {
             headers.setInt("Content-Length", body.length);
         }
-        return request;
+        return message;
     }
 
     private static String firstOr(HttpHeaders headers, String name, String usual) {
@@ -93,46 +114,70 @@ final class HttpProbe implements Exchange {
         return given.isEmpty() ? usual : given;
     }
 
-    private static final class Answer extends SimpleChannelInboundHandler<HttpObject> {
+    private final class Answer extends SimpleChannelInboundHandler<HttpObject> {
         private final Attempt attempt;
-        private boolean judged;
-        private int bodyBytes;
+        private int interimAnswers;
 
         Answer(Attempt attempt) {
+            super(HttpObject.class);
             this.attempt = attempt;
         }
 
         @Override
         protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
-            if (part.decoderResult().isFailure()) {
-                boolean cutShort = part.decoderResult().cause() instanceof PrematureChannelClosureException;
-                attempt.finish(
-                        Health.CRITICAL,
-                        cutShort ? "the connection closed within the answer" : "the answer is not HTTP/1.1");
+            if (!attempt.isOn(context.channel())) {
                 return;
             }
-            if (part instanceof HttpResponse head) {
-                judge(head.status().code());
-            }
-            if (judged && part instanceof HttpContent content) {
-                bodyBytes += content.content().readableBytes();
-                if (content instanceof LastHttpContent || bodyBytes > MOST_BYTES) {
-                    attempt.close();
-                }
+            if (part.decoderResult().isFailure()) {
+                attempt.finish(Health.CRITICAL, flawOf(part.decoderResult().cause()));
+            } else if (part instanceof HttpResponse head) {
+                judge(head);
+            } else if (part instanceof LastHttpContent && attempt.result.isDone()) {
+                attempt.close();
             }
         }
 
-        private void judge(int code) {
+        private void judge(HttpResponse head) {
+            int code = head.status().code();
+            String status = HttpResponseStatus.valueOf(code).toString();
             if (code / 100 == 1 && code != HttpResponseStatus.SWITCHING_PROTOCOLS.code()) {
-                return;
+                if (++interimAnswers > MOST_INTERIM_ANSWERS) {
+                    attempt.finish(Health.CRITICAL, "more than " + MOST_INTERIM_ANSWERS + " interim answers");
+                }
+            } else if (code / 100 == 2) {
+                attempt.finishAndLinger(Health.PASSING, status);
+            } else if (REDIRECTS.contains(code)) {
+                follow(code, status, head.headers().get("Location", ""));
+            } else {
+                boolean busy = code == HttpResponseStatus.TOO_MANY_REQUESTS.code();
+                attempt.finishAndLinger(busy ? Health.WARNING : Health.CRITICAL, status);
             }
-            judged = true;
-            Health status = code / 100 == 2
-                    ? Health.PASSING
-                    : code == HttpResponseStatus.TOO_MANY_REQUESTS.code() ? Health.WARNING : Health.CRITICAL;
-            attempt.finishAndLinger(
-                    status,
-                    HttpResponseStatus.valueOf(code) + (code / 100 == 3 ? " (redirects are not followed)" : ""));
+        }
+
+        private void follow(int code, String status, String location) {
+            if (check.disableRedirects()) {
+                attempt.finishAndLinger(Health.CRITICAL, status + " (disableRedirects is set)");
+            } else if (redirects == MOST_REDIRECTS) {
+                attempt.finishAndLinger(Health.CRITICAL, "more than " + MOST_REDIRECTS + " redirects");
+            } else {
+                try {
+                    request = Urls.redirected(request, code, location);
+                } catch (IllegalArgumentException refused) {
+                    attempt.finishAndLinger(Health.CRITICAL, status + " (" + refused.getMessage() + ")");
+                    return;
+                }
+                redirects++;
+                attempt.connect(request.target().port());
+            }
+        }
+
+        private static String flawOf(Throwable failure) {
+            if (failure instanceof TooLongFrameException) {
+                return "the answer's headers are larger than " + HEADER_BYTES / 1024 + " KiB";
+            }
+            return failure instanceof PrematureChannelClosureException
+                    ? "the connection closed within the answer"
+                    : "the answer is not HTTP/1.1";
         }
     }
 }

@@ -1,57 +1,111 @@
 package dev.allocsync.probe;
 
+import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.WorkloadKey;
-import io.netty.bootstrap.Bootstrap;
-import io.netty.buffer.UnpooledByteBufAllocator;
-import io.netty.channel.ChannelOption;
+import dev.allocsync.threads.Uptime;
 import io.netty.channel.EventLoop;
-import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
-import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.util.concurrent.DefaultThreadFactory;
-import java.net.InetAddress;
 import java.time.Duration;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
-/** Runs HTTP, TCP and gRPC probes, all on one thread. */
+/**
+ * The one thread of all probes, and the HTTP, TCP and gRPC probes that are under way on it.
+ *
+ * <p>A timeout runs in ticks, and the thread reads its connections between any two. A tick that comes late counts
+ * little more than one on time, so a pause or a backlog of the operator's own never uses up a target's time.
+ */
 final class NetworkProbes implements AutoCloseable {
-    private final EventLoopGroup group = new MultiThreadIoEventLoopGroup(
-            1, new DefaultThreadFactory("probe-network", true), NioIoHandler.newFactory());
-    private final EventLoop loop = group.next();
-    private final Bootstrap bootstrap = new Bootstrap()
-            .group(group)
-            .channel(NioSocketChannel.class)
-            .disableResolver()
-            // A pool would hold megabytes for the sake of a few short-lived buffers.
-            .option(ChannelOption.ALLOCATOR, new UnpooledByteBufAllocator(false))
-            .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 0);
-    private final Addresses addresses;
+    static final Duration TICK = Duration.ofMillis(20);
+    private static final long LONGEST_TICK = TICK.toNanos() * 5 / 4;
 
-    NetworkProbes(Addresses addresses) {
-        this.addresses = addresses;
-    }
+    final EventLoop loop = new MultiThreadIoEventLoopGroup(
+                    1, new DefaultThreadFactory("probes", true), NioIoHandler.newFactory())
+            .next();
+    final CheckTargets targets;
+    final Lookups lookups;
+    final TlsClient tls;
 
-    /** The result always comes, within the probe's timeout. Cancelling it closes the connection. */
-    CompletableFuture<Result> run(WorkloadKey workload, Probe.Network probe) {
-        Attempt attempt = new Attempt(probe, Exchange.of(probe), bootstrap, loop);
-        CompletableFuture<List<InetAddress>> found = addresses.of(workload, probe.target());
-        loop.execute(() -> attempt.begin(found));
-        return attempt.result();
-    }
+    private final Set<Attempt> open = new LinkedHashSet<>();
+    private boolean ticking;
+    private volatile boolean closed;
 
-    /** Runs the action after the delay, and not before the thread has caught up with its connections. */
-    void afterTurn(Duration delay, Runnable action) {
-        loop.execute(() -> {
-            var unused = loop.schedule(action, delay.toNanos(), TimeUnit.NANOSECONDS);
+    NetworkProbes(CheckTargets targets, Lookups lookups, TlsClient tls) {
+        this.targets = targets;
+        this.lookups = lookups;
+        this.tls = tls;
+        var unused = loop.terminationFuture().addListener(ended -> {
+            if (!closed) {
+                escalate(new IllegalStateException("the thread of the probes has ended"));
+            }
         });
+    }
+
+    /** On the thread only. The result always comes, on the thread. Cancelling it closes the connection. */
+    CompletableFuture<Result> run(WorkloadKey workload, Probe.Network probe) {
+        Attempt attempt = new Attempt(this, workload, probe);
+        open.add(attempt);
+        keepTicking();
+        attempt.begin();
+        return attempt.result;
+    }
+
+    void forget(Attempt attempt) {
+        open.remove(attempt);
+    }
+
+    void execute(Runnable task) {
+        if (!closed) {
+            loop.execute(() -> guard(task));
+        }
+    }
+
+    void schedule(Duration delay, Runnable task) {
+        if (!closed) {
+            var unused = loop.schedule(() -> guard(task), delay.toNanos(), TimeUnit.NANOSECONDS);
+        }
+    }
+
+    /** Netty and futures swallow what a task throws. This treats it as the death of a thread, which ends the process. */
+    static void guard(Runnable task) {
+        try {
+            task.run();
+        } catch (RuntimeException | Error fault) {
+            escalate(fault);
+        }
+    }
+
+    static void escalate(Throwable fault) {
+        Thread thread = Thread.currentThread();
+        thread.getUncaughtExceptionHandler().uncaughtException(thread, fault);
+    }
+
+    private void keepTicking() {
+        if (!ticking && !open.isEmpty()) {
+            ticking = true;
+            schedule(TICK, this::tick);
+        }
+    }
+
+    private void tick() {
+        ticking = false;
+        keepTicking();
+        long now = Uptime.now();
+        for (Attempt attempt : List.copyOf(open)) {
+            attempt.charge(now, LONGEST_TICK);
+        }
     }
 
     @Override
     public void close() {
-        var unused = group.shutdownGracefully(100, 1000, TimeUnit.MILLISECONDS);
+        closed = true;
+        lookups.close();
+        var unused = loop.parent().shutdownGracefully(100, 1000, TimeUnit.MILLISECONDS);
     }
 }

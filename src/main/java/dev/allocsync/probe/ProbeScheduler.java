@@ -1,30 +1,33 @@
 package dev.allocsync.probe;
 
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.HashBasedTable;
+import com.google.common.collect.Table;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.threads.Daemons;
+import dev.allocsync.threads.Uptime;
+import dev.allocsync.tls.TlsFiles;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
-import java.net.InetAddress;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -33,34 +36,37 @@ import org.slf4j.LoggerFactory;
 /**
  * Runs each check at once and then every interval, never two probes of one check at a time.
  *
- * <p>One thread keeps the schedule and owns all state but {@link #checks} and each check's verdict. Probes that are due
- * start in small batches, each after the network thread has had a turn. So when thousands are due together, some start
- * late; none times out because the operator was busy.
+ * <p>The thread of {@link NetworkProbes} owns all state that is not volatile or concurrent. It starts the probes that
+ * are due at each tick, since waking for each would cost more than the probe. It reads its connections between two
+ * batches, so when thousands are due together some start late, and none times out for it.
  */
 public final class ProbeScheduler implements Probes, AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ProbeScheduler.class);
-    private static final int BATCH = 32;
-    private static final Duration BETWEEN_BATCHES = Duration.ofMillis(4);
+    private static final int BATCH = 48;
+    private static final Duration BETWEEN_BATCHES = Duration.ofMillis(1);
     /** Keeps sums of nanoseconds from overflowing. */
     private static final long LONGEST_INTERVAL = Long.MAX_VALUE / 4;
 
     private final Map<String, Running> checks = new ConcurrentHashMap<>();
-    private final Queue<Running> due = new ArrayDeque<>();
-    private final Map<String, Counter> counters = new HashMap<>();
-    private final ScheduledThreadPoolExecutor clock;
-    private final Addresses addresses;
+    private final Queue<Running> arrivals = new ConcurrentLinkedQueue<>();
+    private final Queue<Running> waiting = new PriorityQueue<>((one, other) -> Long.compare(one.dueAt, other.dueAt));
+    private final Table<Class<?>, String, Counter> counters = HashBasedTable.create();
+    private final CutOff<Running> cutOff = new CutOff<>();
+    private final NetworkProbes network;
     private final Scripts scripts;
     private final MeterRegistry metrics;
     private final Timer lag;
-    private @Nullable NetworkProbes network;
-    private int leftInBatch = BATCH;
+    private volatile Predicate<String> isWitness = address -> false;
+    private volatile Runnable onCutOffChange = () -> {};
+    private volatile boolean isCutOff;
+    private volatile long lastProgress = Uptime.now();
 
-    public ProbeScheduler(CheckTargets targets, Scripts scripts, MeterRegistry metrics) {
-        this(new Addresses(targets, InetAddress::getAllByName), scripts, metrics);
+    public ProbeScheduler(CheckTargets targets, TlsFiles tls, Scripts scripts, MeterRegistry metrics) {
+        this(new NetworkProbes(targets, new Lookups(), new TlsClient(tls)), scripts, metrics);
     }
 
-    ProbeScheduler(Addresses addresses, Scripts scripts, MeterRegistry metrics) {
-        this.addresses = addresses;
+    ProbeScheduler(NetworkProbes network, Scripts scripts, MeterRegistry metrics) {
+        this.network = network;
         this.scripts = scripts;
         this.metrics = metrics;
         lag = Timer.builder("allocsync.probe.lag")
@@ -69,18 +75,18 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
                         .mapToObj(Duration::ofMillis)
                         .toArray(Duration[]::new))
                 .register(metrics);
-        clock = new ScheduledThreadPoolExecutor(
-                1, Daemons.named("probe-schedule"), new ThreadPoolExecutor.DiscardPolicy());
-        clock.setRemoveOnCancelPolicy(true);
-        clock.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
+        network.execute(this::tick);
     }
 
     @Override
     public void start(
             WorkloadKey workload, String checkId, Probe.Periodic probe, Health current, Consumer<Verdict> onChange) {
         Running check = new Running(workload, probe, current, onChange);
-        if (checks.putIfAbsent(checkId, check) == null) {
-            clock.execute(check);
+        Running running = checks.putIfAbsent(checkId, check);
+        if (running == null) {
+            arrivals.add(check);
+        } else {
+            running.probe = probe;
         }
     }
 
@@ -89,7 +95,7 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
         Running check = checks.remove(checkId);
         if (check != null) {
             check.stopped = true;
-            clock.execute(check::cancel);
+            arrivals.add(check);
         }
     }
 
@@ -99,75 +105,122 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
         return check == null ? null : check.thresholds.verdict();
     }
 
+    /**
+     * Has silence count only while other addresses answer. Call it before the first check starts.
+     *
+     * @param isOnOwnNode whether a target's host is a Pod on the operator's node, asked once as each check starts
+     * @param onChange runs on the thread of the probes after {@link #isCutOff} has changed
+     */
+    public void watchForCutOff(Predicate<String> isOnOwnNode, Runnable onChange) {
+        isWitness = isOnOwnNode.negate();
+        onCutOffChange = onChange;
+    }
+
+    /** Whether nothing answers, so that silent probes change no status. */
+    public boolean isCutOff() {
+        return isCutOff;
+    }
+
+    /** Ends a cut-off by taking the targets for gone: silence counts until something answers. */
+    public void countSilence() {
+        network.execute(cutOff::countSilence);
+    }
+
+    /** The {@link Uptime} of the last tick, of which there are many a second, also with no checks. */
+    public long lastProgress() {
+        return lastProgress;
+    }
+
     @Override
     public void close() {
         checks.keySet().forEach(this::stop);
-        clock.execute(() -> {
-            if (network != null) {
-                network.close();
-            }
-            addresses.close();
-            clock.shutdown();
-        });
+        network.execute(this::admitArrivals);
+        network.close();
     }
 
-    private void startDue() {
-        while (leftInBatch > 0 && !due.isEmpty()) {
-            Running check = due.remove();
-            if (check.stopped) {
-                continue;
+    private void tick() {
+        boolean backlog = false;
+        try {
+            admitArrivals();
+            backlog = startDue();
+            if (isCutOff != cutOff.isCutOff()) {
+                isCutOff = cutOff.isCutOff();
+                onCutOffChange.run();
             }
-            check.probe();
-            if (--leftInBatch == 0) {
-                Runnable nextBatch = () -> {
-                    leftInBatch = BATCH;
-                    startDue();
-                };
-                if (network == null) {
-                    var unused = clock.schedule(nextBatch, BETWEEN_BATCHES.toNanos(), TimeUnit.NANOSECONDS);
-                } else {
-                    network.afterTurn(BETWEEN_BATCHES, () -> clock.execute(nextBatch));
-                }
+            lastProgress = Uptime.now();
+        } finally {
+            network.schedule(backlog ? BETWEEN_BATCHES : NetworkProbes.TICK, this::tick);
+        }
+    }
+
+    /** A check arrives when it starts, and again when it stops. */
+    private void admitArrivals() {
+        for (Running check = arrivals.poll(); check != null; check = arrivals.poll()) {
+            if (check.stopped) {
+                check.leave();
+            } else {
+                check.join();
             }
         }
+        // Taking each out of the queue as it stops would be quadratic.
+        if (waiting.size() > 2 * checks.size()) {
+            waiting.removeIf(check -> check.stopped);
+        }
+    }
+
+    /** Says whether more are due. */
+    private boolean startDue() {
+        long now = Uptime.now();
+        int started = 0;
+        while (started < BATCH && !waiting.isEmpty() && waiting.element().dueAt <= now) {
+            Running check = waiting.remove();
+            if (!check.stopped) {
+                check.probe();
+                started++;
+            }
+        }
+        return started == BATCH;
     }
 
     private CompletableFuture<Result> begin(WorkloadKey workload, Probe.Periodic probe) {
         try {
-            if (probe instanceof Probe.Script script) {
-                return ScriptProbe.run(scripts, script);
+            return probe instanceof Probe.Network onNetwork
+                    ? network.run(workload, onNetwork)
+                    : ScriptProbe.run(scripts, (Probe.Script) probe);
+        } catch (RuntimeException | Error fault) {
+            if (fault instanceof Error) {
+                NetworkProbes.escalate(fault);
             }
-            if (network == null) {
-                network = new NetworkProbes(addresses);
-            }
-            return network.run(workload, (Probe.Network) probe);
-        } catch (RuntimeException e) {
             return CompletableFuture.completedFuture(
-                    Result.unknown("the probe could not be started: " + Text.causeOf(e)));
+                    Result.unknown("the probe could not be started: " + Text.causeOf(fault)));
         }
     }
 
     private void count(Probe.Periodic probe, Result result) {
-        String type = probe.getClass().getSimpleName();
-        counters.computeIfAbsent(
-                        type + result.word(),
-                        key -> Counter.builder("allocsync.probes")
-                                .description("Probes that the operator ran")
-                                .tags("type", type.toLowerCase(Locale.ROOT), "result", result.word())
-                                .register(metrics))
-                .increment();
+        Counter counter = counters.get(probe.getClass(), result.word());
+        if (counter == null) {
+            counter = Counter.builder("allocsync.probes")
+                    .description("Probes that the operator ran")
+                    .tags("type", probe.getClass().getSimpleName().toLowerCase(Locale.ROOT), "result", result.word())
+                    .register(metrics);
+            counters.put(probe.getClass(), result.word(), counter);
+        }
+        counter.increment();
     }
 
-    private final class Running implements Runnable {
+    /** A steady check allocates nothing that outlives its probe, which keeps the old generation from filling. */
+    private final class Running {
         private final WorkloadKey workload;
-        private final Probe.Periodic probe;
         private final Consumer<Verdict> onChange;
+        private volatile Probe.Periodic probe;
         private volatile Thresholds thresholds;
         private volatile boolean stopped;
-        private long dueAt = System.nanoTime();
+        private long dueAt = Uptime.now();
+        private long silentSince = CutOff.NOT_SILENT;
         private boolean spread;
-        /** The wait for the next probe, or the probe under way. */
-        private @Nullable Future<?> pending;
+        private boolean witness;
+        private @Nullable Future<?> underWay;
+        private @Nullable Result held;
 
         Running(WorkloadKey workload, Probe.Periodic probe, Health current, Consumer<Verdict> onChange) {
             this.workload = workload;
@@ -176,39 +229,75 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
             thresholds = Thresholds.startingAt(current);
         }
 
-        @Override
-        public void run() {
-            due.add(this);
-            startDue();
+        void join() {
+            waiting.add(this);
+            witness = probe instanceof Probe.Network && isWitness.test(address());
+            if (witness) {
+                cutOff.addWitness(address());
+            }
         }
 
-        void cancel() {
-            if (pending != null) {
-                pending.cancel(false);
+        void leave() {
+            cutOff.forget(this);
+            if (witness) {
+                witness = false;
+                cutOff.removeWitness(address());
+            }
+            if (underWay != null) {
+                underWay.cancel(false);
             }
         }
 
         void probe() {
-            lag.record(System.nanoTime() - dueAt, TimeUnit.NANOSECONDS);
+            long began = Uptime.now();
+            lag.record(began - dueAt, TimeUnit.NANOSECONDS);
             CompletableFuture<Result> result = begin(workload, probe);
-            pending = result;
-            var unused = result.thenAcceptAsync(this::finish, clock);
+            underWay = result;
+            var unused = result.thenAccept(found -> {
+                if (network.loop.inEventLoop()) {
+                    NetworkProbes.guard(() -> finish(found, began));
+                } else {
+                    network.execute(() -> finish(found, began));
+                }
+            });
         }
 
-        private void finish(Result result) {
+        private void finish(Result result, long began) {
+            underWay = null;
             if (stopped) {
                 return;
             }
+            long now = Uptime.now();
+            scheduleNext(now);
             count(probe, result);
+            boolean silent = result.contact() == Result.Contact.SILENT;
+            long silentBefore = silentSince;
+            silentSince = silent ? began : CutOff.NOT_SILENT;
+            if (silent && !cutOff.silenceCounts(this, address(), began, now, silentBefore)) {
+                held = result;
+                return;
+            }
+            held = null;
+            cutOff.forget(this);
+            judge(result);
+            if (result.contact() == Result.Contact.ANSWERED) {
+                cutOff.answered(address(), began, now).forEach(other -> other.judge(requireNonNull(other.held)));
+            }
+        }
+
+        private void judge(Result result) {
+            Thresholds next = thresholds.after(result, probe.schedule());
+            if (stopped || next.equals(thresholds)) {
+                return;
+            }
             Verdict before = thresholds.verdict();
-            Thresholds after = thresholds.after(result, probe.schedule());
-            thresholds = after;
-            scheduleNext();
-            if (before.status() != after.verdict().status()
-                    || before.known() != after.verdict().known()
-                    || (before.output().isEmpty() && !after.verdict().output().isEmpty())) {
+            Verdict after = next.verdict();
+            thresholds = next;
+            if (before.status() != after.status()
+                    || before.known() != after.known()
+                    || (before.output().isEmpty() && !after.output().isEmpty())) {
                 try {
-                    onChange.accept(after.verdict());
+                    onChange.accept(after);
                 } catch (RuntimeException e) {
                     LOG.error("A check's new status was not passed on", e);
                 }
@@ -216,14 +305,17 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
         }
 
         /** Keeps to a random phase of the interval, and skips the turns that a slow probe missed. */
-        private void scheduleNext() {
+        private void scheduleNext(long now) {
             long interval = Math.min(probe.schedule().interval().toNanos(), LONGEST_INTERVAL);
-            long now = System.nanoTime();
             dueAt = spread
                     ? now + interval - Math.floorMod(now - dueAt, interval)
                     : now + 1 + ThreadLocalRandom.current().nextLong(interval);
             spread = true;
-            pending = clock.schedule(this, dueAt - now, TimeUnit.NANOSECONDS);
+            waiting.add(this);
+        }
+
+        private String address() {
+            return ((Probe.Network) probe).target().host();
         }
     }
 }

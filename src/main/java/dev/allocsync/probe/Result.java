@@ -9,7 +9,22 @@ import org.jspecify.annotations.Nullable;
  * @param status null if the probe could not be started
  * @param output the same for the same finding, since a changed output wakes every watcher of Consul
  */
-record Result(@Nullable Health status, String output) {
+record Result(@Nullable Health status, String output, Contact contact) {
+
+    /** What the probe shows of the operator's own network. */
+    enum Contact {
+        /** The target sent something, if only a refusal. */
+        ANSWERED,
+        /** A timeout, no route, or no address from DNS. */
+        SILENT,
+        /** Nothing was sent to the target. */
+        UNTRIED
+    }
+
+    Result(@Nullable Health status, String output) {
+        this(status, output, Contact.UNTRIED);
+    }
+
     static Result unknown(String output) {
         return new Result(null, output);
     }

@@ -1,11 +1,13 @@
 package dev.allocsync.probe;
 
-import com.google.common.math.IntMath;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Verdict;
 
-/** A check's verdict and its run of like results. As in Consul, a warning counts as a success. */
+/**
+ * A check's verdict and its run of like results, counted up to its threshold. As in Consul, a warning counts as a
+ * success.
+ */
 record Thresholds(Verdict verdict, int successes, int failures) {
 
     static Thresholds startingAt(Health status) {
@@ -19,11 +21,11 @@ record Thresholds(Verdict verdict, int successes, int failures) {
             return new Thresholds(new Verdict(status, result.output(), false), successes, failures);
         }
         if (found != Health.CRITICAL) {
-            int run = IntMath.saturatedAdd(successes, 1);
+            int run = Math.min(successes + 1, schedule.successBeforePassing());
             boolean stands = run >= schedule.successBeforePassing() || found == status;
             return new Thresholds(stands ? new Verdict(found, result.output(), true) : unchanged(), run, 0);
         }
-        int run = IntMath.saturatedAdd(failures, 1);
+        int run = Math.min(failures + 1, schedule.failuresBeforeCritical());
         Verdict next;
         if (run >= schedule.failuresBeforeCritical() || status == Health.CRITICAL) {
             next = new Verdict(Health.CRITICAL, result.output(), true);

@@ -6,50 +6,66 @@ import com.google.common.base.CharMatcher;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Probe;
-import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
+import dev.allocsync.threads.Uptime;
+import dev.allocsync.tls.TlsFiles;
 import io.netty.channel.Channel;
 import io.netty.handler.ssl.ApplicationProtocolConfig;
 import io.netty.handler.ssl.ApplicationProtocolNames;
+import io.netty.handler.ssl.IdentityCipherSuiteFilter;
 import io.netty.handler.ssl.NotSslRecordException;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslProvider;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
-import java.io.UncheckedIOException;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SNIServerName;
+import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.StandardConstants;
+import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.X509TrustManager;
 
-/** TLS for one probe, which trusts what the JVM trusts. */
+/** TLS for probes, which trusts the JVM's authorities and those of its files. Confined to the thread of the probes. */
 final class TlsClient {
-    private static final Map<Kind, SslContext> CONTEXTS = new ConcurrentHashMap<>();
+    private static final Duration BETWEEN_READS = Duration.ofSeconds(1);
 
-    private final SslContext context;
-    private final String serverName;
-    private final int port;
+    private final TlsFiles files;
+    private final Map<Kind, SslContext> contexts = new HashMap<>();
+    private long nextRead;
 
-    private record Kind(boolean skipVerify, boolean http2) {}
+    /** Each kind has its own sessions, so none resumes what another has verified or presented. */
+    private record Kind(boolean skipVerify, boolean http2, boolean presentsCertificate) {}
 
-    /** The first of a kind is slow to make, so this comes before a probe's timeout starts. */
-    TlsClient(Probe.Tls tls, Target target, boolean http2) {
-        context = CONTEXTS.computeIfAbsent(new Kind(tls.skipVerify(), http2), TlsClient::contextOf);
-        serverName =
-                CharMatcher.is('.').trimTrailingFrom(tls.serverName().isEmpty() ? target.host() : tls.serverName());
-        port = target.port();
+    TlsClient(TlsFiles files) {
+        this.files = files;
     }
 
-    void secure(Channel channel, Attempt attempt) {
-        SslHandler handler = context.newHandler(channel.alloc(), serverName, port);
+    /** @param tls the check's own, or those after a redirect */
+    void secure(Channel channel, Attempt attempt, Probe.Network check, Probe.Tls tls) {
+        // Whoever writes a workload must not be able to change anything in the certificate's name.
+        boolean onlyReads = !(check instanceof Probe.Http http)
+                || http.method().equals("GET")
+                || http.method().equals("HEAD");
+        String serverName = CharMatcher.is('.')
+                .trimTrailingFrom(tls.serverName().isEmpty() ? check.target().host() : tls.serverName());
+        SslHandler handler = context(new Kind(tls.skipVerify(), check instanceof Probe.Grpc, onlyReads))
+                .newHandler(channel.alloc(), serverName, ((InetSocketAddress) channel.remoteAddress()).getPort());
         handler.setHandshakeTimeoutMillis(0);
         SSLParameters parameters = handler.engine().getSSLParameters();
-        parameters.setServerNames(indication());
+        parameters.setServerNames(indication(serverName));
         handler.engine().setSSLParameters(parameters);
         var unused = handler.handshakeFuture().addListener(done -> {
             if (done.cause() instanceof NotSslRecordException) {
@@ -58,11 +74,11 @@ final class TlsClient {
                 attempt.finish(Health.CRITICAL, "TLS: " + Text.cut(Text.causeOf(failure), 200));
             }
         });
-        channel.pipeline().addLast(handler);
+        channel.pipeline().addLast("tls", handler);
     }
 
     /** Left to itself, the JDK sends no name that lacks a dot or has an underscore. */
-    private List<SNIServerName> indication() {
+    private static List<SNIServerName> indication(String serverName) {
         if (Hosts.isIp(serverName)) {
             return List.of();
         }
@@ -73,15 +89,49 @@ final class TlsClient {
         }
     }
 
-    private static SslContext contextOf(Kind kind) {
+    private SslContext context(Kind kind) {
+        if (Uptime.now() >= nextRead) {
+            nextRead = Uptime.in(BETWEEN_READS);
+            if (files.reload()) {
+                contexts.clear();
+            }
+        }
+        return contexts.computeIfAbsent(kind, unused -> {
+            try {
+                return build(kind);
+            } catch (GeneralSecurityException | IOException unusable) {
+                throw new IllegalStateException(unusable);
+            }
+        });
+    }
+
+    private SslContext build(Kind kind) throws GeneralSecurityException, IOException {
         SslContextBuilder builder = SslContextBuilder.forClient()
                 .sslProvider(SslProvider.JDK)
+                // Netty's own list lacks ChaCha20 for TLS 1.2 and 1.3, which an agent has.
+                .ciphers(
+                        List.of(SSLContext.getDefault()
+                                .getDefaultSSLParameters()
+                                .getCipherSuites()),
+                        IdentityCipherSuiteFilter.INSTANCE)
                 .endpointIdentificationAlgorithm(kind.skipVerify() ? null : "HTTPS")
                 // A resumed session would hide a certificate that has expired since.
                 .sessionCacheSize(64)
                 .sessionTimeout(60);
         if (kind.skipVerify()) {
+            LenientCertificates.useOnThisThread();
             builder.trustManager(InsecureTrustManagerFactory.INSTANCE);
+        } else if (!files.authorities().isEmpty()) {
+            TrustManagerFactory usual = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+            usual.init((KeyStore) null);
+            List<X509Certificate> trusted = new ArrayList<>(files.authorities());
+            trusted.addAll(List.of(((X509TrustManager) usual.getTrustManagers()[0]).getAcceptedIssuers()));
+            builder.trustManager(trusted);
+        }
+        if (kind.presentsCertificate()) {
+            files.client()
+                    .ifPresent(own ->
+                            builder.keyManager(own.getPrivateKey(), (X509Certificate[]) own.getCertificateChain()));
         }
         if (kind.http2()) {
             builder.applicationProtocolConfig(new ApplicationProtocolConfig(
@@ -90,10 +140,6 @@ final class TlsClient {
                     ApplicationProtocolConfig.SelectedListenerFailureBehavior.ACCEPT,
                     ApplicationProtocolNames.HTTP_2));
         }
-        try {
-            return builder.build();
-        } catch (SSLException e) {
-            throw new UncheckedIOException(e);
-        }
+        return builder.build();
     }
 }

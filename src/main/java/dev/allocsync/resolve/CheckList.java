@@ -50,7 +50,9 @@ final class CheckList {
             }
             Probe.Periodic probe = template.probe(scope, place);
             // A made-up name stays out of the hash: it shifts when an earlier check is removed.
-            String hash = fingerprint(name, probe, place).hash();
+            String hash = fingerprint(name, probe, place)
+                    .with("fragment", template.fragment())
+                    .hash();
             int twins = hashes.add(hash, 1);
             String id = Marks.checkId(
                     instanceId,
@@ -88,7 +90,8 @@ final class CheckList {
                     .with("method", http.method(), "GET")
                     .with("path", http.path(), "/")
                     .with("header", http.headers(), values -> values)
-                    .with("body", http.body());
+                    .with("body", http.body())
+                    .with("disableRedirects", http.disableRedirects());
         }
         if (probe instanceof Probe.Grpc grpc) {
             return withTls(print.with("grpc", grpc.target().authority()), grpc.tls())
@@ -106,7 +109,7 @@ final class CheckList {
 
     private static Fingerprint withTls(Fingerprint print, Probe.Tls tls) {
         return print.with("tls", tls.enabled())
-                .with("tlsSkipVerify", tls.skipVerify())
+                .with("tlsSkipVerify", tls.enabled() && tls.skipVerify())
                 .with("tlsServerName", tls.serverName());
     }
 }

@@ -106,6 +106,11 @@ final class CheckTemplate {
         return spec.type().name().toLowerCase(Locale.ROOT);
     }
 
+    /** It is part of the ID, so that a check with one never takes the ID of a check without. */
+    String fragment() {
+        return request == null ? "" : RequestTemplate.fragmentOf(spec);
+    }
+
     boolean restarts() {
         return restart != null;
     }
@@ -140,7 +145,9 @@ final class CheckTemplate {
     }
 
     private Probe.Tls tls(boolean enabled) {
-        return enabled ? new Probe.Tls(true, spec.tlsSkipVerify(), spec.tlsServerName()) : Probe.Tls.OFF;
+        return enabled
+                ? new Probe.Tls(true, spec.tlsSkipVerify(), spec.tlsServerName())
+                : new Probe.Tls(false, request != null && spec.tlsSkipVerify(), "");
     }
 
     private Target target(Scope scope, ServiceTemplate.Place place) {

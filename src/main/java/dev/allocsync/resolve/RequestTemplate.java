@@ -35,7 +35,8 @@ final class RequestTemplate {
     RequestTemplate(WorkloadKey workload, String field, CheckSpec spec, Mistakes mistakes) {
         this.spec = spec;
         this.field = field;
-        path = mistakes.template(field + ".path", spec.path(), workload, PATH);
+        path = mistakes.template(
+                field + ".path", spec.path().substring(0, Template.indexOf('#', spec.path())), workload, PATH);
         new TreeMap<>(spec.header()).forEach((name, values) -> {
             mistakes.unless(
                     HEADER_NAME.matcher(name).matches(), field + ".header", Text.quote(name) + " is not a header name");
@@ -62,7 +63,13 @@ final class RequestTemplate {
                 spec.method().isEmpty() ? "GET" : spec.method(),
                 encode(path.expand(scope)),
                 Map.copyOf(Maps.transformValues(headers, values -> Template.expand(values, scope))),
-                scope.counted(spec.body(), field + ".body"));
+                scope.counted(spec.body(), field + ".body"),
+                spec.disableRedirects());
+    }
+
+    /** What follows a literal {@code #} in the path, with it. It is never sent. */
+    static String fragmentOf(CheckSpec spec) {
+        return spec.path().substring(Template.indexOf('#', spec.path()));
     }
 
     private static String encode(String path) {

@@ -38,7 +38,7 @@ public final class SelfService {
                 Marks.checkId(
                         id, new Fingerprint().with("http", target.authority()).hash()),
                 "allocsync is alive",
-                new Probe.Http(schedule, target, Probe.Tls.OFF, "GET", "/healthz", Map.of(), ""),
+                new Probe.Http(schedule, target, Probe.Tls.OFF, "GET", "/healthz", Map.of(), "", false),
                 Health.PASSING,
                 OnUpdate.REQUIRE_HEALTHY,
                 null,

@@ -68,6 +68,14 @@ final class Template {
         }
     }
 
+    /** Where the character first stands outside a variable, else the text's length. */
+    static int indexOf(char literal, String text) {
+        int index = VARIABLE.matcher(text)
+                .replaceAll(variable -> " ".repeat(variable.group().length()))
+                .indexOf(literal);
+        return index < 0 ? text.length() : index;
+    }
+
     static List<String> expand(List<Template> templates, Scope scope) {
         return templates.stream().map(template -> template.expand(scope)).toList();
     }

@@ -15,6 +15,8 @@ import dev.allocsync.model.Probe;
 import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.probe.Result.Contact;
+import dev.allocsync.tls.TlsFiles;
 import io.grpc.Server;
 import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.netty.GrpcSslContexts;
@@ -62,8 +64,10 @@ class NetworkProbesTest {
 
     private final Map<String, List<String>> names = new ConcurrentHashMap<>();
     private final CountDownLatch lookupsMayEnd = new CountDownLatch(1);
-    private final Addresses addresses = new Addresses(CheckTargets.parse("127.0.0.0/30,::1/128"), this::lookUp);
-    private final NetworkProbes probes = new NetworkProbes(addresses);
+    private final NetworkProbes probes = new NetworkProbes(
+            CheckTargets.parse("127.0.0.0/30,::1/128"),
+            new Lookups(this::lookUp, Duration.ofSeconds(1)),
+            new TlsClient(new TlsFiles("ALLOCSYNC_CHECK", null, null, null)));
     private final List<AutoCloseable> servers = new ArrayList<>();
 
     /** Makes a certificate for web.test, which the JVM then trusts. */
@@ -102,7 +106,6 @@ class NetworkProbesTest {
     void stop() throws Exception {
         lookupsMayEnd.countDown();
         probes.close();
-        addresses.close();
         for (AutoCloseable server : servers) {
             server.close();
         }
@@ -119,7 +122,8 @@ class NetworkProbesTest {
     void theStatusCodeAloneDecides(int code, Health status, String finding) throws Exception {
         RawServer server = server("127.0.0.1", "HTTP/1.1 " + code + " secret\r\nContent-Length: 6\r\n\r\nsecret");
         assertThat(run(get(server.target(), Probe.Tls.OFF)))
-                .isEqualTo(new Result(status, "HTTP GET http://127.0.0.1:" + server.port() + "/: " + finding));
+                .isEqualTo(new Result(
+                        status, "HTTP GET http://127.0.0.1:" + server.port() + "/: " + finding, Contact.ANSWERED));
     }
 
     @Test
@@ -138,7 +142,8 @@ class NetworkProbesTest {
                         List.of(" a", "zürich"),
                         "Content-Length",
                         List.of("99")),
-                "né"));
+                "né",
+                false));
         assertThat(result.output()).endsWith("/status: 200 OK");
         assertThat(server.requests.take())
                 .startsWith("POST /status?x=a|b HTTP/1.1\r\n")
@@ -152,12 +157,64 @@ class NetworkProbesTest {
     }
 
     @Test
-    void aRedirectIsNotFollowed() throws Exception {
-        RawServer elsewhere = server("127.0.0.1", OK);
-        RawServer server = server(
-                "127.0.0.1", "HTTP/1.1 302 Found\r\nLocation: http://127.0.0.1:" + elsewhere.port() + "/\r\n\r\n");
-        assertCritical(get(server.target(), Probe.Tls.OFF), "302 Found (redirects are not followed)");
-        assertThat(elsewhere.connections).hasValue(0);
+    void aRedirectIsFollowedOnTheChecksHostAlone() throws Exception {
+        RawServer near = server("127.0.0.1", OK);
+        RawServer far = server("127.0.0.2", OK);
+        Target toNear = redirect("http://127.0.0.1:" + near.port() + "/login?secret");
+        Target toFar = redirect("http://127.0.0.2:" + far.port() + "/");
+
+        assertCritical(
+                new Probe.Http(PATIENT, toNear, Probe.Tls.OFF, "GET", "/", Map.of(), "", true),
+                "302 Found (disableRedirects is set)");
+        assertCritical(get(toFar, Probe.Tls.OFF), "302 Found (a redirect to another host is not followed)");
+        assertThat(near.connections).hasValue(0);
+        assertThat(far.connections).hasValue(0);
+
+        assertThat(run(get(toNear, Probe.Tls.OFF)).output())
+                .isEqualTo("HTTP GET http://" + toNear.authority() + "/, redirected: 200 OK");
+        assertThat(near.requests.take()).startsWith("GET /login?secret HTTP/1.1");
+        assertCritical(get(redirect("/again"), Probe.Tls.OFF), "more than 10 redirects");
+    }
+
+    @Test
+    void whatAProbeReadsIsBounded() throws Exception {
+        Target verbose = server("127.0.0.1", "HTTP/1.1 200 OK\r\nX-Big: " + "x".repeat(70_000) + "\r\n\r\n")
+                .target();
+        assertCritical(get(verbose, Probe.Tls.OFF), "the answer's headers are larger than 64 KiB");
+        Target blank =
+                server("127.0.0.1", "HTTP/1.1 100 Continue\r\n\r\n".repeat(100)).target();
+        assertCritical(get(blank, Probe.Tls.OFF), "more than 5 interim answers");
+        String settings = "\0\0\0\4\0\0\0\0\0";
+        assertCritical(
+                new Probe.Grpc(
+                        PATIENT, server("127.0.0.1", settings.repeat(100_000)).target(), Probe.Tls.OFF, ""),
+                "no result in the first 64 frames of the answer");
+        String priority = "\0\0\5\2\0\0\0\0\11\0\0\0\0\1";
+        assertCritical(
+                new Probe.Grpc(
+                        PATIENT,
+                        server("127.0.0.1", settings + priority.repeat(100_000)).target(),
+                        Probe.Tls.OFF,
+                        ""),
+                "no result in the first 32 KiB of the answer");
+    }
+
+    @Test
+    void aPauseOfTheOperatorUsesUpNoTimeout() throws Exception {
+        Duration timeout = Duration.ofSeconds(1);
+        Schedule schedule = new Schedule(Duration.ofHours(1), timeout, 0, 0, 0);
+        Probe.Http probe = new Probe.Http(
+                schedule, server("127.0.0.1", OK).target(), Probe.Tls.OFF, "GET", "/", Map.of(), "", false);
+
+        CompletableFuture<Result> result = probes.loop
+                .submit(() -> {
+                    CompletableFuture<Result> begun = probes.run(WORKLOAD, probe);
+                    Uninterruptibles.sleepUninterruptibly(timeout.plusMillis(100));
+                    return begun;
+                })
+                .get();
+
+        assertThat(result.get().status()).isEqualTo(Health.PASSING);
     }
 
     @Test
@@ -180,7 +237,7 @@ class NetworkProbesTest {
         RawServer server = server("127.0.0.1", "");
         Schedule hasty = new Schedule(Duration.ofHours(1), Duration.ofMillis(200), 0, 0, 0);
         assertCritical(
-                new Probe.Http(hasty, server.target(), Probe.Tls.OFF, "GET", "/", Map.of(), ""),
+                new Probe.Http(hasty, server.target(), Probe.Tls.OFF, "GET", "/", Map.of(), "", false),
                 "no answer within 200ms");
         assertCritical(new Probe.Grpc(hasty, server.target(), UNVERIFIED, ""), "no answer within 200ms");
         await().until(() -> server.hangUps.get() > 0 && server.hangUps.get() == server.connections.get());
@@ -190,7 +247,8 @@ class NetworkProbesTest {
     void tcpPassesWhileThePortIsOpen() throws Exception {
         RawServer server = server("127.0.0.1", "");
         assertThat(run(new Probe.Tcp(PATIENT, server.target())))
-                .isEqualTo(new Result(Health.PASSING, "TCP connect 127.0.0.1:" + server.port() + ": connected"));
+                .isEqualTo(new Result(
+                        Health.PASSING, "TCP connect 127.0.0.1:" + server.port() + ": connected", Contact.ANSWERED));
         assertCritical(new Probe.Tcp(PATIENT, new Target("127.0.0.2", server.port(), false)), "Connection refused");
     }
 
@@ -225,8 +283,8 @@ class NetworkProbesTest {
     void aNamesAddressesAreTriedInTurnWhileAnotherNameHangs() throws Exception {
         RawServer server = server("127.0.0.1", OK);
         names.put("my_db.test", List.of("127.0.0.2", "127.0.0.1"));
-        List<CompletableFuture<Result>> hanging = Stream.generate(() ->
-                        probes.run(WORKLOAD, get(new Target("slow.test", server.port(), false), Probe.Tls.OFF)))
+        List<CompletableFuture<Result>> hanging = Stream.generate(
+                        () -> begin(get(new Target("slow.test", server.port(), false), Probe.Tls.OFF)))
                 .limit(100)
                 .toList();
         assertThat(run(get(new Target("my_db.test", server.port(), false), Probe.Tls.OFF))
@@ -288,7 +346,7 @@ class NetworkProbesTest {
         Probe.Tls tls = secure ? new Probe.Tls(true, false, "web.test") : Probe.Tls.OFF;
 
         assertThat(run(new Probe.Grpc(PATIENT, target, tls, "")))
-                .isEqualTo(new Result(Health.PASSING, "gRPC " + target.authority() + ": SERVING"));
+                .isEqualTo(new Result(Health.PASSING, "gRPC " + target.authority() + ": SERVING", Contact.ANSWERED));
         assertThat(run(new Probe.Grpc(PATIENT, target, tls, longName)).status()).isEqualTo(Health.PASSING);
         assertCritical(new Probe.Grpc(PATIENT, target, tls, "shop.Till"), "NOT_SERVING");
         assertCritical(
@@ -315,12 +373,22 @@ class NetworkProbesTest {
         return server;
     }
 
+    private Target redirect(String location) throws IOException {
+        return server("127.0.0.1", "HTTP/1.1 302 Found\r\nLocation: " + location + "\r\n\r\n")
+                .target();
+    }
+
     private static Probe.Http get(Target target, Probe.Tls tls) {
-        return new Probe.Http(PATIENT, target, tls, "GET", "/", Map.of(), "");
+        return new Probe.Http(PATIENT, target, tls, "GET", "/", Map.of(), "", false);
+    }
+
+    private CompletableFuture<Result> begin(Probe.Network probe) {
+        return CompletableFuture.supplyAsync(() -> probes.run(WORKLOAD, probe), probes.loop)
+                .thenCompose(result -> result);
     }
 
     private Result run(Probe.Network probe) throws Exception {
-        return probes.run(WORKLOAD, probe).get(1, TimeUnit.MINUTES);
+        return begin(probe).get(1, TimeUnit.MINUTES);
     }
 
     private void assertCritical(Probe.Network probe, String finding) throws Exception {

@@ -11,21 +11,26 @@ import dev.allocsync.model.Probe;
 import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Verdict;
-import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Specs;
+import dev.allocsync.threads.Uptime;
+import dev.allocsync.tls.TlsFiles;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -36,12 +41,15 @@ class ProbeSchedulerTest {
     private static final Duration FOR_EVER = Duration.ofNanos(Long.MAX_VALUE);
     private static final Schedule OFTEN = new Schedule(Duration.ofMillis(10), FOR_EVER, 0, 0, 0);
     private static final Schedule ONCE = new Schedule(FOR_EVER, FOR_EVER, 0, 0, 0);
+    private static final TlsFiles NO_FILES = new TlsFiles("ALLOCSYNC_CHECK", null, null, null);
 
+    private final Map<String, Verdict> verdicts = new ConcurrentHashMap<>();
     private final BlockingQueue<CompletableFuture<Scripts.Outcome>> runs = new LinkedBlockingQueue<>();
     private final AtomicInteger changes = new AtomicInteger();
     private final PrometheusMeterRegistry metrics = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     private final ProbeScheduler scheduler = new ProbeScheduler(
             CheckTargets.parse("127.0.0.0/8"),
+            NO_FILES,
             script -> {
                 CompletableFuture<Scripts.Outcome> run = new CompletableFuture<>();
                 runs.add(run);
@@ -62,9 +70,9 @@ class ProbeSchedulerTest {
                     "a",
                     new Probe.Tcp(ONCE, new Target("localhost", server.port(), false)),
                     Health.CRITICAL,
-                    verdict -> changes.incrementAndGet());
+                    note("a"));
             await().forever().until(() -> changes.get() == 1);
-            assertThat(scheduler.verdict("a").status()).isEqualTo(Health.PASSING);
+            assertThat(verdicts.get("a").status()).isEqualTo(Health.PASSING);
             assertThat(metrics.scrape())
                     .contains(
                             "allocsync_probes_total{result=\"passing\",type=\"tcp\"} 1.0",
@@ -74,11 +82,10 @@ class ProbeSchedulerTest {
 
     @Test
     void aScriptsOutcomeGivesItsVerdictAndOnlyChangesAreAnnounced() throws Exception {
-        scheduler.start(Specs.KEY, "a", script(OFTEN), Health.WARNING, verdict -> changes.incrementAndGet());
-        assertThat(scheduler.verdict("a")).isEqualTo(new Verdict(Health.WARNING, "", false));
+        scheduler.start(Specs.KEY, "a", script(OFTEN), Health.WARNING, note("a"));
         assertThat(after(new Scripts.Exited(1, "slow"))).isEqualTo(new Verdict(Health.WARNING, "slow", true));
-        assertThat(after(new Scripts.Exited(0, "fine"))).isEqualTo(new Verdict(Health.PASSING, "fine", true));
         assertThat(after(new Scripts.Exited(0, "x".repeat(9000))).output()).hasSize(4096);
+        assertThat(after(new Scripts.Exited(0, "fine")).status()).isEqualTo(Health.PASSING);
         assertThat(changes).hasValue(2);
         assertThat(after(new Scripts.NotStarted("no route")))
                 .isEqualTo(new Verdict(Health.PASSING, "the script could not be started: no route", false));
@@ -90,6 +97,7 @@ class ProbeSchedulerTest {
     @Test
     void probingGoesOnAfterAFailureOfTheScriptRunnerOrTheListener() throws Exception {
         scheduler.start(Specs.KEY, "a", script(OFTEN), Health.PASSING, verdict -> {
+            verdicts.put("a", verdict);
             throw new IllegalStateException("expected by the test");
         });
         runs.take().completeExceptionally(new IOException("gone"));
@@ -101,24 +109,22 @@ class ProbeSchedulerTest {
     void aSlowProbeIsNotOverlappedAndEndsWithItsCheck() throws Exception {
         try (RawServer silent = new RawServer("127.0.0.1", "");
                 RawServer other = new RawServer("127.0.0.1", "")) {
-            Probe.Http probe = new Probe.Http(OFTEN, silent.target(), Probe.Tls.OFF, "GET", "/", Map.of(), "");
-            scheduler.start(Specs.KEY, "slow", probe, Health.PASSING, verdict -> changes.incrementAndGet());
-            scheduler.start(Specs.KEY, "slow", probe, Health.CRITICAL, verdict -> changes.incrementAndGet());
+            Probe.Http probe = new Probe.Http(OFTEN, silent.target(), Probe.Tls.OFF, "GET", "/", Map.of(), "", false);
+            scheduler.start(Specs.KEY, "slow", probe, Health.PASSING, note("a"));
+            scheduler.start(Specs.KEY, "slow", probe, Health.CRITICAL, note("a"));
             scheduler.start(Specs.KEY, "pace", new Probe.Tcp(OFTEN, other.target()), Health.PASSING, verdict -> {});
             await().forever().until(() -> other.connections.get() > 10 && silent.connections.get() > 0);
             assertThat(silent.connections).hasValue(1);
-            assertThat(scheduler.verdict("slow")).isEqualTo(new Verdict(Health.PASSING, "", false));
 
             scheduler.stop("slow");
             await().forever().until(() -> silent.hangUps.get() == 1);
-            assertThat(scheduler.verdict("slow")).isNull();
             assertThat(changes).hasValue(0);
         }
     }
 
     @Test
     void stoppingCancelsAScript() throws Exception {
-        scheduler.start(Specs.KEY, "a", script(OFTEN), Health.PASSING, verdict -> changes.incrementAndGet());
+        scheduler.start(Specs.KEY, "a", script(OFTEN), Health.PASSING, note("a"));
         CompletableFuture<Scripts.Outcome> run = runs.take();
         scheduler.stop("a");
         await().forever().until(run::isCancelled);
@@ -134,54 +140,144 @@ class ProbeSchedulerTest {
                 scheduler.start(
                         Specs.KEY,
                         "check-" + i,
-                        new Probe.Http(ONCE, target, Probe.Tls.OFF, "GET", "/", Map.of(), ""),
+                        new Probe.Http(ONCE, target, Probe.Tls.OFF, "GET", "/", Map.of(), "", false),
                         Health.CRITICAL,
-                        verdict -> changes.incrementAndGet());
+                        note("check-" + i));
             }
             await().forever().until(() -> changes.get() == 900);
             assertThat(IntStream.range(100, 1000))
-                    .allMatch(i -> scheduler.verdict("check-" + i).status() == Health.PASSING);
+                    .allMatch(i -> verdicts.get("check-" + i).status() == Health.PASSING);
             assertThat(silent.hangUps).hasValue(0);
         }
     }
 
     @Test
-    void namesThatHangHoldUpNoOtherWorkloadEvenOneThatSharesAName() throws Exception {
+    void anErrorReachesTheUncaughtExceptionHandlerAndStopsNothing() {
+        List<Throwable> faults = new CopyOnWriteArrayList<>();
+        AtomicInteger calls = new AtomicInteger();
+        NetworkProbes network = network(name -> new InetAddress[0]);
+        network.execute(() -> Thread.currentThread().setUncaughtExceptionHandler((thread, fault) -> faults.add(fault)));
+        Scripts failingOnce = script -> {
+            if (calls.incrementAndGet() == 1) {
+                throw new StackOverflowError("in the runner");
+            }
+            return CompletableFuture.completedFuture(new Scripts.Exited(2, ""));
+        };
+        try (ProbeScheduler probes = new ProbeScheduler(network, failingOnce, metrics)) {
+            probes.start(Specs.KEY, "a", script(OFTEN), Health.PASSING, verdict -> {
+                if (verdict.known()) {
+                    throw new AssertionError("in the listener");
+                }
+            });
+
+            await().forever().until(() -> calls.get() > 3);
+            assertThat(faults).extracting(Throwable::getMessage).containsExactly("in the runner", "in the listener");
+        }
+    }
+
+    @Test
+    void progressStopsWhileTheThreadHangs() throws Exception {
+        CountDownLatch hanging = new CountDownLatch(1);
+        CountDownLatch goOn = new CountDownLatch(1);
+        long idle = Uptime.now();
+        await().forever().until(() -> scheduler.lastProgress() > idle);
+        scheduler.start(Specs.KEY, "a", script(ONCE), Health.PASSING, verdict -> {
+            hanging.countDown();
+            Uninterruptibles.awaitUninterruptibly(goOn);
+        });
+        runs.take().complete(new Scripts.Exited(0, ""));
+        hanging.await();
+        long stuck = Uptime.now();
+
+        assertThat(scheduler.lastProgress()).isLessThan(stuck);
+        goOn.countDown();
+        await().forever().until(() -> scheduler.lastProgress() > stuck);
+    }
+
+    @Test
+    void aNameThatGetsNoThreadKeepsItsStatus() {
         CountDownLatch answer = new CountDownLatch(1);
-        AtomicInteger hanging = new AtomicInteger();
-        Addresses.Lookup lookup = name -> {
-            if (name.startsWith("slow")) {
-                hanging.incrementAndGet();
-                Uninterruptibles.awaitUninterruptibly(answer);
+        Schedule hasty = new Schedule(FOR_EVER, Duration.ofMillis(100), 0, 0, 0);
+        NetworkProbes network = network(name -> {
+            Uninterruptibles.awaitUninterruptibly(answer);
+            throw new UnknownHostException(name);
+        });
+        try (ProbeScheduler probes = new ProbeScheduler(network, Scripts.NONE, metrics)) {
+            for (int i = 0; i <= Lookups.SHARED_THREADS; i++) {
+                String host = "host-" + i + ".test";
+                probes.start(
+                        Specs.KEY, host, new Probe.Tcp(hasty, new Target(host, 1, false)), Health.PASSING, note(host));
+            }
+
+            await().forever().until(() -> verdicts.size() > Lookups.SHARED_THREADS);
+            assertThat(verdicts.values())
+                    .filteredOn(verdict -> verdict.status() != Health.CRITICAL)
+                    .containsExactly(new Verdict(
+                            Health.PASSING, "the probe could not be started: lookups of other names hang", false));
+        } finally {
+            answer.countDown();
+        }
+    }
+
+    @Test
+    void whileNothingAnswersStatusesStayUntilSilenceIsToCount() throws Exception {
+        AtomicInteger cutOffChanges = new AtomicInteger();
+        AtomicBoolean cut = new AtomicBoolean();
+        NetworkProbes network = network(name -> {
+            if (cut.get() || name.equals("gone.test")) {
+                throw new UnknownHostException(name);
             }
             return new InetAddress[] {InetAddresses.forString("127.0.0.1")};
-        };
+        });
         try (RawServer server = new RawServer("127.0.0.1", "");
-                ProbeScheduler probes = new ProbeScheduler(
-                        new Addresses(CheckTargets.parse("127.0.0.0/8"), lookup), Scripts.NONE, metrics)) {
-            BiConsumer<String, String> start = (workload, host) -> probes.start(
-                    new WorkloadKey("default", workload),
-                    workload + "/" + host,
-                    new Probe.Tcp(ONCE, new Target(host, server.port(), false)),
-                    Health.CRITICAL,
-                    verdict -> changes.incrementAndGet());
-            IntStream.range(0, 300).forEach(i -> start.accept("bad-" + i / 50, "slow-" + i + ".test"));
-            start.accept("bad-0", "db.test");
-            start.accept("good", "db.test");
+                ProbeScheduler probes = new ProbeScheduler(network, Scripts.NONE, metrics)) {
+            probes.watchForCutOff(host -> false, cutOffChanges::incrementAndGet);
+            Schedule schedule = new Schedule(Duration.ofMillis(100), FOR_EVER, 0, 0, 0);
+            for (int i = 0; i <= CutOff.FEWEST_WITNESSES; i++) {
+                String host = i == 0 ? "gone.test" : "host-" + i + ".test";
+                probes.start(
+                        Specs.KEY,
+                        host,
+                        new Probe.Tcp(schedule, new Target(host, server.port(), false)),
+                        Health.WARNING,
+                        note(host));
+            }
+            await().forever().until(() -> having(Health.PASSING) == 20 && having(Health.CRITICAL) == 1);
 
-            await().forever().until(() -> probes.verdict("good/db.test").status() == Health.PASSING);
-            assertThat(hanging).as("threads that hang").hasValueLessThanOrEqualTo(Lookups.SHARED_THREADS + 6);
+            cut.set(true);
+            await().forever().until(() -> cutOffChanges.get() == 1);
+            assertThat(probes.isCutOff()).isTrue();
+            assertThat(having(Health.PASSING)).isEqualTo(20);
 
-            answer.countDown();
-            await().forever().until(() -> changes.get() == 302);
+            probes.countSilence();
+            await().forever().until(() -> having(Health.CRITICAL) == 21 && cutOffChanges.get() == 2);
+            assertThat(probes.isCutOff()).isFalse();
         }
+    }
+
+    private long having(Health status) {
+        return verdicts.values().stream()
+                .filter(verdict -> verdict.status() == status)
+                .count();
+    }
+
+    private Consumer<Verdict> note(String check) {
+        return verdict -> {
+            verdicts.put(check, verdict);
+            changes.incrementAndGet();
+        };
+    }
+
+    private static NetworkProbes network(Lookups.Lookup lookup) {
+        return new NetworkProbes(
+                CheckTargets.parse("127.0.0.0/8"), new Lookups(lookup, Duration.ofHours(1)), new TlsClient(NO_FILES));
     }
 
     /** Ends the script under way, and waits for the next to start. */
     private Verdict after(Scripts.Outcome outcome) throws InterruptedException {
         runs.take().complete(outcome);
         await().pollInterval(Duration.ofMillis(5)).forever().until(() -> !runs.isEmpty());
-        return scheduler.verdict("a");
+        return verdicts.get("a");
     }
 
     private static Probe.Script script(Schedule schedule) {

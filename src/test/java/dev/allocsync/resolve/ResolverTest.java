@@ -104,7 +104,10 @@ class ResolverTest {
             delimiter = ';',
             value = {
                 "status?x=a|b; /status?x=a|b",
-                "/a b#c; /a%20b%23c",
+                "/a b#c; /a%20b",
+                "/#/home; /",
+                "/a?b#c?d; /a?b",
+                "/$(label.sharp)/$(label.a#b)x#y; /c%23/x",
                 "/é/100%/%41; /%C3%A9/100%25/%41",
                 "@other/x; /@other/x"
             })
@@ -114,6 +117,26 @@ class ResolverTest {
                 .get(0);
 
         assertThat(((Probe.Http) check.probe()).path()).isEqualTo(sent);
+    }
+
+    @Test
+    void aFragmentOrDisableRedirectsGivesAnIdOfItsOwnAndTlsSkipVerifyOnPlainHttpDoesNot() {
+        Check plain = httpChecks("{type: http}").get(0);
+        Check skipping = httpChecks("{type: http, tlsSkipVerify: true}").get(0);
+
+        assertThat(httpChecks("{type: http, path: '/#/home'}, {type: http}")
+                        .get(1)
+                        .id())
+                .isEqualTo(plain.id());
+        assertThat(httpChecks("{type: http, disableRedirects: true}").get(0).id())
+                .isNotEqualTo(plain.id());
+        assertThat(skipping.id()).isEqualTo(plain.id());
+        assertThat(((Probe.Http) skipping.probe()).tls()).isEqualTo(new Probe.Tls(false, true, ""));
+    }
+
+    private static List<Check> httpChecks(String checks) {
+        return Specs.only(Specs.service("{name: web, port: 1, checks: [" + checks + "]}"))
+                .checks();
     }
 
     @Test

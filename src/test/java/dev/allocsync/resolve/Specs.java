@@ -43,7 +43,7 @@ public final class Specs {
                     address: 127.0.0.1
                     ports: {http: 8080, admin: 9090}
                     driverNetwork: {address: 127.0.0.2, ports: {http: 80, inner: 81}}
-                    labels: {version: "1.4", evil: "/x\\r\\ny", again: "$(allocation.name)"}
+                    labels: {version: "1.4", sharp: "c#", evil: "/x\\r\\ny", again: "$(allocation.name)"}
                 services: [%s]
                 """.formatted(service));
     }

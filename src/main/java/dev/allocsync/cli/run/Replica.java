@@ -100,7 +100,7 @@ final class Replica {
                 new SyncSettings(install, settings.syncInterval(), settings.requestTimeout()),
                 consul,
                 settings.mode().open(consul, clusterId),
-                new ProbeScheduler(settings.checkTargets(), scripts, meters),
+                new ProbeScheduler(settings.checkTargets(), settings.checkTls(), scripts, meters),
                 board,
                 workloads::exists);
         identities = new Identities(

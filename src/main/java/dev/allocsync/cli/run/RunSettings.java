@@ -9,6 +9,7 @@ import dev.allocsync.controller.annotations.SyncOptions;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
 import dev.allocsync.source.Namespaces;
+import dev.allocsync.tls.TlsFiles;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Optional;
@@ -25,6 +26,7 @@ record RunSettings(
         Set<Feature> features,
         SyncOptions syncOptions,
         CheckTargets checkTargets,
+        TlsFiles checkTls,
         Optional<String> authMethod,
         boolean requireIdentity,
         Duration syncInterval,
@@ -47,6 +49,7 @@ record RunSettings(
                 settings.features(),
                 settings.syncOptions(),
                 settings.checkTargets(),
+                settings.checkTls(),
                 settings.authMethod(),
                 settings.isOn(Setting.REQUIRE_IDENTITY),
                 settings.duration(Setting.SYNC_INTERVAL, "100ms", "8760h"),
@@ -70,6 +73,7 @@ record RunSettings(
                 features,
                 syncOptions,
                 checkTargets,
+                checkTls,
                 authMethod,
                 requireIdentity,
                 syncInterval,

@@ -21,6 +21,9 @@ public enum Setting {
     FEATURES("", "A comma list of exec, restart, upstreams and annotations."),
     CHECK_TARGETS(
             "", "The CIDRs that checks may probe, or none. Default: all but loopback, link-local and unspecified."),
+    CHECK_CACERT("", "A PEM file of authorities that the operator's probes trust besides the JVM's."),
+    CHECK_CLIENT_CERT("", "A PEM certificate that GET, HEAD and gRPC probes present. It needs explicit check targets."),
+    CHECK_CLIENT_KEY("", "The PEM key of that certificate."),
     AUTH_METHOD("", "The Consul auth method that workloads with an identity log in to. Default: identities are off."),
     REQUIRE_IDENTITY("false", "Refuse services and upstreams of a workload without an identity."),
     SELF_ADDRESS("", "Register the leader at this address, as the service allocsync."),

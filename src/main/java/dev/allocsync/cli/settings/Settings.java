@@ -17,13 +17,16 @@ import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Text;
 import dev.allocsync.source.Namespaces;
+import dev.allocsync.tls.TlsFiles;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
@@ -94,6 +97,23 @@ public final class Settings {
         return text(Setting.CHECK_TARGETS).isEmpty()
                 ? CheckTargets.DEFAULT
                 : parsed(Setting.CHECK_TARGETS, CheckTargets::parse);
+    }
+
+    public TlsFiles checkTls() {
+        Path certificate = file(Setting.CHECK_CLIENT_CERT);
+        Path key = file(Setting.CHECK_CLIENT_KEY);
+        if (certificate == null && key != null) {
+            throw new BadSetting(Setting.CHECK_CLIENT_KEY, "needs ALLOCSYNC_CHECK_CLIENT_CERT");
+        }
+        if (certificate != null && key == null) {
+            throw new BadSetting(Setting.CHECK_CLIENT_CERT, "needs ALLOCSYNC_CHECK_CLIENT_KEY");
+        }
+        if (certificate != null && text(Setting.CHECK_TARGETS).isEmpty()) {
+            throw new BadSetting(
+                    Setting.CHECK_CLIENT_CERT,
+                    "needs ALLOCSYNC_CHECK_TARGETS, or any workload could have it presented to any address");
+        }
+        return BadSetting.unless(() -> new TlsFiles("ALLOCSYNC_CHECK", file(Setting.CHECK_CACERT), certificate, key));
     }
 
     public InetSocketAddress httpAddress() {
@@ -175,6 +195,10 @@ public final class Settings {
         String given = Strings.nullToEmpty(flag != null ? flag : System.getenv(setting.variable()))
                 .strip();
         return given.isEmpty() ? setting.usual() : given;
+    }
+
+    private @Nullable Path file(Setting setting) {
+        return text(setting).isEmpty() ? null : parsed(setting, Path::of);
     }
 
     private List<String> list(Setting setting) {

@@ -53,12 +53,19 @@ public final class ExecScripts implements Scripts {
     public CompletableFuture<Outcome> run(Probe.Script script) {
         CompletableFuture<Outcome> outcome = new CompletableFuture<>();
         thread.execute(() -> {
-            Slots.Claim claim =
-                    slots.claim(script.namespace(), hung.contains(script), granted -> start(script, granted, outcome));
+            Slots.Claim claim = slots.claim(script.namespace(), hung.contains(script), granted -> {
+                try {
+                    start(script, granted, outcome);
+                } catch (RuntimeException | Error fault) {
+                    // The executor would swallow it, and the slot would never be released.
+                    LOG.error("Cannot start a script in Pod {}/{}", script.namespace(), script.pod(), fault);
+                    outcome.completeExceptionally(fault);
+                }
+            });
             var unused = outcome.whenCompleteAsync(
                     (ended, failure) -> {
-                        note(script, ended);
                         claim.release();
+                        note(script, ended);
                     },
                     thread);
         });
