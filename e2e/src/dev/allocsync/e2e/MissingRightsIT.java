@@ -5,18 +5,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
+import dev.allocsync.e2e.rig.ApiRelay;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.EndToEnd;
+import dev.allocsync.e2e.rig.Examples;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Rig;
+import dev.allocsync.e2e.rig.Slices;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.rbac.Role;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
@@ -75,6 +79,72 @@ class MissingRightsIT {
                 .singleElement()
                 .asString()
                 .contains("Pod \"web-", "cannot patch resource \"pods/status\"");
+    }
+
+    @EndToEnd
+    void aRevokedRightIsNamedOnceAndChangesNothingUntilItIsBack(Rig rig) {
+        Stage stage = rig.stage(Mode.CATALOG).features("upstreams").prepare();
+        Operator operator = stage.operator();
+        ApiRelay relay = rig.own(new ApiRelay(stage.cluster()));
+        operator.set(
+                        "KUBECONFIG",
+                        relay.reroute(Path.of(operator.setting("KUBECONFIG"))).toString())
+                .start();
+        Slices slices = new Slices(stage.namespace());
+        stage.namespace().applyManifests(Examples.read("service-ref.yaml"));
+        slices.apply("a", "search", "[{name: http, port: 8080}]", Slices.endpoint(1, "n", true));
+        stage.pods().run(Pods.pod("web-0", Map.of("app", "web"), Map.of()), Pods.newIp());
+        Workload search = stage.namespace().workload("search").awaitReady();
+        Workload web = stage.apply("web", "{podSelector: {matchLabels: {app: web}}, services: [{name: web}]}")
+                .awaitReady();
+        Workload db = stage.apply("db", "{upstreams: [{service: db}]}").awaitReady();
+        stage.await("web", "passing");
+        stage.await("search", "passing");
+
+        Runnable giveBack = takeRight(stage, stage.namespace(), "watch", "pods");
+        takeRight(stage, stage.namespace(), "watch", "endpointslices");
+        relay.endWatches();
+
+        assertThat(web.awaitNotReady("PermissionDenied")).contains("list and watch pods in " + stage.namespace());
+        assertThat(search.awaitNotReady("PermissionDenied")).contains("serviceRef", "list and watch");
+        assertThat(db.awaitNotReady("PermissionDenied")).contains("upstreams", "list and watch");
+        takeRight(stage, stage.namespace(), "watch", "consulworkloads");
+        relay.endWatches();
+        eventually(() -> assertThat(operator.log()).containsPattern("may not list and watch .*/consulworkloads"));
+        stage.pods().remove("web-0");
+        slices.delete("a");
+        stage.awaitResyncs(2);
+        assertThat(stage.instances()).extracting(Instance::service).containsExactlyInAnyOrder("web", "search");
+        assertThat(operator.log()).doesNotContain("\tat ");
+        assertThat(operator.log().lines().filter(line -> line.contains("may not list and watch")))
+                .filteredOn(line -> line.contains("/pods"))
+                .hasSize(1);
+
+        giveBack.run();
+
+        List.of(web, search, db).forEach(Workload::awaitReady);
+        eventually(() -> assertThat(stage.instances()).isEmpty());
+    }
+
+    @EndToEnd
+    void podsThatAreForbiddenAtTheStartKeepTheirInstancesAndHoldUpNoOtherWorkload(Rig rig) {
+        Stage stage = rig.stage(Mode.CATALOG).start();
+        stage.pods().run(Pods.pod("web-0", Map.of("app", "web"), Map.of()), Pods.newIp());
+        Workload web = stage.apply("web", "{podSelector: {matchLabels: {app: web}}, services: [{name: web}]}");
+        stage.await("web", "passing");
+        stage.operator().kill();
+        Runnable giveBack = takeRight(stage, stage.namespace(), "list", "pods");
+
+        stage.operator().start();
+
+        assertThat(web.awaitNotReady("PermissionDenied")).contains("list and watch pods");
+        stage.apply("other", SPEC).awaitReady();
+        stage.awaitResyncs(1);
+        assertThat(stage.passing("web")).hasSize(1);
+
+        giveBack.run();
+
+        web.awaitReady();
     }
 
     private static List<String> gateRefusals(Workload workload) {

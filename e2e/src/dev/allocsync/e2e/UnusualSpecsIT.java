@@ -127,4 +127,21 @@ class UnusualSpecsIT {
         assertThat(huge.awaitNotReady("InvalidSpec")).contains("20,000");
         assertThat(stage.instances()).isEmpty();
     }
+
+    @EndToEnd
+    void whatCannotFitInTheHeapIsRefusedAndWhatIsRegisteredStays(Stage stage) {
+        Workload huge = stage.apply("huge", "{allocations: [{name: a0, address: 127.0.0.1}], services: [{name: kept}]}")
+                .awaitReady();
+        String checks = times(16, i -> "{type: tcp, interval: 1h}");
+
+        huge.apply("{allocations: [%s], services: [%s]}"
+                .formatted(
+                        times(1000, i -> "{name: a%d, address: 127.0.0.1}".formatted(i)),
+                        times(20, i -> "{name: s%d, port: 1, checks: [%s]}".formatted(i, checks))));
+
+        assertThat(huge.awaitNotReady("AllocationUnresolved")).containsPattern("resources.limits.memory to [0-9]+Mi");
+        assertThat(stage.instances())
+                .singleElement()
+                .matches(instance -> instance.service().equals("kept"));
+    }
 }

@@ -50,6 +50,11 @@ public final class ApiRelay implements AutoCloseable {
         return dead.size();
     }
 
+    /** Ends the watches, as the API server does after some minutes. Only a new watch has its rights checked. */
+    public void endWatches() {
+        watches.forEach(socket -> Io.run(socket::close));
+    }
+
     @Override
     public void close() {
         Io.run(server::close);

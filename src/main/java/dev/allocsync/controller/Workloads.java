@@ -104,6 +104,10 @@ public final class Workloads {
         return get(key).isPresent();
     }
 
+    public Stream<ConsulWorkload> all() {
+        return cache().list();
+    }
+
     public Stream<ConsulWorkload> in(String namespace) {
         return cache().list(namespace);
     }

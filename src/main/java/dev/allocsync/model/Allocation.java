@@ -1,6 +1,5 @@
 package dev.allocsync.model;
 
-import dev.allocsync.api.AddressMode;
 import dev.allocsync.api.AllocationSpec;
 import dev.allocsync.api.DriverNetwork;
 import dev.allocsync.api.WorkloadSpec;
@@ -43,33 +42,6 @@ public record Allocation(
 
     public Allocation asCanary() {
         return new Allocation(name, host, driver, autoAdvertise, true, node, labels, origin);
-    }
-
-    /** The network that a mode names. */
-    public Network network(AddressMode mode, String field) {
-        if (mode == AddressMode.HOST || (mode == AddressMode.AUTO && !autoAdvertise)) {
-            return host;
-        }
-        if (driver == null) {
-            throw Mistake.on(this, field, "has no driverNetwork; add one, or use another addressMode");
-        }
-        return driver;
-    }
-
-    /** That network's address, checked. */
-    public String addressOn(Network network, String field) {
-        if (network.address().isEmpty()) {
-            throw Mistake.on(this, field, "has no address on the host network");
-        }
-        if (origin instanceof Origin.Listed listed) {
-            String own =
-                    "allocations[" + listed.index() + (network.equals(host) ? "].address" : "].driverNetwork.address");
-            return Hosts.require(own, network.address());
-        }
-        if (!Hosts.isValid(network.address())) {
-            throw Mistake.on(this, field, "has the unusable address " + Text.quote(network.address()));
-        }
-        return Hosts.canonical(network.address());
     }
 
     /** Whether it may still be running there. A missing or mistyped address is no proof that it has moved. */

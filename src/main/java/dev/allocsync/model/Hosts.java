@@ -3,7 +3,6 @@ package dev.allocsync.model;
 import com.google.common.base.Splitter;
 import com.google.common.net.InetAddresses;
 import java.util.List;
-import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** IP addresses and DNS names, as users write them. */
@@ -32,16 +31,5 @@ public final class Hosts {
     /** One spelling for each IPv6 address, so that another spelling is not a move. */
     public static String canonical(String host) {
         return host.indexOf(':') >= 0 && isIp(host) ? InetAddresses.toAddrString(InetAddresses.forString(host)) : host;
-    }
-
-    public static Optional<String> flawOf(String host) {
-        return isValid(host) ? Optional.empty() : Optional.of("is not an IP address or a DNS name");
-    }
-
-    static String require(String field, String host) {
-        if (!isValid(host)) {
-            throw new Mistake(field, Text.quote(host) + " is not an IP address or a DNS name");
-        }
-        return canonical(host);
     }
 }

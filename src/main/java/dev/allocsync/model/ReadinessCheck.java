@@ -4,9 +4,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.allocsync.api.OnUpdate;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** The check that follows what Kubernetes says of a Pod or an endpoint. */
@@ -18,19 +16,9 @@ public final class ReadinessCheck {
     private ReadinessCheck() {}
 
     /** @param container empty for the whole Pod */
-    public static Optional<Check> of(
-            String instanceId, String address, Allocation allocation, String container, String field) {
-        if (allocation.origin() instanceof Origin.Listed) {
-            return Optional.empty();
-        }
-        if (allocation.origin() instanceof Origin.Pod pod
-                && !container.isEmpty()
-                && !pod.containers().containsKey(container)) {
-            throw noSuchContainer(allocation, pod, container, field + ".container");
-        }
+    public static Check of(String instanceId, String address, Allocation allocation, String container, String field) {
         String id = Marks.checkId(instanceId, hash(address, container));
-        return Optional.of(
-                new Check(id, NAME, reading(allocation, container), null, OnUpdate.REQUIRE_HEALTHY, null, field));
+        return new Check(id, NAME, reading(allocation, container), null, OnUpdate.REQUIRE_HEALTHY, null, field);
     }
 
     /** The status of an entry's readiness check, by check ID, found without the spec, which may be broken. */
@@ -45,15 +33,6 @@ public final class ReadinessCheck {
                         container -> Marks.checkId(
                                 entry.id(), hash(entry.definition().address(), container)),
                         container -> reading(allocation, container)));
-    }
-
-    public static Mistake noSuchContainer(Allocation allocation, Origin.Pod pod, String container, String field) {
-        return Mistake.on(
-                allocation,
-                field,
-                "has no container " + Text.quote(container) + " (it has: "
-                        + Text.cut(
-                                String.join(", ", new TreeSet<>(pod.containers().keySet())), 200) + ")");
     }
 
     private static String hash(String address, String container) {

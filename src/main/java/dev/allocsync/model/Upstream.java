@@ -41,17 +41,15 @@ public record Upstream(String field, Query query, String name, int port) {
             List<Upstream> namesakes = byName.get(upstream.name());
             String field = upstream.field() + ".name";
             if (!SERVICE_NAME.matcher(upstream.name()).matches()) {
-                problems.add(
-                        new Mistake(field, "is needed, as " + Text.quote(upstream.name()) + " cannot name a Service")
-                                .problem());
+                problems.add(Problem.invalid(
+                        field, "is needed, as " + Text.quote(upstream.name()) + " cannot name a Service"));
             } else if (namesakes.size() == 1) {
                 valid.add(upstream);
             } else if (!namesakes.get(0).equals(upstream)) {
-                problems.add(new Mistake(
-                                field,
-                                Text.quote(upstream.name()) + " is also the Service of "
-                                        + namesakes.get(0).field() + "; give each its own name")
-                        .problem());
+                problems.add(Problem.invalid(
+                        field,
+                        Text.quote(upstream.name()) + " is also the Service of "
+                                + namesakes.get(0).field() + "; give each its own name"));
             }
         }
         return new Listed(valid, problems);

@@ -13,15 +13,16 @@ import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Check;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Feature;
+import dev.allocsync.model.Fingerprint;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Install;
-import dev.allocsync.model.Mistake;
 import dev.allocsync.model.Network;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
-import dev.allocsync.model.ReadinessCheck;
+import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Target;
@@ -59,6 +60,7 @@ final class CheckTemplate {
             WorkloadKey workload,
             WorkloadSpec whole,
             ServiceSpec service,
+            PortRef servicePort,
             String field,
             CheckSpec spec,
             Mistakes mistakes) {
@@ -74,14 +76,15 @@ final class CheckTemplate {
                 spec.successBeforePassing(),
                 spec.failuresBeforeWarning(),
                 spec.failuresBeforeCritical());
-        port = mistakes.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
+        PortRef ownPort = mistakes.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
+        port = ownPort.equals(PortRef.NONE) ? servicePort : ownPort;
         restart = restart(mistakes);
         request = spec.type() == CheckSpec.Type.HTTP ? new RequestTemplate(workload, field, spec, mistakes) : null;
         if (spec.type() == CheckSpec.Type.SCRIPT) {
             mistakes.unless(whole.podSelector() != null, field + ".type", "script works only with podSelector");
             mistakes.unless(!spec.command().isEmpty(), field + ".command", "is required for a script check");
             if (whole.podSelector() != null && !install.features().contains(Feature.EXEC)) {
-                mistakes.add(new Mistake(
+                mistakes.add(Problem.at(
                         Reason.FEATURE_DISABLED, field, "script checks are off; add exec to ALLOCSYNC_FEATURES"));
             }
             command.add(mistakes.template(field + ".command", spec.command(), workload, Template.Rule.ANY));
@@ -133,13 +136,17 @@ final class CheckTemplate {
                 field);
     }
 
-    Probe.Periodic probe(Scope scope, ServiceTemplate.Place place) {
+    Probe.Periodic probe(Scope scope, Definition instance) {
         return switch (spec.type()) {
-            case TCP -> new Probe.Tcp(schedule, target(scope, place));
-            case GRPC -> new Probe.Grpc(schedule, target(scope, place), tls(spec.grpcUseTLS()), spec.grpcService());
+            case TCP -> new Probe.Tcp(schedule, target(scope, instance));
+            case GRPC -> new Probe.Grpc(schedule, target(scope, instance), tls(spec.grpcUseTLS()), spec.grpcService());
             case HTTP ->
                 requireNonNull(request)
-                        .probe(scope, schedule, target(scope, place), tls(spec.protocol() == CheckSpec.Protocol.HTTPS));
+                        .probe(
+                                scope,
+                                schedule,
+                                target(scope, instance),
+                                tls(spec.protocol() == CheckSpec.Protocol.HTTPS));
             case SCRIPT -> script(scope);
         };
     }
@@ -150,21 +157,19 @@ final class CheckTemplate {
                 : new Probe.Tls(false, request != null && spec.tlsSkipVerify(), "");
     }
 
-    private Target target(Scope scope, ServiceTemplate.Place place) {
+    private Target target(Scope scope, Definition instance) {
         Allocation allocation = scope.allocation();
-        PortRef wanted = port.equals(PortRef.NONE) ? place.portRef() : port;
+        boolean overridden = !service.address().isEmpty();
         AddressMode mode = spec.addressMode();
         Network network = scope.network();
         if (mode != null) {
-            network = allocation.network(mode, field + ".addressMode");
-        } else if (!place.overridden()
-                && wanted instanceof PortRef.Label
-                && allocation.host().ports().containsKey(wanted.key())) {
+            network = Scope.networkOf(allocation, mode, field + ".addressMode");
+        } else if (!overridden && port.isLabel() && allocation.host().ports().containsKey(port.key())) {
             network = allocation.host();
         }
-        boolean atServiceAddress = place.overridden() && (mode == null || mode == AddressMode.AUTO);
-        String host = atServiceAddress ? place.address() : allocation.addressOn(network, field);
-        int number = wanted.on(network, allocation, field + ".port");
+        boolean atServiceAddress = overridden && (mode == null || mode == AddressMode.AUTO);
+        String host = atServiceAddress ? instance.address() : scope.addressOn(network, field);
+        int number = port.on(network, allocation, field + ".port");
         if (number == 0) {
             throw Mistake.on(allocation, field + ".port", "gives port 0, which cannot be probed");
         }
@@ -181,21 +186,21 @@ final class CheckTemplate {
 
     private Probe.Script script(Scope scope) {
         Allocation allocation = scope.allocation();
-        Origin.Pod pod = (Origin.Pod) allocation.origin();
+        if (!(allocation.origin() instanceof Origin.Pod pod)) {
+            throw Mistake.on(allocation, field + ".type", "is not a Pod, so it cannot run a script");
+        }
         if (!pod.consents().contains(Feature.EXEC)) {
-            throw new Mistake(
+            throw new Mistake(Problem.at(
                     Reason.CONSENT_MISSING,
                     field,
                     "Pod " + Text.quote(allocation.name()) + " does not allow scripts; annotate it with "
-                            + Feature.CONSENT + ": exec");
+                            + Feature.CONSENT + ": exec"));
         }
         String container = Stream.of(spec.container(), service.container())
                 .filter(one -> !one.isEmpty())
                 .findFirst()
                 .orElse(pod.defaultContainer());
-        if (!pod.containers().containsKey(container)) {
-            throw ReadinessCheck.noSuchContainer(allocation, pod, container, field + ".container");
-        }
+        scope.requireContainer(pod, container, field + ".container");
         return new Probe.Script(
                 schedule, workload.namespace(), allocation.name(), container, Template.expand(command, scope));
     }
@@ -220,5 +225,42 @@ final class CheckTemplate {
         Duration period = mistakes.duration(field, text, usual);
         mistakes.unless(period.compareTo(SHORTEST) >= 0, field, Text.quote(text) + " is shorter than 100ms");
         return period;
+    }
+
+    static Fingerprint fingerprint(String name, Probe.Periodic probe, Definition instance) {
+        Schedule schedule = probe.schedule();
+        Fingerprint print = new Fingerprint()
+                .with("name", name)
+                .with("interval", schedule.interval().toNanos(), INTERVAL.toNanos())
+                .with("timeout", schedule.timeout().toNanos(), TIMEOUT.toNanos())
+                .with("successBeforePassing", Math.max(schedule.successBeforePassing(), 1), 1)
+                .with("failuresBeforeWarning", schedule.hasWarningStage() ? schedule.failuresBeforeWarning() : 0, 0)
+                .with("failuresBeforeCritical", Math.max(schedule.failuresBeforeCritical(), 1), 1);
+        if (probe instanceof Probe.Http http) {
+            return withTls(print.with("http", http.target().authority()), http.tls())
+                    .with("method", http.method(), "GET")
+                    .with("path", http.path(), "/")
+                    .with("header", http.headers(), values -> values)
+                    .with("body", http.body())
+                    .with("disableRedirects", http.disableRedirects());
+        }
+        if (probe instanceof Probe.Grpc grpc) {
+            return withTls(print.with("grpc", grpc.target().authority()), grpc.tls())
+                    .with("grpcService", grpc.service());
+        }
+        if (probe instanceof Probe.Script script) {
+            // With the address and port, so that a Pod that returns at another address inherits no status.
+            return print.with("script", script.command())
+                    .with("container", script.container())
+                    .with("address", instance.address())
+                    .with("port", instance.port(), 0);
+        }
+        return print.with("tcp", ((Probe.Tcp) probe).target().authority());
+    }
+
+    private static Fingerprint withTls(Fingerprint print, Probe.Tls tls) {
+        return print.with("tls", tls.enabled())
+                .with("tlsSkipVerify", tls.enabled() && tls.skipVerify())
+                .with("tlsServerName", tls.serverName());
     }
 }

@@ -3,7 +3,6 @@ package dev.allocsync.resolve;
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.model.GoDuration;
-import dev.allocsync.model.Mistake;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
 import java.time.Duration;
@@ -20,13 +19,13 @@ final class Mistakes {
         return problems;
     }
 
-    void add(Mistake mistake) {
-        problems.add(mistake.problem());
+    void add(Problem problem) {
+        problems.add(problem);
     }
 
     void unless(boolean fine, String field, String cause) {
         if (!fine) {
-            add(new Mistake(field, cause));
+            add(Problem.invalid(field, cause));
         }
     }
 
@@ -34,7 +33,7 @@ final class Mistakes {
         try {
             return step.get();
         } catch (Mistake mistake) {
-            add(mistake);
+            add(mistake.problem());
             return standIn;
         }
     }
@@ -54,7 +53,7 @@ final class Mistakes {
         try {
             return text.isEmpty() ? usual : GoDuration.parse(text);
         } catch (IllegalArgumentException malformed) {
-            add(new Mistake(field, requireNonNull(malformed.getMessage())));
+            add(Problem.invalid(field, requireNonNull(malformed.getMessage())));
             return usual;
         }
     }

@@ -1,48 +1,78 @@
 package dev.allocsync.resolve;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Comparator.comparing;
+import static java.util.Comparator.naturalOrder;
+import static java.util.Comparator.nullsLast;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Lists;
-import com.google.common.collect.Maps;
-import com.google.common.collect.Multiset;
+import com.google.common.collect.Multimaps;
+import com.google.common.collect.Sets;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Instance;
-import dev.allocsync.model.Mistake;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Turns the allocations of one version of a spec into instances. It remembers its last answer, so that one changed Pod
- * of thousands costs one resolving. Not for several threads at once.
+ * Turns the allocations of one version of a spec into instances, and keeps them up to date: a step costs as much as the
+ * allocations that it changes. An allocation for which there is no room waits, and meanwhile keeps what it has in
+ * Consul. Not for several threads at once.
  */
 public final class Resolver {
     private static final int MAX_INSTANCES = 20_000;
     private static final int MAX_PROBES_PER_SECOND = 5_000;
     private static final int MAX_TEXT = 32 * 1024 * 1024;
+    private static final String TOO_MUCH_TEXT = "more than 32 MiB of tags, meta and checks";
 
     private final Install install;
     private final WorkloadSpec spec;
     private final List<ServiceTemplate> services = new ArrayList<>();
     private final List<Problem> specProblems = new ArrayList<>();
-    private Map<String, Resolved> last = Map.of();
+    private final Optional<String> restartField;
+    private final int checksEach;
+
+    /** How many allocations the limits allow, and what more of them would give. */
+    private int limit;
+
+    private String excess;
+
+    private final Map<String, Resolved> known = new LinkedHashMap<>();
+
+    /** Those that wait for room, in their order. Pods that await the readiness gate are exempt from the limits. */
+    private final Set<String> waiting = new LinkedHashSet<>();
+
+    private final Set<String> waitingExempt = new LinkedHashSet<>();
+
+    /** Of those that are resolved: how many count towards the limits, their text, and who allows no eviction. */
+    private int counted;
+
+    private long text;
+    private final SortedSet<String> unevictable = new TreeSet<>();
 
     public Resolver(Install install, WorkloadKey workload, WorkloadSpec spec) {
         this.install = install;
@@ -56,51 +86,232 @@ public final class Resolver {
             }
         }
         dropTwins();
+        List<CheckTemplate> checks =
+                services.stream().flatMap(service -> service.checks().stream()).toList();
+        restartField = checks.stream()
+                .filter(check -> check.restarts() && spec.podSelector() != null)
+                .map(check -> check.field() + ".checkRestart")
+                .findFirst();
+        checksEach = checks.size()
+                + (int) services.stream()
+                        .filter(service -> service.followsReadiness() && !isListed())
+                        .count();
+        double probes =
+                checks.stream().mapToDouble(CheckTemplate::probesPerSecond).sum();
+        int byProbes = (int) ((MAX_PROBES_PER_SECOND + 0.499) / probes);
+        int byInstances = spec.services().isEmpty()
+                ? Integer.MAX_VALUE
+                : MAX_INSTANCES / spec.services().size();
+        limit = Math.min(byInstances, byProbes);
+        excess = byInstances <= byProbes ? "more than 20,000 instances" : "more than 5,000 probes a second";
     }
 
-    public Desired resolve(List<Allocation> allocations) {
-        if ((long) allocations.size() * spec.services().size() > MAX_INSTANCES) {
-            return overLimit(allocations, "more than 20,000 instances");
-        }
-        double probes = checks().mapToDouble(CheckTemplate::probesPerSecond).sum();
-        if (Math.round(allocations.size() * probes) > MAX_PROBES_PER_SECOND) {
-            return overLimit(allocations, "more than 5,000 probes a second");
-        }
-        Multiset<String> names = HashMultiset.create(Lists.transform(allocations, Allocation::name));
-        Map<String, Resolved> byName = Maps.newHashMapWithExpectedSize(allocations.size());
-        List<Resolved> all = new ArrayList<>(allocations.size());
-        long text = 0;
-        for (Allocation allocation : allocations) {
-            if (names.count(allocation.name()) > 1) {
-                all.add(refused(allocation, "has the name of another allocation"));
-                continue;
-            }
-            Resolved known = last.get(allocation.name());
-            Resolved resolved = known != null && known.allocation().equals(allocation) ? known : resolve(allocation);
-            byName.put(allocation.name(), resolved);
-            all.add(resolved);
-            text += resolved.text();
-            if (text > MAX_TEXT) {
-                return overLimit(allocations, "more than 32 MiB of tags, meta and checks");
-            }
-        }
-        last = byName;
-        return new Desired(all, specProblems, restartNotices(allocations));
+    /** How many instances an allocation gives at most. */
+    public int instancesEach() {
+        return services.size();
     }
 
-    private Resolved resolve(Allocation allocation) {
+    /** How many checks an allocation gives at most. */
+    public int checksEach() {
+        return checksEach;
+    }
+
+    public Desired resolve(List<Allocation> all) {
+        return resolve(all, null);
+    }
+
+    /** Everything at once, whatever memory it takes. */
+    public Desired resolve(List<Allocation> all, @Nullable Problem blocked) {
+        retain(all);
+        return completed(update(all, blocked, allocations -> Optional.empty(), 0));
+    }
+
+    /** Forgets all allocations but these, and returns the names of the others. */
+    public Set<String> retain(List<Allocation> all) {
+        return remove(
+                Set.copyOf(Sets.difference(known.keySet(), new HashSet<>(Lists.transform(all, Allocation::name)))));
+    }
+
+    /** Returns the names that were known. The room that they leave is used by the next update. */
+    public Set<String> remove(Set<String> names) {
+        Set<String> gone = names.stream().filter(known::containsKey).collect(toSet());
+        for (String name : gone) {
+            Resolved before = requireNonNull(known.remove(name));
+            if (!waiting.remove(name) && !waitingExempt.remove(name)) {
+                count(before, -1);
+            }
+        }
+        return gone;
+    }
+
+    /**
+     * Returns the allocations whose result has changed, with all problems and notices of the workload as a whole.
+     *
+     * @param changed those that may be new or different, each with all its namesakes
+     * @param blocked why none may be registered
+     * @param memory claims the memory for that many allocations, or says why it cannot
+     * @param registered how many allocations Consul is known to hold, which go on if not all fit in memory
+     */
+    public Desired update(
+            List<Allocation> changed,
+            @Nullable Problem blocked,
+            IntFunction<Optional<Problem>> memory,
+            int registered) {
+        Map<String, Resolved> changes = new LinkedHashMap<>();
+        if (blocked != null) {
+            holdAll(changes);
+        }
+        take(changed, changes);
+        List<Problem> problems = new ArrayList<>();
+        if (blocked == null) {
+            problems.addAll(admit(memory, registered, changes));
+        } else {
+            problems.add(blocked);
+        }
+        problems.addAll(specProblems);
+        return new Desired(List.copyOf(changes.values()), List.copyOf(problems), notices());
+    }
+
+    /** The result of the last update, with every allocation. */
+    public Desired completed(Desired last) {
+        return new Desired(List.copyOf(known.values()), last.problems(), last.notices());
+    }
+
+    /** The names that the valid services have on these allocations, as far as they can be told. */
+    public Set<String> serviceNamesOn(List<Allocation> allocations) {
+        List<Allocation> some = allocations.subList(0, Math.min(allocations.size(), limit));
+        return services.stream().flatMap(service -> service.namesOn(some)).collect(toSet());
+    }
+
+    /** What is resolved stays so. The rest joins the queue oldest first, since those are likely to be registered. */
+    private void take(List<Allocation> changed, Map<String, Resolved> changes) {
+        List<Resolved> held = new ArrayList<>();
+        Multimaps.index(changed, Allocation::name).asMap().forEach((name, group) -> {
+            List<Allocation> namesakes = List.copyOf(group);
+            Resolved before = known.get(name);
+            if (before != null && allocationsOf(before).equals(namesakes)) {
+                return;
+            }
+            if (before != null && !isWaiting(name)) {
+                count(before, -1);
+                count(put(resolveNamesakes(namesakes), changes), 1);
+            } else {
+                held.add(put(holding(namesakes, List.of()), changes));
+            }
+        });
+        held.sort(comparing(Resolver::startOf, nullsLast(naturalOrder())));
+        held.forEach(this::enqueue);
+    }
+
+    /** Resolves those that wait, as far as there is room, and says why any is left. A list goes whole or not at all. */
+    private List<Problem> admit(IntFunction<Optional<Problem>> memory, int registered, Map<String, Resolved> changes) {
+        int room = text > MAX_TEXT ? 0 : Math.max(0, limit - counted);
+        int allowed = isListed() && waiting.size() > room ? 0 : Math.min(waiting.size(), room);
+        boolean overLimit = allowed < waiting.size();
+        int resolved = resolvedCount();
+        int more = allowed + waitingExempt.size();
+        Optional<Problem> noMemory = memory.apply(resolved + more);
+        if (noMemory.isPresent()) {
+            more = isListed() ? 0 : Math.max(0, Math.min(more, registered - resolved));
+            if (memory.apply(resolved + more).isPresent()) {
+                more = 0;
+            }
+        }
+        for (; more > 0 && allowed > 0 && text <= MAX_TEXT; more--, allowed--) {
+            admitFirst(waiting, changes);
+        }
+        for (; more > 0 && !waitingExempt.isEmpty(); more--) {
+            admitFirst(waitingExempt, changes);
+        }
+        if (text > MAX_TEXT && isListed()) {
+            holdAll(changes);
+            limit = 0;
+            excess = TOO_MUCH_TEXT;
+            overLimit = true;
+        }
+        boolean tooMuchText = text > MAX_TEXT && !waiting.isEmpty();
+        return Stream.concat(
+                        overLimit || tooMuchText
+                                ? Stream.of(overLimit(tooMuchText ? TOO_MUCH_TEXT : excess))
+                                : Stream.empty(),
+                        noMemory.stream())
+                .toList();
+    }
+
+    private void admitFirst(Set<String> queue, Map<String, Resolved> changes) {
+        String name = queue.iterator().next();
+        queue.remove(name);
+        count(put(resolveNamesakes(allocationsOf(requireNonNull(known.get(name)))), changes), 1);
+    }
+
+    private void holdAll(Map<String, Resolved> changes) {
+        if (resolvedCount() == 0) {
+            return;
+        }
+        for (Resolved before : List.copyOf(known.values())) {
+            if (!isWaiting(before.allocation().name())) {
+                count(before, -1);
+                enqueue(put(holding(allocationsOf(before), List.of()), changes));
+            }
+        }
+    }
+
+    private Resolved put(Resolved resolved, Map<String, Resolved> changes) {
+        known.put(resolved.allocation().name(), resolved);
+        changes.put(resolved.allocation().name(), resolved);
+        return resolved;
+    }
+
+    private void enqueue(Resolved held) {
+        String name = held.allocation().name();
+        (awaitsGate(held) ? waiting : waitingExempt).remove(name);
+        (awaitsGate(held) ? waitingExempt : waiting).add(name);
+    }
+
+    /** @param sign 1 to add it to the totals, -1 to take it out */
+    private void count(Resolved resolved, int sign) {
+        if (!awaitsGate(resolved)) {
+            counted += sign;
+            text += (long) sign * resolved.text();
+        }
+        if (sign < 0) {
+            unevictable.remove(resolved.allocation().name());
+        } else if (restartField.isPresent()
+                && resolved.allocation().origin() instanceof Origin.Pod pod
+                && !pod.consents().contains(Feature.RESTART)) {
+            unevictable.add(resolved.allocation().name());
+        }
+    }
+
+    private boolean isWaiting(String name) {
+        return waiting.contains(name) || waitingExempt.contains(name);
+    }
+
+    private int resolvedCount() {
+        return known.size() - waiting.size() - waitingExempt.size();
+    }
+
+    private boolean isListed() {
+        return !spec.allocations().isEmpty();
+    }
+
+    private Resolved resolveNamesakes(List<Allocation> namesakes) {
+        if (namesakes.size() > 1) {
+            return refused(namesakes, "has the name of another allocation");
+        }
+        Allocation allocation = namesakes.get(0);
         if (allocation.name().getBytes(UTF_8).length > 512) {
-            return refused(allocation, "has a name longer than 512 bytes");
+            return refused(namesakes, "has a name longer than 512 bytes");
         }
         Map<String, Instance> instances = new LinkedHashMap<>();
         Set<String> twins = new HashSet<>();
         List<Problem> problems = new ArrayList<>();
-        int text = 0;
+        int ownText = 0;
         for (ServiceTemplate service : services) {
             try {
                 Scope scope = service.scopeOf(allocation);
                 Instance instance = service.instance(scope);
-                text += scope.text();
+                ownText += scope.text();
                 Instance twin = instances.putIfAbsent(instance.id(), instance);
                 if (twin != null) {
                     twins.add(instance.id());
@@ -112,7 +323,7 @@ public final class Resolver {
         }
         instances.keySet().removeAll(twins);
         boolean held = !problems.isEmpty() || !specProblems.isEmpty();
-        return new Resolved(allocation, List.copyOf(instances.values()), held, List.copyOf(problems), text);
+        return new Resolved(allocation, List.copyOf(instances.values()), held, List.copyOf(problems), ownText);
     }
 
     /** Neither of two services with one name and port is applied: there is no telling which the user meant. */
@@ -123,63 +334,63 @@ public final class Resolver {
                     .map(key -> first.putIfAbsent(key, service))
                     .orElse(null);
             if (twin != null) {
-                specProblems.add(
-                        new Mistake(service.field(), "has the same name and port as " + twin.field()).problem());
+                specProblems.add(Problem.invalid(service.field(), "has the same name and port as " + twin.field()));
                 services.removeAll(List.of(service, twin));
             }
         }
     }
 
-    private static Resolved refused(Allocation allocation, String cause) {
-        String field = allocation.origin() instanceof Origin.Listed listed
-                ? "allocations[" + listed.index() + "].name"
-                : "spec";
-        return Resolved.holding(
-                allocation, List.of(Mistake.on(allocation, field, cause).problem()));
+    private Problem overLimit(String what) {
+        return Problem.at(
+                isListed() ? Reason.INVALID_SPEC : Reason.ALLOCATION_UNRESOLVED,
+                "services",
+                "on " + known.size() + " allocations they give " + what
+                        + (isListed() ? "" : ", so " + waiting.size() + " must wait") + "; split the workload");
     }
 
-    /** Registers nothing, and keeps what these allocations have. */
-    public Desired hold(List<Allocation> allocations, Problem why) {
-        last = Map.of();
-        return new Desired(
-                        allocations.stream()
-                                .map(one -> Resolved.holding(one, List.of()))
-                                .toList(),
-                        specProblems,
-                        List.of())
-                .with(why);
-    }
-
-    private Desired overLimit(List<Allocation> allocations, String excess) {
-        Reason reason = spec.allocations().isEmpty() ? Reason.ALLOCATION_UNRESOLVED : Reason.INVALID_SPEC;
-        return hold(
-                allocations,
-                new Problem(
-                        reason,
-                        "services: on " + allocations.size() + " allocations they give " + excess
-                                + "; split the workload"));
-    }
-
-    private List<String> restartNotices(List<Allocation> allocations) {
-        Optional<String> field = checks().filter(CheckTemplate::restarts)
-                .map(check -> check.field() + ".checkRestart")
-                .findFirst();
-        if (field.isEmpty() || spec.podSelector() == null) {
+    private List<String> notices() {
+        if (restartField.isEmpty()) {
             return List.of();
         }
         if (!install.features().contains(Feature.RESTART)) {
-            return List.of(field.get() + ": no Pod is evicted; add restart to ALLOCSYNC_FEATURES");
+            return List.of(restartField.get() + ": no Pod is evicted; add restart to ALLOCSYNC_FEATURES");
         }
-        return allocations.stream()
-                .filter(one -> one.origin() instanceof Origin.Pod pod
-                        && !pod.consents().contains(Feature.RESTART))
-                .map(one -> field.get() + ": Pod " + Text.quote(one.name())
-                        + " does not allow eviction; annotate it with " + Feature.CONSENT + ": restart")
-                .limit(1)
+        return unevictable.isEmpty()
+                ? List.of()
+                : List.of(restartField.get() + ": Pod " + Text.quote(unevictable.first())
+                        + " does not allow eviction; annotate it with " + Feature.CONSENT + ": restart");
+    }
+
+    private static Resolved refused(List<Allocation> namesakes, String cause) {
+        return holding(
+                namesakes,
+                namesakes.stream()
+                        .map(one -> Mistake.on(one, nameFieldOf(one), cause).problem())
+                        .distinct()
+                        .toList());
+    }
+
+    private static String nameFieldOf(Allocation allocation) {
+        return allocation.origin() instanceof Origin.Listed listed
+                ? "allocations[" + listed.index() + "].name"
+                : "spec";
+    }
+
+    private static Resolved holding(List<Allocation> namesakes, List<Problem> problems) {
+        return new Resolved(
+                namesakes.get(0), List.of(), true, problems, 0, List.copyOf(namesakes.subList(1, namesakes.size())));
+    }
+
+    private static List<Allocation> allocationsOf(Resolved resolved) {
+        return Stream.concat(Stream.of(resolved.allocation()), resolved.namesakes().stream())
                 .toList();
     }
 
-    private Stream<CheckTemplate> checks() {
-        return services.stream().flatMap(service -> service.checks().stream());
+    private static boolean awaitsGate(Resolved resolved) {
+        return resolved.allocation().origin() instanceof Origin.Pod pod && pod.awaitsGate();
+    }
+
+    private static @Nullable Instant startOf(Resolved resolved) {
+        return resolved.allocation().origin() instanceof Origin.Pod pod ? pod.startedAt() : null;
     }
 }

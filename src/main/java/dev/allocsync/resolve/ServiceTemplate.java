@@ -3,7 +3,9 @@ package dev.allocsync.resolve;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Multiset;
 import com.google.common.net.HostAndPort;
 import dev.allocsync.api.AddressMode;
 import dev.allocsync.api.ServiceSpec;
@@ -11,20 +13,26 @@ import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
+import dev.allocsync.model.Fingerprint;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Marks;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One item of {@code services}, checked and parsed once for all allocations. */
@@ -47,9 +55,6 @@ final class ServiceTemplate {
     private final Map<String, Template> taggedAddresses = new HashMap<>();
     private final List<CheckTemplate> checks = new ArrayList<>();
 
-    /** Where an instance is advertised. {@code overridden} tells that the service has an address of its own. */
-    record Place(String address, int port, PortRef portRef, boolean overridden) {}
-
     /** Notes each mistake of the spec in {@code mistakes}; the template is of no use if there is any. */
     ServiceTemplate(Install install, WorkloadKey workload, WorkloadSpec whole, int index, Mistakes mistakes) {
         this.install = install;
@@ -60,7 +65,7 @@ final class ServiceTemplate {
         port = mistakes.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
         address = spec.address().isEmpty()
                 ? null
-                : mistakes.template(field + ".address", spec.address(), workload, Hosts::flawOf);
+                : mistakes.template(field + ".address", spec.address(), workload, ServiceTemplate::flawOfHost);
         tags = mistakes.templates(field + ".tags", spec.tags(), workload, Template.Rule.ANY);
         canaryTags = mistakes.templates(field + ".canaryTags", spec.canaryTags(), workload, Template.Rule.ANY);
         meta = meta(field + ".meta", spec.meta(), mistakes);
@@ -92,11 +97,12 @@ final class ServiceTemplate {
                     workload,
                     whole,
                     spec,
+                    port,
                     field + ".checks[" + i + "]",
                     spec.checks().get(i),
                     mistakes));
         }
-        CheckList.requireDistinctNames(checks, mistakes);
+        requireDistinctCheckNames(mistakes);
     }
 
     String field() {
@@ -112,36 +118,53 @@ final class ServiceTemplate {
         return name.constant().map(text -> text.toLowerCase(Locale.ROOT) + ":" + port.key());
     }
 
+    boolean followsReadiness() {
+        return spec.readiness() != ServiceSpec.Readiness.NONE;
+    }
+
+    /** Its name on each allocation that gives it one. */
+    Stream<String> namesOn(List<Allocation> allocations) {
+        return name.constant()
+                .map(Stream::of)
+                .orElseGet(() -> allocations.stream().flatMap(allocation -> {
+                    try {
+                        return Stream.of(name.expand(scopeOf(allocation)));
+                    } catch (Mistake nameless) {
+                        return Stream.empty();
+                    }
+                }));
+    }
+
     Scope scopeOf(Allocation allocation) {
-        return new Scope(allocation, allocation.network(mode(), field + ".addressMode"));
+        return new Scope(allocation, mode(), field + ".addressMode");
     }
 
     Instance instance(Scope scope) {
         Allocation allocation = scope.allocation();
         boolean addressless = address != null && scope.network().address().isEmpty();
-        String own = addressless ? "" : allocation.addressOn(scope.network(), field);
-        Place place = new Place(
-                address == null ? own : Hosts.canonical(address.expand(scope)),
-                port.on(scope.network(), allocation, field + ".port"),
-                port,
-                address != null);
-        Definition definition = definition(scope, place).marked(install.clusterId(), workload, allocation.name(), own);
+        String own = addressless ? "" : scope.addressOn(scope.network(), field);
+        String host = address == null ? own : Hosts.canonical(address.expand(scope));
+        Definition definition = definition(scope, host, port.on(scope.network(), allocation, field + ".port"))
+                .marked(install.clusterId(), workload, allocation.name(), own);
         String id = Marks.instanceId(install.clusterId(), workload, allocation.name(), definition.name(), port.key());
-        List<Check> all = CheckList.resolve(checks, id, scope, place);
-        if (spec.readiness() != ServiceSpec.Readiness.NONE) {
+        List<Check> all = checksOf(id, definition, scope);
+        if (followsReadiness() && !(allocation.origin() instanceof Origin.Listed)) {
             String container = spec.readiness() == ServiceSpec.Readiness.CONTAINER ? spec.container() : "";
-            ReadinessCheck.of(id, place.address(), allocation, container, field).ifPresent(all::add);
+            if (!container.isEmpty() && allocation.origin() instanceof Origin.Pod pod) {
+                scope.requireContainer(pod, container, field + ".container");
+            }
+            all.add(ReadinessCheck.of(id, host, allocation, container, field));
         }
         return new Instance(id, definition, List.copyOf(all), field);
     }
 
-    private Definition definition(Scope scope, Place place) {
+    private Definition definition(Scope scope, String host, int number) {
         boolean canary = scope.allocation().canary();
         ServiceSpec.Weights weights = requireNonNullElse(spec.weights(), new ServiceSpec.Weights(1, 1));
         return new Definition(
                 name.expand(scope),
-                place.address(),
-                place.port(),
+                host,
+                number,
                 List.copyOf(Template.expand(canary && !canaryTags.isEmpty() ? canaryTags : tags, scope).stream()
                         .filter(tag -> !tag.isEmpty())
                         .toList()),
@@ -152,7 +175,65 @@ final class ServiceTemplate {
                 requireNonNullElse(weights.warning(), 1),
                 Map.copyOf(Maps.transformValues(
                         taggedAddresses,
-                        value -> tagged(value.expand(scope), place.port()).orElseThrow())));
+                        value -> tagged(value.expand(scope), number).orElseThrow())));
+    }
+
+    private void requireDistinctCheckNames(Mistakes mistakes) {
+        Set<String> seen = new HashSet<>();
+        for (CheckTemplate check : checks) {
+            check.name()
+                    .constant()
+                    .filter(text -> !text.isEmpty())
+                    .ifPresent(text -> mistakes.unless(
+                            seen.add(text),
+                            check.field() + ".name",
+                            "another check of the service is named " + Text.quote(text)));
+        }
+    }
+
+    /** Gives the checks of one instance their names and IDs. */
+    private List<Check> checksOf(String instanceId, Definition definition, Scope scope) {
+        List<String> given =
+                checks.stream().map(template -> template.name().expand(scope)).toList();
+        Set<String> names = new HashSet<>(given);
+        Multiset<String> hashes = HashMultiset.create();
+        List<Check> all = new ArrayList<>();
+        for (int i = 0; i < checks.size(); i++) {
+            CheckTemplate template = checks.get(i);
+            String checkName = given.get(i);
+            if (!checkName.isEmpty() && given.indexOf(checkName) < i) {
+                throw Mistake.on(
+                        scope.allocation(),
+                        template.field() + ".name",
+                        "gives " + Text.quote(checkName) + ", the name of another check");
+            }
+            Probe.Periodic probe = template.probe(scope, definition);
+            // A made-up name stays out of the hash: it shifts when an earlier check is removed.
+            String hash =
+                    CheckTemplate.fingerprint(checkName, probe, definition)
+                    .with("fragment", template.fragment())
+                    .hash();
+            int twins = hashes.add(hash, 1);
+            String id = Marks.checkId(
+                    instanceId,
+                    twins == 0
+                            ? hash
+                            : new Fingerprint()
+                                    .with("twin", hash)
+                                    .with("ordinal", twins, 0)
+                                    .hash());
+            all.add(template.check(
+                    id, checkName.isEmpty() ? freeName(template.typeWord() + " check", names) : checkName, probe));
+        }
+        return all;
+    }
+
+    private static String freeName(String stem, Set<String> taken) {
+        String checkName = stem;
+        for (int ordinal = 2; !taken.add(checkName); ordinal++) {
+            checkName = stem + " " + ordinal;
+        }
+        return checkName.intern();
     }
 
     private AddressMode mode() {
@@ -182,6 +263,10 @@ final class ServiceTemplate {
         });
         templates.remove(Marks.SOURCE);
         return templates;
+    }
+
+    private static Optional<String> flawOfHost(String host) {
+        return Hosts.isValid(host) ? Optional.empty() : Optional.of(Scope.NO_HOST);
     }
 
     private static Optional<String> flawOfName(String name) {

@@ -3,7 +3,6 @@ package dev.allocsync.resolve;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.allocsync.model.Mistake;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import java.util.ArrayList;
@@ -110,13 +109,12 @@ final class Template {
             return scope -> scope.allocation().labels().getOrDefault(key, "");
         }
         if (name.startsWith("port.") && !key.isEmpty()) {
-            PortRef port = new PortRef.Label(key);
-            return scope -> Integer.toString(port.on(scope.network(), scope.allocation(), field));
+            return scope -> Integer.toString(PortRef.labelled(key, scope.network(), scope.allocation(), field));
         }
         return switch (name) {
             case "allocation.name" -> scope -> scope.allocation().name();
             case "allocation.node" -> scope -> scope.allocation().node();
-            case "allocation.address" -> scope -> scope.allocation().addressOn(scope.network(), field);
+            case "allocation.address" -> scope -> scope.addressOn(scope.network(), field);
             default ->
                 throw new Mistake(
                         field,

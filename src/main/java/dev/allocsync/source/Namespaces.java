@@ -8,6 +8,9 @@ import java.util.Set;
 
 /** The namespaces that an install watches: those listed, or all if none is. */
 public record Namespaces(Set<String> listed) {
+    /** The scope that stands for all namespaces, and for what has none. */
+    static final String CLUSTER = "";
+
     public boolean isAll() {
         return listed.isEmpty();
     }
@@ -18,10 +21,19 @@ public record Namespaces(Set<String> listed) {
 
     /** What to list or watch, so that Roles suffice when namespaces are listed. */
     public <T, L, R extends Resource<T>> List<AnyNamespaceOperation<T, L, R>> scopesOf(MixedOperation<T, L, R> kind) {
-        return isAll()
-                ? List.of(kind.inAnyNamespace())
-                : listed.stream()
-                        .<AnyNamespaceOperation<T, L, R>>map(kind::inNamespace)
-                        .toList();
+        return scopes().stream().map(scope -> select(kind, scope)).toList();
+    }
+
+    public static <T, L, R extends Resource<T>> AnyNamespaceOperation<T, L, R> select(
+            MixedOperation<T, L, R> kind, String scope) {
+        return scope.equals(CLUSTER) ? kind.inAnyNamespace() : kind.inNamespace(scope);
+    }
+
+    Set<String> scopes() {
+        return isAll() ? Set.of(CLUSTER) : listed;
+    }
+
+    String scopeOf(String namespace) {
+        return isAll() ? CLUSTER : namespace;
     }
 }

@@ -5,90 +5,133 @@ import static java.util.Objects.requireNonNull;
 import dev.allocsync.api.Selector;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes allocations of Pods. It guards who selects what, so that a Pod's change wakes only those it concerns. */
 public final class Pods implements AutoCloseable {
-    private final PrunedCache<Pod, PodView> mirror = new PrunedCache<>(Pod::new, PodView::of, this::changed);
-    private final Map<String, Map<WorkloadKey, Selection>> selections = new ConcurrentHashMap<>();
+    final PrunedCache<Pod, CachedPod> cache = new PrunedCache<>(Pod::new, CachedPod::of, this::changed, this::wakeAll);
+    private final Map<String, Set<PodSource>> sources = new ConcurrentHashMap<>();
     private final Consumer<WorkloadKey> wake;
-
-    /** One workload's selectors, and what they last gave. */
-    private static final class Selection {
-        final WorkloadSpec spec;
-        final AtomicBoolean outdated = new AtomicBoolean(true);
-        volatile List<Allocation> allocations = List.of();
-
-        Selection(WorkloadSpec spec) {
-            this.spec = spec;
-        }
-
-        boolean selects(@Nullable PodView pod) {
-            return pod != null && pod.allocation() != null && Selectors.matches(spec.podSelector(), pod.labels());
-        }
-    }
 
     Pods(Consumer<WorkloadKey> wake) {
         this.wake = wake;
     }
 
     CompletableFuture<Void> start(KubernetesClient client, Namespaces namespaces) {
-        return mirror.start(namespaces.scopesOf(client.pods()));
+        return cache.start(namespaces, scope -> Namespaces.select(client.pods(), scope));
     }
 
-    public Optional<PodView> get(String namespace, String name) {
-        return mirror.get(namespace, name);
+    public Optional<CachedPod> get(String namespace, String name) {
+        return cache.get(namespace, name);
     }
 
     /** Also those that are no allocation. */
-    public Stream<PodView> matching(String namespace, @Nullable Selector selector) {
-        return mirror.in(namespace).stream().filter(pod -> Selectors.matches(selector, pod.labels()));
+    public Stream<CachedPod> matching(String namespace, @Nullable Selector selector) {
+        return cache.in(namespace).stream().filter(pod -> pod.matches(selector));
     }
 
-    List<Allocation> selectedBy(WorkloadKey key, WorkloadSpec spec) {
-        // The selection is noted before the Pods are read, so that no change falls between the two.
-        Selection selection = selections
-                .computeIfAbsent(key.namespace(), unused -> new ConcurrentHashMap<>())
-                .compute(
-                        key, (unused, known) -> known != null && known.spec.equals(spec) ? known : new Selection(spec));
-        if (selection.outdated.getAndSet(false)) {
-            selection.allocations = mirror.in(key.namespace()).stream()
-                    .filter(selection::selects)
-                    .map(pod -> requireNonNull(pod.allocation()))
-                    .map(allocation -> Selectors.matches(spec.canarySelector(), allocation.labels())
-                            ? allocation.asCanary()
-                            : allocation)
-                    .toList();
-        }
-        return selection.allocations;
+    /** False while the Pods may not be read, so that what is known of them may be stale. */
+    public boolean isCurrent(String namespace) {
+        return cache.isCurrent(namespace);
     }
 
-    void forget(WorkloadKey key) {
-        Optional.ofNullable(selections.get(key.namespace())).ifPresent(inNamespace -> inNamespace.remove(key));
+    AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
+        // It is noted before the Pods are read, so that no change falls between the two.
+        PodSource source = new PodSource(key, spec);
+        sources.computeIfAbsent(key.namespace(), unused -> ConcurrentHashMap.newKeySet())
+                .add(source);
+        return source;
     }
 
     @Override
     public void close() {
-        mirror.close();
+        cache.close();
     }
 
-    private void changed(String namespace, @Nullable PodView before, @Nullable PodView after) {
-        selections.getOrDefault(namespace, Map.of()).forEach((key, selection) -> {
-            if (selection.selects(before) || selection.selects(after)) {
-                selection.outdated.set(true);
-                wake.accept(key);
+    private void changed(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {
+        for (PodSource source : sources.getOrDefault(namespace, Set.of())) {
+            source.allocationOf(after).or(() -> source.allocationOf(before)).ifPresent(allocation -> {
+                source.noteChange(allocation.name());
+                wake.accept(source.key);
+            });
+        }
+    }
+
+    private void wakeAll() {
+        sources.values().forEach(inNamespace -> inNamespace.forEach(source -> wake.accept(source.key)));
+    }
+
+    /** The Pods that one workload selects. It guards the names of those that have changed since it was read. */
+    private final class PodSource implements AllocationSource {
+        private final WorkloadKey key;
+        private final WorkloadSpec spec;
+        private Set<String> changed = new TreeSet<>();
+
+        PodSource(WorkloadKey key, WorkloadSpec spec) {
+            this.key = key;
+            this.spec = spec;
+        }
+
+        @Override
+        public Found read(boolean all) {
+            Set<String> names = takeChanges();
+            Optional<Problem> problem = cache.problemIn(key.namespace(), "podSelector");
+            if (problem.isPresent()) {
+                return Found.unknown(problem.get());
             }
-        });
+            if (all) {
+                return Found.all(
+                        cache.in(key.namespace()).stream()
+                                .flatMap(pod -> allocationOf(pod).stream())
+                                .toList(),
+                        null);
+            }
+            List<Allocation> allocations = new ArrayList<>();
+            Set<String> gone = new HashSet<>();
+            for (String name : names) {
+                get(key.namespace(), name)
+                        .flatMap(this::allocationOf)
+                        .ifPresentOrElse(allocations::add, () -> gone.add(name));
+            }
+            return Found.changes(allocations, gone);
+        }
+
+        @Override
+        public void close() {
+            requireNonNull(sources.get(key.namespace())).remove(this);
+        }
+
+        Optional<Allocation> allocationOf(@Nullable CachedPod pod) {
+            if (pod == null || pod.allocation() == null || !pod.matches(spec.podSelector())) {
+                return Optional.empty();
+            }
+            return Optional.of(
+                    pod.matches(spec.canarySelector()) ? pod.allocation().asCanary() : pod.allocation());
+        }
+
+        synchronized void noteChange(String name) {
+            changed.add(name);
+        }
+
+        private synchronized Set<String> takeChanges() {
+            Set<String> taken = changed;
+            changed = new TreeSet<>();
+            return taken;
+        }
     }
 }

@@ -2,8 +2,13 @@ package dev.allocsync.source;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.Throwables;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
+import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.fabric8.kubernetes.client.informers.cache.ItemStore;
@@ -19,41 +24,73 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows one kind of resource, and keeps only a small view of each. It guards those views: they change on the
- * informers' threads and are read on any.
+ * Follows one kind of resource, and keeps only a small view of each. It guards those views, and whether each scope (a
+ * namespace, or the cluster) can be believed: they change on the informers' threads and are read on any.
  */
 public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseable {
     private static final long PAGE = 500;
+    private static final Executor IN_A_WHILE = CompletableFuture.delayedExecutor(250, TimeUnit.MILLISECONDS);
 
     private final Supplier<R> blank;
     private final Function<R, V> prune;
     private final Listener<V> listener;
+    private final Runnable onAccessChange;
     private final Map<String, NavigableMap<String, V>> byNamespace = new ConcurrentHashMap<>();
     private final List<SharedIndexInformer<R>> informers = new CopyOnWriteArrayList<>();
+
+    /** For each scope that was started, its first answer. */
+    private final Map<String, CompletableFuture<Void>> answered = new ConcurrentHashMap<>();
+
+    private final Set<String> listed = ConcurrentHashMap.newKeySet();
+    private final Set<String> forbidden = ConcurrentHashMap.newKeySet();
 
     public interface Listener<V> {
         /** Called after the change can be read, and only if the view has changed. */
         void changed(String namespace, @Nullable V before, @Nullable V after);
     }
 
-    public PrunedCache(Supplier<R> blank, Function<R, V> prune, Listener<V> listener) {
+    /** @param onAccessChange called when a scope has been listed, becomes forbidden, or is allowed again */
+    public PrunedCache(Supplier<R> blank, Function<R, V> prune, Listener<V> listener, Runnable onAccessChange) {
         this.blank = blank;
         this.prune = prune;
         this.listener = listener;
+        this.onAccessChange = onAccessChange;
     }
 
-    /** Completes once everything is listed. It never gives up. */
-    public CompletableFuture<Void> start(List<? extends Informable<R>> scopes) {
-        return CompletableFuture.allOf(
-                scopes.stream().map(scope -> start(scope, failure -> {})).toArray(CompletableFuture<?>[]::new));
+    /** Completes once each scope is listed or turns out to be forbidden. It never gives up. */
+    public CompletableFuture<Void> start(Namespaces namespaces, Function<String, Informable<R>> select) {
+        return CompletableFuture.allOf(namespaces.scopes().stream()
+                .map(scope -> start(scope, () -> select.apply(scope)))
+                .toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** Why what is held of the namespace may be incomplete or stale, as a problem of that field. */
+    public Optional<Problem> problemIn(String namespace, String field) {
+        if (isCurrent(namespace)) {
+            return Optional.empty();
+        }
+        String plural = HasMetadata.getPlural(blank.get().getClass());
+        if (!covers(forbidden, namespace)) {
+            return Optional.of(new Problem(Reason.PROGRESSING, "listing the " + plural));
+        }
+        String where = forbidden.contains(Namespaces.CLUSTER) ? "; grant that in a ClusterRole" : " in " + namespace;
+        return Optional.of(Problem.at(
+                Reason.PERMISSION_DENIED,
+                field,
+                "nothing is changed until the operator may list and watch " + plural + where));
+    }
+
+    boolean isCurrent(String namespace) {
+        return covers(listed, namespace) && !covers(forbidden, namespace);
     }
 
     public Optional<V> get(String namespace, String name) {
@@ -76,17 +113,66 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
         informers.forEach(SharedIndexInformer::close);
     }
 
-    CompletableFuture<Void> start(Informable<R> scope, Consumer<Throwable> onFailure) {
-        SharedIndexInformer<R> informer = scope.withLimit(PAGE)
+    /** Only the first call for a scope starts anything. */
+    CompletableFuture<Void> start(String scope, Supplier<Informable<R>> resources) {
+        CompletableFuture<Void> answer = new CompletableFuture<>();
+        CompletableFuture<Void> earlier = answered.putIfAbsent(scope, answer);
+        if (earlier != null) {
+            return earlier;
+        }
+        SharedIndexInformer<R> informer = resources
+                .get()
+                .withLimit(PAGE)
                 .runnableInformer(0)
                 .removeNamespaceIndex()
-                .itemStore(new Store())
-                .exceptionHandler((started, failure) -> {
-                    onFailure.accept(failure);
-                    return true;
-                });
+                .itemStore(new Store());
+        informer.exceptionHandler((started, failure) -> {
+            if (isForbidden(failure) && forbidden.add(scope)) {
+                onAccessChange.run();
+                answer.complete(null);
+                awaitRight(scope, informer);
+            }
+            return true;
+        });
         informers.add(informer);
-        return informer.start().toCompletableFuture();
+        // As it always tries again, its start fails only by being closed.
+        Daemons.fatalIfFails(informer.start().handle((started, closed) -> {
+            if (closed == null) {
+                noteListed(scope);
+            }
+            return answer.complete(null);
+        }));
+        return answer;
+    }
+
+    void noteListed(String scope) {
+        answered.putIfAbsent(scope, CompletableFuture.completedFuture(null));
+        listed.add(scope);
+        onAccessChange.run();
+    }
+
+    /** An informer tells of failures, but not of their end. It watches again only after it has listed again. */
+    private void awaitRight(String scope, SharedIndexInformer<R> informer) {
+        Daemons.fatalIfFails(CompletableFuture.runAsync(
+                () -> {
+                    if (informer.isWatching()) {
+                        forbidden.remove(scope);
+                        onAccessChange.run();
+                    } else if (informer.isRunning()) {
+                        awaitRight(scope, informer);
+                    }
+                },
+                IN_A_WHILE));
+    }
+
+    /** Whether the API server answered 403. */
+    public static boolean isForbidden(Throwable failure) {
+        return Throwables.getCausalChain(failure).stream()
+                .anyMatch(cause -> cause instanceof KubernetesClientException refusal && refusal.getCode() == 403);
+    }
+
+    private static boolean covers(Set<String> scopes, String namespace) {
+        return scopes.contains(namespace) || scopes.contains(Namespaces.CLUSTER);
     }
 
     /** One for each informer, which removes from its store whatever its own list lacks. */
@@ -150,7 +236,7 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
         }
     }
 
-    private void change(String key, @Nullable V after) {
+    void change(String key, @Nullable V after) {
         String namespace = namespaceOf(key);
         NavigableMap<String, V> views = byNamespace.computeIfAbsent(namespace, unused -> new ConcurrentSkipListMap<>());
         V before = views.get(nameOf(key));

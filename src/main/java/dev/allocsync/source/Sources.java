@@ -3,15 +3,10 @@ package dev.allocsync.source;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
-import dev.allocsync.model.Desired;
-import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.resolve.Resolver;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** Gives each workload its allocations, and wakes it when they may have changed. */
 public final class Sources implements AutoCloseable {
@@ -20,25 +15,6 @@ public final class Sources implements AutoCloseable {
     private final Pods pods;
     private final Services services;
 
-    /**
-     * @param problem why none can be registered; the allocations then only keep what they have
-     * @param known false while a cache is filling or forbidden: Consul must then be left as it is
-     */
-    public record Found(
-            List<Allocation> allocations, @Nullable Problem problem, boolean known) {
-        Found(List<Allocation> allocations, @Nullable Problem problem) {
-            this(allocations, problem, true);
-        }
-
-        public Desired resolveWith(Resolver resolver) {
-            return problem == null ? resolver.resolve(allocations) : resolver.hold(allocations, problem);
-        }
-
-        static Found unknown(Problem why) {
-            return new Found(List.of(), why, false);
-        }
-    }
-
     public Sources(KubernetesClient client, Namespaces namespaces, Consumer<WorkloadKey> wake) {
         this.client = client;
         this.namespaces = namespaces;
@@ -46,7 +22,7 @@ public final class Sources implements AutoCloseable {
         this.services = new Services(client, namespaces, wake);
     }
 
-    /** Nothing may be asked before this completes: a cache that is still filling would look like Pods that are gone. */
+    /** Completes once the Pods of each namespace are listed, or turn out to be forbidden. */
     public CompletableFuture<Void> start() {
         return pods.start(client, namespaces);
     }
@@ -59,23 +35,19 @@ public final class Sources implements AutoCloseable {
         return services;
     }
 
-    public Found allocationsOf(WorkloadKey key, WorkloadSpec spec) {
+    /** The caller closes it once that version of the spec is of no more use. */
+    public AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
         if (spec.podSelector() != null) {
-            services.forget(key);
-            return new Found(pods.selectedBy(key, spec), null);
+            return pods.open(key, spec);
         }
         ServiceRef reference = spec.serviceRef();
-        if (reference != null) {
-            pods.forget(key);
-            return services.referredBy(key, reference);
-        }
-        forget(key);
-        return new Found(Allocation.listedIn(spec), null);
+        return reference != null ? services.open(key, reference) : listedIn(spec);
     }
 
-    public void forget(WorkloadKey key) {
-        pods.forget(key);
-        services.forget(key);
+    private static AllocationSource listedIn(WorkloadSpec spec) {
+        return all -> all
+                ? AllocationSource.Found.all(Allocation.listedIn(spec), null)
+                : AllocationSource.Found.unchanged(null);
     }
 
     @Override

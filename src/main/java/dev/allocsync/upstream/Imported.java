@@ -1,8 +1,10 @@
 package dev.allocsync.upstream;
 
+import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Namespaces;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -13,12 +15,19 @@ import java.util.function.Consumer;
  */
 record Imported(ImportedServices services, ImportedSlices slices) {
     /** @param onChange must not block */
-    Imported(KubernetesClient client, Consumer<WorkloadKey> onChange) {
-        this(new ImportedServices(client, onChange), new ImportedSlices(client, onChange));
+    Imported(KubernetesClient client, Consumer<WorkloadKey> onChange, Runnable onAccessChange) {
+        this(
+                new ImportedServices(client, onChange, onAccessChange),
+                new ImportedSlices(client, onChange, onAccessChange));
     }
 
     CompletableFuture<Void> start(Namespaces namespaces) {
         return CompletableFuture.allOf(services.start(namespaces), slices.start(namespaces));
+    }
+
+    /** Why the caches cannot be believed. */
+    Optional<Problem> problemIn(String namespace) {
+        return services.problemIn(namespace).or(() -> slices.problemIn(namespace));
     }
 
     boolean hasAnyOf(Owner owner) {

@@ -1,6 +1,7 @@
 package dev.allocsync.upstream;
 
 import com.google.common.base.Strings;
+import dev.allocsync.model.Problem;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Namespaces;
@@ -14,6 +15,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -42,20 +44,24 @@ final class ImportedServices {
     }
 
     /** @param onChange must not block */
-    ImportedServices(KubernetesClient client, Consumer<WorkloadKey> onChange) {
+    ImportedServices(KubernetesClient client, Consumer<WorkloadKey> onChange, Runnable onAccessChange) {
         this.client = client;
         services = new PrunedCache<>(
                 Service::new,
                 View::of,
                 (namespace, before, after) -> Stream.of(before, after)
                         .filter(Objects::nonNull)
-                        .forEach(view -> onChange.accept(view.owner().key())));
+                        .forEach(view -> onChange.accept(view.owner().key())),
+                onAccessChange);
     }
 
     CompletableFuture<Void> start(Namespaces namespaces) {
-        return services.start(namespaces.scopesOf(client.services()).stream()
-                .map(scope -> scope.withLabel(Owner.LABEL))
-                .toList());
+        return services.start(
+                namespaces, scope -> Namespaces.select(client.services(), scope).withLabel(Owner.LABEL));
+    }
+
+    Optional<Problem> problemIn(String namespace) {
+        return services.problemIn(namespace, "upstreams");
     }
 
     boolean hasAnyOf(Owner owner) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import com.google.common.base.Strings;
+import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.source.PrunedCache;
@@ -22,6 +23,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -60,20 +62,26 @@ final class ImportedSlices {
     }
 
     /** @param onChange must not block */
-    ImportedSlices(KubernetesClient client, Consumer<WorkloadKey> onChange) {
+    ImportedSlices(KubernetesClient client, Consumer<WorkloadKey> onChange, Runnable onAccessChange) {
         this.client = client;
         slices = new PrunedCache<>(
                 EndpointSlice::new,
                 View::of,
                 (namespace, before, after) -> Stream.of(before, after)
                         .filter(Objects::nonNull)
-                        .forEach(view -> onChange.accept(view.owner().key())));
+                        .forEach(view -> onChange.accept(view.owner().key())),
+                onAccessChange);
     }
 
     CompletableFuture<Void> start(Namespaces namespaces) {
-        return slices.start(namespaces.scopesOf(client.discovery().v1().endpointSlices()).stream()
-                .map(scope -> scope.withLabel(Owner.LABEL))
-                .toList());
+        return slices.start(
+                namespaces,
+                scope -> Namespaces.select(client.discovery().v1().endpointSlices(), scope)
+                        .withLabel(Owner.LABEL));
+    }
+
+    Optional<Problem> problemIn(String namespace) {
+        return slices.problemIn(namespace, "upstreams");
     }
 
     boolean hasAnyOf(Owner owner) {

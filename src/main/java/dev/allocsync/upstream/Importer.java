@@ -141,6 +141,10 @@ final class Importer {
 
     /** No upstream holds up another. */
     private List<Outcome> walk(Wish asked) {
+        Optional<Problem> unreadable = parts.imported().problemIn(key.namespace());
+        if (unreadable.isPresent()) {
+            return List.of(new Outcome(Optional.empty(), unreadable, Outcome.Retry.NEEDED));
+        }
         List<Outcome> outcomes = new ArrayList<>();
         if (!(asked.access() instanceof Access.Withheld)) {
             for (Upstream upstream : asked.upstreams().valid()) {

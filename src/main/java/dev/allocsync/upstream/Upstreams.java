@@ -49,7 +49,8 @@ public final class Upstreams {
         parts = new Importer.Parts(
                 discovery,
                 watches,
-                new Imported(kubernetes, this::lookAgain),
+                new Imported(
+                        kubernetes, this::lookAgain, () -> importers.values().forEach(Importer::lookAgain)),
                 interval,
                 Daemons.pool("upstream", 6),
                 mayWrite,

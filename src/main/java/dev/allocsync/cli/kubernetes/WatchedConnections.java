@@ -4,13 +4,17 @@ import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import com.google.common.reflect.Reflection;
 import dev.allocsync.threads.Daemons;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.WebSocket;
+import io.fabric8.kubernetes.client.http.WebSocketHandshakeException;
 import io.fabric8.kubernetes.client.utils.HttpClientUtils;
 import java.lang.reflect.InvocationTargetException;
+import java.net.ProtocolException;
 import java.net.URI;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -64,7 +68,32 @@ final class WatchedConnections implements HttpClient.Factory {
 
         @Override
         public CompletableFuture<WebSocket> buildAsync(WebSocket.Listener listener) {
-            return builder.buildAsync(isWatch ? new Watchdog(listener, timer) : listener);
+            if (!isWatch) {
+                return builder.buildAsync(listener);
+            }
+            CompletableFuture<WebSocket> socket = new CompletableFuture<>();
+            var unused = builder.buildAsync(new Watchdog(listener, timer)).whenComplete((opened, failure) -> {
+                if (failure == null) {
+                    socket.complete(opened);
+                } else {
+                    socket.completeExceptionally(fatalIfForbidden(failure));
+                }
+            });
+            return socket;
+        }
+
+        /**
+         * Fabric8 resumes a watch that is refused for ever and in silence, while its cache goes stale. Only a protocol
+         * error makes it tell the informer, which then lists again.
+         */
+        private static Throwable fatalIfForbidden(Throwable failure) {
+            Throwable cause =
+                    failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+            return cause instanceof WebSocketHandshakeException refusal
+                            && refusal.getResponse().code() == 403
+                    ? new ProtocolException()
+                            .initCause(new KubernetesClientException("the watch is forbidden", 403, null))
+                    : cause;
         }
 
         @Override

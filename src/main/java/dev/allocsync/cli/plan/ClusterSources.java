@@ -9,6 +9,7 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
+import dev.allocsync.source.AllocationSource;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.source.Sources;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
@@ -39,8 +40,15 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
     /** @throws KubernetesClientException if the cluster does not tell */
     @Override
     public Desired resolve(WorkloadKey key, WorkloadSpec spec, Resolver resolver) {
-        Sources sources = byNamespace.computeIfAbsent(key.namespace(), this::start);
-        Sources.Found found = sources.allocationsOf(key, spec);
+        try (AllocationSource source =
+                byNamespace.computeIfAbsent(key.namespace(), this::start).open(key, spec)) {
+            AllocationSource.Found found = awaitKnown(source);
+            return resolver.resolve(found.allocations(), found.problem());
+        }
+    }
+
+    private AllocationSource.Found awaitKnown(AllocationSource source) {
+        AllocationSource.Found found = source.read(true);
         while (!found.known()) {
             Problem why = requireNonNull(found.problem());
             if (why.reason() != Reason.PROGRESSING
@@ -48,9 +56,9 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
                 throw new KubernetesClientException(
                         why.reason() == Reason.PROGRESSING ? "timed out " + why.message() : why.message());
             }
-            found = sources.allocationsOf(key, spec);
+            found = source.read(true);
         }
-        return found.resolveWith(resolver);
+        return found;
     }
 
     @Override
@@ -59,7 +67,7 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
     }
 
     private Sources start(String namespace) {
-        // The sources would retry a refusal for ever.
+        // The sources would keep trying a cluster that does not answer.
         client.get()
                 .pods()
                 .inNamespace(namespace)

@@ -117,7 +117,7 @@ final class Replica {
                 install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, workloads::wake, meters);
         reconciler = new WorkloadReconciler(
                 new Finalizer(kubernetes),
-                new Declarations(install, sources),
+                new Declarations(install, sources, workloads::all, workloads::wake),
                 identities,
                 upstreams,
                 sync,

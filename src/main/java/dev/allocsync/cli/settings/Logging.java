@@ -29,6 +29,7 @@ public final class Logging {
     public static void configure(Format format, org.slf4j.event.Level level) {
         LoggerContext context = (LoggerContext) LoggerFactory.getILoggerFactory();
         context.reset();
+        context.addTurboFilter(new InformerFailures());
         Encoder<ILoggingEvent> encoder = format == Format.JSON ? json() : text();
         encoder.setContext(context);
         encoder.start();

@@ -5,7 +5,7 @@ import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.controller.Events;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.source.ServiceView;
+import dev.allocsync.source.CachedService;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.OwnerReference;
@@ -54,7 +54,7 @@ final class OwnedWorkloads {
     }
 
     /** @throws KubernetesClientException if it is worth trying again */
-    void reconcile(WorkloadKey key, @Nullable ServiceView service, @Nullable ConsulWorkload existing) {
+    void reconcile(WorkloadKey key, @Nullable CachedService service, @Nullable ConsulWorkload existing) {
         if (service == null) {
             warned.remove(key);
             remove(existing);
@@ -76,7 +76,7 @@ final class OwnedWorkloads {
                         service,
                         "Conflict",
                         "the Service does not own the ConsulWorkload of its name, so its annotations are not followed; "
-                                + "delete that workload, or set " + ServiceView.ANNOTATION_PREFIX
+                                + "delete that workload, or set " + CachedService.ANNOTATION_PREFIX
                                 + "service-sync to false");
                 return;
             } else {
@@ -100,7 +100,7 @@ final class OwnedWorkloads {
         }
     }
 
-    private void create(WorkloadKey key, ServiceView service, WorkloadSpec spec) {
+    private void create(WorkloadKey key, CachedService service, WorkloadSpec spec) {
         ConsulWorkload workload = new ConsulWorkload();
         workload.setMetadata(new ObjectMetaBuilder()
                 .withNamespace(key.namespace())
@@ -113,7 +113,7 @@ final class OwnedWorkloads {
         LOG.info("Created the workload from its Service");
     }
 
-    private void update(ServiceView service, ConsulWorkload existing, WorkloadSpec spec) {
+    private void update(CachedService service, ConsulWorkload existing, WorkloadSpec spec) {
         List<OwnerReference> owners = List.of(ownerOf(service));
         if (existing.isMarkedForDeletion()
                 || (spec.equals(existing.getSpec())
@@ -146,7 +146,7 @@ final class OwnedWorkloads {
         }
     }
 
-    private static OwnerReference ownerOf(ServiceView service) {
+    private static OwnerReference ownerOf(CachedService service) {
         return new OwnerReferenceBuilder()
                 .withApiVersion("v1")
                 .withKind("Service")
@@ -157,11 +157,11 @@ final class OwnedWorkloads {
                 .build();
     }
 
-    private void warnOfAnnotation(WorkloadKey key, ServiceView service, String flaw) {
+    private void warnOfAnnotation(WorkloadKey key, CachedService service, String flaw) {
         warn(key, service, "InvalidAnnotation", flaw + "; the last valid annotations stay in force");
     }
 
-    private void warn(WorkloadKey key, ServiceView service, String reason, String message) {
+    private void warn(WorkloadKey key, CachedService service, String reason, String message) {
         if (!(service.uid() + message).equals(warned.put(key, service.uid() + message))) {
             LOG.warn("{}: {}", reason, message);
             events.warning(

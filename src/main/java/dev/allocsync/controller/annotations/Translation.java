@@ -10,8 +10,8 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
-import dev.allocsync.source.Exposure;
-import dev.allocsync.source.ServiceView;
+import dev.allocsync.source.CachedService;
+import dev.allocsync.source.ServiceSource;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.List;
 import java.util.Map;
@@ -42,7 +42,7 @@ final class Translation {
     }
 
     /** Empty if the Service is not to be registered. */
-    Optional<WorkloadSpec> of(String namespace, ServiceView service) throws BadAnnotation {
+    Optional<WorkloadSpec> of(String namespace, CachedService service) throws BadAnnotation {
         if (service.isImported()
                 || !isSynced(namespace, service)
                 || (service.type().equals("ExternalName") && !service.hasExternalIps())) {
@@ -72,7 +72,7 @@ final class Translation {
         return Optional.of(spec);
     }
 
-    private boolean isSynced(String namespace, ServiceView service) throws BadAnnotation {
+    private boolean isSynced(String namespace, CachedService service) throws BadAnnotation {
         String text = service.annotations().get(SYNC);
         if (text == null) {
             return options.byDefault() && !SYSTEM_NAMESPACES.contains(namespace);
@@ -84,19 +84,19 @@ final class Translation {
         };
     }
 
-    private static ServiceRef.Expose exposeOf(ServiceView service) {
+    private static ServiceRef.Expose exposeOf(CachedService service) {
         if (service.hasExternalIps() || service.type().equals("LoadBalancer")) {
             return ServiceRef.Expose.LOAD_BALANCER;
         }
         return service.type().equals("NodePort") ? ServiceRef.Expose.NODE_PORT : ServiceRef.Expose.ENDPOINTS;
     }
 
-    private String nameOf(String namespace, ServiceView service) {
+    private String nameOf(String namespace, CachedService service) {
         String usual = options.prefix() + service.name() + (options.namespaceSuffix() ? "-" + namespace : "");
         return service.annotations().getOrDefault(NAME, usual).strip();
     }
 
-    private static @Nullable IntOrString portOf(ServiceView service) throws BadAnnotation {
+    private static @Nullable IntOrString portOf(CachedService service) throws BadAnnotation {
         String text = service.annotations().getOrDefault(PORT, "");
         if (text.isEmpty()) {
             return null;
@@ -105,7 +105,7 @@ final class Translation {
             return new IntOrString(number(PORT, text));
         }
         List<String> names = service.ports().stream()
-                .map(ServiceView.Port::name)
+                .map(CachedService.Port::name)
                 .filter(name -> !name.isEmpty())
                 .toList();
         if (!names.contains(text)) {
@@ -117,14 +117,14 @@ final class Translation {
         return new IntOrString(text);
     }
 
-    private static List<String> tagsOf(ServiceView service) {
+    private static List<String> tagsOf(CachedService service) {
         Stream<String> given = UNESCAPED_COMMA
                 .splitToStream(service.annotations().getOrDefault(TAGS, ""))
                 .map(tag -> literal(tag.replace("\\,", ",")));
         return Stream.concat(Stream.of("k8s"), given).toList();
     }
 
-    private static Map<String, String> metaOf(String namespace, ServiceView service, ServiceRef.Expose expose) {
+    private static Map<String, String> metaOf(String namespace, CachedService service, ServiceRef.Expose expose) {
         Map<String, String> meta = new TreeMap<>(Map.of("external-k8s-ns", namespace));
         service.ports().forEach(port -> meta.put("port-" + port.name(), Integer.toString(port.number())));
         service.annotations().forEach((key, value) -> {
@@ -134,16 +134,16 @@ final class Translation {
         });
         if (expose != ServiceRef.Expose.LOAD_BALANCER) {
             meta.put("external-k8s-node-name", "$(allocation.node)");
-            meta.put("external-k8s-topology-zone", "$(label." + Exposure.ZONE + ")");
+            meta.put("external-k8s-topology-zone", "$(label." + ServiceSource.ZONE + ")");
         }
         if (expose == ServiceRef.Expose.ENDPOINTS) {
-            meta.put("external-k8s-ref-name", "$(label." + Exposure.REF_NAME + ")");
-            meta.put("external-k8s-ref-kind", "$(label." + Exposure.REF_KIND + ")");
+            meta.put("external-k8s-ref-name", "$(label." + ServiceSource.REF_NAME + ")");
+            meta.put("external-k8s-ref-kind", "$(label." + ServiceSource.REF_KIND + ")");
         }
         return meta;
     }
 
-    private static ServiceSpec.@Nullable Weights weightsOf(ServiceView service) throws BadAnnotation {
+    private static ServiceSpec.@Nullable Weights weightsOf(CachedService service) throws BadAnnotation {
         String text = service.annotations().getOrDefault(WEIGHT, "");
         return text.isEmpty() ? null : new ServiceSpec.Weights(number(WEIGHT, text), null);
     }

@@ -7,9 +7,8 @@ import dev.allocsync.controller.Refusals;
 import dev.allocsync.controller.Workloads;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.source.PodView;
+import dev.allocsync.source.CachedPod;
 import dev.allocsync.source.Pods;
-import dev.allocsync.source.Selectors;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
 import dev.allocsync.sync.SyncStatuses;
@@ -79,7 +78,7 @@ public final class ReadinessGate {
                     .filter(pod -> workloads
                             .in(namespace)
                             .filter(other -> !other.isMarkedForDeletion()
-                                    && Selectors.matches(other.getSpec().podSelector(), pod.labels()))
+                                    && pod.matches(other.getSpec().podSelector()))
                             .allMatch(other -> admits(other, name, uid)))
                     .isPresent();
             if (admitted && mayWrite.getAsBoolean() && tried.putIfAbsent(uid, true) == null) {
@@ -106,7 +105,7 @@ public final class ReadinessGate {
                 .endMetadata()
                 .withNewStatus()
                 .addNewCondition()
-                .withType(PodView.GATE)
+                .withType(CachedPod.GATE)
                 .withStatus("True")
                 .withReason("Registered")
                 .withLastTransitionTime(

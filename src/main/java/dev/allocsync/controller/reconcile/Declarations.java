@@ -1,10 +1,11 @@
 package dev.allocsync.controller.reconcile;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
+import static java.util.stream.Collectors.toMap;
 
 import com.google.common.collect.Lists;
 import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.consul.Access;
 import dev.allocsync.model.Desired;
@@ -12,22 +13,62 @@ import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
+import dev.allocsync.source.AllocationSource;
 import dev.allocsync.source.Sources;
 import dev.allocsync.sync.Declaration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Turns resources into declarations. It guards the resolver of each workload's current spec. */
+/**
+ * Turns resources into declarations: a complete one for each version, and then only what has changed. It guards how far
+ * each workload has come. Calls for one workload must not overlap, and every declaration must reach the sync loop.
+ */
 public final class Declarations {
+    /** The status lists no more services than this. */
+    private static final int NAMES_IN_STATUS = 64;
+
     private final Install install;
-    private final Sources sources;
-    private final Map<WorkloadKey, Parsed> parsed = new ConcurrentHashMap<>();
+    private final BiFunction<WorkloadKey, WorkloadSpec, AllocationSource> sources;
+    private final HeapBudget budget;
+    private final Map<WorkloadKey, Declared> declared = new ConcurrentHashMap<>();
 
-    private record Parsed(Declaration.Version version, Resolver resolver) {}
+    /** What has been declared of one version of a workload. */
+    private static final class Declared {
+        final Declaration.Version version;
+        final Resolver resolver;
+        final AllocationSource source;
 
-    /** The workload's source cannot be read yet. To declare it now would remove its instances. */
+        /** How many allocations Consul held when this version was first seen. */
+        final int registered;
+
+        /** Whether the sync loop has every allocation that the resolver has. */
+        boolean inStep;
+
+        /** Of a deletion, once its allocations are known. */
+        @Nullable
+        Set<String> serviceNames;
+
+        Declared(ConsulWorkload workload, Resolver resolver, AllocationSource source) {
+            this.version = Declaration.Version.of(workload);
+            this.resolver = resolver;
+            this.source = source;
+            this.registered = workload.getStatus().services().stream()
+                    .mapToInt(service -> Math.min(service.allocations(), service.instances()))
+                    .max()
+                    .orElse(0);
+        }
+    }
+
+    /** The workload's source cannot be read now. To declare it would remove its instances, or keep stale ones. */
     static final class AllocationsUnknown extends Exception {
         private static final long serialVersionUID = 1;
 
@@ -39,45 +80,126 @@ public final class Declarations {
         }
     }
 
-    public Declarations(Install install, Sources sources) {
+    /**
+     * @param workloads all of the install; it is asked once, at the first call
+     * @param wake has a workload declared again, once there is memory for it
+     */
+    public Declarations(
+            Install install, Sources sources, Supplier<Stream<ConsulWorkload>> workloads, Consumer<WorkloadKey> wake) {
+        this(install, sources::open, Runtime.getRuntime().maxMemory(), workloads, wake);
+    }
+
+    Declarations(
+            Install install,
+            BiFunction<WorkloadKey, WorkloadSpec, AllocationSource> sources,
+            long heap,
+            Supplier<Stream<ConsulWorkload>> workloads,
+            Consumer<WorkloadKey> wake) {
         this.install = install;
         this.sources = sources;
+        budget = new HeapBudget(
+                heap,
+                () -> workloads.get().collect(toMap(WorkloadKey::of, Declarations::registeredBytes, Math::max)),
+                wake);
     }
 
     Declaration of(ConsulWorkload workload, Access access, List<Problem> problems) throws AllocationsUnknown {
         WorkloadKey key = WorkloadKey.of(workload);
-        Declaration.Version version = Declaration.Version.of(workload);
-        if (version.deleting()) {
-            forget(key);
-            return new Declaration(
-                    key,
-                    version,
-                    Desired.NOTHING,
-                    true,
-                    Set.of(),
-                    workload.getStatus().services().stream()
-                            .map(WorkloadStatus.ServiceCounts::name)
-                            .collect(toSet()),
-                    access);
+        try {
+            return workload.isMarkedForDeletion()
+                    ? deletion(key, workload, access)
+                    : next(key, workload, access, problems);
+        } catch (RuntimeException | Error fault) {
+            // A change may have been taken from the source and not passed on.
+            close(key);
+            throw fault;
         }
-        Parsed known = parsed.get(key);
-        if (known == null || !known.version().equals(version)) {
-            known = new Parsed(version, new Resolver(install, key, workload.getSpec()));
-            parsed.put(key, known);
-        }
-        Sources.Found found = sources.allocationsOf(key, workload.getSpec());
-        if (!found.known()) {
-            throw new AllocationsUnknown(requireNonNull(found.problem()));
-        }
-        Desired desired = found.resolveWith(known.resolver());
-        for (Problem problem : Lists.reverse(problems)) {
-            desired = desired.with(problem);
-        }
-        return new Declaration(key, version, desired, true, Set.of(), Set.of(), access);
     }
 
     void forget(WorkloadKey key) {
-        parsed.remove(key);
-        sources.forget(key);
+        close(key);
+        budget.release(key, 0);
+    }
+
+    private Declaration next(WorkloadKey key, ConsulWorkload workload, Access access, List<Problem> problems)
+            throws AllocationsUnknown {
+        Declared state = stateOf(key, workload);
+        boolean complete = !state.inStep;
+        AllocationSource.Found found = state.source.read(complete);
+        state.inStep = found.known();
+        if (!found.known()) {
+            throw new AllocationsUnknown(requireNonNull(found.problem()));
+        }
+        Resolver resolver = state.resolver;
+        Set<String> gone = found.removeGoneFrom(resolver);
+        if (found.problem() != null) {
+            budget.release(key, registeredBytes(workload));
+        }
+        Desired desired = resolver.update(
+                found.allocations(),
+                found.problem(),
+                allocations -> claim(workload, resolver, allocations),
+                state.registered);
+        if (complete) {
+            desired = resolver.completed(desired);
+        }
+        for (Problem problem : Lists.reverse(problems)) {
+            desired = desired.with(problem);
+        }
+        return new Declaration(key, state.version, desired, complete, complete ? Set.of() : gone, Set.of(), access);
+    }
+
+    private Optional<Problem> claim(ConsulWorkload workload, Resolver resolver, long allocations) {
+        return budget.claim(
+                WorkloadKey.of(workload),
+                allocations * resolver.instancesEach(),
+                allocations * resolver.checksEach(),
+                registeredBytes(workload));
+    }
+
+    /**
+     * The spec is asked for names only if the status had no room for all. Otherwise a name that the token never had a
+     * right to, and that was thus never registered, would keep the workload from being deleted.
+     */
+    private Declaration deletion(WorkloadKey key, ConsulWorkload workload, Access access) {
+        budget.release(key, registeredBytes(workload));
+        List<WorkloadStatus.ServiceCounts> listed = workload.getStatus().services();
+        Set<String> names = new HashSet<>(Lists.transform(listed, WorkloadStatus.ServiceCounts::name));
+        if (listed.size() < NAMES_IN_STATUS) {
+            close(key);
+        } else {
+            names.addAll(serviceNamesOf(stateOf(key, workload)));
+        }
+        return new Declaration(key, Declaration.Version.of(workload), Desired.NOTHING, true, Set.of(), names, access);
+    }
+
+    private static Set<String> serviceNamesOf(Declared state) {
+        if (state.serviceNames != null) {
+            return state.serviceNames;
+        }
+        AllocationSource.Found found = state.source.read(true);
+        Set<String> names = state.resolver.serviceNamesOn(found.allocations());
+        state.serviceNames = found.known() ? names : null;
+        return names;
+    }
+
+    private Declared stateOf(WorkloadKey key, ConsulWorkload workload) {
+        Declared state = declared.get(key);
+        if (state == null || !state.version.equals(Declaration.Version.of(workload))) {
+            close(key);
+            WorkloadSpec spec = workload.getSpec();
+            state = new Declared(workload, new Resolver(install, key, spec), sources.apply(key, spec));
+            declared.put(key, state);
+        }
+        return state;
+    }
+
+    private void close(WorkloadKey key) {
+        Optional.ofNullable(declared.remove(key)).ifPresent(state -> state.source.close());
+    }
+
+    private static long registeredBytes(ConsulWorkload workload) {
+        return HeapBudget.bytesOf(
+                workload.getStatus().instances(), workload.getStatus().checks());
     }
 }

@@ -7,7 +7,7 @@ import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Reading;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.source.PodView;
+import dev.allocsync.source.CachedPod;
 import dev.allocsync.source.Pods;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
@@ -136,7 +136,7 @@ public final class Restarts {
             grace = next.map(reading -> reading.rule().grace()).orElse(grace);
             List<EvictionLimiter.Member> members = pods.matching(
                             key.namespace(), workload.getSpec().podSelector())
-                    .filter(pod -> pod.phase() != PodView.Phase.FINISHED)
+                    .filter(pod -> pod.phase() != CachedPod.Phase.FINISHED)
                     .map(Restarts::memberOf)
                     .toList();
             if (limiter.isFree(members, grace) && next.isPresent()) {
@@ -176,22 +176,23 @@ public final class Restarts {
             return outcome;
         }
 
-        /** The Pod cache is ahead of the readings: the Pod may have withdrawn its consent, or started again. */
+        /** The Pod cache is ahead of the readings: the Pod may have withdrawn its consent, or started again. A stale one proves nothing. */
         private boolean isUnchanged(Allocation allocation) {
             return !(allocation.origin() instanceof Origin.Pod)
                     || pods.get(key.namespace(), allocation.name())
-                            .map(PodView::allocation)
+                            .filter(pod -> pods.isCurrent(key.namespace()))
+                            .map(CachedPod::allocation)
                             .filter(now -> now.origin().equals(allocation.origin()))
                             .isPresent();
         }
     }
 
-    private static EvictionLimiter.Member memberOf(PodView pod) {
+    private static EvictionLimiter.Member memberOf(CachedPod pod) {
         Allocation allocation = pod.allocation();
         return new EvictionLimiter.Member(
                 pod.uid(),
                 allocation != null && allocation.origin() instanceof Origin.Pod origin ? origin.startedAt() : null,
-                pod.phase() != PodView.Phase.LIVE,
-                pod.phase() == PodView.Phase.EVICTED);
+                pod.phase() != CachedPod.Phase.LIVE,
+                pod.phase() == CachedPod.Phase.EVICTED);
     }
 }

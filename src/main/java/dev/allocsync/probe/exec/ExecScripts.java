@@ -6,7 +6,7 @@ import dev.allocsync.model.Feature;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
 import dev.allocsync.probe.Scripts;
-import dev.allocsync.source.PodView;
+import dev.allocsync.source.CachedPod;
 import dev.allocsync.source.Pods;
 import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -90,7 +90,7 @@ public final class ExecScripts implements Scripts {
     /** The probes of a Pod that withdrew its consent go on, since its instances are held. */
     private boolean consents(Probe.Script script) {
         return pods.get(script.namespace(), script.pod())
-                .map(PodView::allocation)
+                .map(CachedPod::allocation)
                 .filter(allocation -> allocation.origin() instanceof Origin.Pod pod
                         && pod.consents().contains(Feature.EXEC))
                 .isPresent();

@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.io.ByteSource;
+import dev.allocsync.cli.files.Documents;
 import dev.allocsync.cli.files.Source;
 import dev.allocsync.model.CheckTargets;
+import dev.allocsync.model.Feature;
 import dev.allocsync.model.IdentityRule;
 import dev.allocsync.model.Install;
 import java.util.List;
@@ -48,6 +50,22 @@ class PreviewTest {
                     check: readiness
                 2 workloads, 1 instance, 1 check: valid
                 """);
+    }
+
+    @Test
+    void aScriptCheckOnTwoSourcesGivesTheUsualError() throws Exception {
+        Preview preview =
+                new Preview(new Install("c1", CheckTargets.DEFAULT, Set.of(Feature.EXEC)), IdentityRule.OFF, "default");
+        Documents.in(HEAD + """
+                spec:
+                  podSelector: {matchLabels: {app: web}}
+                  allocations: [{name: web-0, address: 192.0.2.1}]
+                  services: [{name: web, checks: [{type: script, command: "true"}]}]
+                """).forEach(document -> preview.add("web.yaml", document));
+
+        assertThat(preview.report(null).errors())
+                .map(Finding::message)
+                .contains("set at most one of allocations, podSelector and serviceRef");
     }
 
     @Test

@@ -7,7 +7,7 @@ import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Install;
-import dev.allocsync.source.ServiceView;
+import dev.allocsync.source.CachedService;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.Map;
@@ -22,10 +22,10 @@ class TranslationTest {
             throws BadAnnotation {
         Service service =
                 new KubernetesSerialization().unmarshal("metadata: {name: web, uid: u}\nspec: " + spec, Service.class);
-        annotations.forEach(
-                (key, value) -> service.getMetadata().getAnnotations().put(ServiceView.ANNOTATION_PREFIX + key, value));
+        annotations.forEach((key, value) ->
+                service.getMetadata().getAnnotations().put(CachedService.ANNOTATION_PREFIX + key, value));
         return new Translation(new Install("test", CheckTargets.DEFAULT, Set.of()), new SyncOptions("", false, true))
-                .of(namespace, ServiceView.of(service));
+                .of(namespace, CachedService.of(service));
     }
 
     @ParameterizedTest
@@ -71,6 +71,6 @@ class TranslationTest {
             """)
     void aBadAnnotationIsNamed(String key, String value, String message) {
         assertThatThrownBy(() -> translate("shop", "{ports: [{port: 80}]}", Map.of(key, value)))
-                .hasMessageStartingWith(ServiceView.ANNOTATION_PREFIX + message);
+                .hasMessageStartingWith(CachedService.ANNOTATION_PREFIX + message);
     }
 }

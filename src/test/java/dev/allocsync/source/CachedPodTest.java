@@ -8,7 +8,7 @@ import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class PodViewTest {
+class CachedPodTest {
     /** Each row has {@code ContainersReady}. The gate, where there is one, opened at 00:00:10. */
     @ParameterizedTest(name = "{0}")
     @CsvSource({
@@ -36,14 +36,14 @@ class PodViewTest {
                     - {type: Ready, status: "%s", reason: "%s", lastTransitionTime: "2030-01-01T00:00:%sZ"}
                     - {type: %s, status: "True", lastTransitionTime: "2030-01-01T00:00:10Z"}
                 """.formatted(
-                                        gate.equals("none") ? "" : "{conditionType: " + PodView.GATE + "}",
+                                        gate.equals("none") ? "" : "{conditionType: " + CachedPod.GATE + "}",
                                         ready,
                                         reason,
                                         second,
-                                        gate.equals("open") ? PodView.GATE : "PodScheduled"),
+                                        gate.equals("open") ? CachedPod.GATE : "PodScheduled"),
                         Pod.class);
 
-        Origin.Pod origin = (Origin.Pod) PodView.of(pod).allocation().origin();
+        Origin.Pod origin = (Origin.Pod) CachedPod.of(pod).allocation().origin();
 
         assertThat(origin.containersReady()).isEqualTo(passes);
         assertThat(origin.containers()).containsEntry("app", passes);

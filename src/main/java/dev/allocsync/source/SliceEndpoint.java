@@ -13,52 +13,52 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * What is kept of an EndpointSlice.
+ * What is kept of one endpoint of an EndpointSlice. An empty string is a field that it lacks.
  *
- * @param service empty if it belongs to none, or was imported from Consul
- * @param members its endpoints that are not terminating
+ * @param service the one that the slice belongs to
  */
-record SliceView(String service, List<Member> members) {
-    /** An empty string is a field that the endpoint lacks. */
-    record Member(
-            String family,
-            String address,
-            Map<String, Integer> ports,
-            boolean ready,
-            String refKind,
-            String refName,
-            String node,
-            String zone) {
-        String name() {
-            return refName.isEmpty() ? address : refName;
-        }
+record SliceEndpoint(
+        String service,
+        String slice,
+        String family,
+        String address,
+        Map<String, Integer> ports,
+        boolean ready,
+        String refKind,
+        String refName,
+        String node,
+        String zone) {
+
+    String name() {
+        return refName.isEmpty() ? address : refName;
     }
 
-    static SliceView of(EndpointSlice slice) {
+    /** Those that are not terminating. A slice that was imported from Consul has none. */
+    static List<SliceEndpoint> in(EndpointSlice slice) {
         Map<String, String> labels = slice.getMetadata().getLabels();
-        if (labels.containsKey(ServiceView.UPSTREAM)) {
-            return new SliceView("", List.of());
+        if (labels.containsKey(CachedService.UPSTREAM)) {
+            return List.of();
         }
         Map<String, Integer> ports = Stream.ofNullable(slice.getPorts())
                 .flatMap(List::stream)
                 .filter(port -> port.getPort() != null)
                 .collect(Collectors.toUnmodifiableMap(
                         port -> Strings.nullToEmpty(port.getName()), port -> port.getPort(), (first, twin) -> first));
-        return new SliceView(
-                labels.getOrDefault("kubernetes.io/service-name", ""),
-                Stream.ofNullable(slice.getEndpoints())
-                        .flatMap(List::stream)
-                        .filter(endpoint -> !endpoint.getAddresses().isEmpty()
-                                && !Boolean.TRUE.equals(conditionsOf(endpoint).getTerminating()))
-                        .map(endpoint -> memberOf(endpoint, slice.getAddressType(), ports))
-                        .toList());
+        return Stream.ofNullable(slice.getEndpoints())
+                .flatMap(List::stream)
+                .filter(endpoint -> !endpoint.getAddresses().isEmpty()
+                        && !Boolean.TRUE.equals(conditionsOf(endpoint).getTerminating()))
+                .map(endpoint -> of(endpoint, slice, ports))
+                .toList();
     }
 
     /** As for kube-proxy, only the first address counts, and an endpoint that does not say is ready. */
-    private static Member memberOf(Endpoint endpoint, String family, Map<String, Integer> ports) {
+    private static SliceEndpoint of(Endpoint endpoint, EndpointSlice slice, Map<String, Integer> ports) {
         ObjectReference target = requireNonNullElse(endpoint.getTargetRef(), new ObjectReference());
-        return new Member(
-                family,
+        return new SliceEndpoint(
+                slice.getMetadata().getLabels().getOrDefault("kubernetes.io/service-name", ""),
+                slice.getMetadata().getName(),
+                slice.getAddressType(),
                 endpoint.getAddresses().get(0),
                 ports,
                 !Boolean.FALSE.equals(conditionsOf(endpoint).getReady()),

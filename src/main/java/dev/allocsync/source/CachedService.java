@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  * @param clusterIp empty if it is headless
  * @param outside its load balancer's addresses and its external IPs
  */
-public record ServiceView(
+public record CachedService(
         String name,
         String uid,
         boolean deleting,
@@ -44,13 +44,13 @@ public record ServiceView(
         return labels.containsKey(UPSTREAM);
     }
 
-    public static ServiceView of(Service service) {
+    public static CachedService of(Service service) {
         ObjectMeta metadata = service.getMetadata();
         var spec = service.getSpec();
         Stream<String> ingress = Optional.ofNullable(service.getStatus()).map(ServiceStatus::getLoadBalancer).stream()
                 .flatMap(balancer -> balancer.getIngress().stream())
                 .map(one -> Strings.isNullOrEmpty(one.getIp()) ? Strings.nullToEmpty(one.getHostname()) : one.getIp());
-        return new ServiceView(
+        return new CachedService(
                 metadata.getName(),
                 metadata.getUid(),
                 metadata.getDeletionTimestamp() != null,

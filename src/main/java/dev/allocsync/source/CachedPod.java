@@ -8,6 +8,7 @@ import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import dev.allocsync.api.Selector;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Network;
@@ -33,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param allocation null unless it has an IP and is neither terminating nor finished
  */
-public record PodView(
+public record CachedPod(
         String uid,
         Map<String, String> labels,
         Phase phase,
@@ -59,13 +60,30 @@ public record PodView(
         return allocation != null && allocation.origin() instanceof Origin.Pod pod && pod.awaitsGate();
     }
 
-    static PodView of(Pod pod) {
+    /** An absent selector matches nothing. */
+    public boolean matches(@Nullable Selector selector) {
+        return selector != null
+                && labels.entrySet().containsAll(selector.matchLabels().entrySet())
+                && selector.matchExpressions().stream()
+                        .allMatch(requirement -> meets(requirement, labels.get(requirement.key())));
+    }
+
+    private static boolean meets(Selector.Requirement requirement, @Nullable String value) {
+        return switch (requirement.operator()) {
+            case IN -> value != null && requirement.values().contains(value);
+            case NOT_IN -> value == null || !requirement.values().contains(value);
+            case EXISTS -> value != null;
+            case DOES_NOT_EXIST -> value == null;
+        };
+    }
+
+    static CachedPod of(Pod pod) {
         ObjectMeta metadata = pod.getMetadata();
         Map<String, String> labels = LABELS.intern(Map.copyOf(metadata.getLabels()));
         Phase phase = phaseOf(pod);
         boolean running =
                 phase == Phase.LIVE && !Strings.isNullOrEmpty(pod.getStatus().getPodIP());
-        return new PodView(metadata.getUid(), labels, phase, running ? allocationOf(pod, labels) : null);
+        return new CachedPod(metadata.getUid(), labels, phase, running ? allocationOf(pod, labels) : null);
     }
 
     private static Allocation allocationOf(Pod pod, Map<String, String> labels) {

@@ -10,30 +10,26 @@ import dev.allocsync.model.Desired;
 import dev.allocsync.model.Origin;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.resolve.Specs;
-import io.fabric8.kubernetes.api.model.Service;
-import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ExposureTest {
+class ServiceSourceTest {
     private static final KubernetesSerialization YAML = new KubernetesSerialization();
 
-    private static Sources.Found expose(ServiceRef.Expose expose, String spec, String... slices) {
-        ServiceView service =
-                ServiceView.of(YAML.unmarshal("metadata: {name: web, uid: u}\nspec: " + spec, Service.class));
-        List<SliceView.Member> members = Stream.of(slices)
-                .flatMap(slice ->
-                        SliceView.of(YAML.unmarshal("metadata: {name: s}\n" + slice, EndpointSlice.class))
-                                .members()
-                                .stream())
-                .toList();
-        return new Exposure(service, members).as(expose, node -> Optional.empty());
+    private static AllocationSource.Found expose(ServiceRef.Expose expose, String spec, String... slices) {
+        Caches caches = new Caches();
+        caches.service(spec);
+        for (int i = 0; i < slices.length; i++) {
+            caches.slice("s" + i, "web", slices[i]);
+        }
+        return caches.sources
+                .services()
+                .open(Specs.KEY, new ServiceRef("web", expose))
+                .read(true);
     }
 
     private static String slice(String family, String ports, String address, boolean ready) {
@@ -43,7 +39,7 @@ class ExposureTest {
 
     @Test
     void aDualStackEndpointIsOneAllocationInThePrimaryFamily() {
-        Sources.Found found = expose(
+        AllocationSource.Found found = expose(
                 ServiceRef.Expose.ENDPOINTS,
                 "{ipFamilies: [IPv6, IPv4]}",
                 slice("IPv4", "[]", "192.0.2.1", true),
@@ -54,7 +50,7 @@ class ExposureTest {
 
     @Test
     void copiesOfAnEndpointJoinTheirPortsAndAreReadyIfOneIs() {
-        Sources.Found found = expose(
+        AllocationSource.Found found = expose(
                 ServiceRef.Expose.ENDPOINTS,
                 "{ports: [{name: a, port: 80}]}",
                 slice("IPv4", "[{name: a, port: 1}]", "192.0.2.1", false),
@@ -68,16 +64,16 @@ class ExposureTest {
     @Test
     void aSliceMayHaveNeitherPortsNorEndpoints() {
         assertThat(expose(ServiceRef.Expose.ENDPOINTS, "{}", "addressType: IPv4\nports: null\nendpoints: null"))
-                .isEqualTo(new Sources.Found(List.of(), null));
+                .isEqualTo(AllocationSource.Found.all(List.of(), null));
     }
 
     @Test
     void aWrongExposeHoldsWhatTheServiceHadRegistered() {
-        Desired desired = expose(ServiceRef.Expose.NODE_PORT, "{clusterIP: 192.0.2.1, ports: [{port: 80}]}")
-                .resolveWith(new Resolver(
-                        Specs.INSTALL,
-                        Specs.KEY,
-                        new KubernetesSerialization().unmarshal("services: [{name: web}]", WorkloadSpec.class)));
+        AllocationSource.Found found =
+                expose(ServiceRef.Expose.NODE_PORT, "{clusterIP: 192.0.2.1, ports: [{port: 80}]}");
+        Desired desired = new Resolver(
+                        Specs.INSTALL, Specs.KEY, YAML.unmarshal("services: [{name: web}]", WorkloadSpec.class))
+                .resolve(found.allocations(), found.problem());
 
         assertThat(desired.instances()).isEmpty();
         assertThat(desired.allocations())
@@ -88,7 +84,7 @@ class ExposureTest {
     @ParameterizedTest
     @CsvSource({"NODE_PORT, no node port", "LOAD_BALANCER, no ingress address", "CLUSTER_IP, no cluster IP"})
     void aServiceThatLacksTheKindOfAddressSaysSo(ServiceRef.Expose expose, String words) {
-        Sources.Found found = expose(expose, "{clusterIP: None, ports: [{port: 80}]}");
+        AllocationSource.Found found = expose(expose, "{clusterIP: None, ports: [{port: 80}]}");
 
         assertThat(found.allocations()).isEmpty();
         assertThat(found.problem().message()).startsWith("serviceRef.expose").contains(words);
