@@ -8,10 +8,15 @@ import java.util.function.Consumer;
 public record ByHand(Stage stage) {
     /** Registers a service, given with the fields of the agent's API. */
     public void register(JsonNode service) {
+        register(stage.node(), service);
+    }
+
+    /** @param node counts in catalog mode only */
+    public void register(String node, JsonNode service) {
         if (stage.mode() == Mode.AGENT) {
             stage.consul().put("/v1/agent/service/register", service.toString());
         } else {
-            registerInCatalog(service);
+            registerInCatalog(node, service);
         }
     }
 
@@ -19,16 +24,19 @@ public record ByHand(Stage stage) {
     public void edit(Instance instance, Consumer<ObjectNode> change) {
         ObjectNode service = definitionOf(instance);
         change.accept(service);
-        register(service);
+        register(instance.node(), service);
     }
 
     /** Writes to the catalog in either mode, as those who override tags do. */
     public void overrideTags(Instance instance, String... tags) {
-        registerInCatalog(definitionOf(instance).set("Tags", Json.of(tags)));
+        ObjectNode service = definitionOf(instance);
+        service.set("Tags", Json.of(tags));
+        service.set("TaggedAddresses", instance.json().get("TaggedAddresses"));
+        registerInCatalog(instance.node(), service);
     }
 
     public void deregister(Instance instance) {
-        remove("service", "ServiceID", instance.id());
+        remove(instance.node(), "service", "ServiceID", instance.id());
     }
 
     public void addCheck(Instance instance, String id, String status) {
@@ -43,12 +51,21 @@ public record ByHand(Stage stage) {
             stage.consul()
                     .put(
                             "/v1/catalog/register",
-                            onNode().set("Check", check.put("CheckID", id)).toString());
+                            onNode(instance.node())
+                                    .set("Check", check.put("CheckID", id))
+                                    .toString());
         }
     }
 
     public void removeCheck(String id) {
-        remove("check", "CheckID", id);
+        String node = stage.consul()
+                .get("/v1/health/state/any")
+                .valueStream()
+                .filter(check -> check.path("CheckID").asText().equals(id))
+                .map(check -> check.path("Node").asText())
+                .findFirst()
+                .orElse(stage.node());
+        remove(node, "check", "CheckID", id);
     }
 
     /** The instance without its checks, as {@link #register} takes it. */
@@ -58,30 +75,25 @@ public record ByHand(Stage stage) {
                 .put("Name", instance.service());
     }
 
-    private void registerInCatalog(JsonNode service) {
+    private void registerInCatalog(String node, JsonNode service) {
         ObjectNode copy = service.deepCopy();
         copy.set("Service", copy.remove("Name"));
-        stage.consul().put("/v1/catalog/register", onNode().set("Service", copy).toString());
+        stage.consul()
+                .put("/v1/catalog/register", onNode(node).set("Service", copy).toString());
     }
 
-    private void remove(String kind, String field, String id) {
+    private void remove(String node, String kind, String field, String id) {
         if (stage.mode() == Mode.AGENT) {
             stage.consul().put("/v1/agent/" + kind + "/deregister/" + id, "");
         } else {
             stage.consul()
                     .put(
                             "/v1/catalog/deregister",
-                            Json.object()
-                                    .put("Node", stage.node())
-                                    .put(field, id)
-                                    .toString());
+                            Json.object().put("Node", node).put(field, id).toString());
         }
     }
 
-    private ObjectNode onNode() {
-        return Json.object()
-                .put("Node", stage.node())
-                .put("Address", "127.0.0.1")
-                .put("SkipNodeUpdate", true);
+    private static ObjectNode onNode(String node) {
+        return Json.object().put("Node", node).put("Address", "127.0.0.1").put("SkipNodeUpdate", true);
     }
 }

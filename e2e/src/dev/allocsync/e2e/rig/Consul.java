@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.net.URI;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -36,6 +37,7 @@ public final class Consul implements AutoCloseable {
     private final String rootToken;
     private final Options options;
     private int wipes;
+    private int loggedBefore;
     private Server server;
 
     private Consul(Options options) {
@@ -104,6 +106,17 @@ public final class Consul implements AutoCloseable {
         JsonNode token = put("/v1/acl/token", "{\"Policies\": [{\"Name\": \"" + policy + "\"}]}");
         return new Token(
                 token.path("AccessorID").asText(), token.path("SecretID").asText());
+    }
+
+    /** Replaces the rules of a token that {@link #token} made. */
+    public void setRules(Token token, String rules) {
+        JsonNode policy = get("/v1/acl/token/" + token.accessor()).at("/Policies/0");
+        put(
+                "/v1/acl/policy/" + policy.path("ID").asText(),
+                Json.object()
+                        .put("Name", policy.path("Name").asText())
+                        .put("Rules", rules)
+                        .toString());
     }
 
     public JsonNode get(String path) {
@@ -230,6 +243,8 @@ public final class Consul implements AutoCloseable {
     }
 
     private void launch() {
+        Path log = dir.resolve("consul.log");
+        loggedBefore = Files.exists(log) ? Io.read(log).length() : 0;
         List<String> args = List.of(
                 "agent",
                 "-config-file=" + dir.resolve("base.json"),
@@ -237,14 +252,23 @@ public final class Consul implements AutoCloseable {
                 "-data-dir=" + dir.resolve("data-" + wipes));
         server = Programs.needDocker("consul")
                 ? Docker.consul(args)
-                : Command.of("consul").args(args).start(dir.resolve("consul.log"));
+                : Command.of("consul").args(args).start(log);
     }
 
-    /** The agent's first sync adds the tagged addresses. Before it, the agent's services do not reach the catalog. */
+    /**
+     * Before the agent's first sync, its services do not reach the catalog. That sync adds the tagged addresses. A
+     * leader that is still setting up ACLs may register the member at that moment and so remove them for minutes, and
+     * then only the log tells.
+     */
     private Consul awaitReady() {
-        server.awaitReady(
-                () -> assertThat(get("/v1/catalog/node/" + node + "?consistent").at("/Node/TaggedAddresses"))
-                        .isNotEmpty());
+        server.awaitReady(() -> {
+            JsonNode listed = get("/v1/catalog/node/" + node + "?consistent").path("Node");
+            assertThat(listed).as("its node").isNotEmpty();
+            assertThat(!listed.path("TaggedAddresses").isEmpty()
+                            || log().indexOf("Synced node info", loggedBefore) >= 0)
+                    .as("it has synced its node")
+                    .isTrue();
+        });
         return this;
     }
 

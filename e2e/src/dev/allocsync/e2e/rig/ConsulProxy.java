@@ -8,7 +8,9 @@ import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.net.URI;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
@@ -21,15 +23,18 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 
 /** Stands between the operator and Consul, records every request and injects faults. */
 public final class ConsulProxy implements AutoCloseable {
     private final int port = Ports.free();
     private final Queue<ConsulRequest> requests = new ConcurrentLinkedQueue<>();
     private final List<Rule> rules = new CopyOnWriteArrayList<>();
+    private final AtomicLong answerBytes = new AtomicLong();
     private final Runnable stop;
     private volatile Consul consul;
     private volatile Consumer<ConsulRequest> onEnd = request -> {};
@@ -64,6 +69,11 @@ public final class ConsulProxy implements AutoCloseable {
                 .toList();
     }
 
+    /** The size of all that Consul has answered, before compression. */
+    public long answerBytes() {
+        return answerBytes.get();
+    }
+
     /** Tells when each request has ended, whether it was answered or not. */
     public void onEnd(Consumer<ConsulRequest> listener) {
         onEnd = listener;
@@ -71,6 +81,7 @@ public final class ConsulProxy implements AutoCloseable {
 
     public void forget() {
         requests.clear();
+        answerBytes.set(0);
     }
 
     /** Applies the fault to matching requests until the rule is closed. The oldest matching rule wins. */
@@ -122,7 +133,28 @@ public final class ConsulProxy implements AutoCloseable {
                 exchange.getResponseHeaders().put(name, values);
             }
         });
-        Http.answer(exchange, response.statusCode(), response.body());
+        answerBytes.addAndGet(plainSize(response));
+        if (fault instanceof Fault.Trickle trickle) {
+            exchange.sendResponseHeaders(response.statusCode(), 0);
+            try (OutputStream out = exchange.getResponseBody()) {
+                for (byte next : response.body()) {
+                    out.write(next);
+                    out.flush();
+                    Io.get(() -> rule.lifted.await(trickle.perByte().toMillis(), TimeUnit.MILLISECONDS));
+                }
+            }
+        } else {
+            Http.answer(exchange, response.statusCode(), response.body());
+        }
+    }
+
+    private static long plainSize(HttpResponse<byte[]> response) throws IOException {
+        if (!response.headers().allValues("Content-Encoding").contains("gzip")) {
+            return response.body().length;
+        }
+        try (GZIPInputStream plain = new GZIPInputStream(new ByteArrayInputStream(response.body()))) {
+            return plain.transferTo(OutputStream.nullOutputStream());
+        }
     }
 
     private HttpResponse<byte[]> forward(HttpExchange exchange, byte[] body) {

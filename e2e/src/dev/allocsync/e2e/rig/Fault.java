@@ -24,6 +24,11 @@ public sealed interface Fault {
         return new Drop(true);
     }
 
+    /** Lets Consul carry it out, and sends the answer a byte at a time until the rule is closed. */
+    static Fault trickle(Duration perByte) {
+        return new Trickle(perByte);
+    }
+
     static Fault fail(int status, String body) {
         return new Fail(status, body);
     }
@@ -31,6 +36,8 @@ public sealed interface Fault {
     record Delay(Duration time) implements Fault {}
 
     record Drop(boolean afterConsul) implements Fault {}
+
+    record Trickle(Duration perByte) implements Fault {}
 
     record Fail(int status, String body) implements Fault {}
 }

@@ -4,6 +4,7 @@ import com.google.common.base.Preconditions;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The packaged program, which is all that the tests know of allocsync. */
 public final class Jar {
@@ -23,13 +24,17 @@ public final class Jar {
     }
 
     public static Command command(List<String> jvmFlags, List<String> args) {
-        Preconditions.checkState(Files.exists(PATH), "%s is missing: run mvn package", PATH);
         // A benchmark's own flags are left as they are.
+        List<String> shared = jvmFlags.containsAll(LEAN) ? ClassArchive.flags() : List.of();
+        return command(PATH, Stream.concat(jvmFlags.stream(), shared.stream()).toList(), args);
+    }
+
+    static Command command(Path jar, List<String> jvmFlags, List<String> args) {
+        Preconditions.checkState(Files.exists(jar), "%s is missing: run mvn package", jar);
         return Command.of(JAVA)
                 .named("allocsync")
                 .args(jvmFlags)
-                .args(jvmFlags.containsAll(LEAN) ? ClassArchive.flags() : List.of())
-                .args(List.of("-jar", PATH.toString()))
+                .args(List.of("-jar", jar.toString()))
                 .args(args);
     }
 }

@@ -61,6 +61,13 @@ public final class Operator implements AutoCloseable {
         return launch().awaitReady();
     }
 
+    /** Starts another build in its place, this once. */
+    public Operator startFrom(Path jar) {
+        Preconditions.checkState(!isAlive(), "The operator is running");
+        child = Jar.command(jar, jvmFlags, List.of("run")).env(environment).start(log);
+        return awaitReady();
+    }
+
     /** Starts it and does not wait. */
     public Operator launch() {
         Preconditions.checkState(!isAlive(), "The operator is running");

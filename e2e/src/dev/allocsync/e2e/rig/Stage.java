@@ -28,9 +28,17 @@ public record Stage(Mode mode, Namespace namespace, Consul consul, ConsulProxy p
         return operator.setting("ALLOCSYNC_CLUSTER_ID");
     }
 
-    /** The Consul node that the instances are on. */
+    /** The agent's node, or the install's first catalog node. */
     public String node() {
         return mode == Mode.AGENT ? consul.node() : "allocsync-" + clusterId();
+    }
+
+    /** Those of the install's nodes that exist, the first node first. */
+    public List<String> nodes() {
+        return consul.get("/v1/catalog/nodes").findValuesAsText("Node").stream()
+                .filter(name -> name.equals(node()) || name.startsWith(node() + "."))
+                .sorted()
+                .toList();
     }
 
     /** The instances of this namespace's workloads. */
