@@ -36,6 +36,9 @@ public final class Faults implements Callable<Integer> {
     @Option(names = "--old-consul", description = "Do not let Consul pose as 1.9, so that writes are not conditional.")
     private boolean oldConsul;
 
+    @Option(names = "--spread", description = "Nearly fill the first catalog node, so that workloads straddle nodes.")
+    private boolean spread;
+
     @Option(names = "--lease", description = "The lease in seconds. Raise it on a slow machine.")
     private int lease = 3;
 
@@ -63,6 +66,10 @@ public final class Faults implements Callable<Integer> {
             System.err.println("--seeds and --length must be at least 1, --lease at least 2, and --churn not negative");
             return 2;
         }
+        if (spread && mode == Mode.AGENT) {
+            System.err.println("--spread needs catalog mode, since an agent has one node");
+            return 2;
+        }
         return (churn > 0 ? churn() : seeds()) ? 0 : 1;
     }
 
@@ -71,7 +78,7 @@ public final class Faults implements Callable<Integer> {
         for (long seed = first; seed < first + seeds; ) {
             // A failed seed may leave things behind, so the next gets new servers.
             try (Rig rig = new Rig()) {
-                Site site = new Site(rig, mode, consul(), 2, Duration.ofSeconds(lease));
+                Site site = new Site(rig, mode, consul(), 2, Duration.ofSeconds(lease), spread);
                 boolean passed = true;
                 for (; passed && seed < first + seeds; seed++) {
                     Stopwatch took = Stopwatch.createStarted();
@@ -87,7 +94,7 @@ public final class Faults implements Callable<Integer> {
 
     private boolean churn() {
         try (Rig rig = new Rig()) {
-            Site site = new Site(rig, mode, consul(), 1, Duration.ofMinutes(2));
+            Site site = new Site(rig, mode, consul(), 1, Duration.ofMinutes(2), spread);
             Stopwatch took = Stopwatch.createStarted();
             Churn run = new Churn(site);
             Run.Result result = run.run(first, Duration.ofMinutes(churn));

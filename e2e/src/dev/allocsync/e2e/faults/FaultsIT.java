@@ -11,7 +11,7 @@ import java.time.Duration;
 class FaultsIT {
     @InBothModes
     void aShortSeedConvergesAndLosesNothing(Mode mode, Rig rig) {
-        Site site = new Site(rig, mode, new Consul.Options(), 2, Duration.ofSeconds(3));
+        Site site = new Site(rig, mode, new Consul.Options(), 2, Duration.ofSeconds(3), false);
 
         Run.Result result = new Run(site, mode + "-short", 1).withFaults(6);
 

@@ -50,6 +50,10 @@ final class Promises {
         this.journal = journal;
     }
 
+    static boolean isOfAnApp(String instanceId) {
+        return ID.matcher(instanceId).matches();
+    }
+
     synchronized void want(List<App> apps) {
         wanted.clear();
         for (App app : apps) {
@@ -64,7 +68,7 @@ final class Promises {
     }
 
     /**
-     * @param checks all checks of the node at one moment, by instance ID
+     * @param checks all checks at one moment, by node and instance ID
      * @param asked a time before that moment
      * @param afterRestore whether this is the first look at a restored snapshot
      */

@@ -1,5 +1,8 @@
 package dev.allocsync.e2e.faults;
 
+import com.google.common.collect.Range;
+import com.google.common.collect.RangeSet;
+import com.google.common.collect.TreeRangeSet;
 import dev.allocsync.e2e.rig.Child;
 import dev.allocsync.e2e.rig.Operator;
 import java.io.UncheckedIOException;
@@ -18,6 +21,9 @@ final class Replicas {
     private final List<Operator> all;
     private final Map<Operator, Integer> logRead = new HashMap<>();
     private final List<Instant> exits = new ArrayList<>();
+
+    /** When a leader was killed or paused. */
+    private final RangeSet<Instant> stops = TreeRangeSet.create();
 
     Replicas(List<Operator> all) {
         this.all = all;
@@ -58,8 +64,30 @@ final class Replicas {
         return exits.stream().anyMatch(exit -> exit.isAfter(from) && exit.isBefore(to));
     }
 
+    /** Whether a replica was paused, was killed or exited in that time. */
+    synchronized boolean stoppedBetween(Instant from, Instant to) {
+        return stops.intersects(Range.closed(from, to)) || exitedBetween(from, to);
+    }
+
+    synchronized void kill(Operator replica) {
+        Instant from = Instant.now();
+        signal(replica, Child::close);
+        stops.add(Range.closed(from, Instant.now()));
+    }
+
+    void pause(Operator replica, long millis) {
+        Instant from = Instant.now();
+        if (signal(replica, Child::pause)) {
+            synchronized (this) {
+                stops.add(Range.closed(from, Instant.now().plusMillis(millis)));
+            }
+            Pace.pause(millis);
+            signal(replica, Child::resume);
+        }
+    }
+
     /** False if it had exited. */
-    synchronized boolean signal(Operator replica, Consumer<Child> signal) {
+    private synchronized boolean signal(Operator replica, Consumer<Child> signal) {
         try {
             signal.accept(replica.process());
             return true;

@@ -41,6 +41,7 @@ final class Run {
             int writes,
             int lateWrites,
             int looks,
+            int straddlingLooks,
             int promises,
             int excusedLate,
             int excusedRestore,
@@ -49,13 +50,14 @@ final class Run {
             int excusedTokens) {
         @Override
         public String toString() {
-            return "%d changes, %d writes (%d late), %d restarts, %d looks, %d promises (excused: %d by a restore, %d by a late write), %d logouts (%d tokens excused)"
+            return "%d changes, %d writes (%d late), %d restarts, %d looks (%d at a service on several nodes), %d promises (excused: %d by a restore, %d by a late write), %d logouts (%d tokens excused)"
                     .formatted(
                             changes,
                             writes,
                             lateWrites,
                             restarts,
                             looks,
+                            straddlingLooks,
                             promises,
                             excusedRestore,
                             excusedLate,
@@ -72,7 +74,7 @@ final class Run {
         random = new Random(new SplittableRandom(seed).nextLong());
         Strangers strangers = new Strangers(site, journal);
         lookout = new Lookout(site, promises, strangers);
-        traffic = new Traffic(strangers, journal);
+        traffic = new Traffic(strangers, site.replicas(), journal);
         settling = new Settling(site, strangers, traffic, journal);
         user = new User(site, promises, journal, new Random(random.nextLong()));
         tokens = new Tokens(site);
@@ -107,6 +109,9 @@ final class Run {
             journal.violation("run stuck", Throwables.getStackTraceAsString(stuck));
         }
         site.replicas().judgeLogs(journal);
+        if (site.spreads() && lookout.straddlingLooks() == 0) {
+            journal.violation("nothing spread", "no service of a workload was ever on several nodes");
+        }
         Map<Boolean, List<Promises.Gap>> gaps =
                 promises.gaps().stream().collect(partitioningBy(gap -> traffic.explains(gap, this::isBeyondRecall)));
         gaps.get(false).forEach(gap -> journal.violation("wanted instance lost", gap.toString()));
@@ -122,6 +127,7 @@ final class Run {
                 traffic.writes(),
                 traffic.lateWrites(),
                 lookout.looks(),
+                lookout.straddlingLooks(),
                 promises.given(),
                 gaps.get(true).size(),
                 promises.takenByRestores(),
@@ -138,6 +144,9 @@ final class Run {
     }
 
     private void play(Consumer<Saboteur> trouble) {
+        if (site.spreads()) {
+            Ballast.load(site.namespace());
+        }
         user.createAll();
         if (!settling.await(() -> promises.coverAllWanted()
                 ? List.of()

@@ -3,7 +3,6 @@ package dev.allocsync.e2e.faults;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.allocsync.e2e.rig.Child;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.Fault;
@@ -36,7 +35,7 @@ final class Saboteur {
         awaitWrites(mishap.lane() == Mishap.Lane.PROXY ? 1 + random.nextInt(3) : 3 + random.nextInt(8));
         journal.note("BEGIN " + mishap);
         switch (mishap) {
-            case KILL_LEADER -> site.replicas().signal(site.replicas().awaitLeader(), Child::close);
+            case KILL_LEADER -> site.replicas().kill(site.replicas().awaitLeader());
             case PAUSE_LEADER -> pauseLeader(random);
             case RESTART_API_SERVER -> site.namespace().cluster().restart();
             case KILL_CONSUL_LEADER -> killConsulLeader();
@@ -55,10 +54,7 @@ final class Saboteur {
     private void pauseLeader(Random random) {
         Operator leader = site.replicas().awaitLeader();
         long millis = (long) (site.lease().toMillis() * (0.5 + random.nextDouble()));
-        if (site.replicas().signal(leader, Child::pause)) {
-            Pace.pause(millis);
-            site.replicas().signal(leader, Child::resume);
-        }
+        site.replicas().pause(leader, millis);
     }
 
     private void killConsulLeader() {
@@ -106,6 +102,7 @@ final class Saboteur {
             eventually(
                     Site.PATIENCE,
                     () -> assertThat(rule.hits()).as("writes held").isPositive());
+            Pace.pause(Site.REQUEST_TIMEOUT.toMillis());
             awaitWrites(1);
             Pace.pause(random.nextInt((int) Site.REQUEST_TIMEOUT.toMillis() * 3 / 2));
         }

@@ -54,6 +54,9 @@ final class Settling {
         strangers.judge(instances);
         Multiset<Listing> wanted = HashMultiset.create(
                 apps.stream().flatMap(app -> app.listings(site.ports())).toList());
+        if (site.spreads()) {
+            wanted.addAll(Ballast.listings());
+        }
         Multiset<Listing> listed = HashMultiset.create(instances.stream()
                 .filter(instance -> !strangers.has(instance))
                 .map(Listing::of)
@@ -66,7 +69,8 @@ final class Settling {
         }
         for (JsonNode workload : workloads()) {
             String name = workload.at("/metadata/name").asText();
-            if (apps.stream().noneMatch(app -> app.name().equals(name))) {
+            if (!name.equals(Ballast.NAME)
+                    && apps.stream().noneMatch(app -> app.name().equals(name))) {
                 findings.add(new Finding("finalizer hangs", name + " " + workload.path("status")));
             } else if (!isReady(workload)) {
                 findings.add(new Finding("workload not Ready", name + " " + workload.path("status")));

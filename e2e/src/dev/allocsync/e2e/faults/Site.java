@@ -21,7 +21,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** An install and all its servers. A run that passes leaves it empty for the next. */
+/** An install and all its servers. A run that passes leaves only the ballast for the next. */
 final class Site {
     /** Only a run that is stuck reaches it. What must happen soon is counted in resyncs instead. */
     static final Duration PATIENCE = Duration.ofMinutes(4);
@@ -32,10 +32,12 @@ final class Site {
     private final Map<String, Integer> ports;
     private final Duration lease;
     private final boolean conditionalWrites;
+    private final boolean spreads;
     private final Stage stage;
     private final Replicas replicas;
 
-    Site(Rig rig, Mode mode, Consul.Options consul, int replicaCount, Duration lease) {
+    Site(Rig rig, Mode mode, Consul.Options consul, int replicaCount, Duration lease, boolean spreads) {
+        this.spreads = spreads;
         this.lease = lease;
         CompletableFuture<Cluster> cluster =
                 CompletableFuture.supplyAsync(rig::cluster, task -> new Thread(task).start());
@@ -57,6 +59,10 @@ final class Site {
                 .set("ALLOCSYNC_LEASE_DURATION", lease.toMillis() + "ms")
                 .set("ALLOCSYNC_REQUEST_TIMEOUT", REQUEST_TIMEOUT.toMillis() + "ms")
                 .set("ALLOCSYNC_PROBATION", "2s");
+        // Left to itself, the choice would depend on whether the strangers or the operator made the first node.
+        if (mode == Mode.CATALOG) {
+            setup.set("ALLOCSYNC_SPREAD", Boolean.toString(spreads));
+        }
         if (!agent.rootToken().isEmpty()) {
             Acls.arrange(setup, agent, namespace);
         }
@@ -75,6 +81,10 @@ final class Site {
 
     Mode mode() {
         return stage.mode();
+    }
+
+    boolean spreads() {
+        return spreads;
     }
 
     boolean hasAcls() {
@@ -112,10 +122,6 @@ final class Site {
 
     Map<String, Integer> ports() {
         return ports;
-    }
-
-    String node() {
-        return stage.node();
     }
 
     /** Those of every node. Call it only while all servers run. */

@@ -15,15 +15,17 @@ final class Traffic {
     private static final Pattern HARM = Pattern.compile("deregister|\"delete|\"critical\"");
 
     private final Strangers strangers;
+    private final Replicas replicas;
     private final Journal journal;
     private final List<Overtaken> overtaken = new ArrayList<>();
     private Instant newest = Instant.MIN;
     private int writes;
 
-    /** A write that ended after one that was sent later. The operator sends one at a time, so it had given up on it. */
+    /** A write that the operator had given up on, and that ended after one that was sent later. */
     private record Overtaken(ConsulRequest write, Instant ended) {}
 
-    Traffic(Strangers strangers, Journal journal) {
+    Traffic(Strangers strangers, Replicas replicas, Journal journal) {
+        this.replicas = replicas;
         this.strangers = strangers;
         this.journal = journal;
     }
@@ -39,12 +41,14 @@ final class Traffic {
             journal.note("write " + request.path());
             return;
         }
-        boolean late = request.time().isBefore(newest);
+        Instant now = Instant.now();
+        boolean isNewest = !request.time().isBefore(newest);
+        boolean late = !isNewest && wasGivenUp(request.time(), now);
         journal.note(
                 (late ? "late write of " + request.time() + " " : "write ") + request.path() + " " + request.body());
         if (late) {
-            overtaken.add(new Overtaken(request, Instant.now()));
-        } else {
+            overtaken.add(new Overtaken(request, now));
+        } else if (isNewest) {
             newest = request.time();
         }
     }
@@ -70,6 +74,11 @@ final class Traffic {
                 .flatMap(late -> operationsOf(late.write()))
                 .anyMatch(operation -> gap.subject().isNamedIn(operation)
                         && HARM.matcher(operation).find());
+    }
+
+    /** Writes run side by side. While the operator waits for one, it must keep that one in order with the others. */
+    private boolean wasGivenUp(Instant sent, Instant ended) {
+        return !ended.isBefore(sent.plus(Site.REQUEST_TIMEOUT)) || replicas.stoppedBetween(sent, ended);
     }
 
     private static Stream<String> operationsOf(ConsulRequest write) {
