@@ -77,13 +77,17 @@ final class Api {
 
     /** As many at once as the operator has reconcilers. */
     static void inParallel(int count, IntConsumer task) {
+        inParallel(8, count, task);
+    }
+
+    static void inParallel(int threads, int count, IntConsumer task) {
         AtomicInteger next = new AtomicInteger();
         Stream.generate(() -> CompletableFuture.runAsync(
                         () -> IntStream.generate(next::getAndIncrement)
                                 .takeWhile(i -> i < count)
                                 .forEach(task),
                         THREADS))
-                .limit(8)
+                .limit(threads)
                 .toList()
                 .forEach(CompletableFuture::join);
     }

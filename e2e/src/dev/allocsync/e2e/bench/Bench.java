@@ -1,30 +1,34 @@
 package dev.allocsync.e2e.bench;
 
+import com.google.common.base.Stopwatch;
 import com.google.common.base.Throwables;
 import com.google.common.collect.ImmutableMap;
-import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.Rig;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
-/** The benchmark. Every contender writes to the same Consul, one at a time. docs/performance.md has the method. */
+/** The benchmark. Each job has a new Consul, to which its contenders write one at a time. docs/performance.md has the method. */
 public final class Bench {
     private interface Job {
         void run(Lab lab, Results results) throws Exception;
     }
 
-    private static final Map<String, Job> JOBS = ImmutableMap.of(
-            "edit", EditJobs::latency,
-            "gaps", EditJobs::gaps,
-            "thousand", BulkJobs::thousand,
-            "agent", BulkJobs::throughAgent,
-            "tenThousand", BulkJobs::tenThousand,
-            "workloads", WorkloadsJob::run,
-            "pods", PodsJob::run,
-            "rest", RestJobs::atRest,
-            "fiftyThousand", RestJobs::fiftyThousand);
+    private static final Map<String, Job> JOBS = ImmutableMap.<String, Job>builder()
+            .put("edit", EditJobs::latency)
+            .put("gaps", EditJobs::gaps)
+            .put("thousand", BulkJobs::thousand)
+            .put("nomad", BulkJobs::throughNomad)
+            .put("agent", BulkJobs::throughAgent)
+            .put("tenThousand", BulkJobs::tenThousand)
+            .put("workloads", WorkloadsJob::run)
+            .put("pods", PodsJob::run)
+            .put("flips", FlipsJob::run)
+            .put("rest", RestJobs::atRest)
+            .put("fiftyThousand", RestJobs::fiftyThousand)
+            .put("hundredThousand", EndpointsJob::run)
+            .buildOrThrow();
 
     private Bench() {}
 
@@ -35,21 +39,35 @@ public final class Bench {
             System.exit(2);
         }
         Results results = new Results(Files.createDirectories(Path.of("target", "bench")));
-        int exit = 0;
-        try (Rig shared = new Rig()) {
-            Consul consul = shared.consul(new Consul.Options().config("{\"log_level\": \"warn\"}"));
-            for (String name : chosen) {
-                System.out.println("== " + name);
-                try (Rig rig = new Rig()) {
-                    JOBS.get(name).run(new Lab(rig, consul), results);
-                } catch (Exception | AssertionError failure) {
-                    System.err.println(name + " failed: " + Throwables.getStackTraceAsString(failure));
-                    exit = 1;
-                }
-                results.save();
-            }
+        if (Lab.SHRINK != 1) {
+            results.note("TRIAL: the sizes below are divided by", "BENCH_SHRINK", Integer.toString(Lab.SHRINK));
         }
+        int exit = 0;
+        for (String name : chosen) {
+            Stopwatch took = Stopwatch.createStarted();
+            try (Rig rig = new Rig()) {
+                Lab lab = new Lab(rig);
+                if (name.equals(chosen.get(0))) {
+                    results.note("version", "Consul", lab.consulVersion());
+                }
+                System.out.println("== " + name);
+                JOBS.get(name).run(lab, results);
+            } catch (Exception | AssertionError failure) {
+                System.err.println(name + " failed: " + Throwables.getStackTraceAsString(failure));
+                exit = 1;
+            }
+            System.out.println("== " + name + " took " + took.elapsed().toSeconds() + " s");
+            results.save();
+        }
+        compareJobs(results);
+        results.save();
+        System.out.print(results.ratios());
         System.out.println("The results are in target/bench");
         System.exit(exit);
+    }
+
+    private static void compareJobs(Results results) {
+        results.ratioOfJobs("10,000 instances, to 1,000", BulkJobs.TEN_THOUSAND, BulkJobs.THOUSAND, 12);
+        results.ratioOfJobs("one Pod of 5,000, to an edit", PodsJob.JOB, EditJobs.EDIT, 1.5);
     }
 }

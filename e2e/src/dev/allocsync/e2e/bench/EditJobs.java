@@ -19,14 +19,14 @@ import java.util.function.Function;
 
 /** How soon an edit shows, and whether it takes the service away for a while. */
 final class EditJobs {
-    private static final String EDIT = "edit until a blocked consumer sees it";
+    static final String EDIT = "edit until a blocked consumer sees it";
 
     private EditJobs() {}
 
     static void latency(Lab lab, Results results) throws Exception {
         Stage stage = lab.operator(Mode.CATALOG);
         lab.api.create(stage.namespace(), "web", spec("web", "first", lab.port, 10, false));
-        results.time(EDIT, "allocsync", edits(lab, stage, 500));
+        results.time(EDIT, "allocsync", edits(lab, stage, Lab.size(300)));
 
         Nomad nomad = lab.nomad();
         Lab.Consumer ofNomad = lab.consumer("rival");
@@ -47,7 +47,7 @@ final class EditJobs {
 
         Namespace unwatched = stage.cluster().newNamespace();
         lab.api.create(unwatched, "web", spec("web", "first", lab.port, 10, false));
-        Loads.addFloorNode(lab.consul);
+        Loads.addFloorNodes(lab.consul, 1);
         Lab.Consumer ofFloor = lab.consumer("floor");
         results.time(
                 EDIT,
@@ -59,10 +59,11 @@ final class EditJobs {
                             lab.api.edit(unwatched, "web", spec("web", "v" + round, lab.port, 10, false));
                             Loads.transact(lab.consul, List.of("[" + Loads.operations(0, "floor", "v" + round) + "]"));
                         })));
-        Loads.removeFloorNode(lab.consul);
+        Loads.removeFloorNodes(lab.consul, 1);
+        results.ratio(EDIT, "Nomad", 1.25);
 
-        lab.timeToRegister(10_000, () -> lab.api.create(stage.namespace(), "bulk", Loads.workload(10_000, lab.port)));
-        results.time(EDIT + ", beside 10,000 instances", "allocsync", edits(lab, stage, 100));
+        lab.register(stage, Loads.workload(Lab.size(10_000), lab.port));
+        results.time(EDIT + ", beside 10,000 instances", "allocsync", edits(lab, stage, 30));
     }
 
     static void gaps(Lab lab, Results results) throws Exception {
@@ -116,7 +117,7 @@ final class EditJobs {
                 "Nomad",
                 Samples.of(
                                 0,
-                                5,
+                                3,
                                 round -> gap(
                                         lab,
                                         "theirs-" + round,
@@ -126,7 +127,7 @@ final class EditJobs {
         results.note(
                 job + "check edit",
                 "Nomad",
-                Samples.of(0, 5, round -> gap(lab, "theirs-5", "theirs-5", () -> run.accept("theirs-5", 9 + round % 2)))
+                Samples.of(0, 3, round -> gap(lab, "theirs-3", "theirs-3", () -> run.accept("theirs-3", 9 + round % 2)))
                         .toString());
         Loads.stopOnNomad(nomad, "gaps");
     }

@@ -16,6 +16,7 @@ import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Rig;
+import dev.allocsync.e2e.rig.Setup;
 import dev.allocsync.e2e.rig.Stage;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -26,14 +27,27 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
+import java.util.NoSuchElementException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
 
 /** What one job works with. Whatever it starts ends with the job. */
 final class Lab {
-    private static final Duration LONG = Duration.ofMinutes(5);
+    static final Duration LONG = Duration.ofMinutes(5);
+
+    /** The operator's default. */
+    static final Duration SYNC_INTERVAL = Duration.ofSeconds(30);
+
+    /** Divides every size, for trying the benchmark itself. */
+    static final int SHRINK = Integer.parseInt(System.getenv().getOrDefault("BENCH_SHRINK", "1"));
+
+    private static final Pattern CREATE_INDEX = Pattern.compile("\"CreateIndex\":\\s*(\\d+)");
 
     final Rig rig;
     final Consul consul;
@@ -42,30 +56,35 @@ final class Lab {
     /** What the checks probe. */
     final int port;
 
-    Lab(Rig rig, Consul consul) {
+    Lab(Rig rig) {
         this.rig = rig;
-        this.consul = consul;
+        this.consul = rig.consul(new Consul.Options().config("{\"log_level\": \"warn\"}"));
         this.port = rig.tcp().port();
+    }
+
+    static int size(int full) {
+        return Math.max(1, full / SHRINK);
+    }
+
+    String consulVersion() {
+        return consul.get("/v1/agent/self").at("/Config/Version").asText();
     }
 
     /** The operator as the chart runs it, with default settings and no proxy before Consul. */
     Stage operator(Mode mode) throws IOException {
-        return operator(mode, List.of());
+        return setup(mode, List.of()).start();
     }
 
-    Stage operator(Mode mode, List<String> moreFlags) throws IOException {
+    Setup setup(Mode mode, List<String> moreFlags) throws IOException {
         List<String> flags = new ArrayList<>(chartFlags());
         flags.addAll(moreFlags);
         flags.addAll(
                 Splitter.on(' ').omitEmptyStrings().splitToList(Strings.nullToEmpty(System.getenv("BENCH_JVM_FLAGS"))));
-        Stage stage = rig.stage(mode)
+        return rig.stage(mode)
                 .consul(consul)
                 .jvmFlags(flags)
                 .set("CONSUL_HTTP_ADDR", consul.url())
-                .set("ALLOCSYNC_SYNC_INTERVAL", "30s")
-                .start();
-        rig.own(() -> clear(stage.namespace()));
-        return stage;
+                .set("ALLOCSYNC_SYNC_INTERVAL", SYNC_INTERVAL.toSeconds() + "s");
     }
 
     Nomad nomad() {
@@ -90,19 +109,50 @@ final class Lab {
         return new Consumer(service, indexOf(Http.get(consul.url() + "/v1/health/service/" + service)));
     }
 
-    /** Times the action until the catalog lists {@code count} instances under {@code bulk} and one under {@code last}. */
+    /** As below, for an operator that then has {@code total} instances. Its count spares Consul early listings. */
+    Duration timeToRegister(Stage stage, int count, int total, Runnable action) {
+        return timeToRegister(count, () -> {
+            action.run();
+            awaitInstances(stage, total);
+        });
+    }
+
+    /**
+     * Times the action until the catalog has {@code count} checks under the name {@code bulk}, in whatever order they
+     * come. A listing is slow, so it only tells afterwards at which index the last one came.
+     */
     Duration timeToRegister(int count, Runnable action) {
-        CompletableFuture<Long> last = consumer("last").sees("\"last\"");
-        long start = System.nanoTime();
-        action.run();
-        long end = last.join();
-        // A listing is slow, so it counts only where the writes did not come in order.
-        while (consul.get("/v1/health/checks/bulk").size() < count - 1) {
-            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(50));
-            end = System.nanoTime();
-            Preconditions.checkState(end - start < LONG.toNanos(), "the instances did not all come");
+        try (IndexClock clock = new IndexClock(consul)) {
+            long start = System.nanoTime();
+            action.run();
+            while (true) {
+                LongSummaryStatistics created = CREATE_INDEX
+                        .matcher(
+                                consul.send("GET", "/v1/health/checks/bulk", "").body())
+                        .results()
+                        .mapToLong(index -> Long.parseLong(index.group(1)))
+                        .summaryStatistics();
+                Preconditions.checkState(created.getCount() <= count, "an earlier round left instances");
+                if (created.getCount() == count) {
+                    return Duration.ofNanos(clock.timeOf(created.getMax()) - start);
+                }
+                Preconditions.checkState(System.nanoTime() - start < LONG.toNanos(), "the instances did not all come");
+                Uninterruptibles.sleepUninterruptibly(Duration.ofSeconds(1));
+            }
         }
-        return Duration.ofNanos(end - start);
+    }
+
+    /** Registers a workload, untimed. */
+    void register(Stage stage, String spec) {
+        api.create(stage.namespace(), "bulk", spec);
+        stage.namespace().workload("bulk").awaitReady();
+    }
+
+    static void awaitInstances(Stage stage, int count, String... labels) {
+        eventually(
+                LONG,
+                () -> assertThat(stage.operator().metric("allocsync_instances", labels))
+                        .isEqualTo(count));
     }
 
     void awaitEmpty() {
@@ -111,7 +161,7 @@ final class Lab {
                 () -> assertThat(consul.get("/v1/catalog/services")
                                 .propertyStream()
                                 .map(Map.Entry::getKey))
-                        .doesNotContain("bulk", "last"));
+                        .doesNotContain("bulk"));
     }
 
     static String residentMemory(Stage stage) throws IOException {
@@ -126,8 +176,12 @@ final class Lab {
     }
 
     static long requests(Stage stage, String operation) {
-        return (long)
-                stage.operator().metric("allocsync_consul_requests_seconds_count", "operation=\"" + operation + "\"");
+        try {
+            return (long) stage.operator()
+                    .metric("allocsync_consul_requests_seconds_count", "operation=\"" + operation + "\"");
+        } catch (NoSuchElementException noneYet) {
+            return 0;
+        }
     }
 
     private static List<String> chartFlags() throws IOException {
@@ -173,6 +227,15 @@ final class Lab {
             // The query must be parked before the clock starts, and the last round's after-effects over.
             Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(30));
             return seen;
+        }
+
+        /** Each call turns the service's one instance, which starts as passing, and times that. */
+        Supplier<Duration> flips(java.util.function.Consumer<Boolean> setReady) {
+            AtomicInteger flips = new AtomicInteger();
+            return () -> {
+                boolean ready = flips.getAndIncrement() % 2 == 1;
+                return time(ready ? "\"passing\"" : "\"critical\"", () -> setReady.accept(ready));
+            };
         }
 
         Duration time(String text, Runnable action) {

@@ -17,26 +17,32 @@ import java.util.stream.IntStream;
 
 /** The same instances for each contender: one TCP check each, every 10 s, starting as passing. */
 final class Loads {
+    /** As many as the operator puts on a catalog node. */
+    private static final int PER_NODE = 250;
+
     private Loads() {}
 
     static String list(int count, IntFunction<String> item) {
         return IntStream.range(0, count).mapToObj(item).collect(joining(",", "[", "]"));
     }
 
-    /** Ten services on a tenth as many allocations. The instance that is written last is named {@code last}. */
+    /** Ten services named {@code bulk}, on a tenth as many allocations. */
     static String workload(int instances, int port) {
         return workload(instances, port, port);
     }
 
     /** @param tenthPort what a tenth of the checks probe */
     static String workload(int instances, int port, int tenthPort) {
-        int allocations = instances / 10;
+        String service = """
+                {"name": "bulk", "port": %d, "tags": ["bench"], "checks": [{"type": "tcp", "port": %d, "initialStatus": "passing"}]}""";
+        return listed(instances / 10, list(10, i -> service.formatted(i + 1, i == 0 ? tenthPort : port)));
+    }
+
+    static String listed(int allocations, String services) {
         return "{\"allocations\": %s, \"services\": %s}"
                 .formatted(
-                        list(allocations, i -> """
-                        {"name": "a%d", "address": "127.0.0.1", "labels": {"name": "%s"}}""".formatted(i, i == allocations - 1 ? "last" : "bulk")), list(10, i ->
-                                """
-                        {"name": "%s", "port": %d, "tags": ["bench"], "checks": [{"type": "tcp", "port": %d, "initialStatus": "passing"}]}""".formatted(i == 9 ? "$(label.name)" : "bulk", i + 1, i == 0 ? tenthPort : port)));
+                        list(allocations, i -> "{\"name\": \"a%d\", \"address\": \"127.0.0.1\"}".formatted(i)),
+                        services);
     }
 
     static void runOnNomad(Nomad nomad, String job, String services) {
@@ -61,7 +67,7 @@ final class Loads {
                         name, servicePort, tag, checkPort, TimeUnit.SECONDS.toNanos(intervalSeconds), initialStatus);
     }
 
-    /** Sends the operations that the operator would send, to a node of their own. */
+    /** Sends the operations that the operator would send, to nodes of their own. */
     static void transact(Consul consul, List<String> transactions) {
         transactions.forEach(body ->
                 Preconditions.checkState(consul.send("PUT", "/v1/txn", body).statusCode() == 200));
@@ -69,7 +75,7 @@ final class Loads {
 
     static List<String> transactions(int instances) {
         List<String> pairs = IntStream.range(0, instances)
-                .mapToObj(i -> operations(i, i == instances - 1 ? "last" : "bulk", "bench"))
+                .mapToObj(i -> operations(i, "bulk", "bench"))
                 .toList();
         return Lists.partition(pairs, 32).stream()
                 .map(batch -> "[" + String.join(",", batch) + "]")
@@ -78,8 +84,8 @@ final class Loads {
 
     static String operations(int i, String name, String tag) {
         return """
-                {"Service":{"Verb":"set","Node":"floor","Service":{"Service":"%s",%s}}},\
-                {"Check":{"Verb":"set","Check":{"Node":"floor","CheckID":"%s.%024x","Name":"tcp check","Status":"passing","ServiceID":"%s","ServiceName":"%s"}}}""".formatted(name, serviceFields(i, tag), id(i), i, id(i), name);
+                {"Service":{"Verb":"set","Node":"floor.%d","Service":{"Service":"%s",%s}}},\
+                {"Check":{"Verb":"set","Check":{"Node":"floor.%d","CheckID":"%s.%024x","Name":"tcp check","Status":"passing","ServiceID":"%s","ServiceName":"%s"}}}""".formatted(i / PER_NODE, name, serviceFields(i, tag), i / PER_NODE, id(i), i, id(i), name);
     }
 
     static String agentRegistration(int i, String name, int port) {
@@ -91,12 +97,18 @@ final class Loads {
         return "_floor-bulk-a%d-%024x".formatted(i, i);
     }
 
-    static void addFloorNode(Consul consul) {
-        consul.put("/v1/catalog/register", "{\"Node\": \"floor\", \"Address\": \"127.0.0.1\"}");
+    static void addFloorNodes(Consul consul, int instances) {
+        transact(consul, List.of(list(nodesFor(instances), i -> """
+                {"Node": {"Verb": "set", "Node": {"Node": "floor.%d", "Address": "127.0.0.1"}}}""".formatted(i))));
     }
 
-    static void removeFloorNode(Consul consul) {
-        consul.put("/v1/catalog/deregister", "{\"Node\": \"floor\"}");
+    static void removeFloorNodes(Consul consul, int instances) {
+        IntStream.range(0, nodesFor(instances))
+                .forEach(i -> consul.put("/v1/catalog/deregister", "{\"Node\": \"floor.%d\"}".formatted(i)));
+    }
+
+    private static int nodesFor(int instances) {
+        return (instances + PER_NODE - 1) / PER_NODE;
     }
 
     private static String serviceFields(int i, String tag) {

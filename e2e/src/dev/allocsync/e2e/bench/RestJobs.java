@@ -4,7 +4,7 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.google.common.base.Stopwatch;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Stage;
@@ -24,83 +24,61 @@ final class RestJobs {
 
     static void atRest(Lab lab, Results results) throws Exception {
         Stage stage = lab.operator(Mode.CATALOG);
-        lab.timeToRegister(1000, () -> lab.api.create(stage.namespace(), "bulk", Loads.workload(1000, lab.port)));
-        stage.awaitResyncs(1);
-        results.note("resident memory at 1,000 instances", "allocsync", Lab.residentMemory(stage));
+        lab.register(stage, Loads.workload(Lab.size(1000), lab.port));
+        stage.awaitResyncs(0);
+        results.note("resident memory at 1,000 instances (goal: 150 MiB)", "allocsync", Lab.residentMemory(stage));
         lab.clear(stage.namespace());
 
-        lab.timeToRegister(
-                10_000,
-                () -> lab.api.create(stage.namespace(), "bulk", Loads.workload(10_000, lab.port, hangingPort(lab))));
-        awaitPassing(stage, 9000);
-        stage.awaitResyncs(0);
-        Counts before = Counts.of(stage);
-        stage.awaitResyncs(1);
-        Counts after = Counts.of(stage);
-        double seconds = (after.nanos() - before.nanos()) / 1e9;
+        int count = Lab.size(10_000);
+        lab.register(stage, Loads.workload(count, lab.port, hangingPort(lab)));
+        Lab.awaitInstances(stage, count / 10, "health=\"critical\"");
         results.note(
                 "at rest, 10,000 instances, a tenth of the targets hanging",
                 "allocsync",
-                String.format(
-                        Locale.ROOT,
-                        "%d writes; %.1f reads a resync; %.0f probes a second, late by %.1f ms on average and %.0f ms at most",
-                        after.writes() - before.writes(),
-                        (after.reads() - before.reads()) / (after.resyncs() - before.resyncs()),
-                        (after.probes() - before.probes()) / seconds,
-                        1000 * (after.lag() - before.lag()) / (after.probes() - before.probes()),
-                        1000 * stage.operator().metric("allocsync_probe_lag_seconds_max")));
-        results.note("resident memory at 10,000 instances", "allocsync", Lab.residentMemory(stage));
+                Counts.overOneInterval(stage) + " and "
+                        + Samples.format(1000 * stage.operator().metric("allocsync_probe_lag_seconds_max"))
+                        + " at most, registration included");
+        results.note("resident memory at 10,000 instances (goal: 201 MiB)", "allocsync", Lab.residentMemory(stage));
 
-        JsonNode health = lab.consul.get("/v1/health/node/" + stage.node());
+        JsonNode health = lab.consul.get("/v1/health/checks/bulk");
         stage.operator().restart();
-        eventually(() ->
-                assertThat(stage.operator().metric("allocsync_probes_total")).isGreaterThan(20_000));
-        long writes = stage.operator().get("/metrics").body().contains("operation=\"write\"")
-                ? Lab.requests(stage, "write")
-                : 0;
+        awaitProbes(stage, 2 * count);
         results.note(
                 "restart over 10,000 instances",
                 "allocsync",
                 "%d writes; checks %s; %s resident"
                         .formatted(
-                                writes,
-                                lab.consul
-                                                .get("/v1/health/node/" + stage.node())
-                                                .equals(health)
-                                        ? "unchanged"
-                                        : "CHANGED",
+                                Lab.requests(stage, "write"),
+                                lab.consul.get("/v1/health/checks/bulk").equals(health) ? "unchanged" : "CHANGED",
                                 Lab.residentMemory(stage)));
     }
 
     static void fiftyThousand(Lab lab, Results results) throws Exception {
-        Stage stage = lab.operator(Mode.CATALOG, List.of("-XX:MaxRAM=1g"));
-        Stopwatch clock = Stopwatch.createStarted();
-        IntStream.range(0, 5)
-                .forEach(i -> lab.api.create(stage.namespace(), "bulk" + i, Loads.workload(10_000, lab.port)));
-        awaitPassing(stage, 50_000);
-        String took = Samples.format((double) clock.elapsed().toMillis());
-        stage.awaitResyncs(0);
-        Counts before = Counts.of(stage);
-        stage.awaitResyncs(0);
-        Counts after = Counts.of(stage);
+        Stage stage = lab.setup(Mode.CATALOG, List.of("-XX:MaxRAM=1g")).start();
+        int count = Lab.size(50_000);
+        String spec = Loads.workload(count / 5, lab.port);
+        Duration took = lab.timeToRegister(
+                stage,
+                count,
+                count,
+                () -> IntStream.range(0, 5).forEach(i -> lab.api.create(stage.namespace(), "bulk" + i, spec)));
+        // The first probes all came at once. One more round leaves those behind.
+        awaitProbes(stage, stage.operator().metric("allocsync_probes_total") + count);
+        Counts counts = Counts.overOneInterval(stage);
         results.note(
                 "50,000 instances in five workloads, with a 1 GiB limit",
                 "allocsync",
-                String.format(
-                        Locale.ROOT,
-                        "registered in %s (one run, cold); then %d writes, %.0f probes a second, late by %.0f ms on average; %s resident",
-                        took,
-                        after.writes() - before.writes(),
-                        (after.probes() - before.probes()) * 1e9 / (after.nanos() - before.nanos()),
-                        1000 * (after.lag() - before.lag()) / (after.probes() - before.probes()),
-                        Lab.residentMemory(stage)));
+                "registered in %s (one run, cold); then %s; %s resident"
+                        .formatted(Samples.format((double) took.toMillis()), counts, Lab.residentMemory(stage)));
+        results.ratio(
+                "seconds that a probe is late on average, at 50,000 instances", counts.lag() / counts.probes(), 0.5);
     }
 
-    private static void awaitPassing(Stage stage, int count) {
+    private static void awaitProbes(Stage stage, double total) {
         eventually(
-                Duration.ofMinutes(5),
-                () -> assertThat(stage.operator().metric("allocsync_instances", "health=\"passing\""))
-                        .isEqualTo(count));
+                Lab.LONG,
+                () -> assertThat(stage.operator().metric("allocsync_probes_total"))
+                        .isGreaterThanOrEqualTo(total));
     }
 
     /** A socket whose queue is full and never read, so that the kernel leaves further connections unanswered. */
@@ -116,16 +94,40 @@ final class RestJobs {
         }
     }
 
-    private record Counts(long nanos, long writes, long reads, double resyncs, double probes, double lag) {
-        static Counts of(Stage stage) {
+    private record Counts(long nanos, long writes, long reads, double probes, double lag) {
+        /** Wherever it begins, one interval holds the reads of one resync. */
+        static Counts overOneInterval(Stage stage) {
+            Counts before = of(stage);
+            Uninterruptibles.sleepUninterruptibly(Lab.SYNC_INTERVAL);
+            Counts after = of(stage);
+            return new Counts(
+                    after.nanos - before.nanos,
+                    after.writes - before.writes,
+                    after.reads - before.reads,
+                    after.probes - before.probes,
+                    after.lag - before.lag);
+        }
+
+        private static Counts of(Stage stage) {
             Operator operator = stage.operator();
             return new Counts(
                     System.nanoTime(),
                     Lab.requests(stage, "write"),
                     Lab.requests(stage, "read"),
-                    operator.metric("allocsync_resyncs_total"),
                     operator.metric("allocsync_probes_total"),
                     operator.metric("allocsync_probe_lag_seconds_sum"));
+        }
+
+        @Override
+        public String toString() {
+            return String.format(
+                    Locale.ROOT,
+                    "%d writes and %d reads in %.0f s; %.0f probes a second, late by %s on average",
+                    writes,
+                    reads,
+                    nanos / 1e9,
+                    probes * 1e9 / nanos,
+                    Samples.format(1000 * lag / probes));
         }
     }
 }

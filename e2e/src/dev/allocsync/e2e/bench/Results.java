@@ -1,11 +1,14 @@
 package dev.allocsync.e2e.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Maps;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.Locale;
 import java.util.Map;
 
 /** Gathers the figures, and writes them as a table and a chart. */
@@ -15,6 +18,7 @@ final class Results {
 
     private final Path folder;
     private final StringBuilder table = new StringBuilder("| job | who | result |\n|---|---|---|\n");
+    private final StringBuilder ratios = new StringBuilder("\n| ratio | measured | goal, at most |\n|---|---|---|\n");
     private final Map<String, Map<String, Double>> times = new LinkedHashMap<>();
 
     Results(Path folder) {
@@ -32,8 +36,35 @@ final class Results {
         times.computeIfAbsent(job, unused -> new LinkedHashMap<>()).put(who, samples.median());
     }
 
+    void ratio(String what, double ratio, double goal) {
+        ratios.append(String.format(
+                Locale.ROOT, "| %s | %.2f | %.2f%s |\n", what, ratio, goal, ratio <= goal ? "" : ", MISSED"));
+    }
+
+    /** The operator's median in a job, to another contender's. */
+    void ratio(String job, String other, double goal) {
+        Map<String, Double> medians = requireNonNull(times.get(job));
+        ratio(
+                job + ", to " + other,
+                requireNonNull(medians.get("allocsync")) / requireNonNull(medians.get(other)),
+                goal);
+    }
+
+    /** The operator's medians in two jobs, if both have run. */
+    void ratioOfJobs(String what, String job, String base, double goal) {
+        Double above = times.getOrDefault(job, Map.of()).get("allocsync");
+        Double below = times.getOrDefault(base, Map.of()).get("allocsync");
+        if (above != null && below != null) {
+            ratio(what, above / below, goal);
+        }
+    }
+
+    String ratios() {
+        return ratios.toString();
+    }
+
     void save() throws IOException {
-        Files.writeString(folder.resolve("results.md"), table);
+        Files.writeString(folder.resolve("results.md"), table + ratios());
         Files.writeString(folder.resolve("benchmark.svg"), chart());
     }
 

@@ -13,11 +13,24 @@ record Samples(List<Double> millis) {
     }
 
     static Samples of(int warmUps, int count, Trial trial) throws Exception {
-        List<Double> millis = new ArrayList<>();
+        List<Duration> times = new ArrayList<>();
         for (int round = 0; round < warmUps + count; round++) {
-            millis.add(trial.run(round).toNanos() / 1e6);
+            times.add(trial.run(round));
         }
-        return new Samples(millis.stream().skip(warmUps).sorted().toList());
+        return of(times.subList(warmUps, times.size()));
+    }
+
+    static Samples of(List<Duration> times) {
+        return new Samples(
+                times.stream().map(time -> time.toNanos() / 1e6).sorted().toList());
+    }
+
+    double slowest() {
+        return millis.get(millis.size() - 1);
+    }
+
+    double percentile(int percent) {
+        return millis.get(millis.size() * percent / 100);
     }
 
     double median() {
@@ -33,7 +46,6 @@ record Samples(List<Double> millis) {
     @Override
     public String toString() {
         return "%s (%s to %s, n=%d)"
-                .formatted(
-                        format(median()), format(millis.get(0)), format(millis.get(millis.size() - 1)), millis.size());
+                .formatted(format(median()), format(millis.get(0)), format(slowest()), millis.size());
     }
 }

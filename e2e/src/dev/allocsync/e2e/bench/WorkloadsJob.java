@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 
 /** Many small workloads, from the first create until a watcher has seen each one Ready. */
 final class WorkloadsJob {
-    private static final int COUNT = 1000;
+    private static final int COUNT = Lab.size(1000);
     private static final String JOB = "1,000 workloads of one instance";
     private static final String STATUS = """
             {"status": {"observedGeneration": 1, "allocations": 1, "instances": 1, "passing": 1, "checks": 1,
@@ -31,14 +31,13 @@ final class WorkloadsJob {
                  "services": [{"name": "one", "port": %d, "checks": [{"type": "tcp", "initialStatus": "passing"}]}]}""".formatted(lab.port);
         Stage stage = lab.operator(Mode.CATALOG);
         Namespace watched = stage.namespace();
-        results.time(JOB, "allocsync", Samples.of(1, 5, round -> {
-            Duration took = untilReady(lab, watched, i -> lab.api.create(watched, "w" + i, spec));
+        results.time(JOB, "allocsync", Samples.of(0, 3, round -> {
             lab.clear(watched);
-            return took;
+            return untilReady(lab, watched, i -> lab.api.create(watched, "w" + i, spec));
         }));
         // Its last Events would slow the floor down.
         stage.operator().kill();
-        results.time(JOB, "floor", Samples.of(0, 5, round -> {
+        results.time(JOB, "floor", Samples.of(0, 3, round -> {
             Namespace unwatched = watched.cluster().newNamespace();
             return untilReady(lab, unwatched, i -> {
                 String path = Api.workloads(unwatched) + "/w" + i;
@@ -47,6 +46,7 @@ final class WorkloadsJob {
                 lab.api.send("PATCH", path + "/status", STATUS);
             });
         }));
+        results.ratio(JOB, "floor", 1.5);
     }
 
     private static Duration untilReady(Lab lab, Namespace namespace, IntConsumer create) {
