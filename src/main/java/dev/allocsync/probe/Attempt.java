@@ -29,7 +29,9 @@ import java.net.ConnectException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.channels.spi.SelectorProvider;
+import java.nio.channels.SocketChannel;
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -130,8 +132,8 @@ final class Attempt {
         Channel opened;
         try {
             opened = new NioSocketChannel(
-                    SelectorProvider.provider(), address instanceof Inet4Address ? SocketProtocolFamily.INET : null);
-        } catch (ChannelException noDescriptor) {
+                    address instanceof Inet4Address ? SocketChannel.open(StandardProtocolFamily.INET) : SocketChannel.open());
+        } catch (IOException | ChannelException noDescriptor) {
             notStarted(Text.causeOf(noDescriptor));
             return;
         }

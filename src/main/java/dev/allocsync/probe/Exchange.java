@@ -39,7 +39,10 @@ interface Exchange {
 
         @Override
         public void begin(Channel channel, Attempt attempt) {
-            attempt.finish(Health.PASSING, "connected");
+            channel.config().setAutoRead(false);
+            attempt.finishAndLinger(Health.PASSING, "connected");
+            // Closed while it still reports the connection, a channel makes an exception with a stack trace.
+            channel.eventLoop().execute(attempt::close);
         }
     }
 }

@@ -23,6 +23,15 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.AsciiString;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import com.google.common.base.Ascii;
+import com.google.common.collect.ImmutableSortedSet;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.ssl.SslCloseCompletionEvent;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import java.util.Set;
 
 /**
@@ -33,19 +42,16 @@ final class HttpProbe implements Exchange {
     /** The same as an agent's, so that a target's log filters work in both modes. */
     static final String USER_AGENT = "Consul Health Check";
 
+    private static final String NOT_HTTP = "the answer is not HTTP/1.1";
     private static final int HEADER_BYTES = 64 * 1024;
     private static final int MOST_REDIRECTS = 10;
     private static final int MOST_INTERIM_ANSWERS = 5;
     private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
     private static final Set<String> METHODS_WITH_BODY = Set.of("POST", "PUT", "PATCH");
-
-    /** As lenient as an agent. Netty's strictness is for proxies, which pass on what they read. */
-    private static final HttpDecoderConfig DECODING = new HttpDecoderConfig()
-            .setMaxInitialLineLength(HEADER_BYTES)
-            .setMaxHeaderSize(HEADER_BYTES)
-            .setStrictLineParsing(false)
-            .setAllowDuplicateContentLengths(true)
-            .setHeadersFactory(DefaultHttpHeadersFactory.headersFactory().withValidation(false));
+    private static final Set<String> OWN_HEADERS =
+            ImmutableSortedSet.orderedBy(String.CASE_INSENSITIVE_ORDER)
+                    .add("Host", "User-Agent", "Connection", "Transfer-Encoding", "Content-Length")
+                    .build();
 
     private final Probe.Http check;
     private final TlsClient tls;
@@ -78,76 +84,131 @@ final class HttpProbe implements Exchange {
         if (request.tls().enabled()) {
             tls.secure(channel, attempt, check, request.tls());
         }
-        channel.pipeline()
-                .addLast("codec", new HttpClientCodec(DECODING, false, false))
-                .addLast("answer", new Answer(attempt));
-        var unused = channel.writeAndFlush(encoded());
+        channel.pipeline().addLast("answer", new Answer(attempt));
+        var unused = channel.writeAndFlush(Unpooled.wrappedBuffer(encoded()));
     }
 
-    private FullHttpRequest encoded() {
-        byte[] body = request.body().getBytes(UTF_8);
-        FullHttpRequest message = new DefaultFullHttpRequest(
-                HttpVersion.HTTP_1_1,
-                HttpMethod.valueOf(request.method()),
-                Urls.onTheWire(request.path()),
-                Unpooled.wrappedBuffer(body));
-        HttpHeaders headers = message.headers();
-        request.headers()
-                .forEach((name, values) -> values.forEach(
-                        value -> headers.add(name, new AsciiString(value.strip().getBytes(UTF_8)))));
-        headers.set("Host", firstOr(headers, "Host", request.target().authority()))
-                .set("User-Agent", firstOr(headers, "User-Agent", USER_AGENT))
-                .set("Connection", "close")
-                .remove("Transfer-Encoding")
-                .remove("Content-Length");
-        if (!headers.contains("Accept")) {
-            headers.set("Accept", "text/plain, text/*, */*");
+    /** The resolver and {@link Urls} let no line break into the method, the path or a header. */
+    private byte[] encoded() {
+        StringBuilder text = new StringBuilder(256)
+                .append(request.method())
+                .append(' ')
+                .append(Urls.onTheWire(request.path()))
+                .append(" HTTP/1.1\r\n");
+        addHeader(text, "Host", firstOr("Host", request.target().authority()));
+        addHeader(text, "User-Agent", firstOr("User-Agent", USER_AGENT));
+        addHeader(text, "Connection", "close");
+        request.headers().forEach((name, values) -> {
+            if (!OWN_HEADERS.contains(name)) {
+                values.forEach(value -> addHeader(text, name, value));
+            }
+        });
+        if (firstOr("Accept", "").isEmpty()) {
+            addHeader(text, "Accept", "text/plain, text/*, */*");
         }
-        if (body.length > 0 || METHODS_WITH_BODY.contains(request.method())) {
-            headers.setInt("Content-Length", body.length);
+        if (!request.body().isEmpty() || METHODS_WITH_BODY.contains(request.method())) {
+            addHeader(text, "Content-Length", Integer.toString(request.body().getBytes(UTF_8).length));
         }
-        return message;
+        return text.append("\r\n").append(request.body()).toString().getBytes(UTF_8);
     }
 
-    private static String firstOr(HttpHeaders headers, String name, String usual) {
-        String given = headers.get(name, "");
-        return given.isEmpty() ? usual : given;
+    private static void addHeader(StringBuilder text, String name, String value) {
+        text.append(name).append(": ").append(value.strip()).append("\r\n");
     }
 
-    private final class Answer extends SimpleChannelInboundHandler<HttpObject> {
+    private String firstOr(String name, String usual) {
+        for (Map.Entry<String, List<String>> header : request.headers().entrySet()) {
+            String first = header.getValue().get(0);
+            if (Ascii.equalsIgnoreCase(header.getKey(), name) && !first.isBlank()) {
+                return first;
+            }
+        }
+        return usual;
+    }
+
+    private final class Answer extends ChannelInboundHandlerAdapter {
         private final Attempt attempt;
+
+        /** The head so far, a character for each byte. */
+        private final StringBuilder text = new StringBuilder();
+
+        private int lineStart;
         private int interimAnswers;
+        private long bodyLeft = Long.MAX_VALUE;
 
         Answer(Attempt attempt) {
-            super(HttpObject.class);
             this.attempt = attempt;
         }
 
         @Override
-        protected void channelRead0(ChannelHandlerContext context, HttpObject part) {
-            if (!attempt.isOn(context.channel())) {
-                return;
+        public void channelRead(ChannelHandlerContext context, Object message) {
+            ByteBuf bytes = (ByteBuf) message;
+            try {
+                while (bytes.isReadable() && attempt.isOn(context.channel()) && !attempt.result.isDone()) {
+                    readLine(bytes);
+                }
+                if (attempt.result.isDone()) {
+                    bodyLeft -= bytes.readableBytes();
+                    if (bodyLeft <= 0) {
+                        attempt.close();
+                    }
+                }
+            } finally {
+                bytes.release();
             }
-            if (part.decoderResult().isFailure()) {
-                attempt.finish(Health.CRITICAL, flawOf(part.decoderResult().cause()));
-            } else if (part instanceof HttpResponse head) {
+        }
+
+        private void readLine(ByteBuf bytes) {
+            int end = bytes.bytesBefore((byte) '\n');
+            text.append(bytes.readString(end < 0 ? bytes.readableBytes() : end + 1, ISO_8859_1));
+            if (lineStart == 0 && !HttpHead.PREFIX.startsWith(text.substring(0, Math.min(text.length(), HttpHead.PREFIX.length())))) {
+                attempt.finish(Health.CRITICAL, NOT_HTTP);
+            } else if (text.length() > HEADER_BYTES) {
+                attempt.finish(Health.CRITICAL, "the answer's headers are larger than " + HEADER_BYTES / 1024 + " KiB");
+            } else if (end >= 0 && text.length() - lineStart == (text.charAt(lineStart) == '\r' ? 2 : 1)) {
+                HttpHead head = HttpHead.parse(text.substring(0, lineStart - 1));
+                text.setLength(0);
+                lineStart = 0;
                 judge(head);
-            } else if (part instanceof LastHttpContent && attempt.result.isDone()) {
+            } else if (end >= 0) {
+                lineStart = text.length();
+            }
+        }
+
+        @Override
+        public void channelInactive(ChannelHandlerContext context) {
+            if (!text.isEmpty() && attempt.isOn(context.channel())) {
+                attempt.finish(Health.CRITICAL, "the connection closed within the answer");
+            }
+            context.fireChannelInactive();
+        }
+
+        /** A server may end its answer with TLS alone, and then wait for the client to close. */
+        @Override
+        public void userEventTriggered(ChannelHandlerContext context, Object event) {
+            if (event instanceof SslCloseCompletionEvent && attempt.result.isDone()) {
                 attempt.close();
             }
         }
 
-        private void judge(HttpResponse head) {
-            int code = head.status().code();
-            String status = HttpResponseStatus.valueOf(code).toString();
+        private void judge(@Nullable HttpHead head) {
+            if (head == null) {
+                attempt.finish(Health.CRITICAL, NOT_HTTP);
+                return;
+            }
+            int code = head.code();
             if (code / 100 == 1 && code != HttpResponseStatus.SWITCHING_PROTOCOLS.code()) {
                 if (++interimAnswers > MOST_INTERIM_ANSWERS) {
                     attempt.finish(Health.CRITICAL, "more than " + MOST_INTERIM_ANSWERS + " interim answers");
                 }
-            } else if (code / 100 == 2) {
+                return;
+            }
+            bodyLeft = head.bodyBytes() < 0 ? Long.MAX_VALUE : head.bodyBytes();
+            String status = HttpResponseStatus.valueOf(code).toString();
+            if (code / 100 == 2) {
                 attempt.finishAndLinger(Health.PASSING, status);
             } else if (REDIRECTS.contains(code)) {
-                follow(code, status, head.headers().get("Location", ""));
+                follow(code, status, head.location());
             } else {
                 boolean busy = code == HttpResponseStatus.TOO_MANY_REQUESTS.code();
                 attempt.finishAndLinger(busy ? Health.WARNING : Health.CRITICAL, status);
@@ -169,15 +230,6 @@ final class HttpProbe implements Exchange {
                 redirects++;
                 attempt.connect(request.target().port());
             }
-        }
-
-        private static String flawOf(Throwable failure) {
-            if (failure instanceof TooLongFrameException) {
-                return "the answer's headers are larger than " + HEADER_BYTES / 1024 + " KiB";
-            }
-            return failure instanceof PrematureChannelClosureException
-                    ? "the connection closed within the answer"
-                    : "the answer is not HTTP/1.1";
         }
     }
 }
