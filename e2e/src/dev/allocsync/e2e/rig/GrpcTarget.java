@@ -14,16 +14,22 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** A gRPC health server. It knows the whole server, "", and the services that the test names. */
 public final class GrpcTarget implements AutoCloseable {
+    /** It would log a stack trace for each probe that speaks another protocol. */
+    private static final Logger CONNECTIONS = Logger.getLogger("io.grpc.netty.NettyServerTransport.connections");
+
     private final Map<String, ServingStatus> statuses = new ConcurrentHashMap<>(Map.of("", ServingStatus.SERVING));
     private final Queue<String> asked = new ConcurrentLinkedQueue<>();
     private final int port;
     private final io.grpc.Server server;
 
     public GrpcTarget(String address, int port, Authority.@Nullable Issued tls) {
+        CONNECTIONS.setLevel(Level.OFF);
         this.port = port;
         server = Io.get(() -> NettyServerBuilder.forAddress(
                         Ports.onLoopback(address, port),

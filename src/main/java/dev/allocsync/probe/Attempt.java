@@ -22,16 +22,15 @@ import io.netty.channel.ChannelException;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ConnectTimeoutException;
-import io.netty.channel.socket.SocketProtocolFamily;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import java.io.IOException;
 import java.net.BindException;
 import java.net.ConnectException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.channels.SocketChannel;
-import java.io.IOException;
 import java.net.StandardProtocolFamily;
+import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -132,7 +131,9 @@ final class Attempt {
         Channel opened;
         try {
             opened = new NioSocketChannel(
-                    address instanceof Inet4Address ? SocketChannel.open(StandardProtocolFamily.INET) : SocketChannel.open());
+                    address instanceof Inet4Address
+                            ? SocketChannel.open(StandardProtocolFamily.INET)
+                            : SocketChannel.open());
         } catch (IOException | ChannelException noDescriptor) {
             notStarted(Text.causeOf(noDescriptor));
             return;

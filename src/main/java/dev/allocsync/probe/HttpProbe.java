@@ -1,38 +1,23 @@
 package dev.allocsync.probe;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Ascii;
+import com.google.common.collect.ImmutableSortedSet;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
+import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.handler.codec.PrematureChannelClosureException;
-import io.netty.handler.codec.TooLongFrameException;
-import io.netty.handler.codec.http.DefaultFullHttpRequest;
-import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
-import io.netty.handler.codec.http.FullHttpRequest;
-import io.netty.handler.codec.http.HttpClientCodec;
-import io.netty.handler.codec.http.HttpDecoderConfig;
-import io.netty.handler.codec.http.HttpHeaders;
-import io.netty.handler.codec.http.HttpMethod;
-import io.netty.handler.codec.http.HttpObject;
-import io.netty.handler.codec.http.HttpResponse;
-import io.netty.handler.codec.http.HttpResponseStatus;
-import io.netty.handler.codec.http.HttpVersion;
-import io.netty.handler.codec.http.LastHttpContent;
-import io.netty.util.AsciiString;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import com.google.common.base.Ascii;
-import com.google.common.collect.ImmutableSortedSet;
-import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.ssl.SslCloseCompletionEvent;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An HTTP/1.1 request and those that its redirects ask for, judged by the last status code alone. No text of an answer
@@ -48,10 +33,9 @@ final class HttpProbe implements Exchange {
     private static final int MOST_INTERIM_ANSWERS = 5;
     private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
     private static final Set<String> METHODS_WITH_BODY = Set.of("POST", "PUT", "PATCH");
-    private static final Set<String> OWN_HEADERS =
-            ImmutableSortedSet.orderedBy(String.CASE_INSENSITIVE_ORDER)
-                    .add("Host", "User-Agent", "Connection", "Transfer-Encoding", "Content-Length")
-                    .build();
+    private static final Set<String> OWN_HEADERS = ImmutableSortedSet.orderedBy(String.CASE_INSENSITIVE_ORDER)
+            .add("Host", "User-Agent", "Connection", "Transfer-Encoding", "Content-Length")
+            .build();
 
     private final Probe.Http check;
     private final TlsClient tls;
@@ -161,7 +145,9 @@ final class HttpProbe implements Exchange {
         private void readLine(ByteBuf bytes) {
             int end = bytes.bytesBefore((byte) '\n');
             text.append(bytes.readString(end < 0 ? bytes.readableBytes() : end + 1, ISO_8859_1));
-            if (lineStart == 0 && !HttpHead.PREFIX.startsWith(text.substring(0, Math.min(text.length(), HttpHead.PREFIX.length())))) {
+            if (lineStart == 0
+                    && !HttpHead.PREFIX.startsWith(
+                            text.substring(0, Math.min(text.length(), HttpHead.PREFIX.length())))) {
                 attempt.finish(Health.CRITICAL, NOT_HTTP);
             } else if (text.length() > HEADER_BYTES) {
                 attempt.finish(Health.CRITICAL, "the answer's headers are larger than " + HEADER_BYTES / 1024 + " KiB");

@@ -209,8 +209,7 @@ final class ServiceTemplate {
             }
             Probe.Periodic probe = template.probe(scope, definition);
             // A made-up name stays out of the hash: it shifts when an earlier check is removed.
-            String hash =
-                    CheckTemplate.fingerprint(checkName, probe, definition)
+            String hash = CheckTemplate.fingerprint(checkName, probe, definition)
                     .with("fragment", template.fragment())
                     .hash();
             int twins = hashes.add(hash, 1);

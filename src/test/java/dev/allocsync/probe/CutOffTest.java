@@ -93,7 +93,8 @@ class CutOffTest {
 
         play(seed, 20, 60_000, (address, time) -> address >= dead || time < 15_000);
 
-        assertThat(counted).containsExactlyElementsOf(IntStream.range(0, dead).boxed().toList());
+        assertThat(counted)
+                .containsExactlyElementsOf(IntStream.range(0, dead).boxed().toList());
         assertThat(cutOffAt).isEmpty();
     }
 
