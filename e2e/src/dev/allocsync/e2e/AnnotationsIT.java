@@ -135,6 +135,40 @@ class AnnotationsIT {
     }
 
     @EndToEnd
+    void aWorkloadKeepsItsOtherOwners(Rig rig) {
+        Stage stage = ScriptsIT.withFeatures(rig, Mode.CATALOG);
+        HasMetadata service = service(stage, "name: shared, annotations: {consul.hashicorp.com/service-sync: 'true'}");
+        stage.await("shared", "passing");
+        Workload shared = stage.namespace().workload("shared");
+        String uid = service.getMetadata().getUid();
+        // As after the Service was created again. The other owner has its kind and name, in another API group.
+        shared.mergePatch("""
+                {"metadata": {"ownerReferences": [
+                  {"apiVersion": "serving.example.com/v1", "kind": "Service", "name": "shared", "uid": "other"},
+                  {"apiVersion": "v1", "kind": "Service", "name": "shared", "uid": "earlier", "controller": true}]}}""");
+        eventually(() -> assertThat(ownersOf(shared)).containsExactly("other", uid));
+
+        // It must exist, or the garbage collector would take the reference away.
+        String app = stage.namespace()
+                .applyManifests("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: app}")
+                .get(0)
+                .getMetadata()
+                .getUid();
+        shared.mergePatch("""
+                {"metadata": {"ownerReferences": [
+                  {"apiVersion": "v1", "kind": "ConfigMap", "name": "app", "uid": "%s", "controller": true},
+                  {"apiVersion": "v1", "kind": "Service", "name": "shared", "uid": "%s"}]}}""".formatted(app, uid));
+        annotate(stage, "shared", "service-tags", "edited");
+
+        eventually(() -> assertThat(stage.instance("shared").tags()).contains("edited"));
+        assertThat(ownersOf(shared)).containsExactly(app, uid);
+    }
+
+    private static List<String> ownersOf(Workload workload) {
+        return workload.json().at("/metadata/ownerReferences").findValuesAsText("uid");
+    }
+
+    @EndToEnd
     void syncByDefaultNamesEveryServiceAndARestartWritesNothing(Rig rig) {
         Cluster cluster = rig.cluster();
         Stage stage = rig.stage(Mode.CATALOG)

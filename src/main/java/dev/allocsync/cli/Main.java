@@ -1,14 +1,21 @@
 package dev.allocsync.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import dev.allocsync.cli.importer.ImportCommand;
 import dev.allocsync.cli.plan.PlanCommand;
 import dev.allocsync.cli.purge.PurgeCommand;
 import dev.allocsync.cli.run.RunCommand;
 import dev.allocsync.cli.settings.BadSetting;
-import dev.allocsync.cli.settings.Configurable;
-import dev.allocsync.cli.settings.Logging;
+import dev.allocsync.cli.settings.LogFormat;
+import dev.allocsync.cli.settings.Setting;
+import java.io.PrintWriter;
+import java.util.Set;
+import org.slf4j.event.Level;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ScopeType;
 
 @Command(
@@ -26,18 +33,21 @@ public final class Main {
         int parallelism = Math.max(2, Runtime.getRuntime().availableProcessors() - 1);
         System.getProperties()
                 .putIfAbsent("java.util.concurrent.ForkJoinPool.common.parallelism", Integer.toString(parallelism));
-        Logging.configure(Logging.Format.TEXT, org.slf4j.event.Level.WARN);
+        LogFormat.TEXT.install(Level.WARN);
         CommandLine line = new CommandLine(new Main());
-        for (CommandLine command : line.getSubcommands().values()) {
-            if (command.getCommand() instanceof Configurable configurable) {
-                configurable
-                        .settings()
-                        .forEach(setting -> command.getCommandSpec().addOption(setting.option()));
-            }
-        }
+        addFlags(line, "run", RunCommand.settings());
+        addFlags(line, "plan", PlanCommand.settings());
+        addFlags(line, "purge", PurgeCommand.settings());
+        // UTF-8 whatever the locale.
+        line.setOut(new PrintWriter(System.out, true, UTF_8)).setErr(new PrintWriter(System.err, true, UTF_8));
         System.exit(line.setExpandAtFiles(false)
                 .setExecutionExceptionHandler(Main::explain)
                 .execute(args));
+    }
+
+    private static void addFlags(CommandLine line, String command, Set<Setting> settings) {
+        CommandSpec spec = requireNonNull(line.getSubcommands().get(command)).getCommandSpec();
+        settings.forEach(setting -> spec.addOption(setting.option()));
     }
 
     private static int explain(Exception failure, CommandLine command, CommandLine.ParseResult parsed)

@@ -36,40 +36,17 @@ final class ImportedSlices {
     private static final String MANAGER = "allocsync.dev";
 
     private final KubernetesClient client;
-    private final PrunedCache<EndpointSlice, View> slices;
-
-    private record View(Owner owner, Slice slice) {
-        static View of(EndpointSlice slice) {
-            var ports = requireNonNullElse(slice.getPorts(), List.<EndpointPort>of());
-            int port = ports.size() == 1 && Strings.isNullOrEmpty(ports.get(0).getName())
-                    ? requireNonNullElse(ports.get(0).getPort(), 0)
-                    : 0;
-            Set<String> addresses = requireNonNullElse(slice.getEndpoints(), List.<Endpoint>of()).stream()
-                    .filter(endpoint -> endpoint.getConditions() == null
-                            || !Boolean.FALSE.equals(endpoint.getConditions().getReady()))
-                    .flatMap(endpoint -> endpoint.getAddresses().stream())
-                    .collect(toUnmodifiableSet());
-            ObjectMeta metadata = slice.getMetadata();
-            return new View(
-                    Owner.owning(slice),
-                    new Slice(
-                            metadata.getName(),
-                            metadata.getResourceVersion(),
-                            metadata.getLabels().getOrDefault(SERVICE_NAME, ""),
-                            new Endpoints.Group(slice.getAddressType(), port),
-                            addresses));
-        }
-    }
+    private final PrunedCache<EndpointSlice, Slice> slices;
 
     /** @param onChange must not block */
     ImportedSlices(KubernetesClient client, Consumer<WorkloadKey> onChange, Runnable onAccessChange) {
         this.client = client;
         slices = new PrunedCache<>(
                 EndpointSlice::new,
-                View::of,
+                ImportedSlices::viewOf,
                 (namespace, before, after) -> Stream.of(before, after)
                         .filter(Objects::nonNull)
-                        .forEach(view -> onChange.accept(view.owner().key())),
+                        .forEach(slice -> onChange.accept(slice.owner().key())),
                 onAccessChange);
     }
 
@@ -91,25 +68,31 @@ final class ImportedSlices {
     void ensure(Owner owner, String service, Endpoints wanted) {
         Set<String> foreign = new HashSet<>();
         while (true) {
-            Slice.Changes changes = Slice.plan(service, wanted, ownedBy(owner), foreign);
-            int known = foreign.size();
-            for (Slice slice : changes.writes()) {
-                if (!writeOrTakeOver(owner, slice)) {
-                    foreign.add(slice.name());
-                    break;
-                }
-            }
-            if (foreign.size() == known) {
-                changes.removals().forEach(slice -> delete(owner, slice));
+            // A name that turns out to be taken ends the plan, and the next one avoids it.
+            Optional<Slice> refused = applyUntilRefused(Slice.plan(owner, service, wanted, ownedBy(owner), foreign));
+            if (refused.isEmpty()) {
                 return;
             }
+            foreign.add(refused.get().name());
         }
     }
 
+    private Optional<Slice> applyUntilRefused(List<Slice> changes) {
+        for (Slice slice : changes) {
+            if (slice.addresses().isEmpty()) {
+                delete(slice);
+            } else if (!writeOrTakeOver(slice)) {
+                return Optional.of(slice);
+            }
+        }
+        return Optional.empty();
+    }
+
     /** False if someone else's slice has the name. One of ours that lost its label or its owner is repaired. */
-    private boolean writeOrTakeOver(Owner owner, Slice slice) {
+    private boolean writeOrTakeOver(Slice slice) {
+        Owner owner = slice.owner();
         try {
-            write(owner, slice);
+            write(slice);
             return true;
         } catch (KubernetesClientException failure) {
             if (failure.getCode() != 409 || !slice.version().isEmpty()) {
@@ -128,7 +111,7 @@ final class ImportedSlices {
                 return false;
             }
             String version = found.getMetadata().getResourceVersion();
-            write(owner, new Slice(slice.name(), version, slice.service(), slice.group(), slice.addresses()));
+            write(new Slice(owner, slice.name(), version, slice.service(), slice.group(), slice.addresses()));
             return true;
         }
     }
@@ -137,27 +120,27 @@ final class ImportedSlices {
     void retain(Owner owner, Set<String> services) {
         ownedBy(owner).stream()
                 .filter(slice -> !services.contains(slice.service()))
-                .forEach(slice -> delete(owner, slice));
+                .forEach(this::delete);
     }
 
     /** Asks the API server, since the cache may lack what was just created. */
     void removeAll(Owner owner) {
         inNamespaceOf(owner).withLabel(Owner.LABEL).list().getItems().stream()
-                .map(View::of)
-                .filter(view -> view.owner().equals(owner))
-                .forEach(view -> delete(owner, view.slice()));
+                .map(ImportedSlices::viewOf)
+                .filter(slice -> slice.owner().equals(owner))
+                .forEach(this::delete);
     }
 
     private List<Slice> ownedBy(Owner owner) {
         return slices.in(owner.key().namespace()).stream()
-                .filter(view -> view.owner().equals(owner))
-                .map(View::slice)
+                .filter(slice -> slice.owner().equals(owner))
                 .toList();
     }
 
-    private void write(Owner owner, Slice slice) {
+    private void write(Slice slice) {
         EndpointSlice resource = new EndpointSliceBuilder()
-                .withMetadata(owner.metadata(slice.name(), slice.service())
+                .withMetadata(slice.owner()
+                        .metadata(slice.name(), slice.service())
                         .addToLabels(SERVICE_NAME, slice.service())
                         .addToLabels(MANAGED_BY, MANAGER)
                         .withResourceVersion(Strings.emptyToNull(slice.version()))
@@ -185,8 +168,8 @@ final class ImportedSlices {
         }
     }
 
-    private void delete(Owner owner, Slice slice) {
-        inNamespaceOf(owner)
+    private void delete(Slice slice) {
+        inNamespaceOf(slice.owner())
                 .withName(slice.name())
                 .lockResourceVersion(slice.version())
                 .delete();
@@ -195,5 +178,25 @@ final class ImportedSlices {
     private NonNamespaceOperation<EndpointSlice, EndpointSliceList, Resource<EndpointSlice>> inNamespaceOf(
             Owner owner) {
         return client.discovery().v1().endpointSlices().inNamespace(owner.key().namespace());
+    }
+
+    private static Slice viewOf(EndpointSlice slice) {
+        var ports = requireNonNullElse(slice.getPorts(), List.<EndpointPort>of());
+        int port = ports.size() == 1 && Strings.isNullOrEmpty(ports.get(0).getName())
+                ? requireNonNullElse(ports.get(0).getPort(), 0)
+                : 0;
+        Set<String> addresses = requireNonNullElse(slice.getEndpoints(), List.<Endpoint>of()).stream()
+                .filter(endpoint -> endpoint.getConditions() == null
+                        || !Boolean.FALSE.equals(endpoint.getConditions().getReady()))
+                .flatMap(endpoint -> endpoint.getAddresses().stream())
+                .collect(toUnmodifiableSet());
+        ObjectMeta metadata = slice.getMetadata();
+        return new Slice(
+                Owner.owning(slice),
+                metadata.getName(),
+                metadata.getResourceVersion(),
+                metadata.getLabels().getOrDefault(SERVICE_NAME, ""),
+                new Endpoints.Group(slice.getAddressType(), port),
+                addresses);
     }
 }

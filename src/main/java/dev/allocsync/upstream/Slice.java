@@ -19,25 +19,19 @@ import java.util.Set;
  *
  * @param version the resource version that it was read at; empty for one that is to be created
  */
-record Slice(String name, String version, String service, Endpoints.Group group, Set<String> addresses) {
+record Slice(Owner owner, String name, String version, String service, Endpoints.Group group, Set<String> addresses) {
     /** As many as Kubernetes itself puts in one. */
     static final int CAPACITY = 100;
 
-    /** @param removals come after the writes, so that a Service is never without endpoints in between */
-    record Changes(List<Slice> writes, List<Slice> removals) {}
-
     /**
-     * An endpoint stays in the slice that has it, so that one changed instance writes one slice, and none is missing
-     * between two writes.
+     * The slices to change, in order. An endpoint stays in the slice that has it, so that one changed instance writes
+     * one slice, and none is missing between two writes. A slice without addresses is to be removed. Those come last,
+     * so that a Service is never without endpoints in between.
      *
      * @param existing all of the workload's slices, whose names are taken
+     * @param foreign names that others' slices have
      */
-    static Changes plan(String service, Endpoints wanted, List<Slice> existing) {
-        return plan(service, wanted, existing, Set.of());
-    }
-
-    /** @param foreign names that others' slices have */
-    static Changes plan(String service, Endpoints wanted, List<Slice> existing, Set<String> foreign) {
+    static List<Slice> plan(Owner owner, String service, Endpoints wanted, List<Slice> existing, Set<String> foreign) {
         List<Slice> own = existing.stream()
                 .filter(slice -> slice.service().equals(service))
                 .toList();
@@ -61,17 +55,22 @@ record Slice(String name, String version, String service, Endpoints.Group group,
                 if (addresses.isEmpty()) {
                     removals.add(slice);
                 } else if (!addresses.equals(slice.addresses())) {
-                    writes.add(new Slice(slice.name(), slice.version(), service, group, addresses));
+                    writes.add(slice.holding(addresses));
                 }
             });
             for (int number = 0; !unplaced.isEmpty(); number++) {
                 String name = service + "-" + Ascii.toLowerCase(group.family()) + "-" + group.port() + "-" + number;
                 if (!taken.contains(name) && !foreign.contains(name)) {
-                    writes.add(new Slice(name, "", service, group, fill(new HashSet<>(), unplaced)));
+                    writes.add(new Slice(owner, name, "", service, group, fill(new HashSet<>(), unplaced)));
                 }
             }
         }
-        return new Changes(writes, removals);
+        removals.forEach(slice -> writes.add(slice.holding(Set.of())));
+        return writes;
+    }
+
+    private Slice holding(Set<String> others) {
+        return new Slice(owner, name, version, service, group, others);
     }
 
     private static Set<String> fill(Set<String> addresses, Set<String> unplaced) {

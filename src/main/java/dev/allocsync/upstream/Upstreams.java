@@ -23,8 +23,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Offers workloads their upstreams as Services, and wakes each when there is news. No call waits for a server. */
@@ -32,8 +34,11 @@ public final class Upstreams {
     private static final Upstream.Listed NONE = new Upstream.Listed(List.of(), List.of());
 
     private final boolean enabled;
-    private final Importer.Parts parts;
-    private final Map<WorkloadKey, Importer> importers = new ConcurrentHashMap<>();
+    private final UpstreamWatches watches;
+    private final ImportedServices services;
+    private final ImportedSlices slices;
+    private final Function<UpstreamImporter.Goal, UpstreamImporter> newImporter;
+    private final Map<WorkloadKey, UpstreamImporter> importers = new ConcurrentHashMap<>();
 
     public Upstreams(
             Install install,
@@ -45,16 +50,13 @@ public final class Upstreams {
             MeterRegistry meters) {
         enabled = install.features().contains(Feature.UPSTREAMS);
         Discovery discovery = new Discovery(consul);
-        Watches watches = new Watches(discovery, interval, this::lookAgain);
-        parts = new Importer.Parts(
-                discovery,
-                watches,
-                new Imported(
-                        kubernetes, this::lookAgain, () -> importers.values().forEach(Importer::lookAgain)),
-                interval,
-                Daemons.pool("upstream", 6),
-                mayWrite,
-                wake);
+        watches = new UpstreamWatches(discovery, interval, this::lookAgain);
+        Runnable lookAtAll = () -> importers.values().forEach(UpstreamImporter::lookAgain);
+        services = new ImportedServices(kubernetes, this::lookAgain, lookAtAll);
+        slices = new ImportedSlices(kubernetes, this::lookAgain, lookAtAll);
+        ScheduledExecutorService threads = Daemons.pool("upstream", 6);
+        newImporter = goal -> new UpstreamImporter(
+                goal, new WorkloadReads(discovery), watches, services, slices, interval, threads, mayWrite, wake);
         Gauge.builder("allocsync.watches", watches::size)
                 .description("Distinct upstreams that are watched")
                 .register(meters);
@@ -62,28 +64,30 @@ public final class Upstreams {
 
     /** Completes once the caches are filled. */
     public CompletableFuture<Void> start(Namespaces namespaces) {
-        return enabled ? parts.imported().start(namespaces) : CompletableFuture.completedFuture(null);
+        return enabled
+                ? CompletableFuture.allOf(services.start(namespaces), slices.start(namespaces))
+                : CompletableFuture.completedFuture(null);
     }
 
     /** Returns what stands between Kubernetes and the workload's upstreams. One that is being deleted has none. */
     public List<Problem> declare(ConsulWorkload workload, Access access) {
         Upstream.Listed listed = workload.isMarkedForDeletion() ? NONE : Upstream.listedIn(workload.getSpec());
-        Importer.Wish wish =
-                new Importer.Wish(Owner.of(workload), listed, listed.equals(NONE) ? Access.OPERATOR : access);
+        UpstreamImporter.Goal goal =
+                new UpstreamImporter.Goal(Owner.of(workload), listed, listed.equals(NONE) ? Access.OPERATOR : access);
         if (!enabled) {
-            return wish.isEmpty() ? List.of() : List.of(Upstream.OFF);
+            return goal.isEmpty() ? List.of() : List.of(Upstream.OFF);
         }
-        WorkloadKey key = wish.owner().key();
-        if (wish.isEmpty() && !importers.containsKey(key) && !parts.imported().hasAnyOf(wish.owner())) {
+        WorkloadKey key = goal.owner().key();
+        if (goal.isEmpty() && !importers.containsKey(key) && !hasAnyOf(goal.owner())) {
             return List.of();
         }
-        Importer importer = importers.computeIfAbsent(key, unused -> new Importer(wish, parts));
+        UpstreamImporter importer = importers.computeIfAbsent(key, unused -> newImporter.apply(goal));
         boolean refused =
                 access instanceof Access.Withheld withheld && withheld.problem().reason() != Reason.PROGRESSING;
-        parts.watches().follow(key, refused ? Set.of() : wish.queries());
-        List<Problem> problems = Stream.concat(listed.problems().stream(), importer.want(wish).stream())
+        watches.follow(key, refused ? Set.of() : goal.queries());
+        List<Problem> problems = Stream.concat(listed.problems().stream(), importer.want(goal).stream())
                 .toList();
-        if (wish.isEmpty() && problems.isEmpty() && !parts.imported().hasAnyOf(wish.owner())) {
+        if (goal.isEmpty() && problems.isEmpty() && !hasAnyOf(goal.owner())) {
             forget(key);
         }
         return problems;
@@ -91,7 +95,7 @@ public final class Upstreams {
 
     /** An upstream that has not been read since this replica began to lead keeps the counts of its status. */
     public List<WorkloadStatus.UpstreamCounts> countsOf(ConsulWorkload workload) {
-        Optional<Importer> importer = Optional.ofNullable(importers.get(WorkloadKey.of(workload)));
+        Optional<UpstreamImporter> importer = Optional.ofNullable(importers.get(WorkloadKey.of(workload)));
         return Upstream.listedIn(workload.getSpec()).valid().stream()
                 .flatMap(upstream -> importer
                         .flatMap(known -> known.countsOf(upstream.name()))
@@ -103,11 +107,15 @@ public final class Upstreams {
     }
 
     public void forget(WorkloadKey key) {
-        Optional.ofNullable(importers.remove(key)).ifPresent(Importer::abandon);
-        parts.watches().follow(key, Set.of());
+        Optional.ofNullable(importers.remove(key)).ifPresent(UpstreamImporter::abandon);
+        watches.follow(key, Set.of());
+    }
+
+    private boolean hasAnyOf(Owner owner) {
+        return services.hasAnyOf(owner) || slices.hasAnyOf(owner);
     }
 
     private void lookAgain(WorkloadKey key) {
-        Optional.ofNullable(importers.get(key)).ifPresent(Importer::lookAgain);
+        Optional.ofNullable(importers.get(key)).ifPresent(UpstreamImporter::lookAgain);
     }
 }

@@ -9,6 +9,7 @@ import com.google.common.collect.ImmutableSetMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Sets;
 import dev.allocsync.consul.Discovery;
+import dev.allocsync.model.WorkloadKey;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -20,6 +21,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SliceTest {
+    private static final Owner OWNER = new Owner(new WorkloadKey("shop", "web"), "uid");
+
     @Test
     void anyChangeIsReachedWithoutMovingAnEndpointAndThenRests() {
         Random random = new Random(5);
@@ -27,17 +30,19 @@ class SliceTest {
         for (int round = 0; round < 200; round++) {
             Endpoints wanted = Endpoints.of(someInstances(random));
             List<Slice> before = List.copyOf(stored.values());
-            Slice.Changes changes = Slice.plan("web", wanted, before);
-            changes.writes().forEach(slice -> stored.put(slice.name(), slice));
-            changes.removals().forEach(slice -> stored.remove(slice.name()));
+            List<Slice> changes = Slice.plan(OWNER, "web", wanted, before, Set.of());
+            assertThat(changes)
+                    .as("removals come last")
+                    .map(slice -> slice.addresses().isEmpty())
+                    .isSorted();
+            changes.forEach(slice -> stored.put(slice.name(), slice));
+            stored.values().removeIf(slice -> slice.addresses().isEmpty());
 
             ListMultimap<Endpoints.Group, String> held = ArrayListMultimap.create();
             stored.values().forEach(slice -> held.putAll(slice.group(), slice.addresses()));
             assertThat(held.size()).isEqualTo(wanted.byGroup().size());
             assertThat(ImmutableSetMultimap.copyOf(held)).isEqualTo(wanted.byGroup());
-            assertThat(stored.values())
-                    .allMatch(slice ->
-                            !slice.addresses().isEmpty() && slice.addresses().size() <= Slice.CAPACITY);
+            assertThat(stored.values()).allMatch(slice -> slice.addresses().size() <= Slice.CAPACITY);
             for (Slice old : before) {
                 Set<String> staying =
                         Sets.intersection(old.addresses(), wanted.byGroup().get(old.group()));
@@ -46,8 +51,8 @@ class SliceTest {
                                 .addresses()
                                 .contains(address));
             }
-            assertThat(Slice.plan("web", wanted, List.copyOf(stored.values())))
-                    .isEqualTo(new Slice.Changes(List.of(), List.of()));
+            assertThat(Slice.plan(OWNER, "web", wanted, List.copyOf(stored.values()), Set.of()))
+                    .isEmpty();
         }
     }
 

@@ -2,11 +2,17 @@ package dev.allocsync.cli.files;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.BigIntegerNode;
+import com.fasterxml.jackson.databind.node.BooleanNode;
+import com.fasterxml.jackson.databind.node.DoubleNode;
+import com.fasterxml.jackson.databind.node.IntNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import com.google.common.base.Strings;
 import com.google.common.collect.ImmutableList;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -15,6 +21,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.common.Anchor;
 import org.snakeyaml.engine.v2.events.AliasEvent;
@@ -41,6 +50,17 @@ final class YamlReader {
             .setBufferSize(64 * 1024)
             .build();
 
+    private static final Set<String> NULL = Set.of("", "~", "null", "Null", "NULL");
+    private static final Set<String> TRUE =
+            Set.of("y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE");
+    private static final Set<String> FALSE =
+            Set.of("n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE");
+    private static final Pattern INTEGER =
+            Pattern.compile("([-+]?)(?:0[xX]([0-9a-fA-F]+)|0[bB]([01]+)|0[oO]?([0-7]+)|(0|[1-9][0-9]*))");
+    private static final int[] RADIX_OF_GROUP = {0, 0, 16, 2, 8, 10};
+    private static final Pattern FLOAT = Pattern.compile("[-+]?(\\.[0-9]+|[0-9]+(\\.[0-9]*)?)([eE][-+]?[0-9]+)?");
+    private static final int LONGEST_NUMBER = 310;
+
     private final Iterator<Event> events;
     private final Map<Anchor, Anchored> anchors = new HashMap<>();
     private final List<Document.RepeatedKey> repeated = new ArrayList<>();
@@ -54,9 +74,9 @@ final class YamlReader {
         events = new ParserImpl(SETTINGS, new YamlTokens(SETTINGS, text));
     }
 
-    static List<Document> read(String text) throws Unreadable {
+    static List<Document> read(String text) throws UnreadableFile {
         if (text.length() > LONGEST_LINE && text.lines().anyMatch(line -> line.length() > LONGEST_LINE)) {
-            throw new Unreadable("has a line longer than 4 MiB");
+            throw new UnreadableFile("has a line longer than 4 MiB");
         }
         try {
             return new YamlReader(text).documents();
@@ -67,19 +87,19 @@ final class YamlReader {
                             + lineOf(e.getContextMark().or(e::getProblemMark)) + ")";
             // The parser blames indentation for any stray character.
             String problem = e.getProblem().replaceFirst("\\. \\(Do not use . for indentation\\)", "");
-            throw Documents.malformed(text, lineOf(e.getProblemMark()), "YAML: " + problem + context);
+            throw Document.malformed(text, lineOf(e.getProblemMark()), "YAML: " + problem + context);
         } catch (ReaderException e) {
             int line = (int) text.substring(0, text.indexOf(e.getCodePoint()) + 1)
                     .lines()
                     .count();
-            throw new Unreadable(
+            throw new UnreadableFile(
                     line, "is not valid YAML: it holds the control character U+%04X".formatted(e.getCodePoint()));
         } catch (YamlEngineException | IllegalArgumentException e) {
-            throw new Unreadable("is not valid YAML: " + e.getMessage());
+            throw new UnreadableFile("is not valid YAML: " + e.getMessage());
         }
     }
 
-    private List<Document> documents() throws Unreadable {
+    private List<Document> documents() throws UnreadableFile {
         List<Document> documents = new ArrayList<>();
         while (events.hasNext()) {
             if (events.next() instanceof DocumentStartEvent) {
@@ -92,11 +112,11 @@ final class YamlReader {
         return documents;
     }
 
-    private JsonNode node(Event event, int depth) throws Unreadable {
+    private JsonNode node(Event event, int depth) throws UnreadableFile {
         if (event instanceof AliasEvent alias) {
             Anchored anchored = anchors.get(alias.getAlias());
             if (anchored == null) {
-                throw new Unreadable(
+                throw new UnreadableFile(
                         lineOf(event),
                         "the alias *" + alias.getAlias() + " has no finished anchor before it in its document");
             }
@@ -120,17 +140,17 @@ final class YamlReader {
         return node;
     }
 
-    private void count(Event event, long moreValues, long moreCharacters, int depth) throws Unreadable {
+    private void count(Event event, long moreValues, long moreCharacters, int depth) throws UnreadableFile {
         values += moreValues;
         characters += moreCharacters;
         deepest = Math.max(deepest, depth);
-        if (depth > Documents.MAX_DEPTH) {
-            throw Documents.tooDeep(lineOf(event));
+        if (depth > Document.MAX_DEPTH) {
+            throw Document.tooDeep(lineOf(event));
         }
-        if (values > Documents.MAX_VALUES || characters > Source.MAX_BYTES) {
+        if (values > Document.MAX_VALUES || characters > InputFile.MAX_BYTES) {
             throw anchors.isEmpty()
-                    ? Documents.tooMany(lineOf(event))
-                    : new Unreadable(lineOf(event), "its aliases expand to more than 4 million values or 64 MiB");
+                    ? Document.tooMany(lineOf(event))
+                    : new UnreadableFile(lineOf(event), "its aliases expand to more than 4 million values or 64 MiB");
         }
     }
 
@@ -138,10 +158,10 @@ final class YamlReader {
         boolean typed = scalar.getTag()
                 .map(tag -> tag.matches("tag:yaml.org,2002:(int|float|bool|null)"))
                 .orElse(scalar.isPlain());
-        return typed ? YamlScalars.resolve(scalar.getValue()) : TextNode.valueOf(scalar.getValue());
+        return typed ? plainScalar(scalar.getValue()) : TextNode.valueOf(scalar.getValue());
     }
 
-    private JsonNode sequence(int depth) throws Unreadable {
+    private JsonNode sequence(int depth) throws UnreadableFile {
         ArrayNode sequence = JsonNodeFactory.instance.arrayNode();
         for (Event item = events.next(); !(item instanceof SequenceEndEvent); item = events.next()) {
             sequence.add(node(item, depth + 1));
@@ -149,14 +169,14 @@ final class YamlReader {
         return sequence;
     }
 
-    private JsonNode mapping(int depth) throws Unreadable {
+    private JsonNode mapping(int depth) throws UnreadableFile {
         ObjectNode mapping = JsonNodeFactory.instance.objectNode();
         Set<String> written = new HashSet<>();
         for (Event event = events.next(); !(event instanceof MappingEndEvent); event = events.next()) {
             JsonNode key = node(event, depth + 1);
             JsonNode value = node(events.next(), depth + 1);
             if (key.isContainerNode()) {
-                throw new Unreadable(
+                throw new UnreadableFile(
                         lineOf(event),
                         "has a mapping or list as a key; if this is a template with {{ }}, render it first");
             } else if (event instanceof ScalarEvent scalar
@@ -174,10 +194,10 @@ final class YamlReader {
     }
 
     /** As in kubectl, a merge overrides the keys above it, and the first of a list of merges wins. */
-    private static void merge(JsonNode value, ObjectNode into, Event key) throws Unreadable {
+    private static void merge(JsonNode value, ObjectNode into, Event key) throws UnreadableFile {
         for (JsonNode merged : value.isArray() ? ImmutableList.copyOf(value).reverse() : List.of(value)) {
             if (!(merged instanceof ObjectNode mapping)) {
-                throw new Unreadable(lineOf(key), "<< needs a mapping or a list of mappings");
+                throw new UnreadableFile(lineOf(key), "<< needs a mapping or a list of mappings");
             }
             into.setAll(mapping);
         }
@@ -189,5 +209,33 @@ final class YamlReader {
 
     private static int lineOf(Optional<Mark> mark) {
         return mark.map(one -> one.getLine() + 1).orElse(0);
+    }
+
+    /** What kubectl makes of a scalar without quotes. It follows YAML 1.1, where {@code no} and {@code y} are booleans. */
+    static JsonNode plainScalar(String plain) {
+        if (NULL.contains(plain)) {
+            return NullNode.getInstance();
+        }
+        if (TRUE.contains(plain) || FALSE.contains(plain)) {
+            return BooleanNode.valueOf(TRUE.contains(plain));
+        }
+        if ("+-.0123456789".indexOf(plain.charAt(0)) < 0 || plain.length() > LONGEST_NUMBER) {
+            return TextNode.valueOf(plain);
+        }
+        String digits = plain.replace("_", "");
+        Matcher integer = INTEGER.matcher(digits);
+        if (integer.matches()) {
+            int group = IntStream.range(2, RADIX_OF_GROUP.length)
+                    .filter(one -> integer.group(one) != null)
+                    .findFirst()
+                    .orElseThrow();
+            BigInteger value = new BigInteger(integer.group(1) + integer.group(group), RADIX_OF_GROUP[group]);
+            return value.bitLength() < Integer.SIZE ? IntNode.valueOf(value.intValue()) : BigIntegerNode.valueOf(value);
+        }
+        if (FLOAT.matcher(digits).matches() && Double.isFinite(Double.parseDouble(digits))) {
+            double value = Double.parseDouble(digits);
+            return value == (int) value ? IntNode.valueOf((int) value) : DoubleNode.valueOf(value);
+        }
+        return TextNode.valueOf(plain);
     }
 }

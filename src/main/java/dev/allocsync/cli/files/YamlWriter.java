@@ -52,8 +52,8 @@ public final class YamlWriter {
     }
 
     private static Node text(String text) {
-        boolean plain =
-                YamlScalars.resolve(text).isTextual() && PRINTABLE.matcher(text).matches();
+        boolean plain = YamlReader.plainScalar(text).isTextual()
+                && PRINTABLE.matcher(text).matches();
         return new ScalarNode(
                 Tag.STR,
                 text,

@@ -22,10 +22,6 @@ import java.util.Optional;
 
 /** Connects to the cluster of {@code KUBECONFIG}, else to the one that the process runs in. */
 public final class Kubernetes {
-    /** They are most of a resource's bytes, and nothing here reads them. */
-    @JsonIgnoreProperties("managedFields")
-    private interface WithoutManagedFields {}
-
     private Kubernetes() {}
 
     public static KubernetesClient connect() {
@@ -44,7 +40,7 @@ public final class Kubernetes {
                             .withWatchReconnectInterval(250)
                             .build())
                     .withKubernetesSerialization(serialization())
-                    .withHttpClientFactory(new WatchedConnections())
+                    .withHttpClientFactory(new WatchTimeoutFactory())
                     .build();
         } catch (RuntimeException unusable) {
             // A parser's message would quote the file, credentials and all.
@@ -66,8 +62,11 @@ public final class Kubernetes {
      * that does not understand "410 Gone" asks for the same old version for ever.
      */
     static KubernetesSerialization serialization() {
-        KubernetesSerialization serialization = new KubernetesSerialization(
-                new ObjectMapper().addMixIn(ObjectMeta.class, WithoutManagedFields.class), false);
+        ObjectMapper mapper = new ObjectMapper();
+        // They are most of a resource's bytes, and nothing here reads them.
+        mapper.configOverride(ObjectMeta.class)
+                .setIgnorals(JsonIgnoreProperties.Value.forIgnoredProperties("managedFields"));
+        KubernetesSerialization serialization = new KubernetesSerialization(mapper, false);
         serialization.registerKubernetesResource("v1", "Status", Status.class);
         return serialization;
     }

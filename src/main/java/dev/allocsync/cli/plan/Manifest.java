@@ -42,7 +42,10 @@ final class Manifest {
     private final int line;
     private final WorkloadKey key;
     private final JsonNode tree;
-    private final List<Violation> violations = new ArrayList<>();
+    /** Why the API server would refuse it. Fields are from the manifest's root. */
+    private final List<Diagnostic> violations = new ArrayList<>();
+
+    private final List<String> unreadable = new ArrayList<>();
     private final int bytes;
 
     Manifest(String file, Document document, String defaultNamespace) {
@@ -58,10 +61,13 @@ final class Manifest {
         }
         bytes = tree.toString().getBytes(UTF_8).length;
         if (bytes > ETCD_BYTES) {
-            violations.add(new Violation(
-                    "spec", "is larger than the 1.5 MiB that Kubernetes stores; split the workload", true));
+            violations.add(
+                    Diagnostic.at("spec", "is larger than the 1.5 MiB that Kubernetes stores; split the workload"));
+            unreadable.add("spec");
         } else {
-            violations.addAll(SchemaCheck.of(tree, Schemas.MANIFEST));
+            SchemaCheck check = SchemaCheck.of(tree, Schemas.MANIFEST);
+            violations.addAll(check.errors);
+            unreadable.addAll(check.unreadable);
         }
     }
 
@@ -91,14 +97,13 @@ final class Manifest {
 
     /** The spec, in which a service or allocation that cannot be read has a harmless stand-in at its index. */
     Optional<WorkloadSpec> spec() {
-        List<Violation> left = violations.stream()
-                .filter(one -> one.unreadable() && one.isWithin("spec"))
-                .collect(toCollection(ArrayList::new));
+        List<String> left =
+                unreadable.stream().filter(field -> isWithin(field, "spec")).collect(toCollection(ArrayList::new));
         ObjectNode spec = tree.path("spec") instanceof ObjectNode given ? given.deepCopy() : JSON.createObjectNode();
         for (String list : List.of("services", "allocations")) {
             for (int i = 0; spec.get(list) instanceof ArrayNode items && i < items.size(); i++) {
                 String item = "spec." + list + "[" + i + "]";
-                if (left.removeIf(one -> one.isWithin(item))) {
+                if (left.removeIf(field -> isWithin(field, item))) {
                     items.set(i, JSON.createObjectNode().put("name", "unreadable-" + i));
                 }
             }
@@ -110,33 +115,35 @@ final class Manifest {
     List<Allocation> listedAllocations(WorkloadSpec spec) {
         List<Allocation> all = Allocation.listedIn(spec);
         return IntStream.range(0, all.size())
-                .filter(index -> violations.stream().noneMatch(one -> one.isWithin("spec.allocations[" + index + "]")))
+                .filter(index ->
+                        violations.stream().noneMatch(one -> isWithin(one.field(), "spec.allocations[" + index + "]")))
                 .mapToObj(all::get)
                 .toList();
     }
 
     /** The API server's objections, then the operator's to other fields. */
-    List<Finding> errors(Desired desired) {
-        List<Finding> refusals = violations.stream()
-                .map(one -> finding(one.field().replaceFirst("^spec\\.", ""), one.message()))
+    List<Diagnostic> errors(Desired desired) {
+        List<Diagnostic> refusals = violations.stream()
+                .map(one -> diagnostic(one.field().replaceFirst("^spec\\.", ""), one.message()))
                 .toList();
-        Set<String> refused = refusals.stream().map(Finding::field).collect(toSet());
-        Stream<Finding> problems = desired.allProblems()
-                .map(problem -> finding(problem.message()))
+        Set<String> refused = refusals.stream().map(Diagnostic::field).collect(toSet());
+        Stream<Diagnostic> problems = desired.allProblems()
+                .map(problem -> diagnostic(problem.message()))
                 .filter(one -> !refused.contains(one.field()));
         return Stream.concat(refusals.stream(), problems).toList();
     }
 
-    List<Finding> warnings(Desired desired) {
-        List<Finding> warnings = desired.notices().stream().map(this::finding).collect(toCollection(ArrayList::new));
+    List<Diagnostic> warnings(Desired desired) {
+        List<Diagnostic> warnings =
+                desired.notices().stream().map(this::diagnostic).collect(toCollection(ArrayList::new));
         if (bytes > ANNOTATION_BYTES && bytes <= ETCD_BYTES) {
-            warnings.add(finding("", "is larger than 256 KiB, so it needs kubectl apply --server-side"));
+            warnings.add(diagnostic("", "is larger than 256 KiB, so it needs kubectl apply --server-side"));
         }
         return warnings;
     }
 
-    Finding finding(String field, String message) {
-        return new Finding(
+    Diagnostic diagnostic(String field, String message) {
+        return new Diagnostic(
                 file,
                 line,
                 Text.cut(key.namespace() + "/" + (key.name().isEmpty() ? "(no name)" : key.name()), 320),
@@ -144,9 +151,13 @@ final class Manifest {
                 message);
     }
 
-    private Finding finding(String status) {
+    private Diagnostic diagnostic(String status) {
         Matcher parts = FIELD_AND_CAUSE.matcher(status);
-        return parts.matches() ? finding(parts.group(1), parts.group(2)) : finding("", status);
+        return parts.matches() ? diagnostic(parts.group(1), parts.group(2)) : diagnostic("", status);
+    }
+
+    private static boolean isWithin(String field, String outer) {
+        return field.equals(outer) || field.startsWith(outer + ".") || field.startsWith(outer + "[");
     }
 
     @SuppressWarnings("ReferenceEquality") // An equal mapping elsewhere has no repeated key.
@@ -156,10 +167,9 @@ final class Manifest {
                 ? repeated.subList(0, Math.min(repeated.size(), 100))
                 : List.<Document.RepeatedKey>of()) {
             if (one.mapping() == node) {
-                violations.add(new Violation(
+                violations.add(Diagnostic.at(
                         prefix + one.key(),
-                        "is given again on line " + one.line() + ", and kubectl would drop the first without a word",
-                        false));
+                        "is given again on line " + one.line() + ", and kubectl would drop the first without a word"));
             }
         }
         node.properties().forEach(pair -> findRepeatedKeys(prefix + pair.getKey(), pair.getValue(), repeated));

@@ -4,12 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Suppliers;
-import dev.allocsync.cli.files.Arguments;
-import dev.allocsync.cli.files.Console;
-import dev.allocsync.cli.files.Source;
+import dev.allocsync.cli.files.InputFile;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.settings.BadSetting;
-import dev.allocsync.cli.settings.Configurable;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulClient;
@@ -21,6 +18,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -37,7 +35,7 @@ import picocli.CommandLine.Spec;
         name = "plan",
         description = "Validates manifests, and prints what they would register. It writes nothing.",
         footer = "%nExits with 0 if the manifests are valid, 1 if not, and 2 if it could not tell.")
-public final class PlanCommand implements Callable<Integer>, Configurable {
+public final class PlanCommand implements Callable<Integer> {
     /** Only the instances' IDs depend on it. */
     private static final String NO_CLUSTER = "unknown";
 
@@ -72,8 +70,8 @@ public final class PlanCommand implements Callable<Integer>, Configurable {
             description = "With --live: count as deleted the workloads of the files' namespaces that the files lack.")
     private boolean prune;
 
-    @Override
-    public Set<Setting> settings() {
+    /** Those that it takes as flags. */
+    public static Set<Setting> settings() {
         return EnumSet.of(
                 Setting.MODE,
                 Setting.CLUSTER_ID,
@@ -92,27 +90,30 @@ public final class PlanCommand implements Callable<Integer>, Configurable {
         if (prune && !live) {
             throw new BadSetting("--prune: works only with --live");
         }
-        Arguments.namespace(namespace);
-        List<Source> sources = paths.stream()
+        Settings.namespaceArgument(namespace);
+        List<InputFile> sources = paths.stream()
                 .distinct()
-                .flatMap(path -> Arguments.sources(path).stream())
+                .flatMap(path -> InputFile.named(path).stream())
                 .toList();
         Settings settings = new Settings(requireNonNull(command));
         Report report = live
                 ? compare(settings, sources)
                 : read(settings, settings.clusterId().orElse(NO_CLUSTER), sources)
                         .report(null);
+        PrintWriter out = command.commandLine().getOut();
+        PrintWriter err = command.commandLine().getErr();
         if (format.equals("json")) {
-            Console.out(new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(report) + "\n");
+            out.print(new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(report) + "\n");
         } else {
-            report.warnings().forEach(warning -> Console.err("warning", warning));
-            report.errors().forEach(error -> Console.err("error", error));
-            Console.out(ReportText.of(report));
+            report.warnings().forEach(warning -> err.println("warning: " + warning));
+            report.errors().forEach(error -> err.println("error: " + error));
+            out.print(ReportText.of(report));
         }
+        out.flush();
         return report.valid() ? 0 : 1;
     }
 
-    private Preview read(Settings settings, String clusterId, List<Source> sources) {
+    private Preview read(Settings settings, String clusterId, List<InputFile> sources) {
         IdentityRule identities =
                 new IdentityRule(settings.authMethod().isPresent(), settings.isOn(Setting.REQUIRE_IDENTITY));
         Preview preview = new Preview(
@@ -121,7 +122,7 @@ public final class PlanCommand implements Callable<Integer>, Configurable {
         return preview;
     }
 
-    private Report compare(Settings settings, List<Source> sources) throws IOException {
+    private Report compare(Settings settings, List<InputFile> sources) throws IOException {
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
         try (ConsulClient consul = BadSetting.unless(() -> new ConsulClient(
                         settings.consul(), settings.requestTimeout(), new CompositeMeterRegistry(), () -> false));

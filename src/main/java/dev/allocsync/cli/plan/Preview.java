@@ -2,9 +2,8 @@ package dev.allocsync.cli.plan;
 
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.cli.files.Document;
-import dev.allocsync.cli.files.Documents;
-import dev.allocsync.cli.files.Source;
-import dev.allocsync.cli.files.Unreadable;
+import dev.allocsync.cli.files.InputFile;
+import dev.allocsync.cli.files.UnreadableFile;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.IdentityRule;
@@ -26,8 +25,8 @@ public final class Preview {
     private final IdentityRule identities;
     private final String defaultNamespace;
     private final List<Manifest> manifests = new ArrayList<>();
-    private final List<Finding> errors = new ArrayList<>();
-    private final List<Finding> warnings = new ArrayList<>();
+    private final List<Diagnostic> errors = new ArrayList<>();
+    private final List<Diagnostic> warnings = new ArrayList<>();
     private boolean empty = true;
 
     public Preview(Install install, IdentityRule identities, String defaultNamespace) {
@@ -36,14 +35,14 @@ public final class Preview {
         this.defaultNamespace = defaultNamespace;
     }
 
-    public void read(Source source) {
+    void read(InputFile source) {
         try {
-            Documents.in(source.text()).forEach(document -> add(source.name(), document));
-        } catch (Unreadable unreadable) {
-            errors.add(Finding.of(source.name(), unreadable));
+            Document.parse(source.text()).forEach(document -> add(source.name(), document));
+        } catch (UnreadableFile unreadable) {
+            errors.add(Diagnostic.of(source.name(), unreadable));
         } catch (OutOfMemoryError full) {
-            errors.add(Finding.of(
-                    source.name(), new Unreadable("does not fit in memory; split it, or raise java's -Xmx")));
+            errors.add(Diagnostic.of(
+                    source.name(), new UnreadableFile("does not fit in memory; split it, or raise java's -Xmx")));
         }
     }
 
@@ -63,22 +62,22 @@ public final class Preview {
             Manifest winner = last.getOrDefault(manifest.key(), manifest);
             boolean applies = winner.equals(manifest);
             if (!applies && !manifest.key().name().isEmpty()) {
-                warnings.add(manifest.finding(
+                warnings.add(manifest.diagnostic(
                         "", "is defined again at " + winner.file() + ":" + winner.line() + ", which replaces this"));
             }
             workloads.add(judge(manifest, applies && manifest.isAdmitted() ? live : null));
         }
         if (empty && errors.isEmpty()) {
             // Most likely the command before it in a pipe has failed.
-            errors.add(Finding.general("the input is empty"));
+            errors.add(Diagnostic.general("the input is empty"));
         } else if (manifests.isEmpty() && errors.isEmpty()) {
-            warnings.add(Finding.general("the input holds no ConsulWorkload"));
+            warnings.add(Diagnostic.general("the input holds no ConsulWorkload"));
         }
         if (live == null) {
             return new Report(errors.isEmpty(), workloads, errors, warnings, null);
         }
         live.leftOut(last.keySet(), defaultNamespace, errors.isEmpty())
-                .ifPresent(warning -> warnings.add(Finding.general(warning)));
+                .ifPresent(warning -> warnings.add(Diagnostic.general(warning)));
         return new Report(errors.isEmpty(), workloads, errors, warnings, live.differences());
     }
 
@@ -105,7 +104,7 @@ public final class Preview {
         } else if (live != null) {
             desired = live.compare(key, desired);
         }
-        List<Finding> found = manifest.errors(desired);
+        List<Diagnostic> found = manifest.errors(desired);
         errors.addAll(found);
         warnings.addAll(manifest.warnings(desired));
         List<Report.Shown> instances = !manifest.isAdmitted() || refusal.isPresent()

@@ -23,16 +23,16 @@ import org.jspecify.annotations.Nullable;
 public record Report(
         boolean valid,
         List<Workload> workloads,
-        List<Finding> errors,
-        List<Finding> warnings,
+        List<Diagnostic> errors,
+        List<Diagnostic> warnings,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<Difference> changes) {
 
-    public Report warning(String message) {
+    Report warning(String message) {
         return new Report(
                 valid,
                 workloads,
                 errors,
-                Stream.concat(warnings.stream(), Stream.of(Finding.general(message)))
+                Stream.concat(warnings.stream(), Stream.of(Diagnostic.general(message)))
                         .toList(),
                 changes);
     }

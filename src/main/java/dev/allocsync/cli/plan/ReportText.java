@@ -19,12 +19,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A report for people. Its errors and warnings are printed apart from it. */
-public final class ReportText {
+final class ReportText {
     private final StringBuilder text = new StringBuilder();
 
     private ReportText() {}
 
-    public static String of(Report report) {
+    static String of(Report report) {
         ReportText printed = new ReportText();
         List<Report.Difference> changes = report.changes();
         if (changes == null) {

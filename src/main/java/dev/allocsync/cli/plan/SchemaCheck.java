@@ -1,10 +1,12 @@
 package dev.allocsync.cli.plan;
 
+import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import dev.allocsync.model.Text;
 import java.util.ArrayList;
@@ -12,28 +14,35 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** Holds a value against a CRD's schema, as the API server does under strict field validation. */
 final class SchemaCheck {
     private static final Map<String, Pattern> PATTERNS = new ConcurrentHashMap<>();
-    private static final int MOST_VIOLATIONS = 1000;
+    private static final int MOST_ERRORS = 1000;
+    private static final int MOST_EDITS = 2;
 
-    private final List<Violation> violations = new ArrayList<>();
+    /** Why the API server would refuse the value. Fields are from its root. */
+    final List<Diagnostic> errors = new ArrayList<>();
+
+    /** The fields whose values are of no use, so that nothing more can be learnt of what holds them. */
+    final List<String> unreadable = new ArrayList<>();
 
     private SchemaCheck() {}
 
     /** Removes null fields from the value, as kubectl apply does. */
-    static List<Violation> of(JsonNode value, JsonNode schema) {
+    static SchemaCheck of(JsonNode value, JsonNode schema) {
         SchemaCheck check = new SchemaCheck();
         check.check("", value, schema);
-        if (check.violations.size() == MOST_VIOLATIONS) {
-            check.violations.add(new Violation("spec", "was checked no further than its first 1,000 errors", true));
+        if (check.errors.size() == MOST_ERRORS) {
+            check.errors.add(Diagnostic.at("spec", "was checked no further than its first 1,000 errors"));
+            check.unreadable.add("spec");
         }
-        return check.violations;
+        return check;
     }
 
     private void check(String field, JsonNode value, JsonNode schema) {
-        if (violations.size() >= MOST_VIOLATIONS) {
+        if (errors.size() >= MOST_ERRORS) {
             return;
         }
         String type = schema.path("x-kubernetes-int-or-string").asBoolean()
@@ -82,7 +91,7 @@ final class SchemaCheck {
     }
 
     private void object(String field, ObjectNode value, JsonNode schema) {
-        int before = violations.size();
+        int before = unreadable.size();
         JsonNode known = schema.path("properties");
         for (Map.Entry<String, JsonNode> pair : List.copyOf(value.properties())) {
             String key = pair.getKey();
@@ -94,7 +103,7 @@ final class SchemaCheck {
                 add(
                         inner,
                         "is not a field; "
-                                + Spelling.advice(
+                                + spellingHint(
                                         key,
                                         known.propertyStream()
                                                 .map(Map.Entry::getKey)
@@ -113,11 +122,11 @@ final class SchemaCheck {
             }
         }
         size(field, value.size(), schema, "Properties", "entries");
-        if (violations.subList(before, violations.size()).stream()
-                .noneMatch(one -> one.unreadable() && one.field().indexOf('.', field.length() + 1) < 0)) {
+        if (unreadable.subList(before, unreadable.size()).stream()
+                .noneMatch(one -> one.indexOf('.', field.length() + 1) < 0)) {
             for (JsonNode rule : schema.path("x-kubernetes-validations")) {
                 String message = rule.path("message").asText();
-                if (!requireNonNull(CelRules.BY_MESSAGE.get(message), message).test(value)) {
+                if (!requireNonNull(Schemas.CEL_RULES.get(message), message).test(value)) {
                     add(field, message, false);
                 }
             }
@@ -205,9 +214,36 @@ final class SchemaCheck {
         };
     }
 
-    private void add(String field, String message, boolean unreadable) {
-        if (violations.size() < MOST_VIOLATIONS) {
-            violations.add(new Violation(field, message, unreadable));
+    private void add(String field, String message, boolean isUnreadable) {
+        if (errors.size() < MOST_ERRORS) {
+            errors.add(Diagnostic.at(field, message));
+            if (isUnreadable) {
+                unreadable.add(field);
+            }
         }
+    }
+
+    /** Finds the field that a misspelt one was meant to be. */
+    private static String spellingHint(String given, List<String> known) {
+        String plain = Ascii.toLowerCase(CharMatcher.anyOf("_-").removeFrom(Ascii.truncate(given, 100, "")));
+        return known.stream()
+                .filter(one -> edits(plain, Ascii.toLowerCase(one)) <= MOST_EDITS)
+                .min(comparingInt(one -> edits(plain, Ascii.toLowerCase(one))))
+                .map(nearest -> "did you mean " + nearest + "?")
+                .orElse("the fields here are " + String.join(", ", known));
+    }
+
+    private static int edits(String from, String to) {
+        int[] row = IntStream.rangeClosed(0, to.length()).toArray();
+        for (int i = 1; i <= from.length(); i++) {
+            int diagonal = row[0];
+            row[0] = i;
+            for (int j = 1; j <= to.length(); j++) {
+                int replaced = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
+                diagonal = row[j];
+                row[j] = Math.min(replaced, Math.min(row[j], row[j - 1]) + 1);
+            }
+        }
+        return row[to.length()];
     }
 }

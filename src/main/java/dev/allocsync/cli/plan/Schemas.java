@@ -4,9 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.io.Resources;
-import dev.allocsync.cli.files.Documents;
-import dev.allocsync.cli.files.Unreadable;
+import com.google.common.primitives.Booleans;
+import dev.allocsync.cli.files.Document;
+import dev.allocsync.cli.files.UnreadableFile;
 import java.io.IOException;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
 
 /** The schemas that the API server holds a ConsulWorkload against. */
 final class Schemas {
@@ -16,6 +20,22 @@ final class Schemas {
     /** The whole manifest, with the metadata that the CRD leaves to Kubernetes. */
     static final JsonNode MANIFEST = load("manifest.yaml");
 
+    /** The CRD's CEL rules in Java, by their messages. A test fails when the CRD has a rule that is missing here. */
+    static final Map<String, Predicate<JsonNode>> CEL_RULES = Map.of(
+            "set at most one of allocations, podSelector and serviceRef",
+            spec -> Booleans.countTrue(
+                            !spec.path("allocations").isEmpty(), spec.has("podSelector"), spec.has("serviceRef"))
+                    <= 1,
+            "canarySelector needs podSelector",
+            spec -> !spec.has("canarySelector") || spec.has("podSelector"),
+            "must not be empty: set matchLabels or matchExpressions",
+            selector -> !selector.path("matchLabels").isEmpty()
+                    || !selector.path("matchExpressions").isEmpty(),
+            "In and NotIn need values; Exists and DoesNotExist take none",
+            requirement ->
+                    Set.of("In", "NotIn").contains(requirement.path("operator").asText())
+                            != requirement.path("values").isEmpty());
+
     static {
         MANIFEST.withObjectProperty("properties").set("spec", SPEC);
     }
@@ -24,10 +44,10 @@ final class Schemas {
 
     private static JsonNode load(String resource) {
         try {
-            return Documents.in(Resources.toString(Resources.getResource(Schemas.class, resource), UTF_8))
+            return Document.parse(Resources.toString(Resources.getResource(Schemas.class, resource), UTF_8))
                     .get(0)
                     .tree();
-        } catch (IOException | Unreadable e) {
+        } catch (IOException | UnreadableFile e) {
             throw new IllegalStateException("The jar's " + resource + " is damaged", e);
         }
     }

@@ -3,10 +3,8 @@ package dev.allocsync.cli.purge;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
-import dev.allocsync.cli.files.Arguments;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.settings.BadSetting;
-import dev.allocsync.cli.settings.Configurable;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulClient;
@@ -38,7 +36,7 @@ import picocli.CommandLine.Spec;
         footer =
                 "%nGive it the install's settings as variables. The flags --mode and --cluster-id name an old mode or a cluster"
                         + " that is gone: with either, only Consul is changed. Exits with 1 if anything is left.")
-public final class PurgeCommand implements Callable<Integer>, Configurable {
+public final class PurgeCommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec command;
 
@@ -59,8 +57,8 @@ public final class PurgeCommand implements Callable<Integer>, Configurable {
             description = "Do not ask.")
     private boolean yes;
 
-    @Override
-    public Set<Setting> settings() {
+    /** Those that it takes as flags. */
+    public static Set<Setting> settings() {
         return EnumSet.of(
                 Setting.MODE,
                 Setting.CLUSTER_ID,
@@ -73,7 +71,7 @@ public final class PurgeCommand implements Callable<Integer>, Configurable {
     @Override
     public Integer call() throws IOException {
         Settings settings = new Settings(spec());
-        Optional<String> only = Optional.ofNullable(namespace).map(Arguments::namespace);
+        Optional<String> only = Optional.ofNullable(namespace).map(Settings::namespaceArgument);
         Mode mode = settings.mode();
         PurgeDialogue dialogue = new PurgeDialogue(out(), spec().commandLine().getErr(), consent());
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);

@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.settings.BadSetting;
-import dev.allocsync.cli.settings.Configurable;
-import dev.allocsync.cli.settings.Logging;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulClient;
@@ -35,15 +33,15 @@ import picocli.CommandLine.Spec;
         description = "Keeps Consul equal to the ConsulWorkload resources, until stopped.",
         footer =
                 "%nConsul is found through CONSUL_HTTP_ADDR and the other variables of its CLI, Kubernetes through KUBECONFIG.")
-public final class RunCommand implements Callable<Integer>, Configurable {
+public final class RunCommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec command;
 
     private volatile @Nullable Replica replica;
     private volatile boolean ready;
 
-    @Override
-    public Set<Setting> settings() {
+    /** Those that it takes as flags. */
+    public static Set<Setting> settings() {
         return EnumSet.allOf(Setting.class);
     }
 
@@ -51,7 +49,7 @@ public final class RunCommand implements Callable<Integer>, Configurable {
     public Integer call() throws InterruptedException {
         Settings given = new Settings(requireNonNull(command));
         RunSettings settings = RunSettings.of(given);
-        Logging.configure(given);
+        given.logFormat().install(given.logLevel());
         PrometheusMeterRegistry meters = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         new JvmMemoryMetrics().bindTo(meters);
         new JvmThreadMetrics().bindTo(meters);

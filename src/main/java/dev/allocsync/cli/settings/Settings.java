@@ -27,12 +27,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.event.Level;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
 /** The settings' values, checked: a flag, else a variable that is not empty, else the default. */
 public final class Settings {
-    public static final String DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
+    private static final String DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 
     private final CommandSpec command;
 
@@ -66,6 +67,22 @@ public final class Settings {
             throw new BadSetting(Setting.NAMESPACES, Text.quote(name) + " is not the name of a namespace");
         });
         return new Namespaces(Set.copyOf(names));
+    }
+
+    /** Checks the value of {@code --namespace}. */
+    public static String namespaceArgument(String name) {
+        if (!name.matches(DNS_LABEL)) {
+            throw new BadSetting("--namespace: " + Text.quote(name) + " is not the name of a namespace");
+        }
+        return name;
+    }
+
+    public LogFormat logFormat() {
+        return choice(Setting.LOG_FORMAT, text(Setting.LOG_FORMAT), LogFormat.class);
+    }
+
+    public Level logLevel() {
+        return choice(Setting.LOG_LEVEL, text(Setting.LOG_LEVEL), Level.class);
     }
 
     public Optional<String> homeNamespace() {
@@ -168,7 +185,7 @@ public final class Settings {
         };
     }
 
-    <E extends Enum<E>> E choice(Setting setting, String word, Class<E> kind) {
+    private <E extends Enum<E>> E choice(Setting setting, String word, Class<E> kind) {
         List<E> choices = List.of(kind.getEnumConstants());
         return choices.stream()
                 .filter(choice -> choice.name().equalsIgnoreCase(word))
@@ -181,7 +198,7 @@ public final class Settings {
                                         .collect(joining(", "))));
     }
 
-    Optional<String> matching(Setting setting, String regex, String form) {
+    private Optional<String> matching(Setting setting, String regex, String form) {
         String text = text(setting);
         if (!text.isEmpty() && !text.matches(regex)) {
             throw new BadSetting(setting, Text.quote(text) + " is not " + form);
@@ -189,7 +206,7 @@ public final class Settings {
         return Optional.of(text).filter(given -> !given.isEmpty());
     }
 
-    String text(Setting setting) {
+    private String text(Setting setting) {
         OptionSpec option = command.findOption(setting.flag());
         String flag = option == null ? null : option.getValue();
         String given = Strings.nullToEmpty(flag != null ? flag : System.getenv(setting.variable()))

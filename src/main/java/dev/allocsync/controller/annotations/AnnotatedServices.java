@@ -49,7 +49,7 @@ public final class AnnotatedServices {
             BooleanSupplier mayWrite) {
         this.services = services;
         this.workloads = workloads;
-        this.owned = new OwnedWorkloads(client, new Translation(install, options), events);
+        this.owned = new OwnedWorkloads(client, new AnnotationParser(install, options), events);
         this.mayWrite = mayWrite;
     }
 

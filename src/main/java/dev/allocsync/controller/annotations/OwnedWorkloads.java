@@ -1,5 +1,9 @@
 package dev.allocsync.controller.annotations;
 
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.controller.Events;
@@ -16,6 +20,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,17 +35,15 @@ final class OwnedWorkloads {
     private static final Map<String, String> LABELS = Map.of("app.kubernetes.io/managed-by", "allocsync");
 
     private final KubernetesClient client;
-    private final Translation translation;
+    private final AnnotationParser parser;
     private final Events events;
 
     /** The last warning about each Service, which is not repeated. */
     private final Map<WorkloadKey, String> warned = new HashMap<>();
 
-    private record Step<T>(String op, String path, T value) {}
-
-    OwnedWorkloads(KubernetesClient client, Translation translation, Events events) {
+    OwnedWorkloads(KubernetesClient client, AnnotationParser parser, Events events) {
         this.client = client;
-        this.translation = translation;
+        this.parser = parser;
         this.events = events;
     }
 
@@ -48,9 +51,13 @@ final class OwnedWorkloads {
     private static boolean isOwned(ConsulWorkload workload) {
         ObjectMeta metadata = workload.getMetadata();
         return metadata.getLabels().entrySet().containsAll(LABELS.entrySet())
-                && metadata.getOwnerReferences().stream()
-                        .anyMatch(owner -> owner.getKind().equals("Service")
-                                && owner.getName().equals(metadata.getName()));
+                && metadata.getOwnerReferences().stream().anyMatch(owner -> isService(owner, metadata.getName()));
+    }
+
+    private static boolean isService(OwnerReference owner, String name) {
+        return owner.getApiVersion().equals("v1")
+                && owner.getKind().equals("Service")
+                && owner.getName().equals(name);
     }
 
     /** @throws KubernetesClientException if it is worth trying again */
@@ -64,8 +71,14 @@ final class OwnedWorkloads {
             // The garbage collector knows whether the deletion orphans the workload or waits for it.
             return;
         }
+        Optional<WorkloadSpec> spec;
         try {
-            Optional<WorkloadSpec> spec = translation.of(key.namespace(), service);
+            spec = parser.of(key.namespace(), service);
+        } catch (IllegalArgumentException bad) {
+            warnOfAnnotation(key, service, requireNonNull(bad.getMessage()));
+            return;
+        }
+        try {
             if (spec.isEmpty()) {
                 remove(existing);
             } else if (existing == null) {
@@ -83,8 +96,6 @@ final class OwnedWorkloads {
                 update(service, existing, spec.get());
             }
             warned.remove(key);
-        } catch (BadAnnotation bad) {
-            warnOfAnnotation(key, service, bad.getMessage());
         } catch (KubernetesClientException failure) {
             if (failure.getCode() != 422
                     || failure.getStatus().getDetails() == null
@@ -106,35 +117,35 @@ final class OwnedWorkloads {
                 .withNamespace(key.namespace())
                 .withName(key.name())
                 .withLabels(LABELS)
-                .withOwnerReferences(ownerOf(service))
+                .withOwnerReferences(ownerOf(service, true))
                 .build());
         workload.setSpec(spec);
         client.resource(workload).create();
         LOG.info("Created the workload from its Service");
     }
 
+    /** Other owners stay. Kubernetes allows one controller, so the Service is that only if none of them is. */
     private void update(CachedService service, ConsulWorkload existing, WorkloadSpec spec) {
-        List<OwnerReference> owners = List.of(ownerOf(service));
-        if (existing.isMarkedForDeletion()
-                || (spec.equals(existing.getSpec())
-                        && existing.getMetadata().getOwnerReferences().containsAll(owners))) {
+        List<OwnerReference> before = existing.getMetadata().getOwnerReferences();
+        List<OwnerReference> owners = new ArrayList<>(before);
+        owners.removeIf(owner -> isService(owner, service.name()));
+        owners.add(ownerOf(service, owners.stream().noneMatch(owner -> Boolean.TRUE.equals(owner.getController()))));
+        if (existing.isMarkedForDeletion() || (spec.equals(existing.getSpec()) && before.containsAll(owners))) {
             return;
         }
+        ArrayNode patch = JsonNodeFactory.instance.arrayNode();
+        step(patch, "test", "/metadata/uid", existing.getMetadata().getUid());
+        step(patch, "test", "/metadata/ownerReferences", before);
+        step(patch, "add", "/metadata/ownerReferences", owners);
+        step(patch, "add", "/spec", spec);
         client.resource(existing)
                 .patch(
                         PatchContext.of(PatchType.JSON),
-                        client.getKubernetesSerialization()
-                                .asJson(List.of(
-                                        new Step<>(
-                                                "test",
-                                                "/metadata/uid",
-                                                existing.getMetadata().getUid()),
-                                        new Step<>(
-                                                "test",
-                                                "/metadata/ownerReferences",
-                                                existing.getMetadata().getOwnerReferences()),
-                                        new Step<>("add", "/metadata/ownerReferences", owners),
-                                        new Step<>("add", "/spec", spec))));
+                        client.getKubernetesSerialization().asJson(patch));
+    }
+
+    private static void step(ArrayNode patch, String op, String path, Object value) {
+        patch.addObject().put("op", op).put("path", path).putPOJO("value", value);
     }
 
     private void remove(@Nullable ConsulWorkload existing) {
@@ -146,13 +157,13 @@ final class OwnedWorkloads {
         }
     }
 
-    private static OwnerReference ownerOf(CachedService service) {
+    private static OwnerReference ownerOf(CachedService service, boolean controller) {
         return new OwnerReferenceBuilder()
                 .withApiVersion("v1")
                 .withKind("Service")
                 .withName(service.name())
                 .withUid(service.uid())
-                .withController(true)
+                .withController(controller)
                 .withBlockOwnerDeletion(true)
                 .build();
     }

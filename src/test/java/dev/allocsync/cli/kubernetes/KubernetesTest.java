@@ -2,6 +2,8 @@ package dev.allocsync.cli.kubernetes;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.api.model.WatchEvent;
 import org.junit.jupiter.api.Test;
@@ -16,5 +18,14 @@ class KubernetesTest {
         assertThat(event.getObject())
                 .isInstanceOfSatisfying(
                         Status.class, status -> assertThat(status.getCode()).isEqualTo(410));
+    }
+
+    @Test
+    void managedFieldsAreNotKept() {
+        ObjectMeta metadata = Kubernetes.serialization().unmarshal("""
+                {"name": "web", "managedFields": [{"manager": "kubectl"}]}
+                """, ObjectMeta.class);
+
+        assertThat(metadata).isEqualTo(new ObjectMetaBuilder().withName("web").build());
     }
 }

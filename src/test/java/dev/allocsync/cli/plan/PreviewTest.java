@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.io.ByteSource;
-import dev.allocsync.cli.files.Documents;
-import dev.allocsync.cli.files.Source;
+import dev.allocsync.cli.files.Document;
+import dev.allocsync.cli.files.InputFile;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.IdentityRule;
@@ -56,7 +56,7 @@ class PreviewTest {
     void aScriptCheckOnTwoSourcesGivesTheUsualError() throws Exception {
         Preview preview =
                 new Preview(new Install("c1", CheckTargets.DEFAULT, Set.of(Feature.EXEC)), IdentityRule.OFF, "default");
-        Documents.in(HEAD + """
+        Document.parse(HEAD + """
                 spec:
                   podSelector: {matchLabels: {app: web}}
                   allocations: [{name: web-0, address: 192.0.2.1}]
@@ -64,7 +64,7 @@ class PreviewTest {
                 """).forEach(document -> preview.add("web.yaml", document));
 
         assertThat(preview.report(null).errors())
-                .map(Finding::message)
+                .map(Diagnostic::message)
                 .contains("set at most one of allocations, podSelector and serviceRef");
     }
 
@@ -83,10 +83,10 @@ class PreviewTest {
                 """);
         assertThat(report.valid()).isFalse();
         assertThat(report.errors())
-                .map(Finding::toString)
+                .map(Diagnostic::toString)
                 .allMatch(error -> error.startsWith("web.yaml:2: default/web: "));
         assertThat(report.errors())
-                .map(Finding::field)
+                .map(Diagnostic::field)
                 .containsExactlyInAnyOrder(
                         "allocations[1].ports.http",
                         "services[0].canary_tags",
@@ -99,7 +99,7 @@ class PreviewTest {
                         "services[2].checks[1].type",
                         "services[3].name");
         assertThat(report.errors())
-                .map(Finding::message)
+                .map(Diagnostic::message)
                 .contains(
                         "is not a field; did you mean canaryTags?",
                         "must be text, but is the number 1.1; put it in quotes",
@@ -125,7 +125,7 @@ class PreviewTest {
     void anInstallThatRequiresIdentitiesRefusesServicesWithoutOne() {
         IdentityRule required = new IdentityRule(true, true);
         assertThat(preview(HEAD + "spec: {services: [{name: web}]}", required).errors())
-                .map(Finding::field)
+                .map(Diagnostic::field)
                 .containsExactly("identity");
         assertThat(preview(HEAD + "spec: {services: [{name: web}], identity: {serviceAccountName: web}}", required)
                         .errors())
@@ -134,16 +134,18 @@ class PreviewTest {
 
     @Test
     void emptyInputIsAnError() {
-        assertThat(preview("---\n# nothing\n").errors()).map(Finding::toString).containsExactly("the input is empty");
+        assertThat(preview("---\n# nothing\n").errors())
+                .map(Diagnostic::toString)
+                .containsExactly("the input is empty");
     }
 
     @Test
     void warnsOfNoWorkloadAndOfOneDefinedTwice() {
         assertThat(preview("kind: Pod").warnings())
-                .map(Finding::toString)
+                .map(Diagnostic::toString)
                 .containsExactly("the input holds no ConsulWorkload");
         assertThat(preview(HEAD + "---\n" + HEAD).warnings())
-                .map(Finding::toString)
+                .map(Diagnostic::toString)
                 .containsExactly("web.yaml:1: default/web: is defined again at web.yaml:5, which replaces this");
     }
 
@@ -153,7 +155,7 @@ class PreviewTest {
         assertThat(schemas.stream()
                         .flatMap(
                                 schema -> schema.path("x-kubernetes-validations").findValuesAsText("message").stream()))
-                .hasSameElementsAs(CelRules.BY_MESSAGE.keySet());
+                .hasSameElementsAs(Schemas.CEL_RULES.keySet());
         assertThat(schemas.stream().flatMap(JsonNode::propertyStream).map(Map.Entry::getKey))
                 .isSubsetOf(
                         "description",
@@ -191,7 +193,7 @@ class PreviewTest {
 
     private static Report preview(String yaml, IdentityRule identities) {
         Preview preview = new Preview(new Install("test", CheckTargets.DEFAULT, Set.of()), identities, "default");
-        preview.read(new Source("web.yaml", ByteSource.wrap(yaml.getBytes(UTF_8))));
+        preview.read(new InputFile("web.yaml", ByteSource.wrap(yaml.getBytes(UTF_8))));
         return preview.report(null);
     }
 }

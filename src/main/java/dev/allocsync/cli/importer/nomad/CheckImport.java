@@ -23,13 +23,13 @@ import org.jspecify.annotations.Nullable;
 final class CheckImport {
     private static final Job.Restart NO_RESTART = new Job.Restart(0, null, false);
 
-    private final Place place;
+    private final ServiceScope place;
     private final Job.Service service;
     private final Job.Check check;
     private final Notes notes;
     private final Variables variables;
 
-    CheckImport(Place place, Job.Service service, Job.Check check, Notes notes) {
+    CheckImport(ServiceScope place, Job.Service service, Job.Check check, Notes notes) {
         this.place = place;
         this.service = service;
         this.check = check;

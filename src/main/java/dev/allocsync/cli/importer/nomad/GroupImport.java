@@ -22,14 +22,14 @@ import org.jspecify.annotations.Nullable;
 final class GroupImport {
     private static final String CANARY_LABEL = "track";
 
-    private final Place place;
+    private final ServiceScope place;
     private final Notes notes;
     private final Set<String> workloadNames;
     private final Map<String, List<ServiceSpec>> workloads = new LinkedHashMap<>();
 
     /** @param workloadNames those that other groups have taken */
     GroupImport(Job job, Job.Group group, @Nullable String address, Notes notes, Set<String> workloadNames) {
-        this.place = new Place(job, group, null, new Ports(group, address == null), address);
+        this.place = new ServiceScope(job, group, null, new Ports(group, address == null), address);
         this.notes = notes;
         this.workloadNames = workloadNames;
     }
@@ -52,7 +52,7 @@ final class GroupImport {
         return specs;
     }
 
-    private void add(Place at, List<Job.Service> services, Notes ofPlace) {
+    private void add(ServiceScope at, List<Job.Service> services, Notes ofPlace) {
         for (Job.Service given : services) {
             new ServiceImport(at, given, ofPlace)
                     .spec()
@@ -66,7 +66,7 @@ final class GroupImport {
         }
     }
 
-    private List<ServiceSpec> newWorkload(Place at, ServiceSpec first, Notes ofPlace) {
+    private List<ServiceSpec> newWorkload(ServiceScope at, ServiceSpec first, Notes ofPlace) {
         String name = Names.claim(
                 workloads.isEmpty() ? stem() : stem() + "-" + at.taskName(), Names.LABEL_LENGTH, workloadNames);
         if (!workloads.isEmpty()) {

@@ -14,8 +14,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.exc.MismatchedInputException;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.cli.files.Document;
-import dev.allocsync.cli.files.Unreadable;
+import dev.allocsync.cli.files.UnreadableFile;
 import dev.allocsync.model.Text;
 import java.util.List;
 import java.util.Map;
@@ -75,7 +76,7 @@ record Job(
             Map<String, String> canaryMeta,
             Map<String, String> taggedAddresses,
             boolean enableTagOverride,
-            @Nullable Weights weights,
+            ServiceSpec.@Nullable Weights weights,
             List<Check> checks,
             @Nullable Restart checkRestart,
             @Nullable Connect connect,
@@ -83,8 +84,6 @@ record Job(
             String onUpdate,
             String provider,
             @JsonAnySetter Map<String, JsonNode> others) {}
-
-    record Weights(int passing, int warning) {}
 
     record Connect(@Nullable JsonNode gateway) {}
 
@@ -123,10 +122,11 @@ record Job(
     }
 
     /** The CLI wraps a job in {@code Job}; the HTTP API does not. */
-    static Job of(Document document) throws Unreadable {
+    static Job of(Document document) throws UnreadableFile {
         if (!document.repeatedKeys().isEmpty()) {
             Document.RepeatedKey repeated = document.repeatedKeys().get(0);
-            throw new Unreadable(repeated.line(), "has the key " + Text.quote(repeated.key()) + " twice; remove one");
+            throw new UnreadableFile(
+                    repeated.line(), "has the key " + Text.quote(repeated.key()) + " twice; remove one");
         }
         JsonNode tree = document.tree()
                 .propertyStream()
@@ -137,12 +137,12 @@ record Job(
         try {
             Job job = tree.isObject() ? READER.treeToValue(tree, Job.class) : null;
             if (job == null || job.name().isEmpty() || job.taskGroups().isEmpty()) {
-                throw new Unreadable(
+                throw new UnreadableFile(
                         document.line(), "is not a Nomad job with an ID and TaskGroups; " + HOW_TO_GET_JSON);
             }
             return job;
         } catch (JsonProcessingException e) {
-            throw new Unreadable(document.line(), misfit(e));
+            throw new UnreadableFile(document.line(), misfit(e));
         }
     }
 

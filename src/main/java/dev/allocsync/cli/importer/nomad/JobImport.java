@@ -6,8 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.cli.files.Document;
-import dev.allocsync.cli.files.Documents;
-import dev.allocsync.cli.files.Unreadable;
+import dev.allocsync.cli.files.UnreadableFile;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -32,7 +31,8 @@ public record JobImport(List<JsonNode> manifests, List<String> notes) {
      * @param address where to list one allocation of each group; null to select Pods
      * @param namespace null to leave it to kubectl
      */
-    public static JobImport of(String text, @Nullable String address, @Nullable String namespace) throws Unreadable {
+    public static JobImport of(String text, @Nullable String address, @Nullable String namespace)
+            throws UnreadableFile {
         List<JsonNode> manifests = new ArrayList<>();
         Set<String> lines = new LinkedHashSet<>();
         Set<String> names = new HashSet<>();
@@ -52,16 +52,16 @@ public record JobImport(List<JsonNode> manifests, List<String> notes) {
         return new JobImport(manifests, List.copyOf(lines));
     }
 
-    private static List<Job> jobsIn(String text) throws Unreadable {
+    private static List<Job> jobsIn(String text) throws UnreadableFile {
         if (HCL.matcher(text).find()) {
-            throw new Unreadable("is HCL, and only Nomad can tell what that means; " + Job.HOW_TO_GET_JSON);
+            throw new UnreadableFile("is HCL, and only Nomad can tell what that means; " + Job.HOW_TO_GET_JSON);
         }
         List<Job> jobs = new ArrayList<>();
-        for (Document document : Documents.in(text)) {
+        for (Document document : Document.parse(text)) {
             jobs.add(Job.of(document));
         }
         if (jobs.isEmpty()) {
-            throw new Unreadable("is empty; " + Job.HOW_TO_GET_JSON);
+            throw new UnreadableFile("is empty; " + Job.HOW_TO_GET_JSON);
         }
         return jobs;
     }

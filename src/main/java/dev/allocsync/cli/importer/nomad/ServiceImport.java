@@ -14,13 +14,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns one Nomad service into a workload's. */
 final class ServiceImport {
-    private final Place place;
+    private final ServiceScope place;
     private final Job.Service service;
     private final String name;
     private final Notes notes;
     private final Variables variables;
 
-    ServiceImport(Place place, Job.Service service, Notes notes) {
+    ServiceImport(ServiceScope place, Job.Service service, Notes notes) {
         this.place = place;
         this.service = service;
         this.name = nameOf(service, place);
@@ -56,7 +56,7 @@ final class ServiceImport {
                 || service.canaryMeta().containsKey("external-source")) {
             notes.add("its own meta external-source gives way to \"kubernetes\"");
         }
-        Job.Weights weights = service.weights();
+        ServiceSpec.Weights weights = service.weights();
         return new ServiceSpec(
                 variables.template(name),
                 port,
@@ -69,7 +69,7 @@ final class ServiceImport {
                 service.enableTagOverride(),
                 weights == null
                         ? null
-                        : new ServiceSpec.Weights(Math.max(weights.passing(), 1), Math.max(weights.warning(), 1)),
+                        : new ServiceSpec.Weights(atLeastOne(weights.passing()), atLeastOne(weights.warning())),
                 variables.templates(service.taggedAddresses()),
                 null,
                 checks(),
@@ -94,7 +94,7 @@ final class ServiceImport {
     }
 
     /** As in Nomad, a label wins over a number. */
-    static @Nullable IntOrString port(String given, Place place, Variables variables) throws LeftOut {
+    static @Nullable IntOrString port(String given, ServiceScope place, Variables variables) throws LeftOut {
         if (given.isEmpty()) {
             return null;
         }
@@ -113,7 +113,7 @@ final class ServiceImport {
         return new IntOrString(place.ports().use(port));
     }
 
-    static void noteAddressMode(String mode, Place place, Notes notes) {
+    static void noteAddressMode(String mode, ServiceScope place, Notes notes) {
         if (place.forPods() && mode.equals("host")) {
             notes.add(
                     "address_mode \"host\" becomes the Pod's IP; to keep the node's, give the Pod a hostPort and set addressMode: host");
@@ -127,7 +127,7 @@ final class ServiceImport {
     }
 
     /** The name that Nomad's servers store, with the four variables that work only here. */
-    private static String nameOf(Job.Service service, Place place) {
+    private static String nameOf(Job.Service service, ServiceScope place) {
         String group = place.job().name() + "-" + place.group().name();
         String task = place.task() == null ? "group" : place.taskName();
         if (service.name().isEmpty()) {
@@ -136,5 +136,9 @@ final class ServiceImport {
         Map<String, String> values = Map.of(
                 "JOB", place.job().name(), "TASKGROUP", place.group().name(), "TASK", task, "BASE", group + "-" + task);
         return Variables.substitute(service.name(), variable -> Optional.ofNullable(values.get(variable)));
+    }
+
+    private static int atLeastOne(@Nullable Integer weight) {
+        return weight == null ? 1 : Math.max(weight, 1);
     }
 }

@@ -22,10 +22,10 @@ final class Variables {
 
     private static final String META = "NOMAD_META_";
 
-    private final Place place;
+    private final ServiceScope place;
     private final Notes notes;
 
-    Variables(Place place, Notes notes) {
+    Variables(ServiceScope place, Notes notes) {
         this.place = place;
         this.notes = notes;
     }

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.allocsync.cli.files.Documents;
-import dev.allocsync.cli.files.Unreadable;
+import dev.allocsync.cli.files.Document;
+import dev.allocsync.cli.files.UnreadableFile;
 import dev.allocsync.cli.files.YamlWriter;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -152,17 +152,17 @@ class JobImportTest {
             """)
     void whatIsNoJobIsAnsweredWithTheCommandToRun(String text, String cause) {
         assertThatThrownBy(() -> JobImport.of(text, null, null))
-                .isInstanceOf(Unreadable.class)
+                .isInstanceOf(UnreadableFile.class)
                 .hasMessageContainingAll(cause, "nomad job run -output");
     }
 
-    private static JobImport group(String address, String yaml) throws Unreadable {
+    private static JobImport group(String address, String yaml) throws UnreadableFile {
         return JobImport.of(
                 "{\"Job\": {\"ID\": \"Shop\", \"TaskGroups\": [" + tree("Name: web\n" + yaml) + "]}}", address, null);
     }
 
-    private static JsonNode tree(String yaml) throws Unreadable {
-        return Documents.in(yaml).get(0).tree();
+    private static JsonNode tree(String yaml) throws UnreadableFile {
+        return Document.parse(yaml).get(0).tree();
     }
 
     private static void assertNotes(JobImport imported, String... parts) {

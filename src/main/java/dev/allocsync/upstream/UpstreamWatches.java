@@ -3,7 +3,6 @@ package dev.allocsync.upstream;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.base.Stopwatch;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.HashMultimap;
 import com.google.common.collect.SetMultimap;
@@ -11,12 +10,12 @@ import com.google.common.collect.Sets;
 import dev.allocsync.consul.BlockingQuery;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Discovery;
-import dev.allocsync.model.Problem;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Pause;
 import dev.allocsync.threads.SerialTask;
+import dev.allocsync.threads.Uptime;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -32,14 +31,14 @@ import org.jspecify.annotations.Nullable;
  * Guards one watch for each distinct upstream, shared by its users. Consul allows a client few connections, so only the
  * first watches get a blocking query each. The rest are read in turn whenever anything in their datacenter changes.
  */
-final class Watches {
+final class UpstreamWatches {
     private static final int MAX_BLOCKING = 48;
     private static final int MAX_DATACENTERS = 4;
     private static final Duration SHORTEST_REST = Duration.ofMillis(500);
 
     private final Discovery discovery;
     private final Duration interval;
-    private final Consumer<WorkloadKey> onNews;
+    private final Consumer<WorkloadKey> onChange;
     private final Map<Upstream.Query, Watch> watches = new LinkedHashMap<>();
     private final SetMultimap<WorkloadKey, Upstream.Query> followed = HashMultimap.create();
     private final Map<String, List<BlockingQuery>> datacenters = new HashMap<>();
@@ -48,32 +47,25 @@ final class Watches {
     private final Pause rest;
     private final Pause nextFullRound;
 
-    /** The last word on an upstream, as the operator's token sees it. */
-    sealed interface News {
-        record Seen(Discovery.Passing passing) implements News {}
-
-        record Failed(Problem problem) implements News {}
-    }
-
     private final class Watch {
         final Upstream.Query query;
         final Set<WorkloadKey> users = ConcurrentHashMap.newKeySet();
         volatile @Nullable BlockingQuery blocking;
-        volatile @Nullable News news;
+        volatile @Nullable QueryResult result;
 
         Watch(Upstream.Query query) {
             this.query = query;
         }
 
-        void tell(News next) {
-            if (!next.equals(news)) {
-                news = next;
-                users.forEach(onNews);
+        void tell(QueryResult next) {
+            if (!next.equals(result)) {
+                result = next;
+                users.forEach(onChange);
             }
         }
 
         /** A read that ends after the watch got its own query is older than that query's answer. */
-        synchronized void tellFromRound(News next) {
+        synchronized void tellFromRound(QueryResult next) {
             if (blocking == null) {
                 tell(next);
             }
@@ -82,16 +74,16 @@ final class Watches {
         synchronized void block() {
             blocking = discovery.watch(
                     query,
-                    passing -> tell(new News.Seen(passing)),
-                    failure -> tell(new News.Failed(failure.problem())));
+                    passing -> tell(QueryResult.of(passing)),
+                    failure -> tell(QueryResult.failed(failure.problem())));
         }
     }
 
-    /** @param onNews must not block */
-    Watches(Discovery discovery, Duration interval, Consumer<WorkloadKey> onNews) {
+    /** @param onChange must not block */
+    UpstreamWatches(Discovery discovery, Duration interval, Consumer<WorkloadKey> onChange) {
         this.discovery = discovery;
         this.interval = interval;
-        this.onNews = onNews;
+        this.onChange = onChange;
         rest = new Pause(interval);
         nextFullRound = new Pause(interval);
     }
@@ -100,9 +92,9 @@ final class Watches {
         return watches.size();
     }
 
-    /** Empty until Consul has first answered or failed. */
-    synchronized Optional<News> newsOf(Upstream.Query query) {
-        return Optional.ofNullable(watches.get(query)).map(watch -> watch.news);
+    /** As the operator's token sees it. Empty until Consul has first answered or failed. */
+    synchronized Optional<QueryResult> resultOf(Upstream.Query query) {
+        return Optional.ofNullable(watches.get(query)).map(watch -> watch.result);
     }
 
     /** Replaces what the workload follows. */
@@ -156,15 +148,16 @@ final class Watches {
         Set<String> due = rest.isOver() ? Set.copyOf(changed) : Set.of();
         changed.removeAll(due);
         List<Watch> all = inRounds();
-        Stopwatch took = Stopwatch.createStarted();
+        long start = Uptime.now();
         read(all.stream()
-                .filter(watch -> full || watch.news == null || due.contains(watch.query.datacenter()))
+                .filter(watch -> full || watch.result == null || due.contains(watch.query.datacenter()))
                 .toList());
+        Duration took = Duration.ofNanos(Uptime.now() - start);
         if (full) {
-            nextFullRound.restart(Comparators.max(interval, took.elapsed().multipliedBy(2)));
+            nextFullRound.restart(Comparators.max(interval, took.multipliedBy(2)));
         }
         if (full || !due.isEmpty()) {
-            rest.restart(Comparators.max(SHORTEST_REST, took.elapsed().multipliedBy(2)));
+            rest.restart(Comparators.max(SHORTEST_REST, took.multipliedBy(2)));
         }
         return all.isEmpty()
                 ? Optional.empty()
@@ -176,18 +169,18 @@ final class Watches {
 
     /** A datacenter that does not answer costs one timeout a round. */
     private void read(List<Watch> those) {
-        Map<String, News> outages = new HashMap<>();
+        Map<String, QueryResult> outages = new HashMap<>();
         for (Watch watch : those) {
-            News news = outages.get(watch.query.datacenter());
+            QueryResult result = outages.get(watch.query.datacenter());
             try {
-                news = news != null ? news : new News.Seen(discovery.read(watch.query));
+                result = result != null ? result : QueryResult.of(discovery.read(watch.query));
             } catch (ConsulFailure failure) {
-                news = new News.Failed(failure.problem());
+                result = QueryResult.failed(failure.problem());
                 if (failure.isOutage()) {
-                    outages.put(watch.query.datacenter(), news);
+                    outages.put(watch.query.datacenter(), result);
                 }
             }
-            watch.tellFromRound(news);
+            watch.tellFromRound(result);
         }
     }
 }

@@ -4,6 +4,8 @@ import com.google.common.base.Ascii;
 import com.google.common.io.ByteSource;
 import com.google.common.io.CharStreams;
 import com.google.common.io.MoreFiles;
+import dev.allocsync.cli.settings.BadSetting;
+import dev.allocsync.model.Text;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,6 +15,7 @@ import java.nio.file.FileSystemLoopException;
 import java.nio.file.FileVisitOption;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
@@ -23,16 +26,32 @@ import java.util.Set;
 import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 
 /** A file that a user named, or standard input. */
-public record Source(String name, ByteSource bytes) {
+public record InputFile(String name, ByteSource bytes) {
     static final int MAX_BYTES = 64 * 1024 * 1024;
     private static final Set<String> EXTENSIONS = Set.of("yaml", "yml", "json");
 
+    /** The file, the files of the folder, or standard input for {@code -}. */
+    public static List<InputFile> named(String path) {
+        try {
+            if (!path.equals("-") && (path.isEmpty() || !Files.exists(Path.of(path)))) {
+                throw new BadSetting(Text.quote(path) + ": no such file or folder");
+            }
+            return !path.equals("-") && Files.isDirectory(Path.of(path))
+                    ? inFolder(Path.of(path))
+                    : List.of(of(path, System.in));
+        } catch (InvalidPathException e) {
+            throw new BadSetting(Text.quote(path) + ": Java cannot open this name; set LC_ALL=C.UTF-8");
+        } catch (IOException e) {
+            throw new BadSetting(Text.quote(path) + ": cannot list " + e.getMessage());
+        }
+    }
+
     /** @param path {@code -} for standard input */
-    public static Source of(String path, InputStream standardInput) {
+    static InputFile of(String path, InputStream standardInput) {
         if (!path.equals("-")) {
             return of(Path.of(path));
         }
-        return new Source("<stdin>", new ByteSource() {
+        return new InputFile("<stdin>", new ByteSource() {
             @Override
             public InputStream openStream() {
                 return standardInput;
@@ -41,7 +60,7 @@ public record Source(String name, ByteSource bytes) {
     }
 
     /** The YAML and JSON files at any depth, in order of name. Hidden files and folders are left out. */
-    public static List<Source> inFolder(Path folder) throws IOException {
+    static List<InputFile> inFolder(Path folder) throws IOException {
         List<Path> found = new ArrayList<>();
         Files.walkFileTree(folder, Set.of(FileVisitOption.FOLLOW_LINKS), Integer.MAX_VALUE, new SimpleFileVisitor<>() {
             @Override
@@ -67,35 +86,35 @@ public record Source(String name, ByteSource bytes) {
                 throw failure;
             }
         });
-        return found.stream().sorted().map(Source::of).toList();
+        return found.stream().sorted().map(InputFile::of).toList();
     }
 
     /** UTF-8, or whatever a byte-order mark says. */
-    public String text() throws Unreadable {
+    public String text() throws UnreadableFile {
         try (InputStream stream = bytes.openStream()) {
             byte[] all = stream.readNBytes(MAX_BYTES + 1);
             if (all.length > MAX_BYTES) {
-                throw new Unreadable("is larger than 64 MiB; split it");
+                throw new UnreadableFile("is larger than 64 MiB; split it");
             }
             String text = CharStreams.toString(new YamlUnicodeReader(new ByteArrayInputStream(all)));
             if (text.indexOf('\0') >= 0) {
-                throw new Unreadable(
+                throw new UnreadableFile(
                         "holds NUL bytes, so it is binary, or UTF-16 without a byte-order mark; save it as UTF-8");
             }
             return text;
         } catch (CharacterCodingException e) {
-            throw new Unreadable("is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8");
+            throw new UnreadableFile("is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8");
         } catch (AccessDeniedException e) {
-            throw new Unreadable("cannot be read: permission denied");
+            throw new UnreadableFile("cannot be read: permission denied");
         } catch (NoSuchFileException e) {
-            throw new Unreadable("does not exist");
+            throw new UnreadableFile("does not exist");
         } catch (IOException e) {
-            throw new Unreadable("cannot be read: " + e.getMessage());
+            throw new UnreadableFile("cannot be read: " + e.getMessage());
         }
     }
 
-    private static Source of(Path path) {
-        return new Source(path.toString(), MoreFiles.asByteSource(path));
+    private static InputFile of(Path path) {
+        return new InputFile(path.toString(), MoreFiles.asByteSource(path));
     }
 
     private static boolean isHidden(Path path) {

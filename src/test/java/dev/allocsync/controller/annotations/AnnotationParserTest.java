@@ -17,14 +17,14 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class TranslationTest {
-    private static Optional<WorkloadSpec> translate(String namespace, String spec, Map<String, String> annotations)
-            throws BadAnnotation {
+class AnnotationParserTest {
+    private static Optional<WorkloadSpec> translate(String namespace, String spec, Map<String, String> annotations) {
         Service service =
                 new KubernetesSerialization().unmarshal("metadata: {name: web, uid: u}\nspec: " + spec, Service.class);
         annotations.forEach((key, value) ->
                 service.getMetadata().getAnnotations().put(CachedService.ANNOTATION_PREFIX + key, value));
-        return new Translation(new Install("test", CheckTargets.DEFAULT, Set.of()), new SyncOptions("", false, true))
+        return new AnnotationParser(
+                        new Install("test", CheckTargets.DEFAULT, Set.of()), new SyncOptions("", false, true))
                 .of(namespace, CachedService.of(service));
     }
 
@@ -36,21 +36,20 @@ class TranslationTest {
             {type: NodePort, externalIPs: [192.0.2.1]} | LOAD_BALANCER
             {type: ExternalName}                       |
             """)
-    void theTypeDecidesWhatIsExposedUnlessThereAreExternalIps(String spec, ServiceRef.Expose expose)
-            throws BadAnnotation {
+    void theTypeDecidesWhatIsExposedUnlessThereAreExternalIps(String spec, ServiceRef.Expose expose) {
         assertThat(translate("shop", spec, Map.of())
                         .map(found -> found.serviceRef().expose()))
                 .isEqualTo(Optional.ofNullable(expose));
     }
 
     @Test
-    void systemNamespacesAreSyncedOnlyOnRequest() throws BadAnnotation {
+    void systemNamespacesAreSyncedOnlyOnRequest() {
         assertThat(translate("kube-system", "{}", Map.of())).isEmpty();
         assertThat(translate("kube-system", "{}", Map.of("service-sync", "T"))).isPresent();
     }
 
     @Test
-    void tagsAreTrimmedAndSplitAtUnescapedCommas() throws BadAnnotation {
+    void tagsAreTrimmedAndSplitAtUnescapedCommas() {
         assertThat(translate("shop", "{}", Map.of("service-tags", " a ,,b\\,c\\,,d\\e,"))
                         .orElseThrow()
                         .services()
@@ -69,7 +68,7 @@ class TranslationTest {
             service-weight   | heavy   | service-weight: "heavy" is not a number
             service-meta-a.b | x       | service-meta-KEY: the key "a.b" is not
             """)
-    void aBadAnnotationIsNamed(String key, String value, String message) {
+    void aMistakeIsNamed(String key, String value, String message) {
         assertThatThrownBy(() -> translate("shop", "{ports: [{port: 80}]}", Map.of(key, value)))
                 .hasMessageStartingWith(CachedService.ANNOTATION_PREFIX + message);
     }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * @param task null for a group's service
  * @param address of the one listed allocation; null to select Pods
  */
-record Place(
+record ServiceScope(
         Job job,
         Job.Group group,
         Job.@Nullable Task task,
@@ -22,7 +22,7 @@ record Place(
         return task == null ? "" : task.name();
     }
 
-    Place in(Job.Task other) {
-        return new Place(job, group, other, ports, address);
+    ServiceScope in(Job.Task other) {
+        return new ServiceScope(job, group, other, ports, address);
     }
 }

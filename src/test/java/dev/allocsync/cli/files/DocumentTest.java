@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class DocumentsTest {
+class DocumentTest {
     private static final String PLAIN = "kind: A\ntags: [zürich, 😀]\ntext: |\n  one\n  two\n";
     private static final String TREE = "{\"kind\":\"A\",\"tags\":[\"zürich\",\"😀\"],\"text\":\"one\\ntwo\\n\"}";
 
@@ -67,7 +67,7 @@ class DocumentsTest {
     void aLongFileKeepsEveryCharacter() throws Exception {
         for (String padding : List.of("", "x")) {
             String text = padding + "😀".repeat(100_000);
-            assertThat(Documents.in("a: " + text).get(0).tree().get("a").asText())
+            assertThat(Document.parse("a: " + text).get(0).tree().get("a").asText())
                     .isEqualTo(text);
         }
     }
@@ -105,7 +105,7 @@ class DocumentsTest {
                 return length;
             }
         };
-        assertThatThrownBy(Source.of("-", endless)::text).hasMessageContaining("larger than 64 MiB");
+        assertThatThrownBy(InputFile.of("-", endless)::text).hasMessageContaining("larger than 64 MiB");
     }
 
     @Test
@@ -115,7 +115,7 @@ class DocumentsTest {
             Files.createFile(folder.resolve(name));
         }
         Files.createSymbolicLink(folder.resolve("a/loop"), folder);
-        assertThat(Source.inFolder(folder))
+        assertThat(InputFile.inFolder(folder))
                 .map(source -> folder.relativize(Path.of(source.name())).toString())
                 .containsExactly("a/c.YML", "a/d.json", "b.yaml");
     }
@@ -135,7 +135,7 @@ class DocumentsTest {
                     .put(text, text)
                     .put("number", i)
                     .put("flag", true);
-            assertThat(Documents.in(YamlWriter.write(tree)).get(0).tree()).isEqualTo(tree);
+            assertThat(Document.parse(YamlWriter.write(tree)).get(0).tree()).isEqualTo(tree);
         }
     }
 
@@ -147,18 +147,18 @@ class DocumentsTest {
     }
 
     private static void assertUnreadable(String text, int line, String cause) {
-        assertThatThrownBy(() -> Documents.in(text))
+        assertThatThrownBy(() -> Document.parse(text))
                 .hasMessageContaining(cause)
                 .isInstanceOfSatisfying(
-                        Unreadable.class, e -> assertThat(e.line()).isEqualTo(line));
+                        UnreadableFile.class, e -> assertThat(e.line()).isEqualTo(line));
     }
 
-    private static Source source(byte[] bytes) {
-        return new Source("file", ByteSource.wrap(bytes));
+    private static InputFile source(byte[] bytes) {
+        return new InputFile("file", ByteSource.wrap(bytes));
     }
 
-    private static List<String> trees(String text) throws Unreadable {
-        return Documents.in(text).stream()
+    private static List<String> trees(String text) throws UnreadableFile {
+        return Document.parse(text).stream()
                 .map(document -> document.tree().toString())
                 .toList();
     }

@@ -11,26 +11,17 @@ import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.encoder.Encoder;
 import org.slf4j.LoggerFactory;
 
-/** Logs go to standard error. The level is the operator's alone: at theirs, the libraries would print tokens. */
-public final class Logging {
-    public enum Format {
-        TEXT,
-        JSON
-    }
+/** How log lines look. They go to standard error. */
+public enum LogFormat {
+    TEXT,
+    JSON;
 
-    private Logging() {}
-
-    public static void configure(Settings settings) {
-        configure(
-                settings.choice(Setting.LOG_FORMAT, settings.text(Setting.LOG_FORMAT), Format.class),
-                settings.choice(Setting.LOG_LEVEL, settings.text(Setting.LOG_LEVEL), org.slf4j.event.Level.class));
-    }
-
-    public static void configure(Format format, org.slf4j.event.Level level) {
+    /** @param level the operator's alone: at theirs, the libraries would print tokens */
+    public void install(org.slf4j.event.Level level) {
         LoggerContext context = (LoggerContext) LoggerFactory.getILoggerFactory();
         context.reset();
         context.addTurboFilter(new InformerFailures());
-        Encoder<ILoggingEvent> encoder = format == Format.JSON ? json() : text();
+        Encoder<ILoggingEvent> encoder = this == JSON ? json() : text();
         encoder.setContext(context);
         encoder.start();
         ConsoleAppender<ILoggingEvent> console = new ConsoleAppender<>();

@@ -12,60 +12,47 @@ import java.util.Optional;
 import java.util.Set;
 
 /** What one workload may see of its upstreams. With an identity, the shared watch only says when to read again. */
-final class Answers {
+final class WorkloadReads {
     private final Discovery discovery;
-    private final Map<Upstream.Query, Last> last = new HashMap<>();
+    private final Map<Upstream.Query, LastRead> last = new HashMap<>();
 
-    /** @param endpoints empty if they are not known, so that those in Kubernetes stay */
-    record Answer(Optional<Endpoints> endpoints, Optional<Problem> problem) {
-        static final Answer AWAITED = failed(new Problem(Reason.PROGRESSING, "reading Consul"));
+    private record LastRead(Discovery.Passing shared, Access access, QueryResult result, boolean current) {}
 
-        static Answer failed(Problem problem) {
-            return new Answer(Optional.empty(), Optional.of(problem));
-        }
-    }
-
-    private record Last(Discovery.Passing shared, Access access, Answer answer, boolean current) {}
-
-    Answers(Discovery discovery) {
+    WorkloadReads(Discovery discovery) {
         this.discovery = discovery;
     }
 
     /** No watch tells of a changed ACL policy, so each resync reads again. */
     void outdate(Set<Upstream.Query> stillUsed) {
         last.keySet().retainAll(stillUsed);
-        last.replaceAll((query, known) -> new Last(known.shared(), known.access(), known.answer(), false));
+        last.replaceAll((query, known) -> new LastRead(known.shared(), known.access(), known.result(), false));
     }
 
-    Answer of(Upstream.Query query, Watches.News news, Access access) {
-        if (news instanceof Watches.News.Failed failed) {
-            return Answer.failed(failed.problem());
-        }
-        Discovery.Passing shared = ((Watches.News.Seen) news).passing();
-        Last known = last.get(query);
+    /** @param shared what the operator's token sees */
+    QueryResult of(Upstream.Query query, Discovery.Passing shared, Access access) {
+        LastRead known = last.get(query);
         if (known != null
                 && known.current()
                 && known.shared().equals(shared)
                 && known.access().equals(access)) {
-            return known.answer();
+            return known.result();
         }
         Discovery.Passing own = shared;
         if (access instanceof Access.Granted granted) {
             try {
                 own = discovery.read(query, granted.token());
             } catch (ConsulFailure failure) {
-                return granted.token().isUsable() ? Answer.failed(failure.problem()) : Answer.AWAITED;
+                return granted.token().isUsable() ? QueryResult.failed(failure.problem()) : QueryResult.AWAITED;
             }
         }
         // Consul hides what a token may not read, with no error. Only at one index do two answers show that.
-        boolean wasHidden = known != null && known.answer().problem().isPresent();
+        boolean wasHidden = known != null && known.result().problem().isPresent();
         boolean hidden = own.addresses().isEmpty()
                 && !shared.addresses().isEmpty()
                 && (own.index() == shared.index() || wasHidden);
-        Answer answer = new Answer(
-                Optional.of(Endpoints.of(own.addresses())), hidden ? Optional.of(denial(query)) : Optional.empty());
-        last.put(query, new Last(shared, access, answer, true));
-        return answer;
+        QueryResult result = new QueryResult(Optional.of(own), hidden ? Optional.of(denial(query)) : Optional.empty());
+        last.put(query, new LastRead(shared, access, result, true));
+        return result;
     }
 
     private static Problem denial(Upstream.Query query) {

@@ -1,5 +1,6 @@
 package dev.allocsync.cli.kubernetes;
 
+import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.client.http.WebSocket;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -14,11 +15,11 @@ import org.slf4j.LoggerFactory;
  * Ends a watch of the API server that has gone silent, so that its informer resumes on a new connection. Fabric8 alone
  * would keep a dead one, and so a stale cache, for some ten minutes. It guards when the last message came.
  */
-final class Watchdog implements WebSocket.Listener {
+final class WatchTimeout implements WebSocket.Listener {
     /** The API server sends a bookmark once a minute. Cutting in before that would let the watch's version grow old. */
     private static final Duration LONGEST_SILENCE = Duration.ofSeconds(70);
 
-    private static final Logger LOG = LoggerFactory.getLogger(Watchdog.class);
+    private static final Logger LOG = LoggerFactory.getLogger(WatchTimeout.class);
     private static final int NORMAL_CLOSURE = 1000;
 
     private final WebSocket.Listener watch;
@@ -27,27 +28,27 @@ final class Watchdog implements WebSocket.Listener {
     private final AtomicBoolean ended = new AtomicBoolean();
     private volatile long lastHeard;
 
-    Watchdog(WebSocket.Listener watch, ScheduledExecutorService timer) {
+    WatchTimeout(WebSocket.Listener watch, ScheduledExecutorService timer) {
         this.watch = watch;
         this.timer = timer;
     }
 
     @Override
     public void onOpen(WebSocket socket) {
-        lastHeard = System.nanoTime();
+        lastHeard = Uptime.now();
         watch.onOpen(socket);
         listenTo(socket);
     }
 
     @Override
     public void onMessage(WebSocket socket, String text) {
-        lastHeard = System.nanoTime();
+        lastHeard = Uptime.now();
         watch.onMessage(socket, text);
     }
 
     @Override
     public void onMessage(WebSocket socket, ByteBuffer bytes) {
-        lastHeard = System.nanoTime();
+        lastHeard = Uptime.now();
         watch.onMessage(socket, bytes);
     }
 
@@ -70,7 +71,7 @@ final class Watchdog implements WebSocket.Listener {
         if (ended.get()) {
             return;
         }
-        long left = LONGEST_SILENCE.toNanos() - (System.nanoTime() - lastHeard);
+        long left = LONGEST_SILENCE.toNanos() - (Uptime.now() - lastHeard);
         if (left > 0) {
             Future<?> unused = timer.schedule(() -> listenTo(socket), left, TimeUnit.NANOSECONDS);
         } else {

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Builds the spec that registers a Service as consul-k8s's catalog sync would. It does no I/O. */
-final class Translation {
+final class AnnotationParser {
     private static final String SYNC = "service-sync";
     private static final String NAME = "service-name";
     private static final String PORT = "service-port";
@@ -36,13 +36,17 @@ final class Translation {
     private final Install install;
     private final SyncOptions options;
 
-    Translation(Install install, SyncOptions options) {
+    AnnotationParser(Install install, SyncOptions options) {
         this.install = install;
         this.options = options;
     }
 
-    /** Empty if the Service is not to be registered. */
-    Optional<WorkloadSpec> of(String namespace, CachedService service) throws BadAnnotation {
+    /**
+     * Empty if the Service is not to be registered.
+     *
+     * @throws IllegalArgumentException names an annotation that cannot be followed
+     */
+    Optional<WorkloadSpec> of(String namespace, CachedService service) {
         if (service.isImported()
                 || !isSynced(namespace, service)
                 || (service.type().equals("ExternalName") && !service.hasExternalIps())) {
@@ -72,7 +76,7 @@ final class Translation {
         return Optional.of(spec);
     }
 
-    private boolean isSynced(String namespace, CachedService service) throws BadAnnotation {
+    private boolean isSynced(String namespace, CachedService service) {
         String text = service.annotations().get(SYNC);
         if (text == null) {
             return options.byDefault() && !SYSTEM_NAMESPACES.contains(namespace);
@@ -80,7 +84,7 @@ final class Translation {
         return switch (text) {
             case "1", "t", "T", "true", "True", "TRUE" -> true;
             case "0", "f", "F", "false", "False", "FALSE" -> false;
-            default -> throw new BadAnnotation(SYNC, Text.quote(text) + " is not true or false");
+            default -> throw bad(SYNC, Text.quote(text) + " is not true or false");
         };
     }
 
@@ -96,7 +100,7 @@ final class Translation {
         return service.annotations().getOrDefault(NAME, usual).strip();
     }
 
-    private static @Nullable IntOrString portOf(CachedService service) throws BadAnnotation {
+    private static @Nullable IntOrString portOf(CachedService service) {
         String text = service.annotations().getOrDefault(PORT, "");
         if (text.isEmpty()) {
             return null;
@@ -109,7 +113,7 @@ final class Translation {
                 .filter(name -> !name.isEmpty())
                 .toList();
         if (!names.contains(text)) {
-            throw new BadAnnotation(
+            throw bad(
                     PORT,
                     "the Service has no port " + Text.quote(text) + " (it has: "
                             + (names.isEmpty() ? "no named port" : String.join(", ", names)) + ")");
@@ -143,17 +147,21 @@ final class Translation {
         return meta;
     }
 
-    private static ServiceSpec.@Nullable Weights weightsOf(CachedService service) throws BadAnnotation {
+    private static ServiceSpec.@Nullable Weights weightsOf(CachedService service) {
         String text = service.annotations().getOrDefault(WEIGHT, "");
         return text.isEmpty() ? null : new ServiceSpec.Weights(number(WEIGHT, text), null);
     }
 
-    private static int number(String annotation, String text) throws BadAnnotation {
+    private static int number(String annotation, String text) {
         Integer number = Ints.tryParse(text);
         if (number == null || number < 1 || number > 65535) {
-            throw new BadAnnotation(annotation, Text.quote(text) + " is not a number from 1 to 65535");
+            throw bad(annotation, Text.quote(text) + " is not a number from 1 to 65535");
         }
         return number;
+    }
+
+    private static IllegalArgumentException bad(String annotation, String flaw) {
+        return new IllegalArgumentException(CachedService.ANNOTATION_PREFIX + annotation + ": " + flaw);
     }
 
     /** consul-k8s knows no variables. */
@@ -162,7 +170,7 @@ final class Translation {
     }
 
     /** Of what the operator checks, only the name and the meta can still be wrong. */
-    private void requireValid(WorkloadKey key, WorkloadSpec spec) throws BadAnnotation {
+    private void requireValid(WorkloadKey key, WorkloadSpec spec) {
         List<Problem> problems =
                 new Resolver(install, key, spec).resolve(List.of()).problems();
         if (!problems.isEmpty()) {
@@ -172,7 +180,7 @@ final class Translation {
             String annotation = field.equals("name")
                     ? NAME
                     : field.equals("meta") ? META + "KEY" : field.replaceFirst("meta\\.", META);
-            throw new BadAnnotation(annotation, fieldAndFlaw.get(1));
+            throw bad(annotation, fieldAndFlaw.get(1));
         }
     }
 }

@@ -3,16 +3,16 @@ package dev.allocsync.cli.files;
 import static java.util.Objects.requireNonNull;
 
 /** A file that cannot be read, and why. */
-public final class Unreadable extends Exception {
+public final class UnreadableFile extends Exception {
     private static final long serialVersionUID = 1;
 
     private final int line;
 
-    public Unreadable(String cause) {
+    public UnreadableFile(String cause) {
         this(0, cause);
     }
 
-    public Unreadable(int line, String cause) {
+    public UnreadableFile(int line, String cause) {
         super(cause);
         this.line = line;
     }
