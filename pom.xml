@@ -37,11 +37,6 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
-      <dependency>
-        <groupId>com.google.code.gson</groupId>
-        <artifactId>gson</artifactId>
-        <version>2.15.0</version>
-      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -77,11 +72,6 @@
       <groupId>io.fabric8</groupId>
       <artifactId>generator-annotations</artifactId>
       <version>${fabric8.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>com.ecwid.consul</groupId>
-      <artifactId>consul-api</artifactId>
-      <version>1.4.5</version>
     </dependency>
     <dependency>
       <groupId>org.apache.httpcomponents</groupId>

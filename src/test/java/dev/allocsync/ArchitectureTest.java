@@ -41,7 +41,9 @@ class ArchitectureTest {
         "source, api model resolve threads",
         "consul, api model plan threads tls",
         "sync, api model resolve plan probe consul threads",
-        "identity, api model consul threads sync",
+        "consul.catalog, api model plan consul",
+        "consul.agent, api model plan consul threads",
+        "identity, api model consul threads",
         "upstream, api model consul threads source"
     })
     void aPackageKnowsOnlyThoseBelowIt(String name, String known) {
@@ -58,13 +60,7 @@ class ArchitectureTest {
     }
 
     @ParameterizedTest
-    @CsvSource({
-        "com.ecwid.., consul",
-        "org.apache.http.., consul",
-        "io.javaoperatorsdk.., controller",
-        "picocli.., cli",
-        "io.netty.., probe"
-    })
+    @CsvSource({"org.apache.http.., consul", "io.javaoperatorsdk.., controller", "picocli.., cli", "io.netty.., probe"})
     void aLibraryHasOneUser(String library, String user) {
         noClasses()
                 .that()
@@ -102,10 +98,10 @@ class ArchitectureTest {
     void onlyTheWiringKnowsTheMode() {
         classes()
                 .that()
-                .haveFullyQualifiedName("dev.allocsync.consul.Mode")
+                .haveFullyQualifiedName("dev.allocsync.cli.settings.Mode")
                 .should()
                 .onlyHaveDependentClassesThat()
-                .resideInAnyPackage("dev.allocsync.cli..", "dev.allocsync.consul..")
+                .resideInAnyPackage("dev.allocsync.cli..")
                 .check(SOURCE);
     }
 }

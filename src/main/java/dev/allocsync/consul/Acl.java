@@ -65,6 +65,25 @@ public final class Acl {
         }
     }
 
+    /** The mark of the operator's token. It is empty without ACLs, and without a token. */
+    public String markOf(Token token) throws ConsulFailure {
+        if (token.isAnonymous()) {
+            return "";
+        }
+        try {
+            return Json.read(client.get("/v1/acl/token/self", Map.of(), token), new TypeReference<Answer>() {})
+                    .map(Answer::accessor)
+                    .filter(accessor -> !accessor.isEmpty())
+                    .map(Token::markOf)
+                    .orElse("");
+        } catch (ConsulFailure failure) {
+            if (failure.areAclsOff()) {
+                return "";
+            }
+            throw failure.needing("node_prefix", "", "read");
+        }
+    }
+
     /** A token that Consul does not know is gone afterwards. */
     public void verify(Token token) throws ConsulFailure {
         token.lookUp(() -> client.askLeaderFor(token));

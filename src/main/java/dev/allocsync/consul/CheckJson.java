@@ -16,7 +16,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A check's state, as the catalog stores it and as an agent lists it. */
-record CheckJson(
+public record CheckJson(
         String node,
         @JsonProperty("CheckID") String checkId,
         @Nullable String name,
@@ -26,43 +26,45 @@ record CheckJson(
         @Nullable String serviceName,
         @Nullable Long modifyIndex) {
 
-    static CheckJson of(String node, Entry entry, Entry.CheckState check) {
+    /** @param version what a conditional write depends on */
+    public static CheckJson of(Entry entry, Entry.CheckState check, @Nullable Long version) {
         return new CheckJson(
-                node,
+                entry.location(),
                 check.id(),
                 check.name(),
                 check.status().word(),
                 check.output(),
                 entry.id(),
                 entry.definition().name(),
-                null);
+                version);
     }
 
-    CheckJson at(long version) {
-        return new CheckJson(node, checkId, name, status, output, serviceId, serviceName, version);
-    }
-
-    static ListMultimap<String, CheckJson> byService(Collection<CheckJson> checks) {
+    public static ListMultimap<String, CheckJson> byService(Collection<CheckJson> checks) {
         return Multimaps.index(checks, check -> requireNonNullElse(check.serviceId(), ""));
     }
 
     /** The entry with these checks in place of those that it had. */
-    static Entry onto(Entry entry, List<CheckJson> checks) {
+    public static Entry onto(Entry entry, List<CheckJson> checks) {
         List<Entry.CheckState> ours = new ArrayList<>();
-        Health foreign = Health.PASSING;
+        Health foreign = null;
         for (CheckJson check : checks) {
-            Health health = Health.of(requireNonNullElse(check.status(), ""));
+            Entry.CheckState state = check.toState();
             if (Marks.isOurCheck(entry.id(), check.checkId())) {
-                ours.add(new Entry.CheckState(
-                        check.checkId(),
-                        requireNonNullElse(check.name(), ""),
-                        health,
-                        Text.cut(requireNonNullElse(check.output(), ""), 4096)));
+                ours.add(state);
             } else {
-                foreign = foreign.worst(health);
+                foreign = foreign == null ? state.status() : foreign.worst(state.status());
             }
         }
         ours.sort(comparing(Entry.CheckState::id));
-        return new Entry(entry.id(), entry.definition(), List.copyOf(ours), foreign, entry.settled(), entry.writer());
+        return entry.withChecks(List.copyOf(ours)).withForeignHealth(foreign);
+    }
+
+    public Entry.CheckState toState() {
+        return new Entry.CheckState(
+                checkId,
+                requireNonNullElse(name, ""),
+                Health.of(requireNonNullElse(status, "")),
+                Text.cut(requireNonNullElse(output, ""), 4096),
+                requireNonNullElse(modifyIndex, 0L));
     }
 }

@@ -34,12 +34,42 @@ public final class ConsulFailure extends Exception {
         this.status = status;
     }
 
+    /** For an answer with an error status. */
+    static ConsulFailure answered(int status, String body) {
+        String words = wordsOf(body);
+        Kind kind = status == 408 || status == 429 || status >= 500 ? Kind.UNAVAILABLE : Kind.REFUSED;
+        return new ConsulFailure(
+                status == 403 || isDenial(words) ? Kind.DENIED : kind,
+                status,
+                "Consul answered " + status + " \"" + words + "\"");
+    }
+
+    /** For an operation that made Consul roll its transaction back. */
+    public static ConsulFailure ofOperation(String error) {
+        String words = wordsOf(error);
+        Kind kind = words.contains("Missing") || words.contains("index is stale") ? Kind.OUT_OF_STEP : Kind.REFUSED;
+        return new ConsulFailure(isDenial(words) ? Kind.DENIED : kind, "Consul answered \"" + words + "\"");
+    }
+
+    /** For what an empty listing cannot prove, because the token may not read the service. */
+    public static ConsulFailure hidden(String doubt, String service) {
+        return new ConsulFailure(Kind.DENIED, doubt).needing("service", service, "write");
+    }
+
+    private static String wordsOf(String text) {
+        return Text.cut(Text.oneLine(text.strip()), 300);
+    }
+
+    private static boolean isDenial(String words) {
+        return words.contains("Permission denied") || words.contains("ACL not found");
+    }
+
     public Kind kind() {
         return kind;
     }
 
     /** The HTTP status, or 0. */
-    int status() {
+    public int status() {
         return status;
     }
 
@@ -52,12 +82,16 @@ public final class ConsulFailure extends Exception {
         return kind == Kind.DENIED && says("ACL not found");
     }
 
-    boolean says(String words) {
+    boolean areAclsOff() {
+        return says("ACL support disabled");
+    }
+
+    public boolean says(String words) {
         return getMessage().contains(words);
     }
 
     /** Adds the ACL rule whose lack explains a denial. */
-    ConsulFailure needing(String resource, String name, String policy) {
+    public ConsulFailure needing(String resource, String name, String policy) {
         if (kind != Kind.DENIED) {
             return this;
         }

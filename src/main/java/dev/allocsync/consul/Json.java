@@ -1,6 +1,7 @@
 package dev.allocsync.consul;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -10,10 +11,11 @@ import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Collection;
 import java.util.Optional;
 
 /** Consul's JSON: capitalised names, and no unset field, since an agent refuses any that it does not know. */
-final class Json {
+public final class Json {
     private static final String NOT_JSON = "the answer is not Consul's JSON; check CONSUL_HTTP_ADDR";
     private static final JsonMapper MAPPER = JsonMapper.builder()
             .propertyNamingStrategy(PropertyNamingStrategies.UPPER_CAMEL_CASE)
@@ -24,7 +26,7 @@ final class Json {
 
     private Json() {}
 
-    static <T> byte[] write(T value) {
+    public static <T> byte[] write(T value) {
         try {
             return MAPPER.writeValueAsBytes(value);
         } catch (JsonProcessingException impossible) {
@@ -33,7 +35,7 @@ final class Json {
     }
 
     /** Empty for {@code null}, which is how Consul says that it has no such thing. */
-    static <T> Optional<T> read(ConsulClient.Reply reply, TypeReference<T> type) throws ConsulFailure {
+    public static <T> Optional<T> read(ConsulClient.Reply reply, TypeReference<T> type) throws ConsulFailure {
         try {
             return Optional.ofNullable(MAPPER.readValue(reply.body(), type));
         } catch (JsonProcessingException malformed) {
@@ -49,8 +51,13 @@ final class Json {
         }
     }
 
+    /** A filter expression for a field that has one of a few values. */
+    public static String anyOf(String field, Collection<String> values) {
+        return values.stream().map(value -> field + " == " + literal(value)).collect(joining(" or "));
+    }
+
     /** A string literal for a filter expression. */
-    static String literal(String text) {
+    public static String literal(String text) {
         return new String(write(text), UTF_8);
     }
 }

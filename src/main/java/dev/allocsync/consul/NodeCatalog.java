@@ -1,95 +1,86 @@
 package dev.allocsync.consul;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.collect.ListMultimap;
-import com.google.common.collect.Maps;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Planner;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Reads what the catalog lists on one node. The reads are consistent, since removals are decided on them. */
-final class NodeCatalog {
+public final class NodeCatalog {
     private final ConsulClient client;
     private final String node;
 
-    private record Listing(@Nullable Named node, @Nullable List<ServiceJson> services) {}
+    private record Listing(
+            @Nullable NodeJson node, @Nullable List<ServiceJson> services) {}
 
-    private record Named(@Nullable String node) {}
-
-    NodeCatalog(ConsulClient client, String node) {
+    public NodeCatalog(ConsulClient client, String node) {
         this.client = client;
         this.node = node;
     }
 
-    /** The services whose ID has our prefix, and all checks. */
-    record Contents(List<ServiceJson> services, List<CheckJson> checks) {
-        List<Entry> entries() {
-            ListMultimap<String, CheckJson> byService = CheckJson.byService(checks);
-            return services.stream()
-                    .map(service -> service.toEntry(byService.get(service.id())))
-                    .toList();
-        }
-
-        /** Consul lets a check and a service share an ID. Among ours, only those of checks have a dot. */
-        Map<String, Long> versions() {
-            Map<String, Long> versions = Maps.newHashMapWithExpectedSize(services.size() + checks.size());
-            services.stream()
-                    .filter(service -> !service.id().contains("."))
-                    .forEach(service -> versions.compute(service.id(), (id, none) -> service.modifyIndex()));
-            checks.stream()
-                    .filter(check -> check.checkId().contains("."))
-                    .forEach(check -> versions.compute(check.checkId(), (id, none) -> check.modifyIndex()));
-            return versions;
-        }
-    }
-
-    /** Empty if the token sees no such node. */
-    Optional<Contents> contents() throws ConsulFailure {
-        Optional<List<ServiceJson>> services = services(Map.of("consistent", ""));
+    /** The entries whose ID has our prefix. Empty if the token sees no such node. */
+    public Optional<List<Entry>> entries() throws ConsulFailure {
+        Optional<List<ServiceJson>> services = services("").map(NodeCatalog::ours);
         if (services.isEmpty() || services.get().isEmpty()) {
-            return services.map(none -> new Contents(List.of(), List.of()));
+            return services.map(none -> List.of());
         }
-        List<CheckJson> checks = client.list(
+        ListMultimap<String, CheckJson> checks = CheckJson.byService(client.list(
                         "/v1/health/node/" + ConsulClient.segment(node),
                         Map.of("consistent", ""),
                         new TypeReference<List<CheckJson>>() {})
-                .orElse(List.of());
-        return Optional.of(new Contents(services.get(), checks));
+                .orElse(List.of()));
+        return Optional.of(services.get().stream()
+                .map(service -> service.toEntry(node, checks.get(service.id())))
+                .toList());
     }
 
-    /** Whether the node exists with no service on it, ours or not. */
-    boolean isVacant() throws ConsulFailure {
-        return listing(Map.of("consistent", "")).filter(List::isEmpty).isPresent();
+    /** Whether the token sees the node, and on it no entry of the workload. */
+    public boolean isClearOf(String cluster, WorkloadKey workload) throws ConsulFailure {
+        return services(ServiceJson.markedWith(cluster, workload))
+                .map(NodeCatalog::ours)
+                .filter(List::isEmpty)
+                .isPresent();
     }
 
-    /** At least the entries with these IDs, without their checks. */
-    Map<String, Entry> find(List<String> ids) throws ConsulFailure {
-        // Consul tries each clause on each service, so a long filter costs more than it saves.
-        Map<String, String> query = ids.size() > 4
-                ? Map.of()
-                : Map.of(
-                        "filter",
-                        ids.stream().map(id -> "ID == " + Json.literal(id)).collect(joining(" or ")));
-        return services(query).orElse(List.of()).stream()
-                .collect(toMap(ServiceJson::id, service -> service.toEntry(List.of())));
+    /** Whether the token sees no service on the node, ours or not. */
+    public boolean isVacant() throws ConsulFailure {
+        return services("").orElse(List.of()).isEmpty();
     }
 
-    private Optional<List<ServiceJson>> services(Map<String, String> query) throws ConsulFailure {
-        return listing(query)
-                .map(all -> all.stream().filter(ServiceJson::hasOurPrefix).toList());
+    /** The entries with these few IDs, without their checks. */
+    public Map<String, Entry> find(List<String> ids) throws ConsulFailure {
+        return services(Json.anyOf("ID", ids)).orElse(List.of()).stream()
+                .collect(toMap(ServiceJson::id, service -> service.toEntry(node, List.of())));
     }
 
-    private Optional<List<ServiceJson>> listing(Map<String, String> query) throws ConsulFailure {
+    /** The change with the tags that the catalog has at this moment, if those stand. */
+    public Change.Register withPresentTags(Change.Register change) throws ConsulFailure {
+        if (!change.keepsTags()) {
+            return change;
+        }
+        Entry entry = change.entry();
+        Entry listed = find(List.of(entry.id())).get(entry.id());
+        return change.with(entry.withDefinition(Planner.withTagsOf(listed, entry.definition())));
+    }
+
+    private static List<ServiceJson> ours(List<ServiceJson> all) {
+        return all.stream().filter(ServiceJson::hasOurPrefix).toList();
+    }
+
+    private Optional<List<ServiceJson>> services(String filter) throws ConsulFailure {
         try {
             return client.list(
                             "/v1/catalog/node-services/" + ConsulClient.segment(node),
-                            query,
+                            filter.isEmpty() ? Map.of("consistent", "") : Map.of("consistent", "", "filter", filter),
                             new TypeReference<Listing>() {})
                     .filter(listing -> listing.node() != null)
                     .map(listing -> requireNonNullElse(listing.services(), List.of()));

@@ -6,15 +6,15 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.google.common.collect.Maps;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
-import dev.allocsync.model.Health;
 import dev.allocsync.model.Marks;
+import dev.allocsync.model.WorkloadKey;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A service as Consul reads and writes it. The catalog calls its name {@code Service}, a registration {@code Name}. */
-record ServiceJson(
+/** A service as Consul reads and writes it. The catalog calls its name {@code Service}, an agent's API {@code Name}. */
+public record ServiceJson(
         @JsonProperty("ID") String id,
         @Nullable String service,
         @Nullable String name,
@@ -25,23 +25,33 @@ record ServiceJson(
         boolean enableTagOverride,
         @Nullable Weights weights,
         @Nullable Map<String, Address> taggedAddresses,
-        @Nullable List<AgentCheckJson> checks,
         @Nullable Long modifyIndex) {
 
-    record Weights(int passing, int warning) {}
+    public record Weights(int passing, int warning) {}
 
-    record Address(@Nullable String address, int port) {}
+    public record Address(@Nullable String address, int port) {}
 
-    static ServiceJson forCatalog(Entry entry) {
-        return of(entry, entry.definition().name(), null, null);
+    /** @param version what a conditional write depends on */
+    public static ServiceJson forCatalog(Entry entry, @Nullable Long version) {
+        return of(entry, entry.definition().name(), null, version);
     }
 
-    static ServiceJson forAgent(Entry entry, List<AgentCheckJson> checks) {
-        return of(entry, null, entry.definition().name(), checks);
+    public static ServiceJson forAgent(Entry entry) {
+        return of(entry, null, entry.definition().name(), null);
+    }
+
+    /** A filter for the services that carry the workload's marks. */
+    public static String markedWith(String cluster, WorkloadKey workload) {
+        return "Meta[%s] == %s and Meta[%s] == %s"
+                .formatted(
+                        Json.literal(Marks.WORKLOAD),
+                        Json.literal(workload.toString()),
+                        Json.literal(Marks.CLUSTER),
+                        Json.literal(cluster));
     }
 
     private static ServiceJson of(
-            Entry entry, @Nullable String service, @Nullable String name, @Nullable List<AgentCheckJson> checks) {
+            Entry entry, @Nullable String service, @Nullable String name, @Nullable Long version) {
         Definition definition = entry.definition();
         Map<String, String> meta = definition.meta();
         if (!entry.writer().isEmpty()) {
@@ -62,32 +72,15 @@ record ServiceJson(
                         ? null
                         : Maps.transformValues(
                                 definition.taggedAddresses(), one -> new Address(one.host(), one.port())),
-                checks,
-                null);
-    }
-
-    ServiceJson at(long version) {
-        return new ServiceJson(
-                id,
-                service,
-                name,
-                address,
-                port,
-                tags,
-                meta,
-                enableTagOverride,
-                weights,
-                taggedAddresses,
-                checks,
                 version);
     }
 
-    boolean hasOurPrefix() {
+    public boolean hasOurPrefix() {
         return id.startsWith(Marks.ID_PREFIX);
     }
 
     /** @param all every check of this service, whoever added it */
-    Entry toEntry(List<CheckJson> all) {
+    public Entry toEntry(String location, List<CheckJson> all) {
         Map<String, String> marks = requireNonNullElse(meta, Map.of());
         Weights weighing = requireNonNullElse(weights, new Weights(1, 1));
         Definition definition = new Definition(
@@ -108,7 +101,9 @@ record ServiceJson(
                                 taggedAddresses,
                                 one -> new Definition.TaggedAddress(
                                         requireNonNullElse(one.address(), ""), one.port()))));
+        String writer = marks.getOrDefault(Marks.WRITER, "");
         return CheckJson.onto(
-                new Entry(id, definition, List.of(), Health.PASSING, true, marks.getOrDefault(Marks.WRITER, "")), all);
+                new Entry(id, definition, List.of(), null, true, writer, location, requireNonNullElse(modifyIndex, 0L)),
+                all);
     }
 }

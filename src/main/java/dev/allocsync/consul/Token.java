@@ -5,8 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.hash.Hashing;
+import dev.allocsync.threads.Uptime;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
@@ -15,16 +17,19 @@ import org.jspecify.annotations.Nullable;
  * An ACL token. Its secret goes only to the client and to storage, so it cannot slip into a message. A workload's token
  * also guards its own end: once it is logged out, or unknown to Consul, no request carries it.
  *
- * <p>A server that lags says "ACL not found" of a live token too. So only the leader's word, asked before each request,
+ * <p>A server that lags says "ACL not found" of a live token too. So only the leader's word, asked before a request unless it was given within the last second,
  * proves a token gone. One that another server disowns is used no more, but still gets its logout.
  */
 public final class Token {
     static final Token ANONYMOUS = new Token("", "");
 
+    private static final long TRUST_NANOS = TimeUnit.SECONDS.toNanos(1);
+
     private final String secret;
     private final String mark;
     private final ReadWriteLock inFlight = new ReentrantReadWriteLock();
     private final CompletableFuture<Void> disowned = new CompletableFuture<>();
+    private volatile long trustedUntil;
     private volatile boolean gone;
     private volatile boolean leaving;
 
@@ -85,14 +90,17 @@ public final class Token {
     /**
      * The operator's token is sent whatever Consul last said of it, since nothing could replace it.
      *
-     * @param lookup asks Consul's leader for this token, and comes before the request
+     * @param lookup asks Consul's leader for this token, and comes before the request unless one has just succeeded
      */
     <T> T carry(Request<?> lookup, Request<T> request) throws ConsulFailure {
         return mark.isEmpty()
                 ? request.send()
                 : whileUsable(() -> {
                     try {
-                        believe(lookup);
+                        if (Uptime.now() >= trustedUntil) {
+                            believe(lookup);
+                            trustedUntil = Uptime.now() + TRUST_NANOS;
+                        }
                     } catch (ConsulFailure failure) {
                         // The request itself was not sent, so it cannot land late.
                         throw failure.isOutage()
@@ -171,7 +179,7 @@ public final class Token {
     }
 
     /** Proxies may echo a request's headers. */
-    String redact(String text) {
+    public String redact(String text) {
         return isAnonymous() ? text : text.replace(secret, toString());
     }
 

@@ -13,7 +13,6 @@ import dev.allocsync.consul.Token;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.sync.SyncStatuses;
 import dev.allocsync.threads.Backoff;
 import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Pause;
@@ -34,6 +33,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -62,7 +62,7 @@ public final class Identities {
             KubernetesClient kubernetes,
             TokenSecrets secrets,
             ConsulClient consul,
-            SyncStatuses board,
+            Predicate<Login> isUnused,
             BooleanSupplier mayWrite,
             Consumer<WorkloadKey> wake,
             MeterRegistry meters) {
@@ -71,8 +71,8 @@ public final class Identities {
         this.secrets = secrets;
         this.wake = wake;
         logins = new Logins(settings, kubernetes, acl, meters);
-        newIdentity = key ->
-                new Identity(key, settings, new WorkloadTokens(secrets, acl, board), logins, threads, mayWrite, wake);
+        newIdentity = key -> new Identity(
+                key, settings, new WorkloadTokens(secrets, acl, isUnused), logins, threads, mayWrite, wake);
         nextListing = new Pause(settings.interval());
         Gauge.builder("allocsync.tokens", this::countTokens)
                 .description("Consul tokens held for workloads")

@@ -6,13 +6,12 @@ import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Text;
-import dev.allocsync.sync.SyncStatuses;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,7 +24,7 @@ final class WorkloadTokens {
 
     private final TokenSecrets secrets;
     private final Acl acl;
-    private final SyncStatuses board;
+    private final Predicate<Login> isUnused;
     private final List<HeldToken> held = new CopyOnWriteArrayList<>();
 
     private static final class HeldToken {
@@ -34,7 +33,6 @@ final class WorkloadTokens {
         volatile boolean wasSaved;
 
         volatile boolean needsSaving;
-        OptionalLong retiredAt = OptionalLong.empty();
 
         HeldToken(Login login, boolean saved) {
             this.login = login;
@@ -43,10 +41,10 @@ final class WorkloadTokens {
         }
     }
 
-    WorkloadTokens(TokenSecrets secrets, Acl acl, SyncStatuses board) {
+    WorkloadTokens(TokenSecrets secrets, Acl acl, Predicate<Login> isUnused) {
         this.secrets = secrets;
         this.acl = acl;
-        this.board = board;
+        this.isUnused = isUnused;
     }
 
     void addSaved(Login login) {
@@ -114,8 +112,8 @@ final class WorkloadTokens {
         for (HeldToken one : held) {
             Token token = one.login.token();
             boolean retired = !inUse.equals(Optional.of(one.login));
-            one.retiredAt = retired ? OptionalLong.of(one.retiredAt.orElse(System.nanoTime())) : OptionalLong.empty();
-            if (token.isGone() || confirmedEmpty || (retired && board.isUnused(token, one.retiredAt.orElseThrow()))) {
+
+            if (token.isGone() || confirmedEmpty || (retired && isUnused.test(one.login))) {
                 end(one);
             } else {
                 waits |= retired;

@@ -7,19 +7,36 @@ import org.jspecify.annotations.Nullable;
  * An instance as Consul holds it.
  *
  * @param checks those that are ours
- * @param foreignHealth the worst of the checks that others added
+ * @param foreignHealth the worst of the checks that others added; null if there is none
  * @param settled false while an agent and the catalog disagree about it
  * @param writer names the token with which an agent syncs it; empty if there is none
+ * @param location the catalog node or the agent that has it
+ * @param version the catalog's {@code ModifyIndex} of the service; 0 if it is not known
  */
 public record Entry(
         String id,
         Definition definition,
         List<CheckState> checks,
-        Health foreignHealth,
+        @Nullable Health foreignHealth,
         boolean settled,
-        String writer) {
+        String writer,
+        String location,
+        long version) {
 
-    public record CheckState(String id, String name, Health status, String output) {}
+    /** @param version the catalog's {@code ModifyIndex} of the check; 0 if it is not known */
+    public record CheckState(String id, String name, Health status, String output, long version) {
+        public CheckState(String id, String name, Health status, String output) {
+            this(id, name, status, output, 0);
+        }
+
+        public CheckState withStatus(Health other, String words) {
+            return new CheckState(id, name, other, words);
+        }
+
+        public CheckState withVersion(long other) {
+            return new CheckState(id, name, status, output, other);
+        }
+    }
 
     public boolean isOwnedBy(String cluster) {
         return id.startsWith(Marks.ID_PREFIX)
@@ -59,22 +76,34 @@ public record Entry(
 
     /** What consumers see. */
     public Health health() {
-        return ownHealth().worst(foreignHealth);
+        return foreignHealth == null ? ownHealth() : ownHealth().worst(foreignHealth);
     }
 
     public Entry withChecks(List<CheckState> others) {
-        return new Entry(id, definition, others, foreignHealth, settled, writer);
+        return new Entry(id, definition, others, foreignHealth, settled, writer, location, version);
+    }
+
+    public Entry withForeignHealth(@Nullable Health other) {
+        return new Entry(id, definition, checks, other, settled, writer, location, version);
     }
 
     public Entry withDefinition(Definition other) {
-        return new Entry(id, other, checks, foreignHealth, settled, writer);
+        return new Entry(id, other, checks, foreignHealth, settled, writer, location, version);
+    }
+
+    public Entry withVersion(long other) {
+        return new Entry(id, definition, checks, foreignHealth, settled, writer, location, other);
     }
 
     public Entry writtenBy(String other) {
-        return new Entry(id, definition, checks, foreignHealth, settled, other);
+        return new Entry(id, definition, checks, foreignHealth, settled, other, location, version);
+    }
+
+    public Entry at(String other) {
+        return new Entry(id, definition, checks, foreignHealth, settled, writer, other, version);
     }
 
     public Entry unsettled() {
-        return new Entry(id, definition, checks, foreignHealth, false, writer);
+        return new Entry(id, definition, checks, foreignHealth, false, writer, location, version);
     }
 }

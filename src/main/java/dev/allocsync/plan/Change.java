@@ -3,6 +3,7 @@ package dev.allocsync.plan;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One step from what Consul holds towards what a workload asks. */
@@ -10,20 +11,55 @@ public sealed interface Change {
     /** The entry as it will be; for a removal, as it was. */
     Entry entry();
 
-    /** Writes the instance with all its checks, and removes those of ours that {@code before} has beyond them. */
-    record Register(Instance instance, @Nullable Entry before, Entry entry) implements Change {
+    /** How many services and checks it writes or removes. */
+    int size();
+
+    /**
+     * Writes the instance with all its checks, and removes those of ours that {@code before} has beyond them.
+     *
+     * @param before in a move, the entry at the old location, which a later change removes
+     * @param entry has no location until one is chosen, if it is new or moves
+     * @param forebears for each new check that inherits its status, the IDs of the checks that gave it
+     */
+    record Register(Instance instance, @Nullable Entry before, Entry entry, Map<String, List<String>> forebears)
+            implements Change {
+        public Register with(Entry other) {
+            return new Register(instance, before, other, forebears);
+        }
+
+        /** What it overwrites. */
+        public @Nullable Entry replaced() {
+            return isMove() ? null : before;
+        }
+
+        public boolean isMove() {
+            return before != null && !before.location().equals(entry.location());
+        }
+
         public boolean changesDefinition() {
-            return before == null
-                    || !entry.definition().equals(before.definition())
-                    || !entry.writer().equals(before.writer());
+            Entry old = replaced();
+            return old == null
+                    || !entry.definition().equals(old.definition())
+                    || !entry.writer().equals(old.writer());
+        }
+
+        /** Whether its tags are Consul's, which others may have set again since they were read. */
+        public boolean keepsTags() {
+            return before != null && Planner.keepsTagsOf(before, entry.definition());
         }
 
         public List<Entry.CheckState> surplus() {
-            return before == null
+            Entry old = replaced();
+            return old == null
                     ? List.of()
-                    : before.checks().stream()
+                    : old.checks().stream()
                             .filter(check -> entry.check(check.id()) == null)
                             .toList();
+        }
+
+        @Override
+        public int size() {
+            return 1 + entry.checks().size() + surplus().size();
         }
     }
 
@@ -33,7 +69,17 @@ public sealed interface Change {
                     .filter(check -> !check.equals(before.check(check.id())))
                     .toList();
         }
+
+        @Override
+        public int size() {
+            return changed().size();
+        }
     }
 
-    record Deregister(Entry entry) implements Change {}
+    record Deregister(Entry entry) implements Change {
+        @Override
+        public int size() {
+            return 1;
+        }
+    }
 }

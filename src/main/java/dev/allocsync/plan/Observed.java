@@ -3,25 +3,26 @@ package dev.allocsync.plan;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Verdict;
-import java.util.Collection;
-import java.util.function.Function;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is known of Consul and of the checks when one workload is planned.
+ * What is known of Consul and of the checks when one allocation is planned.
  *
- * @param entries the owned entries that carry the workload's mark
- * @param byId any entry, owned or not
+ * @param entries the owned entries with the allocation's marks, and any entry with the ID of one of its instances. Of
+ *     two with one ID, the one to keep comes first
  * @param verdicts what the operator's own probes say, by check ID
- * @param writer the mark of the token that the workload's entries should be written with; null if it has none, so
- *     that nothing may be registered
- * @param blocked instances that Consul refused a moment ago
+ * @param writer the mark of the token that the entries should be written with; null if there is no token, so that
+ *     nothing may be registered
+ * @param blocked instances that may not be registered now
+ * @param leaving entries that should move to another location
  */
 public record Observed(
         String cluster,
-        Collection<Entry> entries,
-        Function<String, @Nullable Entry> byId,
-        Function<String, @Nullable Verdict> verdicts,
+        List<Entry> entries,
+        Map<String, Verdict> verdicts,
         @Nullable String writer,
-        Predicate<Instance> blocked) {}
+        Predicate<Instance> blocked,
+        Predicate<Entry> leaving) {}

@@ -1,37 +1,56 @@
 package dev.allocsync.plan;
 
-import static java.util.stream.Collectors.toSet;
-
-import dev.allocsync.model.Desired;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.Marks;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
 import java.util.List;
-import java.util.Set;
+import java.util.function.Predicate;
 
 /**
- * What to change for one workload. The removals come after the writes, so that nothing goes before its successor is in.
+ * What to change for one allocation. A change of health holds on its own, so it need not wait for the rest. The
+ * removals come after the registrations, so that nothing goes before its successor is in.
  *
- * @param held entries that the spec does not give, kept because their allocation has a problem
+ * @param held entries that the spec does not give, kept because the allocation has a problem
  * @param conflicts instances whose ID is taken by an entry that is not ours
- * @param inherits whether a new check takes its first status from another
  */
 public record Plan(
-        List<Change> writes,
+        List<Change.SetHealth> health,
+        List<Change.Register> registrations,
         List<Change.Deregister> removals,
         List<Entry> held,
-        List<Instance> conflicts,
-        boolean inherits) {
-    /** Those of allocations that are gone. They need not wait for any registration, and a dead address should not. */
-    public List<Change.Deregister> removalsWithoutSuccessor(Desired desired) {
-        Set<String> living = desired.allocations().stream()
-                .map(resolved -> resolved.allocation().name())
-                .collect(toSet());
-        return removals.stream()
-                .filter(removal -> !living.contains(removal.entry().allocation()))
-                .toList();
+        List<Instance> conflicts) {
+    public static final Plan NOTHING = new Plan(List.of(), List.of(), List.of(), List.of(), List.of());
+
+    public boolean hasEdits() {
+        return !registrations.isEmpty() || !removals.isEmpty();
     }
 
     public boolean isEmpty() {
-        return writes.isEmpty() && removals.isEmpty();
+        return health.isEmpty() && !hasEdits();
+    }
+
+    /** Without the changes of health and the removals that must wait. The planner itself leaves registrations out. */
+    public Plan without(Predicate<Change> waits) {
+        return Iterables.any(Iterables.<Change>concat(health, removals), waits::test)
+                ? new Plan(
+                        health.stream().filter(waits.negate()).toList(),
+                        registrations,
+                        removals.stream().filter(waits.negate()).toList(),
+                        held,
+                        conflicts)
+                : this;
+    }
+
+    public List<Problem> problems() {
+        return Lists.transform(
+                conflicts,
+                instance -> new Problem(
+                        Reason.CONFLICT,
+                        instance.field() + ": Consul has an entry with the ID " + instance.id()
+                                + " that lacks this install's mark " + Marks.CLUSTER + "; deregister it"));
     }
 }

@@ -1,14 +1,8 @@
 package dev.allocsync.plan;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
-
-import com.google.common.collect.ArrayListMultimap;
-import com.google.common.collect.ListMultimap;
-import dev.allocsync.model.Allocation;
+import com.google.common.collect.Lists;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
-import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
@@ -17,6 +11,8 @@ import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Verdict;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,117 +20,96 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Compares what a workload asks with what Consul holds. It does no I/O and knows neither the time nor the mode. */
+/** Compares what one allocation asks with what Consul holds. It does no I/O and knows neither the time nor the mode. */
 public final class Planner {
+    private final Resolved desired;
     private final Observed observed;
-    private final Set<String> wanted;
+    private final Map<String, Entry> byId = new HashMap<>();
+    private final List<Entry> leftovers = new ArrayList<>();
     private final Inheritance inheritance;
-    private final List<Change> writes = new ArrayList<>();
+    private final List<Change.SetHealth> health = new ArrayList<>();
+    private final List<Change.Register> registrations = new ArrayList<>();
     private final List<Instance> conflicts = new ArrayList<>();
-    private final ListMultimap<String, Resolved> holding = ArrayListMultimap.create();
-    private int registrationsLeft;
 
-    private Planner(Desired desired, Observed observed, int maxRegistrations) {
-        registrationsLeft = maxRegistrations;
+    private Planner(Resolved desired, Observed observed) {
+        this.desired = desired;
         this.observed = observed;
-        wanted = desired.instances().map(Instance::id).collect(toSet());
-        inheritance = new Inheritance(observed.entries(), wanted, this::current);
-    }
-
-    public static Plan plan(Desired desired, Observed observed) {
-        return plan(desired, observed, Integer.MAX_VALUE);
-    }
-
-    /** Leaves out the new instances beyond that many, for a caller that will not get to them before it plans again. */
-    public static Plan plan(Desired desired, Observed observed, int maxRegistrations) {
-        Planner planner = new Planner(desired, observed, maxRegistrations);
-        desired.allocations().forEach(planner::planAllocation);
-        return planner.withLeftovers();
-    }
-
-    private void planAllocation(Resolved resolved) {
-        boolean complete = !resolved.held();
-        for (Instance instance : resolved.instances()) {
-            complete &= planInstance(resolved.allocation(), instance);
+        Set<String> wanted = new HashSet<>(Lists.transform(desired.instances(), Instance::id));
+        List<Entry> kept = new ArrayList<>();
+        for (Entry entry : observed.entries()) {
+            boolean isWanted = wanted.contains(entry.id()) && byId.putIfAbsent(entry.id(), entry) == null;
+            if (entry.isOwnedBy(observed.cluster())) {
+                (isWanted ? kept : leftovers).add(entry);
+            }
         }
-        if (!complete) {
-            holding.put(resolved.allocation().name(), resolved);
+        inheritance = new Inheritance(kept, leftovers, state -> latest(state, null));
+    }
+
+    /** @param desired null for an allocation that is gone */
+    public static Plan plan(@Nullable Resolved desired, Observed observed) {
+        if (desired != null) {
+            return new Planner(desired, observed).plan();
         }
+        List<Change.Deregister> removals =
+                observed.entries().stream().map(Change.Deregister::new).toList();
+        return new Plan(List.of(), List.of(), removals, List.of(), List.of());
+    }
+
+    /** With tag override, the tags in Consul stand until the service's own definition is edited. */
+    public static boolean keepsTagsOf(Entry entry, Definition asked) {
+        return asked.tagOverride() && entry.definition().hashMark().equals(asked.hashMark());
+    }
+
+    /** The definition, with the entry's tags if those stand. */
+    public static Definition withTagsOf(@Nullable Entry entry, Definition asked) {
+        return entry != null && keepsTagsOf(entry, asked)
+                ? asked.withTags(entry.definition().tags())
+                : asked;
+    }
+
+    private Plan plan() {
+        boolean complete = !desired.held();
+        for (Instance instance : desired.instances()) {
+            complete &= planInstance(instance);
+        }
+        List<Change.Deregister> removals = new ArrayList<>();
+        List<Entry> held = new ArrayList<>();
+        for (Entry entry : leftovers) {
+            boolean isLive = desired.mayBeAt(entry.origin());
+            if (isLive && !complete) {
+                held.add(entry);
+            } else {
+                removals.add(new Change.Deregister(entry));
+            }
+            if (isLive && (entry.settled() || !complete)) {
+                planHealth(entry, state -> latest(state, readinessOf(entry, state)));
+            }
+        }
+        return new Plan(health, registrations, removals, held, conflicts);
     }
 
     /** False if the instance cannot be written now. */
-    private boolean planInstance(Allocation allocation, Instance instance) {
-        Entry entry = observed.byId().apply(instance.id());
+    private boolean planInstance(Instance instance) {
+        Entry entry = byId.get(instance.id());
         if (entry != null && !entry.isOwnedBy(observed.cluster())) {
             conflicts.add(instance);
             return false;
         }
-        Definition definition = definitionToWrite(instance.definition(), entry);
-        if (entry != null && isCurrent(entry, definition, instance)) {
-            planHealth(
-                    entry,
-                    state -> isVouchedFor(allocation, instance, state)
-                            ? new Entry.CheckState(state.id(), state.name(), Health.PASSING, "")
-                            : current(state, fixedOf(instance, state.id())));
-            return true;
-        }
+        Definition definition = withTagsOf(entry, instance.definition());
+        boolean isCurrent = entry != null && isCurrent(entry, definition, instance);
+        boolean isLeaving = entry != null && observed.leaving().test(entry);
         String writer = observed.writer();
-        if (writer == null || observed.blocked().test(instance)) {
+        if ((!isCurrent || isLeaving) && writer != null && !observed.blocked().test(instance)) {
+            registrations.add(registration(instance, definition, entry, writer, isLeaving));
+        } else if (!isCurrent) {
             // What it has is a leftover like any other: kept, unless the allocation has moved.
-            wanted.remove(instance.id());
+            Optional.ofNullable(entry).ifPresent(leftovers::add);
             return false;
         }
-        if (registrationsLeft-- <= 0 && entry == null) {
-            return true;
+        if (entry != null && (isCurrent || (entry.settled() && desired.mayBeAt(entry.origin())))) {
+            planHealth(entry, state -> latest(instance, entry, state));
         }
-        List<Entry.CheckState> checks = instance.checks().stream()
-                .map(check -> firstState(allocation, instance, check, entry))
-                .toList();
-        Health foreign = entry == null ? Health.PASSING : entry.foreignHealth();
-        writes.add(new Change.Register(
-                instance, entry, new Entry(instance.id(), definition, List.copyOf(checks), foreign, true, writer)));
         return true;
-    }
-
-    /** Until our first probe of a check has ended, a leftover may know better than the status that the check was left with. */
-    private boolean isVouchedFor(Allocation allocation, Instance instance, Entry.CheckState state) {
-        Verdict verdict =
-                state.status() == Health.PASSING ? null : observed.verdicts().apply(state.id());
-        return verdict != null
-                && !verdict.known()
-                && instance.checks().stream()
-                        .filter(check -> check.id().equals(state.id()) && check.initialStatus() == null)
-                        .anyMatch(check -> inheritance.passesOnLeftover(allocation.name(), instance, check));
-    }
-
-    private Plan withLeftovers() {
-        List<Change.Deregister> removals = new ArrayList<>();
-        List<Entry> held = new ArrayList<>();
-        for (Entry entry : observed.entries()) {
-            if (wanted.contains(entry.id())) {
-                continue;
-            }
-            Optional<Resolved> holder = holding.get(entry.allocation()).stream()
-                    .filter(one -> one.mayBeAt(entry.origin()))
-                    .findFirst();
-            if (holder.isPresent()) {
-                held.add(entry);
-                Map<String, Probe.Fixed> readiness =
-                        ReadinessCheck.readingsFor(entry, holder.get().allocation());
-                planHealth(entry, state -> current(state, readiness.get(state.id())));
-            } else {
-                removals.add(new Change.Deregister(entry));
-            }
-        }
-        return new Plan(writes, removals, held, conflicts, inheritance.wasUsed());
-    }
-
-    /** With tag override, the tags in Consul stand until the service's own definition is edited. */
-    private static Definition definitionToWrite(Definition asked, @Nullable Entry entry) {
-        boolean keepsTags = asked.tagOverride()
-                && entry != null
-                && entry.definition().hashMark().equals(asked.hashMark());
-        return keepsTags ? asked.withTags(requireNonNull(entry).definition().tags()) : asked;
     }
 
     private boolean isCurrent(Entry entry, Definition definition, Instance instance) {
@@ -153,52 +128,75 @@ public final class Planner {
         return true;
     }
 
+    private Change.Register registration(
+            Instance instance, Definition definition, @Nullable Entry before, String writer, boolean moves) {
+        Map<String, List<String>> forebears = new HashMap<>();
+        List<Entry.CheckState> checks = new ArrayList<>(instance.checks().size());
+        for (Check check : instance.checks()) {
+            Entry.CheckState stored = before == null ? null : before.check(check.id());
+            checks.add(
+                    stored == null
+                            ? firstState(instance, check, forebears)
+                            : latest(
+                                    new Entry.CheckState(check.id(), check.name(), stored.status(), stored.output()),
+                                    fixedOf(check)));
+        }
+        Entry entry = new Entry(
+                instance.id(),
+                definition,
+                List.copyOf(checks),
+                before == null ? null : before.foreignHealth(),
+                true,
+                writer,
+                before == null || moves ? "" : before.location(),
+                0);
+        return new Change.Register(instance, before, entry, Map.copyOf(forebears));
+    }
+
+    /** Notes in {@code forebears} where the status comes from, if it is inherited. */
+    private Entry.CheckState firstState(Instance instance, Check check, Map<String, List<String>> forebears) {
+        if (check.probe() instanceof Probe.Fixed fixed) {
+            return new Entry.CheckState(check.id(), check.name(), fixed.status(), fixed.output());
+        }
+        Health status = check.initialStatus();
+        if (status == null) {
+            Optional<List<Entry.CheckState>> found = inheritance.forebearsOf(instance, check);
+            found.ifPresent(states -> forebears.put(check.id(), Lists.transform(states, Entry.CheckState::id)));
+            status = found.map(Inheritance::statusOf).orElse(Health.CRITICAL);
+        }
+        return latest(new Entry.CheckState(check.id(), check.name(), status, ""), null);
+    }
+
     private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> now) {
         for (Entry.CheckState state : entry.checks()) {
             if (!now.apply(state).equals(state)) {
-                writes.add(new Change.SetHealth(
+                health.add(new Change.SetHealth(
                         entry, entry.withChecks(entry.checks().stream().map(now).toList())));
                 return;
             }
         }
     }
 
-    private Entry.CheckState firstState(Allocation allocation, Instance instance, Check check, @Nullable Entry entry) {
-        Entry.CheckState stored = entry == null ? null : entry.check(check.id());
-        Probe.Fixed fixed = check.probe() instanceof Probe.Fixed known ? known : null;
-        if (stored != null) {
-            return current(new Entry.CheckState(check.id(), check.name(), stored.status(), stored.output()), fixed);
-        }
-        if (fixed != null) {
-            return new Entry.CheckState(check.id(), check.name(), fixed.status(), fixed.output());
-        }
-        Health status = Optional.ofNullable(check.initialStatus())
-                .or(() -> inheritance.statusFor(allocation.name(), instance, check))
-                .orElse(Health.CRITICAL);
-        return current(new Entry.CheckState(check.id(), check.name(), status, ""));
-    }
-
-    private static Probe.@Nullable Fixed fixedOf(Instance instance, String checkId) {
+    /** For a check on the instance's own entry, which may be from an older spec. */
+    private Entry.CheckState latest(Instance instance, Entry entry, Entry.CheckState state) {
         for (Check check : instance.checks()) {
-            if (check.probe() instanceof Probe.Fixed fixed && check.id().equals(checkId)) {
-                return fixed;
+            if (check.id().equals(state.id())) {
+                return isVouchedFor(instance, check, state)
+                        ? state.withStatus(Health.PASSING, "")
+                        : latest(state, fixedOf(check));
             }
         }
-        return null;
-    }
-
-    private Entry.CheckState current(Entry.CheckState state) {
-        return current(state, null);
+        return latest(state, readinessOf(entry, state));
     }
 
     /**
      * The check with its latest status. A write wakes every watcher, so an output alone is worth one only to say why
      * a probe that never passed is failing.
      */
-    private Entry.CheckState current(Entry.CheckState state, Probe.@Nullable Fixed fixed) {
+    private Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed) {
         Verdict verdict = fixed != null
                 ? new Verdict(fixed.status(), fixed.output(), true)
-                : observed.verdicts().apply(state.id());
+                : observed.verdicts().get(state.id());
         if (verdict == null || !verdict.known()) {
             return state;
         }
@@ -207,7 +205,26 @@ public final class Planner {
                 && state.output().isEmpty();
         return verdict.status() != state.status()
                         || (unexplained && !verdict.output().isEmpty())
-                ? new Entry.CheckState(state.id(), state.name(), verdict.status(), verdict.output())
+                ? state.withStatus(verdict.status(), verdict.output())
                 : state;
+    }
+
+    /** Until our first probe of a check has ended, a leftover may know better than the status that it was left with. */
+    private boolean isVouchedFor(Instance instance, Check check, Entry.CheckState state) {
+        if (leftovers.isEmpty() || state.status() == Health.PASSING || check.initialStatus() != null) {
+            return false;
+        }
+        Verdict verdict = observed.verdicts().get(state.id());
+        return verdict != null && !verdict.known() && inheritance.passesOnLeftover(instance, check);
+    }
+
+    private Probe.@Nullable Fixed readinessOf(Entry entry, Entry.CheckState state) {
+        return observed.verdicts().containsKey(state.id())
+                ? null
+                : ReadinessCheck.readingsFor(entry, desired.allocation()).get(state.id());
+    }
+
+    private static Probe.@Nullable Fixed fixedOf(Check check) {
+        return check.probe() instanceof Probe.Fixed fixed ? fixed : null;
     }
 }

@@ -4,6 +4,7 @@ import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.Access;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.WorkloadKey;
+import java.util.List;
 import java.util.Set;
 
 /**
@@ -31,6 +32,22 @@ public record Declaration(
                     workload.getMetadata().getGeneration(),
                     workload.isMarkedForDeletion());
         }
+    }
+
+    /** What it says of the workload as a whole. */
+    Declaration withoutAllocations() {
+        return new Declaration(
+                key,
+                version,
+                new Desired(List.of(), desired.problems(), desired.notices()),
+                false,
+                Set.of(),
+                registeredNames,
+                access);
+    }
+
+    Declaration with(Access other) {
+        return new Declaration(key, version, desired, complete, gone, registeredNames, other);
     }
 
     /** For entries that belong to no resource: orphans, and the operator's own service. */

@@ -1,10 +1,9 @@
 package dev.allocsync.sync;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.model.Check;
-import dev.allocsync.model.CheckTargets;
-import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Instance;
@@ -13,32 +12,21 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Text;
-import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.probe.Lookups;
+import java.net.InetAddress;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Holds the host names that checks probe against the allowed targets, by what they resolve to. Lookups run on threads
- * of their own, and it guards their answers.
- */
+/** Holds the host names that checks probe against the allowed targets, by what they resolve to. */
 final class HostVetting {
-    private final CheckTargets targets;
-    private final Runnable onNews;
-    /** Apart from the refreshes, so that no backlog of those holds up a new instance. */
-    private final Lookups firstLookups = new Lookups();
-
-    private final Lookups refreshes = new Lookups();
-    private final Map<String, Answer> answers = new ConcurrentHashMap<>();
-    private final Set<String> underWay = ConcurrentHashMap.newKeySet();
-    private final Map<String, WorkloadKey> used = new HashMap<>();
+    private final Step step;
+    private final Map<String, Host> hosts = new LinkedHashMap<>();
 
     private enum Answer {
         AWAITED,
@@ -46,40 +34,55 @@ final class HostVetting {
         REFUSED
     }
 
-    HostVetting(CheckTargets targets, Runnable onNews) {
-        this.targets = targets;
-        this.onNews = onNews;
+    private static final class Host {
+        final Set<AllocationState> users = new LinkedHashSet<>();
+        Answer answer = Answer.AWAITED;
+        boolean isBeingLookedUp;
     }
 
-    static boolean namesHosts(Desired desired) {
-        return desired.instances()
-                .flatMap(instance -> instance.checks().stream())
-                .anyMatch(check -> !hostOf(check).isEmpty());
+    HostVetting(Step step) {
+        this.step = step;
     }
 
-    /** Looks up again the names that were used since the last time, and forgets the rest. */
+    /** Looks up again the names that are in use, and forgets the rest. */
     void refresh() {
-        answers.keySet().retainAll(used.keySet());
-        used.forEach((host, workload) -> lookUp(workload, host, refreshes));
-        used.clear();
+        hosts.forEach((name, host) -> host.users.removeIf(user -> !names(user.desired, name::equals)));
+        hosts.values().removeIf(host -> host.users.isEmpty() && !host.isBeingLookedUp);
+        hosts.forEach((name, host) -> lookUp(name, host, true));
+    }
+
+    /**
+     * Returns the allocations that the answer changes something for.
+     *
+     * @param addresses empty if the name does not resolve
+     */
+    Set<AllocationState> lookedUp(String name, List<InetAddress> addresses) {
+        Host host = requireNonNull(hosts.get(name));
+        Answer before = host.answer;
+        host.isBeingLookedUp = false;
+        // With nothing to reach, the check fails by itself. A refusal stands until the name resolves.
+        if (!addresses.isEmpty() || before != Answer.REFUSED) {
+            host.answer = addresses.stream().allMatch(step.settings.install().checkTargets()::allows)
+                    ? Answer.ALLOWED
+                    : Answer.REFUSED;
+        }
+        return host.answer == before ? Set.of() : host.users;
     }
 
     /** A new check that is not allowed holds its instance back. One that is registered already turns critical. */
-    Desired vet(WorkloadKey workload, Desired desired, View view) {
-        return new Desired(
-                desired.allocations().stream()
-                        .map(resolved -> vet(workload, resolved, view))
-                        .toList(),
-                desired.problems(),
-                desired.notices());
-    }
-
-    private Resolved vet(WorkloadKey workload, Resolved resolved, View view) {
+    Resolved vet(AllocationState allocation, Resolved resolved, List<Entry> entries) {
+        if (!names(resolved, host -> true)) {
+            return resolved;
+        }
+        Set<String> live = entries.stream()
+                .flatMap(entry -> entry.checks().stream())
+                .map(Entry.CheckState::id)
+                .collect(toSet());
         List<Problem> problems = new ArrayList<>(resolved.problems());
         List<Instance> instances = new ArrayList<>();
         for (Instance instance : resolved.instances()) {
             List<Check> checks = instance.checks().stream()
-                    .flatMap(check -> vet(workload, check, view.owned(instance.id()), problems).stream())
+                    .flatMap(check -> vet(allocation, check, live, problems).stream())
                     .toList();
             if (checks.size() == instance.checks().size()) {
                 instances.add(instance.withChecks(checks));
@@ -93,47 +96,47 @@ final class HostVetting {
                 resolved.text());
     }
 
-    private Optional<Check> vet(WorkloadKey workload, Check check, @Nullable Entry entry, List<Problem> problems) {
-        String host = hostOf(check);
-        Answer answer = host.isEmpty() ? Answer.ALLOWED : answerFor(workload, host);
-        boolean isLive = entry != null && entry.check(check.id()) != null;
-        if (answer == Answer.ALLOWED || (answer == Answer.AWAITED && isLive)) {
+    private Optional<Check> vet(AllocationState allocation, Check check, Set<String> live, List<Problem> problems) {
+        String name = hostOf(check);
+        Answer answer = name.isEmpty() ? Answer.ALLOWED : answerFor(allocation, name);
+        if (answer == Answer.ALLOWED || (answer == Answer.AWAITED && live.contains(check.id()))) {
             return Optional.of(check);
         }
-        String refusal = Text.quote(host) + " resolves to an address that ALLOCSYNC_CHECK_TARGETS does not allow";
+        String refusal = Text.quote(name) + " resolves to an address that ALLOCSYNC_CHECK_TARGETS does not allow";
         problems.add(
                 answer == Answer.REFUSED
                         ? new Problem(Reason.INVALID_SPEC, check.field() + ": " + refusal)
-                        : new Problem(Reason.PROGRESSING, check.field() + ": looking up " + Text.quote(host)));
+                        : new Problem(Reason.PROGRESSING, check.field() + ": looking up " + Text.quote(name)));
         return Optional.of(check.barred(refusal))
-                .filter(barred -> isLive || (entry != null && entry.check(barred.id()) != null));
+                .filter(barred -> live.contains(check.id()) || live.contains(barred.id()));
     }
 
-    private Answer answerFor(WorkloadKey workload, String host) {
-        used.put(host, workload);
-        Answer answer = answers.putIfAbsent(host, Answer.AWAITED);
-        if (answer == null) {
-            lookUp(workload, host, firstLookups);
+    private Answer answerFor(AllocationState allocation, String name) {
+        Host host = hosts.computeIfAbsent(name, unused -> new Host());
+        host.users.add(allocation);
+        if (host.answer == Answer.AWAITED) {
+            lookUp(name, host, false);
         }
-        return requireNonNullElse(answer, Answer.AWAITED);
+        return host.answer;
     }
 
-    private void lookUp(WorkloadKey workload, String host, Lookups lookups) {
-        if (underWay.add(host)) {
-            CompletableFuture<Void> unused = lookups.of(workload, host)
-                    .thenApply(found -> found.stream().allMatch(targets::allows) ? Answer.ALLOWED : Answer.REFUSED)
-                    // With nothing to reach, the check fails by itself. A refusal stands until the name resolves.
-                    .exceptionally(unknown -> answers.get(host) == Answer.REFUSED ? Answer.REFUSED : Answer.ALLOWED)
-                    .thenAccept(answer -> note(host, answer));
+    private void lookUp(String name, Host host, boolean isRefresh) {
+        if (!host.isBeingLookedUp) {
+            host.isBeingLookedUp = true;
+            step.emit(new Effect.LookUp(host.users.iterator().next().workload.key, name, isRefresh));
         }
     }
 
-    private void note(String host, Answer answer) {
-        Answer before = answers.put(host, answer);
-        underWay.remove(host);
-        if (before != answer) {
-            onNews.run();
+    private static boolean names(@Nullable Resolved resolved, Predicate<String> which) {
+        for (Instance instance : resolved == null ? List.<Instance>of() : resolved.instances()) {
+            for (Check check : instance.checks()) {
+                String name = hostOf(check);
+                if (!name.isEmpty() && which.test(name)) {
+                    return true;
+                }
+            }
         }
+        return false;
     }
 
     private static String hostOf(Check check) {

@@ -1,41 +1,85 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * How far Consul is from one declaration. It is the one way in which results leave the sync loop.
+ * How far Consul is from one version of a workload.
  *
  * @param problems the most telling first
- * @param pending whether work is under way that has met no problem yet
+ * @param counts null until Consul has been read
+ * @param failure names a check that fails, and says how many do; empty if none does
+ * @param doubt why the health is not known; empty if it is
+ * @param gatesToOpen the UIDs, by name, of Pods that await the gate, and whose instances are all in the catalog and healthy
  */
 public record SyncStatus(
-        Declaration.Version version, List<Problem> problems, List<String> notices, boolean pending, Tally tally) {
-    /** Of one kind. A status shows the first few, and counts the rest. */
-    static final int MAX_PROBLEMS = 1000;
+        Declaration.Version version,
+        List<Problem> problems,
+        List<String> notices,
+        Progress progress,
+        int allocations,
+        @Nullable Counts counts,
+        String failure,
+        String doubt,
+        Map<String, String> gatesToOpen) {
+    /** A status lists no more, which keeps it under 16 KiB. */
+    public static final int MAX_SERVICES = 64;
+
+    public enum Progress {
+        /** Consul has not held all that this version asks yet, or not since the last problem. */
+        APPLYING,
+        /** It has, and what Pods or drift have changed since is being written. */
+        UPDATING,
+        DONE
+    }
+
+    /** @param services the first few by name */
+    public record Counts(Map<Health, Integer> instances, int checks, List<WorkloadStatus.ServiceCounts> services) {}
 
     /** Of a version that cannot be declared, because its allocations are not known. */
     public static SyncStatus undeclared(Declaration.Version version, Problem why) {
         return new SyncStatus(
-                version, List.of(why), List.of(), false, Tally.unknown(0, "its allocations cannot be read"));
+                version,
+                List.of(why),
+                List.of(),
+                Progress.DONE,
+                0,
+                null,
+                "",
+                "its allocations cannot be read",
+                Map.of());
+    }
+
+    /** Whether work is under way. */
+    public boolean pending() {
+        return progress != Progress.DONE;
     }
 
     /** Consul holds what is asked; for a deletion, the catalog has confirmed that it lists nothing. */
     public boolean isSynced() {
-        return problems.isEmpty() && !pending;
+        return problems.isEmpty() && !pending();
     }
 
     /** Adds what holds a deletion up outside the loop. */
     public SyncStatus with(Problem problem) {
-        return problem.reason() == Reason.PROGRESSING
-                ? new SyncStatus(version, problems, notices, true, tally)
-                : new SyncStatus(
-                        version,
-                        Stream.concat(problems.stream(), Stream.of(problem)).toList(),
-                        notices,
-                        pending,
-                        tally);
+        boolean isProgress = problem.reason() == Reason.PROGRESSING;
+        return new SyncStatus(
+                version,
+                isProgress
+                        ? problems
+                        : Stream.concat(problems.stream(), Stream.of(problem)).toList(),
+                notices,
+                isProgress ? Progress.APPLYING : progress,
+                allocations,
+                counts,
+                failure,
+                doubt,
+                gatesToOpen);
     }
 }

@@ -1,38 +1,146 @@
 package dev.allocsync.sync;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
 import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
-import dev.allocsync.model.Reading;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.Problem;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/**
- * The counts and health of a workload's entries.
- *
- * @param ailment names a check that fails, and says how many do; empty if none does
- * @param doubt why the health is not known; empty if it is
- * @param gatesToOpen the UIDs, by name, of Pods that await the gate, and whose instances are all in the catalog and healthy
- * @param readings of the checks with {@code checkRestart}
- */
-public record Tally(
-        int allocations,
-        Map<Health, Integer> instances,
-        List<WorkloadStatus.ServiceCounts> services,
-        String ailment,
-        String doubt,
-        Map<String, String> gatesToOpen,
-        List<Reading> readings) {
+/** The sum of one workload's assessments, kept up to date one allocation at a time. */
+final class Tally {
+    /** A status shows the first few, and counts the rest up to this. */
+    static final int MAX_PROBLEMS = 1000;
 
-    /** Before Consul has been read. */
-    static Tally unknown(int allocations, String doubt) {
-        return new Tally(allocations, Map.of(), List.of(), "", doubt, Map.of(), List.of());
+    /** As the spec lists them, or else by name, so that a status reads the same after a restart. */
+    private static final Comparator<Allocation> ORDER = Comparator.<Allocation>comparingInt(
+                    allocation -> allocation.origin() instanceof Origin.Listed listed ? listed.index() : 0)
+            .thenComparing(Allocation::name);
+
+    private final NavigableMap<String, WorkloadStatus.ServiceCounts> services = new TreeMap<>();
+    private final int[] instances = new int[Health.values().length];
+    private final NavigableMap<Allocation, Assessment> failing = new TreeMap<>(ORDER);
+    private final NavigableMap<Allocation, Assessment> troubled = new TreeMap<>(ORDER);
+    private final NavigableMap<Allocation, String> doubts = new TreeMap<>(ORDER);
+    private final NavigableMap<Allocation, String> unstarted = new TreeMap<>(ORDER);
+    private final Map<String, String> gatesToOpen = new HashMap<>();
+    private int allocations;
+    private int checks;
+    private int failures;
+
+    void replace(Assessment before, Assessment after) {
+        count(before, -1);
+        count(after, 1);
     }
 
-    public boolean isCounted() {
-        return !instances.isEmpty();
+    int allocations() {
+        return allocations;
     }
 
-    Tally inDoubt(String why) {
-        return new Tally(allocations, instances, services, "", why, Map.of(), List.of());
+    Set<String> serviceNames() {
+        return services.keySet();
+    }
+
+    SyncStatus.Counts counts() {
+        return new SyncStatus.Counts(
+                Maps.toMap(List.of(Health.values()), health -> instances[rank(health)]),
+                checks,
+                services.values().stream().limit(SyncStatus.MAX_SERVICES).toList());
+    }
+
+    boolean hasProblems() {
+        return !troubled.isEmpty();
+    }
+
+    Stream<Problem> problems() {
+        return troubled.values().stream()
+                .flatMap(assessment -> assessment.problems().stream())
+                .limit(MAX_PROBLEMS);
+    }
+
+    String failure() {
+        return failing.isEmpty()
+                ? ""
+                : failing.firstEntry().getValue().firstFailure().get()
+                        + (failures > 1 ? ", and " + (failures - 1) + " more" : "");
+    }
+
+    /** @param hasProblems whether something keeps the workload from being registered */
+    String doubt(boolean hasProblems) {
+        if (services.isEmpty() && failures == 0 && hasProblems) {
+            return "nothing is registered";
+        }
+        return Iterables.getFirst((doubts.isEmpty() && failures == 0 ? unstarted : doubts).values(), "");
+    }
+
+    Map<String, String> gatesToOpen() {
+        return Map.copyOf(gatesToOpen);
+    }
+
+    /** @param sign 1 to add it, -1 to take it away */
+    private void count(Assessment assessment, int sign) {
+        Set<String> seen = new HashSet<>();
+        for (Entry entry : assessment.entries()) {
+            String name = entry.definition().name();
+            Health health = entry.health();
+            instances[rank(health)] += sign;
+            checks += sign * entry.checks().size();
+            WorkloadStatus.ServiceCounts share = new WorkloadStatus.ServiceCounts(
+                    name,
+                    seen.add(name) ? sign : 0,
+                    sign,
+                    health == Health.PASSING ? sign : 0,
+                    sign * entry.checks().size());
+            services.merge(name, share, Tally::sum);
+        }
+        Allocation allocation = assessment.allocation();
+        if (allocation == null) {
+            return;
+        }
+        allocations += sign;
+        failures += sign * assessment.failures();
+        file(failing, assessment.failures() > 0, allocation, assessment, sign);
+        file(troubled, !assessment.problems().isEmpty(), allocation, assessment, sign);
+        file(doubts, !assessment.doubt().isEmpty(), allocation, assessment.doubt(), sign);
+        file(unstarted, !assessment.unstarted().isEmpty(), allocation, assessment.unstarted(), sign);
+        if (allocation.origin() instanceof Origin.Pod pod) {
+            file(gatesToOpen, assessment.isAdmitted() && pod.awaitsGate(), allocation.name(), pod.uid(), sign);
+        }
+    }
+
+    private static <K, V> void file(Map<K, V> map, boolean applies, K key, V value, int sign) {
+        if (applies) {
+            map.compute(key, (same, old) -> sign > 0 ? value : null);
+        }
+    }
+
+    private static WorkloadStatus.@Nullable ServiceCounts sum(
+            WorkloadStatus.ServiceCounts one, WorkloadStatus.ServiceCounts other) {
+        int total = one.instances() + other.instances();
+        return total == 0
+                ? null
+                : new WorkloadStatus.ServiceCounts(
+                        one.name(),
+                        one.allocations() + other.allocations(),
+                        total,
+                        one.passing() + other.passing(),
+                        one.checks() + other.checks());
+    }
+
+    @SuppressWarnings("EnumOrdinal") // The array lives no longer than the enum's order.
+    private static int rank(Health health) {
+        return health.ordinal();
     }
 }

@@ -2,6 +2,7 @@ package dev.allocsync.threads;
 
 import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.random.RandomGenerator;
 
 /** Waits that double, with jitter, up to a limit. */
 public final class Backoff {
@@ -12,8 +13,12 @@ public final class Backoff {
 
     /** @param failures how many there have been in a row, from 1 */
     public static Duration after(int failures, Duration longest) {
+        return after(failures, longest, ThreadLocalRandom.current());
+    }
+
+    public static Duration after(int failures, Duration longest, RandomGenerator random) {
         long full = Math.min(FIRST.toMillis() << Math.min(failures - 1, 16), longest.toMillis());
-        return Duration.ofMillis(full - ThreadLocalRandom.current().nextLong(full / 2 + 1));
+        return Duration.ofMillis(full - random.nextLong(full / 2 + 1));
     }
 
     /** The first failure is worth a log line, and then ever fewer are. */

@@ -1,6 +1,7 @@
 package dev.allocsync.plan;
 
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Multimaps;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
@@ -20,28 +21,43 @@ final class Catalog {
     final Map<String, Verdict> verdicts = new HashMap<>();
     Predicate<Instance> blocked = instance -> false;
 
+    /** The plans of all allocations as one. */
     Plan plan(Desired desired) {
         List<Entry> own = entries.values().stream()
                 .filter(entry -> entry.isOwnedBy("c1") && entry.workload().equals(Specs.KEY))
                 .toList();
-        return Planner.plan(desired, new Observed("c1", own, entries::get, verdicts::get, "", blocked));
+        List<Plan> plans = WorkloadPlanner.plan(
+                desired,
+                own,
+                Multimaps.index(entries.values(), Entry::id),
+                some -> new Observed("c1", some, verdicts, "", blocked, entry -> false));
+        return new Plan(
+                all(plans, Plan::health),
+                all(plans, Plan::registrations),
+                all(plans, Plan::removals),
+                all(plans, Plan::held),
+                all(plans, Plan::conflicts));
     }
 
-    Plan sync(Desired desired) {
+    void sync(Desired desired) {
         Plan plan = plan(desired);
-        plan.writes().forEach(change -> entries.put(change.entry().id(), change.entry()));
+        Iterables.<Change>concat(plan.health(), plan.registrations())
+                .forEach(change -> entries.put(change.entry().id(), change.entry()));
         plan.removals().forEach(change -> entries.remove(change.entry().id()));
-        return plan;
     }
 
     /** Gives every check the status that this says for its name. */
     void setHealth(Function<String, Health> byName) {
         entries.replaceAll((id, entry) -> entry.withChecks(entry.checks().stream()
-                .map(check -> new Entry.CheckState(check.id(), check.name(), byName.apply(check.name()), ""))
+                .map(check -> check.withStatus(byName.apply(check.name()), ""))
                 .toList()));
     }
 
     Entry only() {
         return Iterables.getOnlyElement(entries.values());
+    }
+
+    private static <T> List<T> all(List<Plan> plans, Function<Plan, List<T>> part) {
+        return plans.stream().map(part).flatMap(List::stream).toList();
     }
 }

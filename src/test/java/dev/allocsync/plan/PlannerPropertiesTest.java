@@ -91,7 +91,7 @@ class PlannerPropertiesTest {
         meta.put(key, value);
         Definition definition = new Definition(
                 old.name(), old.address(), old.port(), List.of("theirs"), meta, old.tagOverride(), 1, 1, Map.of());
-        return new Entry(id, definition, entry.checks(), Health.PASSING, true, "");
+        return new Entry(id, definition, entry.checks(), null, true, "", "", 0);
     }
 
     private static String spec(Random random) {

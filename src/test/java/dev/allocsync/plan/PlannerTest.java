@@ -86,15 +86,7 @@ class PlannerTest {
     void overriddenTagsStandUntilTheDefinitionIsEdited() {
         catalog.sync(Specs.service("{name: web, port: 1, enableTagOverride: true, tags: [a]}"));
         Entry entry = catalog.only();
-        catalog.entries.put(
-                entry.id(),
-                new Entry(
-                        entry.id(),
-                        entry.definition().withTags(List.of("theirs")),
-                        List.of(),
-                        Health.PASSING,
-                        true,
-                        ""));
+        catalog.entries.put(entry.id(), entry.withDefinition(entry.definition().withTags(List.of("theirs"))));
 
         catalog.sync(Specs.service("{name: web, port: 1, enableTagOverride: true, tags: [a], checks: [{type: tcp}]}"));
         assertThat(catalog.only().definition().tags()).containsExactly("theirs");
@@ -133,16 +125,27 @@ class PlannerTest {
     }
 
     @Test
-    void onlyTheRemovalOfARenamedInstanceWaitsForItsSuccessor() {
+    void anEntryThatAwaitsItsEditOrItsSuccessorKeepsItsHealthUpToDate() {
         catalog.sync(
-                Specs.resolve(
-                        "allocations: [{name: a, address: 127.0.0.1}, {name: b, address: 127.0.0.2}]\nservices: [{name: web}]"));
-        Desired renamed = Specs.resolve("allocations: [{name: a, address: 127.0.0.1}]\nservices: [{name: api}]");
+                Specs.resolve("services: [{name: web, port: 1}, {name: old, port: 2}]", Specs.pod("127.0.0.9", true)));
 
-        assertThat(catalog.plan(renamed).removals()).hasSize(2);
-        assertThat(catalog.plan(renamed).removalsWithoutSuccessor(renamed))
-                .extracting(removal -> removal.entry().allocation())
-                .containsExactly("b");
+        Plan plan = catalog.plan(Specs.resolve(
+                "services: [{name: web, port: 1, tags: [a]}, {name: new, port: 2}]", Specs.pod("127.0.0.9", false)));
+
+        assertThat(plan.health())
+                .extracting(
+                        change -> change.entry().definition().name(),
+                        change -> change.entry().health())
+                .containsExactlyInAnyOrder(tuple("web", Health.CRITICAL), tuple("old", Health.CRITICAL));
+    }
+
+    @Test
+    void anEntryAtAnAddressThatThePodHasLeftNeverTakesItsReadiness() {
+        catalog.sync(Specs.resolve("services: [{name: web}]", Specs.pod("127.0.0.9", false)));
+
+        assertThat(catalog.plan(Specs.resolve("services: [{name: web}]", Specs.pod("127.0.0.10", true)))
+                        .health())
+                .isEmpty();
     }
 
     @Test
@@ -159,9 +162,7 @@ class PlannerTest {
         assertThat(catalog.plan(desired).isEmpty()).isTrue();
 
         catalog.verdicts.put(checks.get(1).id(), new Verdict(Health.PASSING, "", true));
-        assertThat(((Change.SetHealth)
-                                Iterables.getOnlyElement(catalog.plan(desired).writes()))
-                        .changed())
+        assertThat(Iterables.getOnlyElement(catalog.plan(desired).health()).changed())
                 .extracting(Entry.CheckState::name)
                 .containsExactly("b");
     }

@@ -10,15 +10,13 @@ import com.google.common.collect.Multimaps;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
-import dev.allocsync.model.Instance;
 import dev.allocsync.model.Problem;
-import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Observed;
 import dev.allocsync.plan.Plan;
-import dev.allocsync.plan.Planner;
+import dev.allocsync.plan.WorkloadPlanner;
 import dev.allocsync.resolve.Resolver;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -33,7 +31,7 @@ import java.util.function.Function;
 /** Compares workloads with one reading of Consul. It has no means to write. */
 public final class Live {
     private final String cluster;
-    private final Map<String, Entry> byId;
+    private final ListMultimap<String, Entry> byId;
     private final ListMultimap<WorkloadKey, Entry> owned;
     private final Cluster kubernetes;
     private final boolean prune;
@@ -51,11 +49,10 @@ public final class Live {
         this.prune = prune;
         // The operator rewrites an entry when its own token changes, which no manifest causes and no consumer sees.
         List<Entry> plain = entries.stream()
-                .map(entry -> new Entry(
-                        entry.id(), entry.definition(), entry.checks(), entry.foreignHealth(), entry.settled(), ""))
+                .map(entry -> entry.writtenBy(""))
                 .sorted(comparing(Entry::id))
                 .toList();
-        byId = Maps.uniqueIndex(plain, Entry::id);
+        byId = Multimaps.index(plain, Entry::id);
         owned = Multimaps.index(
                 plain.stream().filter(entry -> entry.isOwnedBy(cluster)).toList(), Entry::workload);
     }
@@ -66,37 +63,35 @@ public final class Live {
 
     /** Notes the differences, and adds the problems that only Consul shows. Changes of health are no differences. */
     Desired compare(WorkloadKey key, Desired desired) {
-        Plan plan = Planner.plan(
-                desired, new Observed(cluster, owned.get(key), byId::get, check -> null, "", instance -> false));
-        for (Change change : plan.writes()) {
-            if (change instanceof Change.Register register) {
-                Entry entry = register.entry();
-                Report.Shown after = Report.Shown.of(
-                        entry.id(),
-                        entry.allocation(),
-                        entry.definition(),
-                        register.instance().checks().stream()
-                                .map(Report.ShownCheck::of)
-                                .toList());
-                Entry before = register.before();
-                differences.add(
-                        before == null
-                                ? new Report.Difference(Report.Action.ADD, key.toString(), after, List.of())
-                                : new Report.Difference(
-                                        Report.Action.CHANGE, key.toString(), after, details(shown(before), after)));
+        List<Plan> plans = WorkloadPlanner.plan(
+                desired,
+                owned.get(key),
+                byId,
+                entries -> new Observed(cluster, entries, Map.of(), "", instance -> false, entry -> false));
+        plans.forEach(plan -> plan.registrations().forEach(change -> differences.add(differenceOf(key, change))));
+        Desired judged = desired;
+        for (Plan plan : plans) {
+            plan.removals()
+                    .forEach(removal -> differences.add(new Report.Difference(
+                            Report.Action.REMOVE, key.toString(), shown(removal.entry()), List.of())));
+            for (Problem conflict : plan.problems()) {
+                judged = judged.with(conflict);
             }
         }
-        plan.removals()
-                .forEach(removal -> differences.add(new Report.Difference(
-                        Report.Action.REMOVE, key.toString(), shown(removal.entry()), List.of())));
-        Desired judged = desired;
-        for (Instance instance : plan.conflicts()) {
-            judged = judged.with(new Problem(
-                    Reason.CONFLICT,
-                    instance.field() + ": Consul has an entry with the ID " + instance.id()
-                            + " that is not this install's; deregister it"));
-        }
         return judged;
+    }
+
+    private static Report.Difference differenceOf(WorkloadKey key, Change.Register change) {
+        Entry entry = change.entry();
+        Report.Shown after = Report.Shown.of(
+                entry.id(),
+                entry.allocation(),
+                entry.definition(),
+                change.instance().checks().stream().map(Report.ShownCheck::of).toList());
+        Entry before = change.before();
+        return before == null
+                ? new Report.Difference(Report.Action.ADD, key.toString(), after, List.of())
+                : new Report.Difference(Report.Action.CHANGE, key.toString(), after, details(shown(before), after));
     }
 
     /** Deals with the workloads that Consul has in the files' namespaces and the files lack, and gives a warning if it cannot. */

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.common.base.Strings;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.settings.BadSetting;
-import dev.allocsync.consul.Mode;
+import dev.allocsync.cli.settings.Mode;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Instant;

@@ -3,12 +3,15 @@ package dev.allocsync.cli.purge;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Lists;
+import com.google.common.collect.Multimaps;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Sighting;
 import dev.allocsync.identity.Login;
@@ -18,15 +21,18 @@ import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.stream.Stream;
 
 /** Removes what an install owns. A finalizer comes off only once the catalog lists nothing of its workload. */
 public final class Purge {
+    /** An agent confirms a batch with a filter that names each instance. */
+    private static final int BATCH = 32;
+
     private final Selection selection;
     private final ConsulClient consul;
     private final Registry registry;
@@ -70,7 +76,12 @@ public final class Purge {
         Set<String> failures = new LinkedHashSet<>();
         int removed = remove(findings.entries(), failures);
         // Unlike a peek, this fails for a token that is shown nothing.
-        Set<WorkloadKey> remaining = registry.read().stream()
+        Layout layout = registry.survey();
+        List<Entry> left = new ArrayList<>();
+        for (String location : layout.locations()) {
+            left.addAll(registry.at(location).read());
+        }
+        Set<WorkloadKey> remaining = left.stream()
                 .filter(entry -> entry.isOwnedBy(selection.clusterId()))
                 .map(Entry::workload)
                 .collect(toSet());
@@ -97,7 +108,7 @@ public final class Purge {
             released += obstacle.isEmpty() ? 1 : 0;
         }
         // Reading may have created the node, as under a mistaken id.
-        if (failures.isEmpty() || readsEveryName()) {
+        if (failures.isEmpty() || consul.mayReadEveryService()) {
             retire();
         }
         return new Report(removed, loggedOut, released, List.copyOf(failures));
@@ -105,9 +116,9 @@ public final class Purge {
 
     private int remove(List<Entry> entries, Set<String> failures) throws ConsulFailure {
         int removed = 0;
-        for (List<Entry> batch : Lists.partition(entries, registry.changesPerTurn())) {
-            for (Registry.Outcome outcome :
-                    registry.write(batch.stream().map(Change.Deregister::new).toList(), consul.operatorToken())) {
+        for (List<Entry> batch : batchesOf(entries)) {
+            for (Location.Outcome outcome : registry.at(batch.get(0).location())
+                    .write(batch.stream().map(Change.Deregister::new).toList(), consul.operatorToken())) {
                 ConsulFailure failure = outcome.failure();
                 if (failure == null) {
                     removed++;
@@ -119,6 +130,12 @@ public final class Purge {
             }
         }
         return removed;
+    }
+
+    private static List<List<Entry>> batchesOf(List<Entry> entries) {
+        return Multimaps.asMap(Multimaps.index(entries, Entry::location)).values().stream()
+                .flatMap(there -> Lists.partition(there, BATCH).stream())
+                .toList();
     }
 
     /** Returns what stood in the way. */
@@ -147,7 +164,12 @@ public final class Purge {
                 .toList();
         known.forEach(workload -> names.addAll(serviceNamesOf(workload)));
         // With nothing to tell its names, only a token that reads every name can show that it has no instance.
-        if (names.isEmpty() && known.isEmpty() && !readsEveryName()) {
+        if (names.isEmpty() && known.isEmpty() && !consul.mayReadEveryService()) {
+            return Optional.of(hiddenWithout("service_prefix", ""));
+        }
+        // A status lists only the first names.
+        if (known.stream().anyMatch(workload -> hasUnlistedNames(workload, found.size()))
+                && !consul.mayReadEveryService()) {
             return Optional.of(hiddenWithout("service_prefix", ""));
         }
         for (String name : names) {
@@ -166,8 +188,13 @@ public final class Purge {
         return Optional.empty();
     }
 
-    private boolean readsEveryName() throws ConsulFailure {
-        return consul.mayRead(UUID.randomUUID().toString());
+    private static boolean hasUnlistedNames(ConsulWorkload workload, int found) {
+        WorkloadStatus status = workload.getStatus();
+        return found < status.instances()
+                && status.services().stream()
+                                .mapToInt(WorkloadStatus.ServiceCounts::instances)
+                                .sum()
+                        < status.instances();
     }
 
     private static String hiddenWithout(String resource, String name) {

@@ -1,6 +1,7 @@
 package dev.allocsync.cli.run;
 
 import com.google.common.base.Stopwatch;
+import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.consul.CheckStatuses;
 import dev.allocsync.consul.ConsulClient;
@@ -23,8 +24,6 @@ import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
-import dev.allocsync.model.Reading;
-import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.ProbeScheduler;
 import dev.allocsync.probe.Scripts;
 import dev.allocsync.probe.exec.ExecScripts;
@@ -39,14 +38,9 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.time.InstantSource;
-import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -65,6 +59,7 @@ final class Replica {
     private final WorkloadReconciler reconciler;
     private final OrphanSweep sweep;
     private final AnnotatedServices annotated;
+    private volatile boolean isNewInstall;
 
     Replica(
             RunSettings settings,
@@ -84,7 +79,7 @@ final class Replica {
                 .description("1 on the replica that writes")
                 .register(meters);
 
-        SyncStatuses board = new SyncStatuses(meters);
+        SyncStatuses statuses = new SyncStatuses();
         Events events = new Events(kubernetes);
         workloads = new Workloads(
                 kubernetes, settings.namespaces(), fault -> Exit.abort("Cannot watch the workloads", fault));
@@ -95,21 +90,23 @@ final class Replica {
                 : Scripts.NONE;
         Evictions evictions =
                 new Evictions(once, new CheckStatuses(consul), install, events, leadership::mayWrite, meters);
-        board.listen(byAllocation(new Restarts(workloads, sources.pods(), evictions, InstantSource.system())));
+        Restarts restarts = new Restarts(workloads, sources.pods(), evictions, InstantSource.system());
+        statuses.listen(restarts::statusChanged);
         sync = new SyncLoop(
                 new SyncSettings(install, settings.syncInterval(), settings.requestTimeout()),
-                consul,
-                settings.mode().open(consul, clusterId),
+                settings.mode().open(consul, clusterId, settings.spread(), () -> isNewInstall),
+                consul::operatorToken,
                 new ProbeScheduler(settings.checkTargets(), settings.checkTls(), scripts, meters),
-                board,
-                workloads::exists);
+                statuses,
+                change -> restarts.observe(change.workload(), change.allocation(), change.readings()),
+                meters);
         identities = new Identities(
                 new IdentitySettings(
                         clusterId, settings.authMethod(), settings.requireIdentity(), settings.syncInterval()),
                 kubernetes,
                 new TokenSecrets(kubernetes, home, clusterId),
                 consul,
-                board,
+                login -> sync.isUnused(login.workload(), login.token()),
                 leadership::mayWrite,
                 workloads::wake,
                 meters);
@@ -121,9 +118,9 @@ final class Replica {
                 identities,
                 upstreams,
                 sync,
-                board,
+                statuses,
                 new StatusWriter(kubernetes, events, leadership::mayWrite),
-                new ReadinessGate(kubernetes, workloads, sources.pods(), board, events, leadership::mayWrite),
+                new ReadinessGate(kubernetes, workloads, sources.pods(), statuses, events, leadership::mayWrite),
                 workloads::wake);
         annotated = new AnnotatedServices(
                 kubernetes,
@@ -133,28 +130,7 @@ final class Replica {
                 workloads,
                 events,
                 leadership::mayWrite);
-        sweep = new OrphanSweep(kubernetes, settings.namespaces(), workloads, sync, board, identities, meters);
-    }
-
-    /** The loop publishes a workload's readings as a whole. */
-    private static SyncStatuses.Listener byAllocation(Restarts restarts) {
-        Map<WorkloadKey, Set<String>> observed = new ConcurrentHashMap<>();
-        return (key, status) -> {
-            Set<String> before = observed.remove(key);
-            if (status != null) {
-                Map<String, List<Reading>> readings = status.tally().readings().stream()
-                        .collect(Collectors.groupingBy(
-                                reading -> reading.allocation().name()));
-                if (before != null) {
-                    before.stream()
-                            .filter(name -> !readings.containsKey(name))
-                            .forEach(name -> restarts.observe(key, name, List.of()));
-                }
-                readings.forEach((name, ofOne) -> restarts.observe(key, name, ofOne));
-                observed.put(key, readings.keySet());
-            }
-            restarts.statusChanged(key, status);
-        };
+        sweep = new OrphanSweep(kubernetes, settings.namespaces(), workloads, sync, statuses, identities, meters);
     }
 
     void fillCaches() {
@@ -174,6 +150,7 @@ final class Replica {
 
     void campaign() {
         leadership.campaign(() -> {
+            isNewInstall = workloads.all().noneMatch(workload -> workload.hasFinalizer(ConsulWorkload.FINALIZER));
             sync.start(settings.selfAddress()
                     .map(address -> SelfService.at(
                             clusterId, address, settings.httpAddress().getPort()))

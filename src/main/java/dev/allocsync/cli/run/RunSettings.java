@@ -1,9 +1,9 @@
 package dev.allocsync.cli.run;
 
+import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulSettings;
-import dev.allocsync.consul.Mode;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.controller.annotations.SyncOptions;
 import dev.allocsync.model.CheckTargets;

@@ -8,7 +8,6 @@ import com.google.common.base.Strings;
 import com.google.common.net.InetAddresses;
 import com.google.common.primitives.Ints;
 import dev.allocsync.consul.ConsulSettings;
-import dev.allocsync.consul.Mode;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.controller.annotations.SyncOptions;
 import dev.allocsync.model.CheckTargets;

@@ -37,7 +37,7 @@ public final class ReadinessGate {
     private final KubernetesClient client;
     private final Workloads workloads;
     private final Pods pods;
-    private final SyncStatuses board;
+    private final SyncStatuses syncStatuses;
     private final Events events;
     private final BooleanSupplier mayWrite;
 
@@ -57,21 +57,21 @@ public final class ReadinessGate {
             KubernetesClient client,
             Workloads workloads,
             Pods pods,
-            SyncStatuses board,
+            SyncStatuses syncStatuses,
             Events events,
             BooleanSupplier mayWrite) {
         this.client = client;
         this.workloads = workloads;
         this.pods = pods;
-        this.board = board;
+        this.syncStatuses = syncStatuses;
         this.events = events;
         this.mayWrite = mayWrite;
     }
 
     /** Returns when to ask again, if any Pod still waits. */
-    public Optional<Duration> open(ConsulWorkload workload, SyncStatus standing) {
+    public Optional<Duration> open(ConsulWorkload workload, SyncStatus status) {
         String namespace = workload.getMetadata().getNamespace();
-        Map<String, String> waiting = standing.tally().gatesToOpen();
+        Map<String, String> waiting = status.gatesToOpen();
         waiting.forEach((name, uid) -> {
             boolean admitted = pods.get(namespace, name)
                     .filter(pod -> pod.uid().equals(uid) && pod.awaitsGate())
@@ -89,9 +89,10 @@ public final class ReadinessGate {
     }
 
     private boolean admits(ConsulWorkload workload, String pod, String uid) {
-        return board.standingOf(WorkloadKey.of(workload))
-                .filter(standing -> standing.version().equals(Declaration.Version.of(workload)))
-                .filter(standing -> uid.equals(standing.tally().gatesToOpen().get(pod)))
+        return syncStatuses
+                .of(WorkloadKey.of(workload))
+                .filter(status -> status.version().equals(Declaration.Version.of(workload)))
+                .filter(status -> uid.equals(status.gatesToOpen().get(pod)))
                 .isPresent();
     }
 

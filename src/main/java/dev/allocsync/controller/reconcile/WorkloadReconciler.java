@@ -24,7 +24,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
 
 /**
@@ -37,10 +36,9 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
     private final Identities identities;
     private final Upstreams upstreams;
     private final SyncLoop sync;
-    private final SyncStatuses board;
+    private final SyncStatuses syncStatuses;
     private final StatusWriter statuses;
     private final ReadinessGate gate;
-    private final Consumer<WorkloadKey> wake;
 
     public WorkloadReconciler(
             Finalizer finalizer,
@@ -48,7 +46,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
             Identities identities,
             Upstreams upstreams,
             SyncLoop sync,
-            SyncStatuses board,
+            SyncStatuses syncStatuses,
             StatusWriter statuses,
             ReadinessGate gate,
             Consumer<WorkloadKey> wake) {
@@ -57,22 +55,27 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         this.identities = identities;
         this.upstreams = upstreams;
         this.sync = sync;
-        this.board = board;
+        this.syncStatuses = syncStatuses;
         this.statuses = statuses;
         this.gate = gate;
-        this.wake = wake;
-        board.listen(this::standingChanged);
+
+        syncStatuses.listen((key, status) -> {
+            if (status != null && !status.version().uid().isEmpty()) {
+                wake.accept(key);
+            }
+        });
     }
 
     @Override
     public UpdateControl<ConsulWorkload> reconcile(ConsulWorkload given, Context<ConsulWorkload> context) {
         UpdateControl<ConsulWorkload> control = UpdateControl.noUpdate();
-        try (MDC.MDCCloseable unused = WorkloadLog.enter(WorkloadKey.of(given))) {
+        WorkloadKey key = WorkloadKey.of(given);
+        try (MDC.MDCCloseable unused = WorkloadLog.enter(key)) {
             // The given one may be gone, and another may have its name by now.
             context.getPrimaryCache()
                     .get(ResourceID.fromResource(given))
-                    .flatMap(this::attend)
-                    .ifPresent(control::rescheduleAfter);
+                    .ifPresentOrElse(
+                            workload -> attend(workload).ifPresent(control::rescheduleAfter), () -> forget(key));
         }
         return control;
     }
@@ -86,22 +89,22 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         if (!held && !finalizer.putOn(workload)) {
             return Optional.empty();
         }
-        Optional<SyncStatus> standing = declare(workload);
-        Optional<Duration> gateAgain = standing.flatMap(known -> gate.open(workload, known));
-        Optional<Duration> statusAgain = statuses.report(workload, standing, upstreams.countsOf(workload));
+        Optional<SyncStatus> status = declare(workload);
+        Optional<Duration> gateAgain = status.flatMap(known -> gate.open(workload, known));
+        Optional<Duration> statusAgain = statuses.report(workload, status, upstreams.countsOf(workload));
         return Stream.concat(gateAgain.stream(), statusAgain.stream()).min(Duration::compareTo);
     }
 
     private Optional<Duration> cleanUp(ConsulWorkload workload) {
-        Optional<SyncStatus> standing = declare(workload)
+        Optional<SyncStatus> status = declare(workload)
                 .map(known -> known.isSynced()
                         ? identities.release(workload).map(known::with).orElse(known)
                         : known);
-        if (standing.filter(SyncStatus::isSynced).isPresent()) {
+        if (status.filter(SyncStatus::isSynced).isPresent()) {
             finalizer.takeOff(workload);
             return Optional.empty();
         }
-        return statuses.report(workload, standing, List.of());
+        return statuses.report(workload, status, List.of());
     }
 
     /** Someone took our finalizer off, and another keeps the workload. It is no orphan yet, so no sweep would come. */
@@ -112,7 +115,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         return Optional.empty();
     }
 
-    /** The standing is empty until the loop has seen this version. */
+    /** The status is empty until the loop has seen this version. */
     private Optional<SyncStatus> declare(ConsulWorkload workload) {
         Access access = identities.accessOf(workload);
         List<Problem> problems = new ArrayList<>(upstreams.declare(workload, access));
@@ -130,21 +133,17 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
                     .map(why -> SyncStatus.undeclared(Declaration.Version.of(workload), why));
         }
         sync.declare(declaration);
-        return board.standingOf(declaration.key())
-                .filter(standing -> standing.version().equals(declaration.version()))
-                .map(standing -> deleting && !problems.isEmpty() ? standing.with(problems.get(0)) : standing);
+        return syncStatuses
+                .of(declaration.key())
+                .filter(status -> status.version().equals(declaration.version()))
+                .map(status -> deleting && !problems.isEmpty() ? status.with(problems.get(0)) : status);
     }
 
-    private void standingChanged(WorkloadKey key, @Nullable SyncStatus standing) {
-        if (standing == null) {
-            declarations.forget(key);
-            statuses.forget(key);
-            upstreams.forget(key);
-            identities.retire(key);
-        }
-        // Also after forgetting, in case a workload of that name has just been created again.
-        if (standing == null || !standing.version().uid().isEmpty()) {
-            wake.accept(key);
-        }
+    private void forget(WorkloadKey key) {
+        sync.forget(key);
+        declarations.forget(key);
+        statuses.forget(key);
+        upstreams.forget(key);
+        identities.retire(key);
     }
 }

@@ -4,28 +4,25 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
 import dev.allocsync.sync.SyncStatus;
-import dev.allocsync.sync.Tally;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Words a workload's standing as a status that follows kstatus. */
+/** Words how far a workload is synced as a status that follows kstatus. */
 final class StatusBuilder {
     static final String READY = "Ready";
     static final String HEALTHY = "Healthy";
 
-    /** These two keep the status under 16 KiB. */
-    private static final int MAX_SERVICES = 64;
-
+    /** With the limit on services, this keeps the status under 16 KiB. */
     private static final int MAX_MESSAGE = 800;
 
     private final WorkloadStatus before;
@@ -52,13 +49,13 @@ final class StatusBuilder {
                         .isPresent();
     }
 
-    /** @param standing null if the sync loop has not come to this version yet */
-    WorkloadStatus of(@Nullable SyncStatus standing, boolean deleting, List<WorkloadStatus.UpstreamCounts> upstreams) {
-        List<WorkloadStatus.Condition> conditions = new ArrayList<>(readiness(standing, deleting));
-        conditions.add(1, health(standing));
-        if (standing == null || !standing.tally().isCounted()) {
-            int allocations =
-                    standing == null ? before.allocations() : standing.tally().allocations();
+    /** @param sync null if the sync loop has not come to this version yet */
+    WorkloadStatus of(@Nullable SyncStatus sync, boolean deleting, List<WorkloadStatus.UpstreamCounts> upstreams) {
+        List<WorkloadStatus.Condition> conditions = new ArrayList<>(readiness(sync, deleting));
+        conditions.add(1, health(sync));
+        SyncStatus.Counts counts = sync == null ? null : sync.counts();
+        if (sync == null || counts == null) {
+            int allocations = sync == null ? before.allocations() : sync.allocations();
             return new WorkloadStatus(
                     generation,
                     conditions,
@@ -69,16 +66,16 @@ final class StatusBuilder {
                     before.services(),
                     upstreams);
         }
-        Tally tally = standing.tally();
         return new WorkloadStatus(
                 generation,
                 conditions,
-                tally.allocations(),
-                sum(tally, WorkloadStatus.ServiceCounts::instances),
-                sum(tally, WorkloadStatus.ServiceCounts::passing),
-                sum(tally, WorkloadStatus.ServiceCounts::checks),
-                Stream.concat(tally.services().stream(), perhapsHidden(standing))
-                        .limit(MAX_SERVICES)
+                sync.allocations(),
+                counts.instances().values().stream().mapToInt(Integer::intValue).sum(),
+                counts.instances().getOrDefault(Health.PASSING, 0),
+                counts.checks(),
+                Stream.concat(counts.services().stream(), perhapsHidden(sync, counts))
+                        .limit(SyncStatus.MAX_SERVICES)
+                        .map(StatusBuilder::withShortName)
                         .toList(),
                 upstreams);
     }
@@ -87,19 +84,22 @@ final class StatusBuilder {
      * To a token that has lost a right, a service looks gone. Its name stays listed, at zero, until the matter is
      * settled, because a deletion asks for proof under these names only.
      */
-    private Stream<WorkloadStatus.ServiceCounts> perhapsHidden(SyncStatus standing) {
-        boolean unsettled = standing.pending()
-                || standing.problems().stream().anyMatch(problem -> problem.reason() == Reason.PERMISSION_DENIED);
-        List<String> seen = Lists.transform(standing.tally().services(), WorkloadStatus.ServiceCounts::name);
+    private Stream<WorkloadStatus.ServiceCounts> perhapsHidden(SyncStatus sync, SyncStatus.Counts counts) {
+        boolean unsettled = sync.pending()
+                || sync.problems().stream().anyMatch(problem -> problem.reason() == Reason.PERMISSION_DENIED);
+        List<String> seen = Lists.transform(counts.services(), WorkloadStatus.ServiceCounts::name);
         return before.services().stream()
                 .filter(service -> unsettled && !seen.contains(service.name()))
                 .map(service -> new WorkloadStatus.ServiceCounts(service.name(), 0, 0, 0, 0));
     }
 
-    private List<WorkloadStatus.Condition> readiness(@Nullable SyncStatus standing, boolean deleting) {
-        List<Problem> problems = standing == null ? List.of() : standing.problems();
-        if (standing != null && problems.isEmpty() && !deleting && (!standing.pending() || wasReady())) {
-            String message = Stream.concat(Stream.of("Consul holds what the spec asks"), standing.notices().stream())
+    private List<WorkloadStatus.Condition> readiness(@Nullable SyncStatus sync, boolean deleting) {
+        List<Problem> problems = sync == null ? List.of() : sync.problems();
+        if (sync != null
+                && problems.isEmpty()
+                && !deleting
+                && (sync.progress() != SyncStatus.Progress.APPLYING || wasReady())) {
+            String message = Stream.concat(Stream.of("Consul holds what the spec asks"), sync.notices().stream())
                     .collect(joining("; "));
             return List.of(condition(READY, "True", "Synced", message));
         }
@@ -127,17 +127,14 @@ final class StatusBuilder {
         return told == problems.size() ? summary.toString() : summary + "; and " + (problems.size() - told) + " more";
     }
 
-    private WorkloadStatus.Condition health(@Nullable SyncStatus standing) {
-        String doubt = standing == null
-                ? "not compared with Consul yet"
-                : standing.tally().doubt();
-        if (standing == null || !doubt.isEmpty()) {
+    private WorkloadStatus.Condition health(@Nullable SyncStatus sync) {
+        String doubt = sync == null ? "not compared with Consul yet" : sync.doubt();
+        if (sync == null || !doubt.isEmpty()) {
             return condition(HEALTHY, "Unknown", "NotKnown", doubt);
         }
-        String ailment = standing.tally().ailment();
-        return ailment.isEmpty()
+        return sync.failure().isEmpty()
                 ? condition(HEALTHY, "True", "Passing", "every check passes")
-                : condition(HEALTHY, "False", "Failing", ailment);
+                : condition(HEALTHY, "False", "Failing", sync.failure());
     }
 
     private WorkloadStatus.Condition condition(String type, String status, String reason, String message) {
@@ -148,7 +145,13 @@ final class StatusBuilder {
         return new WorkloadStatus.Condition(type, status, reason, Text.cut(message, MAX_MESSAGE), generation, since);
     }
 
-    private static int sum(Tally tally, ToIntFunction<WorkloadStatus.ServiceCounts> count) {
-        return tally.services().stream().mapToInt(count).sum();
+    /** An entry that was edited by hand may have any name. */
+    private static WorkloadStatus.ServiceCounts withShortName(WorkloadStatus.ServiceCounts service) {
+        return new WorkloadStatus.ServiceCounts(
+                Text.cut(service.name(), 63),
+                service.allocations(),
+                service.instances(),
+                service.passing(),
+                service.checks());
     }
 }

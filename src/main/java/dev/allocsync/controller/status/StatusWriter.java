@@ -64,15 +64,15 @@ public final class StatusWriter {
 
     /** Returns when to ask again, if something was left unwritten. */
     public Optional<Duration> report(
-            ConsulWorkload workload, Optional<SyncStatus> standing, List<WorkloadStatus.UpstreamCounts> upstreams) {
+            ConsulWorkload workload, Optional<SyncStatus> sync, List<WorkloadStatus.UpstreamCounts> upstreams) {
         History history = histories.computeIfAbsent(WorkloadKey.of(workload), unused -> new History());
         WorkloadStatus before = latest(workload, history);
         long generation = workload.getMetadata().getGeneration();
-        if (standing.isEmpty() && before.observedGeneration() == generation) {
+        if (sync.isEmpty() && before.observedGeneration() == generation) {
             return Optional.empty();
         }
         StatusBuilder statuses = new StatusBuilder(before, generation, Instant.now());
-        if (standing.filter(known -> !known.pending() || !known.problems().isEmpty())
+        if (sync.filter(known -> !known.pending() || !known.problems().isEmpty())
                 .isPresent()) {
             history.underWay.reset();
         } else {
@@ -83,7 +83,7 @@ public final class StatusWriter {
                 return Optional.of(PATIENCE.minus(history.underWay.elapsed()));
             }
         }
-        WorkloadStatus after = statuses.of(standing.orElse(null), workload.isMarkedForDeletion(), upstreams);
+        WorkloadStatus after = statuses.of(sync.orElse(null), workload.isMarkedForDeletion(), upstreams);
         if (after.equals(before)) {
             return Optional.empty();
         }

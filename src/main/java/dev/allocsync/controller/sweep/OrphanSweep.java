@@ -19,12 +19,12 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -42,7 +42,7 @@ public final class OrphanSweep {
     private final Namespaces namespaces;
     private final Workloads workloads;
     private final SyncLoop sync;
-    private final SyncStatuses board;
+    private final SyncStatuses syncStatuses;
     private final Identities identities;
     private final AtomicInteger orphans = new AtomicInteger();
     private final AtomicInteger held = new AtomicInteger();
@@ -57,14 +57,14 @@ public final class OrphanSweep {
             Namespaces namespaces,
             Workloads workloads,
             SyncLoop sync,
-            SyncStatuses board,
+            SyncStatuses syncStatuses,
             Identities identities,
             MeterRegistry meters) {
         this.client = client;
         this.namespaces = namespaces;
         this.workloads = workloads;
         this.sync = sync;
-        this.board = board;
+        this.syncStatuses = syncStatuses;
         this.identities = identities;
         Gauge.builder("allocsync.orphans", orphans::get)
                 .description("Owned instances whose workload is not known")
@@ -76,14 +76,14 @@ public final class OrphanSweep {
 
     /** Call it on becoming the leader. */
     public void start(Duration probation, Duration interval) {
-        ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(Daemons.named("sweep"));
+        ScheduledExecutorService timer = Daemons.pool("sweep", 1);
         long period = Math.min(interval.toMillis(), 5000);
-        Future<?> unusedCount =
-                timer.scheduleWithFixedDelay(() -> orphans.set(sum(suspects())), 0, period, TimeUnit.MILLISECONDS);
+        Future<?> unusedCount = timer.scheduleWithFixedDelay(
+                () -> orphans.set(sum(suspectsAmong(sync.entryCounts()))), 0, period, TimeUnit.MILLISECONDS);
         Future<?> unusedSweep = timer.scheduleWithFixedDelay(
                 () -> sweepOrComplain(key -> true), probation.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
-        board.listen((key, standing) -> {
-            if (standing == null && board.entryCounts().containsKey(key) && vanished.add(key)) {
+        syncStatuses.listen((key, status) -> {
+            if (status == null && vanished.add(key)) {
                 timer.execute(this::sweepVanished);
             }
         });
@@ -95,7 +95,8 @@ public final class OrphanSweep {
      */
     private void sweepVanished() {
         Set<WorkloadKey> due = Set.copyOf(vanished);
-        if (vanished.removeAll(due)) {
+        if (vanished.removeAll(due)
+                && !Collections.disjoint(due, sync.entryCounts().keySet())) {
             sweepOrComplain(due::contains);
         }
     }
@@ -112,7 +113,8 @@ public final class OrphanSweep {
     }
 
     private void sweep(Predicate<WorkloadKey> due) {
-        Map<WorkloadKey, Integer> suspects = suspects();
+        Map<WorkloadKey, Integer> counts = sync.entryCounts();
+        Map<WorkloadKey, Integer> suspects = suspectsAmong(counts);
         Map<WorkloadKey, Integer> absent =
                 new HashMap<>(Maps.filterKeys(suspects, key -> namespaces.watches(key.namespace())));
         int unwatched = sum(suspects) - sum(absent);
@@ -127,7 +129,7 @@ public final class OrphanSweep {
         }
         int doomed = sum(absent);
         braked.retainAll(absent.keySet());
-        if (doomed > BRAKE && doomed * 2L > sum(board.entryCounts())) {
+        if (doomed > BRAKE && doomed * 2L > sum(counts)) {
             braked.addAll(absent.keySet());
         }
         absent.keySet().removeAll(braked);
@@ -140,14 +142,14 @@ public final class OrphanSweep {
                     unwatched,
                     holding - unwatched);
         }
-        if (!absent.isEmpty()) {
-            sync.removeOrphans(Sets.filter(absent.keySet(), due::test));
-        }
+        absent.keySet().stream()
+                .filter(due)
+                .filter(key -> !workloads.exists(key))
+                .forEach(sync::removeOrphans);
     }
 
-    private Map<WorkloadKey, Integer> suspects() {
-        return Map.copyOf(
-                Maps.filterKeys(board.entryCounts(), key -> !key.equals(SelfService.KEY) && !workloads.exists(key)));
+    private Map<WorkloadKey, Integer> suspectsAmong(Map<WorkloadKey, Integer> counts) {
+        return Map.copyOf(Maps.filterKeys(counts, key -> !key.equals(SelfService.KEY) && !workloads.exists(key)));
     }
 
     private static int sum(Map<WorkloadKey, Integer> counts) {

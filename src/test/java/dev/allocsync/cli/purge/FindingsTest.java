@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
-import dev.allocsync.model.Health;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.Namespaces;
@@ -78,8 +77,10 @@ class FindingsTest {
                 Marks.ID_PREFIX + workload,
                 new Definition("web", "127.0.0.1", 80, List.of(), marks, false, 1, 1, Map.of()),
                 List.of(),
-                Health.PASSING,
+                null,
                 true,
-                "");
+                "",
+                "",
+                0);
     }
 }

@@ -1,0 +1,96 @@
+package dev.allocsync.consul.agent;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.GoDuration;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.Schedule;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A check's definition for an agent. What is at its default is left out, so that an older agent accepts it. */
+@JsonInclude(JsonInclude.Include.NON_DEFAULT)
+record AgentCheckJson(
+        @JsonProperty("CheckID") String checkId,
+        String name,
+        String status,
+        @JsonProperty("TTL") @Nullable String ttl,
+        @JsonUnwrapped @Nullable Timing timing,
+        @JsonUnwrapped @Nullable Http http,
+        @JsonUnwrapped @Nullable Grpc grpc,
+        @JsonProperty("TCP") @Nullable String tcp,
+        @JsonProperty("TLSSkipVerify") boolean tlsSkipVerify,
+        @JsonProperty("TLSServerName") String tlsServerName) {
+
+    /** A status that the operator writes must outlast any absence of the operator. */
+    private static final String NEVER = "876000h";
+
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+    record Timing(
+            String interval,
+            String timeout,
+            int successBeforePassing,
+            int failuresBeforeWarning,
+            int failuresBeforeCritical) {}
+
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+    record Http(
+            @JsonProperty("HTTP") String url,
+            String method,
+            Map<String, List<String>> header,
+            String body,
+            boolean disableRedirects) {}
+
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+    record Grpc(
+            @JsonProperty("GRPC") String target,
+            @JsonProperty("GRPCUseTLS") boolean useTls) {}
+
+    static AgentCheckJson ttl(Entry.CheckState state) {
+        return new AgentCheckJson(
+                state.id(), state.name(), state.status().word(), NEVER, null, null, null, null, false, "");
+    }
+
+    static AgentCheckJson of(Entry.CheckState state, Probe probe) {
+        if (!(probe instanceof Probe.Network network)) {
+            return ttl(state);
+        }
+        Schedule schedule = network.schedule();
+        Timing timing = new Timing(
+                GoDuration.format(schedule.interval()),
+                GoDuration.format(schedule.timeout()),
+                schedule.successBeforePassing(),
+                schedule.hasWarningStage() ? schedule.failuresBeforeWarning() : 0,
+                schedule.failuresBeforeCritical());
+        String authority = network.target().authority();
+        Probe.Tls tls = Probe.Tls.OFF;
+        Http http = null;
+        Grpc grpc = null;
+        if (probe instanceof Probe.Http request) {
+            tls = request.tls();
+            http = new Http(
+                    (tls.enabled() ? "https://" : "http://") + authority + request.path(),
+                    request.method(),
+                    request.headers(),
+                    request.body(),
+                    request.disableRedirects());
+        } else if (probe instanceof Probe.Grpc call) {
+            tls = call.tls();
+            grpc = new Grpc(call.service().isEmpty() ? authority : authority + "/" + call.service(), tls.enabled());
+        }
+        return new AgentCheckJson(
+                state.id(),
+                state.name(),
+                state.status().word(),
+                null,
+                timing,
+                http,
+                grpc,
+                probe instanceof Probe.Tcp ? authority : null,
+                tls.skipVerify(),
+                tls.serverName());
+    }
+}

@@ -1,0 +1,208 @@
+package dev.allocsync.consul.agent;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Lists;
+import dev.allocsync.consul.Acl;
+import dev.allocsync.consul.CheckJson;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Json;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.NodeCatalog;
+import dev.allocsync.consul.ServiceJson;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One agent. It answers 200 even when it cannot sync, so each read and each write is held against the catalog. */
+final class AgentLocation implements Location {
+    private final ConsulClient client;
+    private final String clusterId;
+    private final String name;
+    private final AgentNode node;
+    private final CatalogComparison comparison = new CatalogComparison();
+    private final Cache<Token, String> writerMarks =
+            CacheBuilder.newBuilder().expireAfterAccess(Duration.ofHours(1)).build();
+
+    AgentLocation(ConsulClient client, String clusterId, String name, AgentNode node) {
+        this.client = client;
+        this.clusterId = clusterId;
+        this.name = name;
+        this.node = node;
+    }
+
+    @Override
+    public List<Entry> read() throws ConsulFailure {
+        // The agent is asked last, so that an entry which a stranger has just taken over is never taken for ours.
+        Optional<String> known = node.name();
+        Optional<List<Entry>> inCatalog =
+                known.isPresent() ? catalogOf(known.get()).entries() : Optional.empty();
+        List<ServiceJson> services = services(Map.of());
+        Collection<CheckJson> checks = checks(Map.of()).values();
+        ListMultimap<String, CheckJson> byService = CheckJson.byService(checks);
+        List<Entry> local = services.stream()
+                .map(service -> service.toEntry(name, byService.get(service.id())))
+                .toList();
+        node.identify(checks, local);
+        String nodeName = node.name().orElse(null);
+        if (nodeName == null) {
+            return comparison.between(local, List.of());
+        }
+        List<Entry> listed = (known.equals(Optional.of(nodeName))
+                        ? inCatalog
+                        : catalogOf(nodeName).entries())
+                .orElseThrow(
+                        () -> new ConsulFailure(ConsulFailure.Kind.DENIED, "the catalog does not show the agent's node")
+                                .needing("node", nodeName, "read"));
+        return comparison.between(local, Lists.transform(listed, entry -> entry.at(name)));
+    }
+
+    @Override
+    public List<Entry> changedHealth(List<Entry> entries) throws ConsulFailure {
+        ListMultimap<String, CheckJson> checks =
+                CheckJson.byService(checks(Map.of()).values());
+        List<Entry> changed = new ArrayList<>();
+        for (Entry entry : entries) {
+            Entry now = CheckJson.onto(entry, checks.get(entry.id()));
+            boolean same = now.foreignHealth() == entry.foreignHealth()
+                    && now.checks().size() == entry.checks().size()
+                    && now.checks().stream().allMatch(check -> CatalogComparison.hasStatus(entry, check));
+            // An entry that the agent has lost keeps its last health, for its successor to start with.
+            if (!same && entry.settled()) {
+                changed.add(now.checks().isEmpty() && !entry.checks().isEmpty() ? entry.unsettled() : now);
+            }
+        }
+        return changed;
+    }
+
+    @Override
+    public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
+        Optional<String> known = node.name();
+        return services(Map.of("filter", ServiceJson.markedWith(clusterId, workload)))
+                        .isEmpty()
+                && (known.isEmpty() || catalogOf(known.get()).isClearOf(clusterId, workload));
+    }
+
+    @Override
+    public List<Outcome> write(List<? extends Change> changes, Token token) {
+        List<Outcome> outcomes = new ArrayList<>();
+        List<Change> accepted = new ArrayList<>();
+        Forebears forebears = new Forebears(changes, ids -> checks(Map.of("filter", Json.anyOf("CheckID", ids))));
+        for (Change planned : changes) {
+            try {
+                Change change = planned instanceof Change.Register register
+                        ? forebears.refresh(withPresentTags(register))
+                        : planned;
+                new AgentWrites(client, token, writerMark(token)).apply(change);
+                if (change instanceof Change.SetHealth) {
+                    outcomes.add(Outcome.done(change, change.entry()));
+                } else {
+                    accepted.add(change);
+                }
+            } catch (ConsulFailure failure) {
+                outcomes.add(Outcome.failed(
+                        planned,
+                        failure.needing("service", planned.entry().definition().name(), "write")));
+                if (failure.isOutage()) {
+                    accepted.forEach(unconfirmed -> outcomes.add(Outcome.failed(unconfirmed, failure)));
+                    return outcomes;
+                }
+            }
+        }
+        outcomes.addAll(confirm(accepted));
+        return outcomes;
+    }
+
+    /** An agent syncs an entry with the token that registered it, even after that token is deleted. */
+    String writerMark(Token token) throws ConsulFailure {
+        String mark = token.mark().isEmpty() ? writerMarks.getIfPresent(token) : token.mark();
+        if (mark == null) {
+            mark = new Acl(client).markOf(token);
+            writerMarks.put(token, mark);
+        }
+        return mark;
+    }
+
+    /** Overridden tags are in the catalog first, and reach the agent only at its next full sync. */
+    private Change.Register withPresentTags(Change.Register change) throws ConsulFailure {
+        Optional<String> known = node.name();
+        return known.isEmpty() ? change : catalogOf(known.get()).withPresentTags(change);
+    }
+
+    private List<Outcome> confirm(List<Change> accepted) {
+        if (accepted.isEmpty()) {
+            return List.of();
+        }
+        try {
+            List<Entry> entries = Lists.transform(accepted, Change::entry);
+            if (node.name().isEmpty()) {
+                node.identify(checks(Map.of()).values(), entries);
+            }
+            Optional<String> known = node.name();
+            Map<String, Entry> listed =
+                    known.isEmpty() ? Map.of() : catalogOf(known.get()).find(Lists.transform(entries, Entry::id));
+            return accepted.stream()
+                    .map(change -> shows(change, listed.get(change.entry().id()))
+                            ? Outcome.done(change, change.entry())
+                            : Outcome.failed(change, notSynced()))
+                    .toList();
+        } catch (ConsulFailure failure) {
+            // The agent has changed, whatever kind of failure this is.
+            ConsulFailure unconfirmed = failure.isOutage()
+                    ? failure
+                    : new ConsulFailure(ConsulFailure.Kind.OUT_OF_STEP, failure.getMessage());
+            return accepted.stream()
+                    .map(change -> Outcome.failed(change, unconfirmed))
+                    .toList();
+        }
+    }
+
+    private static boolean shows(Change change, @Nullable Entry listed) {
+        if (change instanceof Change.Deregister) {
+            return listed == null;
+        }
+        return listed != null
+                && listed.definition().meta().equals(change.entry().definition().meta())
+                && listed.writer().equals(change.entry().writer());
+    }
+
+    private static ConsulFailure notSynced() {
+        return new ConsulFailure(
+                ConsulFailure.Kind.OUT_OF_STEP,
+                "the agent accepted the change, but the catalog does not show it; see the agent's log, and check that the operator's token may read the service");
+    }
+
+    private NodeCatalog catalogOf(String nodeName) {
+        return new NodeCatalog(client, nodeName);
+    }
+
+    private List<ServiceJson> services(Map<String, String> query) throws ConsulFailure {
+        return list("services", query, new TypeReference<Map<String, ServiceJson>>() {}).values().stream()
+                .filter(ServiceJson::hasOurPrefix)
+                .toList();
+    }
+
+    private Map<String, CheckJson> checks(Map<String, String> query) throws ConsulFailure {
+        return list("checks", query, new TypeReference<Map<String, CheckJson>>() {});
+    }
+
+    private <T> Map<String, T> list(String what, Map<String, String> query, TypeReference<Map<String, T>> type)
+            throws ConsulFailure {
+        try {
+            return client.list("/v1/agent/" + what, query, type).orElse(Map.of());
+        } catch (ConsulFailure failure) {
+            throw failure.needing("service_prefix", "", "read");
+        }
+    }
+}

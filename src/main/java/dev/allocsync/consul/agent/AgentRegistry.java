@@ -1,0 +1,93 @@
+package dev.allocsync.consul.agent;
+
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Daemons;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** Registers with one agent, which probes and syncs to the catalog. */
+public final class AgentRegistry implements Registry {
+    private static final String LOCATION = "agent";
+
+    /** Each instance takes a request, and the health of those in a batch waits for its end. */
+    private static final int BATCH_SIZE = 16;
+
+    private static final Duration WATCH_PAUSE = Duration.ofMillis(50);
+
+    private final ConsulClient client;
+    private final AgentNode node;
+    private final AgentLocation agent;
+
+    public AgentRegistry(ConsulClient client, String clusterId) {
+        this.client = client;
+        node = new AgentNode(client);
+        agent = new AgentLocation(client, clusterId, LOCATION, node);
+    }
+
+    @Override
+    public Layout survey() throws ConsulFailure {
+        Token token = client.operatorToken();
+        return new Layout(List.of(LOCATION), Layout.Policy.GATHER, true, BATCH_SIZE, 1, token, agent.writerMark(token));
+    }
+
+    @Override
+    public Location at(String name) {
+        return agent;
+    }
+
+    @Override
+    public List<Entry> peek() throws ConsulFailure {
+        return agent.read();
+    }
+
+    @Override
+    public boolean mayRead(String service) throws ConsulFailure {
+        return client.mayRead(service);
+    }
+
+    @Override
+    public boolean mayReadEveryService() throws ConsulFailure {
+        return client.mayReadEveryService();
+    }
+
+    @Override
+    public void watchHealth(Consumer<String> onChange) {
+        Daemons.start("health-watch", () -> {
+            try {
+                watch(() -> onChange.accept(LOCATION));
+            } catch (InterruptedException stopped) {
+                Thread.currentThread().interrupt();
+            }
+        });
+    }
+
+    private void watch(Runnable onChange) throws InterruptedException {
+        long index = 0;
+        int failures = 0;
+        while (true) {
+            String path = "/v1/health/node/" + ConsulClient.segment(node.awaitName());
+            try {
+                // The filter matches nothing: only the index is of interest.
+                long next = client.watch(path, Map.of("filter", "CheckID == \"-\""), index, abort -> {})
+                        .index();
+                index = next < index ? 0 : Math.max(next, 1);
+                failures = 0;
+            } catch (ConsulFailure failure) {
+                // The read that follows will meet the failure too, and report it.
+                index = 0;
+                failures++;
+            }
+            onChange.run();
+            Thread.sleep((failures == 0 ? WATCH_PAUSE : Backoff.after(failures, Duration.ofSeconds(5))).toMillis());
+        }
+    }
+}

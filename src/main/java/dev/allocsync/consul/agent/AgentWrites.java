@@ -1,0 +1,148 @@
+package dev.allocsync.consul.agent;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toCollection;
+
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Json;
+import dev.allocsync.consul.ServiceJson;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Check;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Probe;
+import dev.allocsync.plan.Change;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The requests that make one change on an agent. */
+final class AgentWrites {
+    private static final Pattern UNKNOWN_FIELD = Pattern.compile("unknown field \"(TLS|[A-Z])(\\w+)\"");
+    private static final byte[] NO_BODY = {};
+
+    private final ConsulClient client;
+    private final Token token;
+    private final String writerMark;
+
+    private record Registration(@JsonUnwrapped ServiceJson service, List<AgentCheckJson> checks) {}
+
+    private record Update(String status, String output) {}
+
+    AgentWrites(ConsulClient client, Token token, String writerMark) {
+        this.client = client;
+        this.token = token;
+        this.writerMark = writerMark;
+    }
+
+    void apply(Change change) throws ConsulFailure {
+        if (change instanceof Change.Register register) {
+            register(register);
+        } else if (change instanceof Change.SetHealth health) {
+            for (Entry.CheckState check : health.changed()) {
+                update(check);
+            }
+        } else {
+            deregister(change.entry());
+        }
+    }
+
+    private void register(Change.Register change) throws ConsulFailure {
+        Entry entry = change.entry();
+        List<AgentCheckJson> checks = change.instance().checks().stream()
+                .map(check -> AgentCheckJson.of(requireNonNull(entry.check(check.id())), check.probe()))
+                .collect(toCollection(ArrayList::new));
+        if (change.before() != null && needsRetaking(change.before())) {
+            // As passing: one that has left the catalog since it was read would else take the instance out again.
+            change.surplus()
+                    .forEach(surplus -> checks.add(AgentCheckJson.ttl(
+                            new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, ""))));
+        }
+        register(entry, checks);
+        for (Check check : change.instance().checks()) {
+            // The agent keeps the status of a check that it knows, whatever the registration says.
+            Entry.CheckState before =
+                    change.before() == null ? null : change.before().check(check.id());
+            Entry.CheckState after = requireNonNull(entry.check(check.id()));
+            if (before != null && before.status() != after.status() && !(check.probe() instanceof Probe.Network)) {
+                update(after);
+            }
+        }
+        // One by one, since replace-existing-checks would end a maintenance mode too.
+        for (Entry.CheckState surplus : change.surplus()) {
+            remove("check", surplus.id());
+        }
+    }
+
+    private void register(Entry entry, List<AgentCheckJson> checks) throws ConsulFailure {
+        try {
+            client.put(
+                    "/v1/agent/service/register",
+                    Json.write(new Registration(ServiceJson.forAgent(entry), checks)),
+                    token);
+        } catch (ConsulFailure failure) {
+            if (failure.says("must be a valid ip")) {
+                // The status is 500, though nothing is wrong with Consul.
+                throw new ConsulFailure(ConsulFailure.Kind.REFUSED, "taggedAddresses: " + failure.getMessage());
+            }
+            Matcher unknown = UNKNOWN_FIELD.matcher(failure.getMessage());
+            if (!unknown.find()) {
+                throw failure;
+            }
+            String field = unknown.group(1).toLowerCase(Locale.ROOT) + unknown.group(2);
+            throw new ConsulFailure(
+                    ConsulFailure.Kind.REFUSED,
+                    "this agent does not support " + field + "; remove it, upgrade Consul or use catalog mode. "
+                            + failure.getMessage());
+        }
+    }
+
+    /** An agent removes from the catalog only what it knows, and with the token that it came with, which may be gone. */
+    private boolean needsRetaking(Entry entry) {
+        return !entry.settled() || !entry.writer().equals(writerMark);
+    }
+
+    private void deregister(Entry entry) throws ConsulFailure {
+        if (needsRetaking(entry)) {
+            // Nothing runs these checks, so it must not pass for current if it is wanted again.
+            Entry retaken =
+                    entry.withDefinition(entry.definition().withoutHash()).writtenBy(writerMark);
+            register(retaken, entry.checks().stream().map(AgentCheckJson::ttl).toList());
+        }
+        remove("service", entry.id());
+    }
+
+    private void update(Entry.CheckState check) throws ConsulFailure {
+        try {
+            client.put(
+                    "/v1/agent/check/update/" + ConsulClient.segment(check.id()),
+                    Json.write(new Update(check.status().word(), check.output())),
+                    token);
+        } catch (ConsulFailure failure) {
+            throw isUnknownId(failure)
+                    ? new ConsulFailure(ConsulFailure.Kind.OUT_OF_STEP, failure.getMessage())
+                    : failure;
+        }
+    }
+
+    private void remove(String kind, String id) throws ConsulFailure {
+        try {
+            client.put("/v1/agent/" + kind + "/deregister/" + ConsulClient.segment(id), NO_BODY, token);
+        } catch (ConsulFailure failure) {
+            if (!isUnknownId(failure)) {
+                throw failure;
+            }
+        }
+    }
+
+    private static boolean isUnknownId(ConsulFailure failure) {
+        return failure.status() == 404
+                || failure.says("Unknown service")
+                || failure.says("Unknown check")
+                || failure.says("does not have associated TTL");
+    }
+}

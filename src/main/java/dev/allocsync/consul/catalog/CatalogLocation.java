@@ -1,0 +1,104 @@
+package dev.allocsync.consul.catalog;
+
+import com.google.common.collect.Lists;
+import dev.allocsync.consul.CheckJson;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Json;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.NodeCatalog;
+import dev.allocsync.consul.ServiceJson;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import java.util.List;
+import java.util.Optional;
+
+/** One of the install's own catalog nodes, which is written in transactions. */
+final class CatalogLocation implements Location {
+    private final ConsulClient client;
+    private final String clusterId;
+    private final CatalogNodes nodes;
+    private final String node;
+    private final NodeCatalog catalog;
+    private final Revocations revocations;
+
+    private record Registration(String node, boolean skipNodeUpdate, ServiceJson service, List<CheckJson> checks) {}
+
+    CatalogLocation(ConsulClient client, String clusterId, CatalogNodes nodes, String node) {
+        this.client = client;
+        this.clusterId = clusterId;
+        this.nodes = nodes;
+        this.node = node;
+        catalog = new NodeCatalog(client, node);
+        revocations = new Revocations(client);
+    }
+
+    @Override
+    public List<Entry> read() throws ConsulFailure {
+        List<List<Revocations.Guard>> unanswered = revocations.pending();
+        Optional<List<Entry>> found = catalog.entries();
+        if (found.isEmpty()) {
+            // Either there is no node or the token may not see it. Creating it tells which.
+            nodes.create(node);
+            found = catalog.entries();
+        }
+        return revocations.revoke(
+                unanswered,
+                found.orElseThrow(() -> new ConsulFailure(
+                        ConsulFailure.Kind.OUT_OF_STEP,
+                        "the node " + node + " was created, but Consul does not list it")));
+    }
+
+    @Override
+    public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
+        return catalog.isClearOf(clusterId, workload);
+    }
+
+    @Override
+    public List<Outcome> write(List<? extends Change> changes, Token token) {
+        Transactions transactions = new Transactions(client, token, revocations);
+        for (Change change : changes) {
+            if (transactions.metOutage()) {
+                break;
+            }
+            try {
+                transactions.add(
+                        change instanceof Change.Register register && register.changesDefinition()
+                                ? define(register, token)
+                                : EncodedChange.of(change, client.keepsIndexes()));
+            } catch (ConsulFailure failure) {
+                transactions.fail(change, failure);
+            }
+        }
+        return transactions.finish();
+    }
+
+    @Override
+    public boolean hasTransactions() {
+        return true;
+    }
+
+    @Override
+    public boolean remove() throws ConsulFailure {
+        return nodes.delete(node);
+    }
+
+    /** Returns what is left for a transaction, which would drop tagged addresses. */
+    private EncodedChange define(Change.Register planned, Token token) throws ConsulFailure {
+        Entry before = planned.before();
+        Change.Register change =
+                before == null ? planned : new NodeCatalog(client, before.location()).withPresentTags(planned);
+        Entry entry = change.entry();
+        if (entry.definition().taggedAddresses().isEmpty()) {
+            return EncodedChange.of(change, client.keepsIndexes());
+        }
+        List<CheckJson> checks = Lists.transform(entry.checks(), check -> CheckJson.of(entry, check, null));
+        client.put(
+                "/v1/catalog/register",
+                Json.write(new Registration(node, true, ServiceJson.forCatalog(entry, null), checks)),
+                token);
+        return EncodedChange.surplusOf(change, client.keepsIndexes());
+    }
+}

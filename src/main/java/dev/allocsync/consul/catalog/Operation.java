@@ -1,0 +1,51 @@
+package dev.allocsync.consul.catalog;
+
+import dev.allocsync.consul.CheckJson;
+import dev.allocsync.consul.NodeJson;
+import dev.allocsync.consul.ServiceJson;
+import dev.allocsync.model.Entry;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operation of a transaction. One that is given a version fails its whole transaction unless its subject has that
+ * version.
+ */
+record Operation(
+        @Nullable Subject node,
+        @Nullable OnService service,
+        @Nullable Subject check) {
+    /** As a version: only if the subject does not exist. */
+    static final long ABSENT = 0;
+
+    enum Verb {
+        SET,
+        DELETE;
+
+        String word(@Nullable Long version) {
+            if (this == SET) {
+                return version == null ? "set" : "cas";
+            }
+            return version == null ? "delete" : "delete-cas";
+        }
+    }
+
+    record OnService(String verb, String node, ServiceJson service) {}
+
+    record Subject(
+            String verb, @Nullable NodeJson node, @Nullable CheckJson check) {}
+
+    static Operation on(Verb verb, NodeJson node) {
+        return new Operation(new Subject(verb.word(node.modifyIndex()), node, null), null, null);
+    }
+
+    static Operation on(Verb verb, Entry entry, @Nullable Long version) {
+        return new Operation(
+                null,
+                new OnService(verb.word(version), entry.location(), ServiceJson.forCatalog(entry, version)),
+                null);
+    }
+
+    static Operation on(Verb verb, Entry entry, Entry.CheckState check, @Nullable Long version) {
+        return new Operation(null, null, new Subject(verb.word(version), null, CheckJson.of(entry, check, version)));
+    }
+}

@@ -1,0 +1,45 @@
+package dev.allocsync.sync;
+
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Resolved;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one allocation adds to its workload's status.
+ *
+ * @param allocation null if it is gone
+ * @param entries those that the catalog lists
+ * @param failures how many of its checks fail, or of its instances are missing
+ * @param firstFailure worded only if it is shown
+ * @param doubt why its health is not known; empty if it is
+ * @param unstarted describes a check whose probe cannot be started; empty if there is none
+ * @param isAdmitted whether all its instances are in the catalog, and healthy by {@code onUpdate}
+ */
+record Assessment(
+        @Nullable Allocation allocation,
+        List<Entry> entries,
+        List<Problem> problems,
+        int failures,
+        Supplier<String> firstFailure,
+        String doubt,
+        String unstarted,
+        boolean isAdmitted) {
+    static final Assessment NOTHING = new Assessment(null, List.of(), List.of(), 0, () -> "", "", "", false);
+
+    /** For an allocation that could not be compared with Consul. */
+    Assessment with(@Nullable Resolved desired, Problem cause) {
+        return new Assessment(
+                desired == null ? allocation : desired.allocation(),
+                entries,
+                List.of(cause),
+                0,
+                firstFailure,
+                "it was not compared with Consul",
+                "",
+                false);
+    }
+}

@@ -1,0 +1,72 @@
+package dev.allocsync.sync;
+
+import dev.allocsync.consul.Access;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.Reading;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.event.Level;
+
+/** Something that the {@link SyncMachine} wants done. */
+public sealed interface Effect {
+    /** A request to Consul. {@link Requests} makes it, and gives the machine's next input. Each gets exactly one answer. */
+    sealed interface Request extends Effect {}
+
+    record Survey() implements Request {}
+
+    record Read(String location) implements Request {}
+
+    /** @param entries as the machine knows them */
+    record ReadHealth(String location, List<Entry> entries) implements Request {}
+
+    /**
+     * A batch of changes to distinct instances.
+     *
+     * @param token the operator's own
+     */
+    record Write(String location, List<Item> items, Token token) implements Request {
+        /** @param mayBeHidden whether its entry may only look missing, to a token that may not read it */
+        public record Item(
+                WorkloadKey workload, String allocation, Change change, Access access, boolean mayBeHidden) {}
+    }
+
+    /** @param names the services that the token must be able to read, for an empty answer to prove anything */
+    record ConfirmDeletion(WorkloadKey workload, List<String> locations, List<String> names) implements Request {}
+
+    record RemoveLocation(String location) implements Request {}
+
+    /** Its verdicts go to {@link SyncMachine#probed}. */
+    record StartProbe(WorkloadKey workload, String allocation, String checkId, Probe.Periodic probe, Health status)
+            implements Effect {}
+
+    record StopProbe(String checkId) implements Effect {}
+
+    /** Its answer goes to {@link SyncMachine#lookedUp}. */
+    record LookUp(WorkloadKey workload, String host, boolean isRefresh) implements Effect {}
+
+    /** @param status null once the workload is forgotten */
+    record Publish(WorkloadKey workload, @Nullable SyncStatus status) implements Effect {}
+
+    /** How one allocation's checks with {@code checkRestart} stand now. */
+    record Readings(WorkloadKey workload, String allocation, List<Reading> readings) implements Effect {}
+
+    record Log(
+            Level level,
+            @Nullable WorkloadKey workload,
+            String message,
+            @Nullable Throwable fault) implements Effect {}
+
+    record Measure(Metric metric, long amount) implements Effect {}
+
+    enum Metric {
+        RESYNCS,
+        DRIFT_REPAIRS,
+        ORPHANS_REMOVED,
+        CHANGE_LATENCY_NANOS
+    }
+}

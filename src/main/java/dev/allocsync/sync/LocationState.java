@@ -1,0 +1,98 @@
+package dev.allocsync.sync;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Entry;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What the machine knows of one location: its entries as last read and since written, and the requests under way. */
+final class LocationState {
+    final String name;
+    final int number;
+    final Map<String, Entry> entries = new HashMap<>();
+
+    /** The IDs of the entries that should move away, because it is overfull. */
+    final Set<String> leaving = new HashSet<>();
+
+    /** The IDs that the requests under way write. */
+    final Multiset<String> beingWritten = HashMultiset.create();
+
+    /** Those whose last write here has an unknown outcome. */
+    final Set<AllocationState> inDoubt = new LinkedHashSet<>();
+
+    Phase phase;
+    int reserved;
+
+    int editWrites;
+    int healthWrites;
+
+    /** Until then, a write that got no answer may still land. */
+    long lateWriteUntil;
+
+    /** When to read it again, for what such a write may have undone. */
+    long secondLookAt;
+
+    /** Why the last read failed. Nothing is written here until one succeeds. */
+    @Nullable
+    ConsulFailure outage;
+
+    int failures;
+
+    @Nullable
+    OpenRead openRead;
+
+    long readAt = Step.NEVER;
+
+    long healthReadAt = Step.NEVER;
+
+    /** Reads leave Consul some rest: none starts before this. */
+    long restUntil;
+
+    long healthRestUntil;
+
+    enum Phase {
+        /** Consul has it, so any instance may be there. */
+        UNREAD,
+        /** It is needed for new instances, and its first read creates it. */
+        NEW,
+        OPEN,
+        /** It is empty, and is being removed. */
+        CLOSING
+    }
+
+    /**
+     * A read under way. It holds no write up, so it may be older than the cache for some instances.
+     *
+     * @param overtaken the IDs that were written at some time since it began
+     * @param settles those that were in doubt when it began
+     */
+    record OpenRead(long start, Set<String> overtaken, List<AllocationState> settles) {}
+
+    LocationState(String name, int number, Phase phase) {
+        this.name = name;
+        this.number = number;
+        this.phase = phase;
+    }
+
+    int size() {
+        return entries.size() + reserved;
+    }
+
+    boolean isWritable() {
+        return phase == Phase.OPEN && outage == null;
+    }
+
+    /** Brings the next read forward, unless a back-off decides that. */
+    void hurry() {
+        if (outage == null) {
+            readAt = Math.min(readAt, restUntil);
+        }
+    }
+}

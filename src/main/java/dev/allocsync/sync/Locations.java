@@ -1,0 +1,279 @@
+package dev.allocsync.sync;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.model.Entry;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.threads.Backoff;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.event.Level;
+
+/**
+ * The locations, and which of them a new instance goes to. From Consul 1.9 on, a write costs as much as all the checks
+ * on its node, so an install that may spread fills one catalog node after another.
+ */
+final class Locations {
+    static final int FULL = 250;
+
+    /** An allocation's new instances go to one place, which may take it past full by as many as a spec has services. */
+    private static final int OVERFULL = FULL + 100;
+
+    private final Step step;
+    private final NavigableMap<Integer, LocationState> byNumber = new TreeMap<>();
+    private final Map<String, LocationState> byName = new HashMap<>();
+    private final Set<LocationState> unread = new LinkedHashSet<>();
+    private final Set<LocationState> failing = new LinkedHashSet<>();
+    private @Nullable Layout layout;
+    private @Nullable ConsulFailure surveyFailure;
+    private @Nullable LocationState filling;
+
+    /** How often in a row Consul has denied a new location. */
+    private int refusals;
+
+    private boolean isRefused;
+
+    Locations(Step step) {
+        this.step = step;
+    }
+
+    @Nullable
+    Layout layout() {
+        return layout;
+    }
+
+    Collection<LocationState> all() {
+        return byNumber.values();
+    }
+
+    LocationState get(String name) {
+        return requireNonNull(byName.get(name), name);
+    }
+
+    boolean has(String name) {
+        return byName.containsKey(name);
+    }
+
+    /** Whether every location has been read, so that an instance which the cache lacks is nowhere. */
+    boolean isComplete() {
+        return layout != null && unread.isEmpty();
+    }
+
+    boolean hasOutage() {
+        return surveyFailure != null || !failing.isEmpty();
+    }
+
+    /** While this holds, Consul as a whole is away. */
+    boolean isSurveyFailing() {
+        return surveyFailure != null;
+    }
+
+    /** What keeps the workload from being compared with Consul. It may have entries wherever we have not read yet. */
+    @Nullable
+    ConsulFailure outageFor(WorkloadState workload) {
+        if (surveyFailure != null) {
+            return surveyFailure;
+        }
+        for (LocationState location : failing) {
+            if (location.phase == LocationState.Phase.UNREAD
+                    || byNumber.size() == 1
+                    || workload.locations.contains(location.name)
+                    || (workload.isDeleting() && workload.everAt.contains(location.name))) {
+                return location.outage;
+            }
+        }
+        return null;
+    }
+
+    void surveyed(Layout next) {
+        layout = next;
+        surveyFailure = null;
+        filling = null;
+        isRefused = false;
+        next.locations().stream()
+                .filter(name -> !has(name))
+                .forEach(name -> unread.add(add(next.numberOf(name), LocationState.Phase.UNREAD)));
+    }
+
+    void surveyFailed(ConsulFailure failure) {
+        surveyFailure = failure;
+    }
+
+    void wasRead(LocationState location) {
+        refusals = location.phase == LocationState.Phase.NEW ? 0 : refusals;
+        location.phase = LocationState.Phase.OPEN;
+        location.outage = null;
+        location.failures = 0;
+        unread.remove(location);
+        failing.remove(location);
+    }
+
+    void failed(LocationState location, ConsulFailure failure) {
+        location.outage = failure;
+        location.failures++;
+        failing.add(location);
+        filling = null;
+    }
+
+    /** Consul has denied a new location, so everything goes to the first one until the next survey. */
+    void refused(LocationState location, ConsulFailure denial) {
+        if (!isRefused && Backoff.isWorthLogging(++refusals)) {
+            step.log(
+                    Level.WARN,
+                    null,
+                    "Cannot spread over more nodes, so new instances stay on the first: " + denial.getMessage());
+        }
+        isRefused = true;
+        remove(location);
+    }
+
+    void remove(LocationState location) {
+        byNumber.remove(location.number);
+        byName.remove(location.name);
+        failing.remove(location);
+        filling = null;
+    }
+
+    /** Some location has gained room. */
+    void shrunk() {
+        filling = null;
+    }
+
+    /** An entry with someone else's check stays, since that check would be lost. */
+    boolean isLeaving(Entry entry) {
+        if (layout == null || entry.foreignHealth() != null) {
+            return false;
+        }
+        LocationState location = get(entry.location());
+        return switch (layout.policy()) {
+            case STAY, GATHER -> location.number > 0;
+            case FILL -> false;
+            case BALANCE -> !isRefused && location.entries.size() > FULL && location.leaving.contains(entry.id());
+        };
+    }
+
+    /** Picks entries to move from a location that is overfull. Returns whether any is to move. */
+    boolean relieve(LocationState location) {
+        int staying = location.entries.size() - location.leaving.size();
+        if (requireNonNull(layout).policy() == Layout.Policy.BALANCE && staying > OVERFULL) {
+            location.entries.values().stream()
+                    .filter(entry -> entry.isOwnedBy(step.cluster()) && entry.foreignHealth() == null)
+                    .map(Entry::id)
+                    .filter(id -> !location.leaving.contains(id))
+                    .limit(staying - FULL)
+                    .toList()
+                    .forEach(location.leaving::add);
+        }
+        if (location.entries.size() <= FULL) {
+            location.leaving.clear();
+        }
+        return !location.leaving.isEmpty();
+    }
+
+    /**
+     * Gives each registration a location. A new instance takes the place of one that it replaces, so that a rename
+     * stays where it was. Otherwise it reserves room.
+     */
+    Plan place(AllocationState allocation, Plan plan) {
+        boolean hadRoom = allocation.reserved > 0;
+        reserve(allocation, -allocation.reserved);
+        if (plan.registrations().isEmpty()) {
+            return plan;
+        }
+        Iterator<Entry> replaced = Iterables.filter(
+                        Lists.transform(plan.removals(), Change::entry), entry -> !isLeaving(entry))
+                .iterator();
+        List<Change.Register> placed = new ArrayList<>(plan.registrations());
+        placed.replaceAll(change -> {
+            if (!change.entry().location().isEmpty()) {
+                return change;
+            }
+            if (change.before() == null && replaced.hasNext()) {
+                return change.with(change.entry().at(replaced.next().location()));
+            }
+            // It keeps its choice, so that a write that is repeated meets the first if that has landed.
+            LocationState target = allocation.target;
+            boolean suits =
+                    target != null && accepts(target) && (target.size() < FULL || (hadRoom && !isFrom(change, target)));
+            if (allocation.reserved == 0 && !suits) {
+                allocation.target = firstWithRoom();
+            }
+            reserve(allocation, 1);
+            return change.with(change.entry().at(requireNonNull(allocation.target).name));
+        });
+
+        return new Plan(plan.health(), placed, plan.removals(), plan.held(), plan.conflicts());
+    }
+
+    private static boolean isFrom(Change.Register change, LocationState location) {
+        return change.before() != null && change.before().location().equals(location.name);
+    }
+
+    private void reserve(AllocationState allocation, int places) {
+        if (places != 0) {
+            LocationState target = requireNonNull(allocation.target);
+            allocation.reserved += places;
+            target.reserved += places;
+            Multiset<String> used = allocation.workload.locations;
+            used.setCount(target.name, used.count(target.name) + places);
+        }
+    }
+
+    private boolean spreads() {
+        return requireNonNull(layout).policy().spreads();
+    }
+
+    private boolean accepts(LocationState location) {
+        boolean isDenied = location.outage != null && location.outage.kind() == ConsulFailure.Kind.DENIED;
+        return location.number == 0
+                || (spreads()
+                        && location.equals(byName.get(location.name))
+                        && location.phase != LocationState.Phase.CLOSING
+                        && !isDenied
+                        && !(isRefused && location.phase == LocationState.Phase.NEW));
+    }
+
+    private LocationState firstWithRoom() {
+        LocationState first = requireNonNull(byNumber.get(0));
+        if (!spreads() || isRefused) {
+            return first;
+        }
+        if (filling == null || filling.size() >= FULL || !accepts(filling)) {
+            filling = null;
+            for (int number = 0; filling == null; number++) {
+                LocationState location = byNumber.get(number);
+                if (location == null) {
+                    filling = add(number, LocationState.Phase.NEW);
+                } else if (location.size() < FULL && accepts(location)) {
+                    filling = location;
+                }
+            }
+        }
+        return filling;
+    }
+
+    private LocationState add(int number, LocationState.Phase phase) {
+        LocationState location = new LocationState(requireNonNull(layout).nameOf(number), number, phase);
+        location.readAt = 0;
+        // A former leader's last write may still be on its way.
+        location.lateWriteUntil = phase == LocationState.Phase.UNREAD ? step.in(step.settings.requestTimeout()) : 0;
+        byNumber.put(number, location);
+        byName.put(location.name, location);
+        return location;
+    }
+}

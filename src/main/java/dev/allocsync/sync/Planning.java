@@ -1,0 +1,419 @@
+package dev.allocsync.sync;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Sets;
+import dev.allocsync.consul.Access;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.model.Check;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Instance;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reading;
+import dev.allocsync.model.Reason;
+import dev.allocsync.model.Resolved;
+import dev.allocsync.model.Verdict;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Observed;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.plan.Planner;
+import java.net.InetAddress;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.event.Level;
+
+/**
+ * Knows the workloads, and plans each allocation that an input has touched. That gives its work, its probes and its
+ * share of the status. Nothing else is planned, so a change costs only what it changes.
+ */
+final class Planning {
+    private static final Problem FAULT =
+            new Problem(Reason.INTERNAL_ERROR, "the operator failed on this workload; see its log");
+
+    final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
+    final EntryCache cache;
+
+    private final Step step;
+    private final Locations locations;
+    private final WorkQueue queue;
+    private final HostVetting hosts;
+    private final Set<AllocationState> unplanned = new LinkedHashSet<>();
+    private final Set<AllocationState> faulty = new LinkedHashSet<>();
+    private final Set<WorkloadState> unreported = new LinkedHashSet<>();
+
+    /** Those whose new version has not been planned yet. */
+    private final Set<WorkloadState> edited = new LinkedHashSet<>();
+
+    private boolean hasStarted;
+
+    Planning(Step step, Locations locations, WorkQueue queue) {
+        this.step = step;
+        this.locations = locations;
+        this.queue = queue;
+        hosts = new HostVetting(step);
+        cache = new EntryCache(step.cluster(), locations, this::workload, this::replan);
+    }
+
+    WorkloadState workload(WorkloadKey key) {
+        return workloads.computeIfAbsent(key, WorkloadState::new);
+    }
+
+    void declare(Declaration next) {
+        WorkloadState workload = workload(next.key());
+        Declaration before = workload.declaration;
+        boolean isNewVersion = before == null || !before.version().equals(next.version());
+        boolean isNewAccess = !workload.access().equals(next.access());
+        workload.declaration = next.withoutAllocations();
+        Set<String> gone =
+                next.complete() ? new LinkedHashSet<>(workload.allocations.keySet()) : new TreeSet<>(next.gone());
+        for (Resolved resolved : next.desired().allocations()) {
+            gone.remove(resolved.allocation().name());
+            want(workload.allocation(resolved.allocation().name()), resolved);
+        }
+        gone.stream()
+                .map(workload.allocations::get)
+                .filter(Objects::nonNull)
+                .toList()
+                .forEach(allocation -> want(allocation, null));
+        if (isNewVersion || isNewAccess) {
+            workload.backoff.clear();
+            workload.awaitsAll = true;
+            for (AllocationState allocation : workload.allocations.values()) {
+                if (before == null
+                        || isNewAccess
+                        || !allocation.plan.isEmpty()
+                        || workload.pending.contains(allocation)) {
+                    edit(allocation);
+                }
+            }
+            workload.declaredAt = Math.min(workload.declaredAt, step.now());
+        }
+        if (isNewVersion) {
+            edited.add(workload);
+        }
+        if (!workload.declaration.equals(before)) {
+            report(workload);
+        }
+    }
+
+    /** Its entries stay, and become orphans. */
+    void forget(WorkloadState workload) {
+        workload.declaration = null;
+        workload.backoff.clear();
+        List.copyOf(workload.allocations.values()).forEach(allocation -> cache.want(allocation, null));
+        report(workload);
+    }
+
+    /** Nothing is registered for the workload until a declaration brings another token. */
+    void withholdAccess(WorkloadState workload) {
+        Declaration declaration = workload.declaration;
+        if (declaration != null) {
+            workload.declaration =
+                    declaration.with(new Access.Withheld(new Problem(Reason.PROGRESSING, "identity: logging in")));
+            workload.allocations.values().forEach(this::replan);
+            report(workload);
+        }
+    }
+
+    void probed(WorkloadKey key, String name, String checkId, Verdict verdict) {
+        WorkloadState workload = workloads.get(key);
+        AllocationState allocation = workload == null ? null : workload.allocations.get(name);
+        if (allocation != null && allocation.verdicts.containsKey(checkId)) {
+            allocation.verdicts.put(checkId, verdict);
+            replan(allocation);
+            if (!allocation.readings.isEmpty()) {
+                // The restart rule must hear of a pass, however brief.
+                plan(allocation);
+            }
+        }
+    }
+
+    void lookedUp(String host, List<InetAddress> addresses) {
+        hosts.lookedUp(host, addresses).stream()
+                .filter(user -> user.desired != null)
+                .forEach(this::replan);
+    }
+
+    void replan(AllocationState allocation) {
+        unplanned.add(allocation);
+    }
+
+    void replanAll() {
+        workloads.values().forEach(workload -> unplanned.addAll(workload.allocations.values()));
+        reportAll();
+    }
+
+    /** For another token, or a Consul that was away: what failed before may work now. */
+    void startAfresh() {
+        workloads.values().forEach(workload -> workload.backoff.clear());
+        replanAll();
+    }
+
+    void retryAll() {
+        workloads
+                .values()
+                .forEach(workload -> workload.backoff.takeDue(Step.NEVER).forEach(this::replan));
+        reportAll();
+    }
+
+    /** What is done once in each resync. */
+    void refresh() {
+        hosts.refresh();
+        unplanned.addAll(faulty);
+    }
+
+    void report(WorkloadState workload) {
+        unreported.add(workload);
+    }
+
+    void reportAll() {
+        unreported.addAll(workloads.values());
+    }
+
+    /** Plans what has changed, and returns the workloads whose status may have. */
+    List<WorkloadState> advance() {
+        // At the start there is nothing to compare with, unless it is to tell why.
+        hasStarted |= locations.isComplete() || locations.hasOutage();
+        if (!hasStarted) {
+            return List.of();
+        }
+        edited.forEach(Planning::pairSuccessors);
+        edited.clear();
+        while (!unplanned.isEmpty()) {
+            List<AllocationState> due = List.copyOf(unplanned);
+            unplanned.clear();
+            due.forEach(this::plan);
+        }
+        List<WorkloadState> changed = List.copyOf(unreported);
+        unreported.clear();
+        return changed;
+    }
+
+    private void want(AllocationState allocation, @Nullable Resolved desired) {
+        if (!Objects.equals(allocation.desired, desired)) {
+            cache.want(allocation, desired);
+            edit(allocation);
+            allocation.workload.declaredAt = Math.min(allocation.workload.declaredAt, step.now());
+        }
+    }
+
+    private void edit(AllocationState allocation) {
+        allocation.setCause(AllocationState.Cause.EDIT);
+        replan(allocation);
+    }
+
+    /**
+     * Where an edit replaces allocations, each that goes lets one that comes go first, so that the service is never
+     * empty. A Pod that dies waits for nothing.
+     */
+    private static void pairSuccessors(WorkloadState workload) {
+        Collection<AllocationState> all = workload.allocations.values();
+        Iterator<AllocationState> coming = Iterables.cycle(all.stream()
+                        .filter(one -> one.desired != null && one.marked.isEmpty())
+                        .toList())
+                .iterator();
+        for (AllocationState going : all) {
+            if (going.desired == null && going.successor == null && !going.marked.isEmpty() && coming.hasNext()) {
+                AllocationState successor = coming.next();
+                successor.predecessors = successor.predecessors.isEmpty() ? new ArrayList<>() : successor.predecessors;
+                successor.predecessors.add(going);
+                going.successor = successor;
+            }
+        }
+    }
+
+    private void plan(AllocationState allocation) {
+        WorkloadState workload = allocation.workload;
+        if (!allocation.equals(workload.allocations.get(allocation.name))) {
+            return;
+        }
+        workload.backoff.release(allocation);
+        faulty.remove(allocation);
+        try {
+            compare(allocation);
+        } catch (RuntimeException fault) {
+            // One allocation must not hold up the others.
+            step.emit(new Effect.Log(
+                    Level.ERROR, workload.key, "Cannot plan an allocation; trying again at the next resync", fault));
+            faulty.add(allocation);
+            allocation.plan = Plan.NOTHING;
+            queue.set(allocation, null, null);
+            assess(allocation, allocation.assessment.with(allocation.desired, FAULT));
+        }
+        if (allocation.isObsolete()) {
+            workload.allocations.remove(allocation.name);
+        }
+        report(workload);
+    }
+
+    private void compare(AllocationState allocation) {
+        WorkloadState workload = allocation.workload;
+        List<Entry> entries = cache.of(allocation);
+        Resolved desired = allocation.desired == null ? null : hosts.vet(allocation, allocation.desired, entries);
+        Layout layout = locations.layout();
+        boolean consulProbes = layout != null && layout.probesNetwork();
+        followProbes(allocation, desired, entries, consulProbes);
+        List<Instance> blocked = new ArrayList<>(0);
+        Observed observed = new Observed(
+                step.cluster(),
+                entries,
+                allocation.verdicts,
+                writerFor(workload.access(), layout),
+                instance -> isBlocked(allocation, instance, entries) && blocked.add(instance),
+                locations::isLeaving);
+        Plan whole = workload.declaration == null ? Plan.NOTHING : Planner.plan(desired, observed);
+        allocation.plan =
+                locations.place(allocation, whole.without(change -> workload.backoff.blocks(allocation, change)));
+        note(allocation, whole, !blocked.isEmpty());
+        enqueue(allocation);
+        Assessor assessor = new Assessor(observed, consulProbes);
+        assess(allocation, assessor.assess(desired, whole));
+        List<Reading> readings = desired == null || isOutage(entries) ? List.of() : assessor.readings(desired);
+        if (!readings.equals(allocation.readings)) {
+            allocation.readings = readings;
+            step.emit(new Effect.Readings(workload.key, allocation.name, readings));
+        }
+    }
+
+    /** An instance that is not in the cache may be at a location that has not been read. */
+    private boolean isBlocked(AllocationState allocation, Instance instance, List<Entry> entries) {
+        return allocation.workload.backoff.blocks(allocation, instance)
+                || (!locations.isComplete()
+                        && entries.stream().noneMatch(entry -> entry.id().equals(instance.id())));
+    }
+
+    private boolean isOutage(List<Entry> entries) {
+        return locations.hasOutage()
+                && (locations.isSurveyFailing()
+                        || entries.stream()
+                                .anyMatch(entry ->
+                                        !locations.get(entry.location()).isWritable()));
+    }
+
+    /** The mark that the workload's entries should carry; null while it has no token to register with. */
+    private static @Nullable String writerFor(Access access, @Nullable Layout layout) {
+        if (layout == null || access instanceof Access.Withheld) {
+            return null;
+        }
+        return access instanceof Access.Granted granted ? granted.token().mark() : layout.writerMark();
+    }
+
+    /** A probe starts once its check is registered. It goes on while the check is asked for, or is held in Consul. */
+    private void followProbes(
+            AllocationState allocation, @Nullable Resolved desired, List<Entry> entries, boolean consulProbes) {
+        if (entries.isEmpty() && allocation.verdicts.isEmpty()) {
+            return;
+        }
+        Map<String, Entry.CheckState> registered = new HashMap<>();
+        for (Entry entry : desired == null ? List.<Entry>of() : entries) {
+            if (entry.isOwnedBy(step.cluster())) {
+                entry.checks().forEach(state -> registered.putIfAbsent(state.id(), state));
+            }
+        }
+        Set<String> needless = new LinkedHashSet<>(Sets.difference(allocation.verdicts.keySet(), registered.keySet()));
+        for (Instance instance : desired == null ? List.<Instance>of() : desired.instances()) {
+            for (Check check : instance.checks()) {
+                needless.remove(check.id());
+                Entry.CheckState state = registered.get(check.id());
+                if (state != null
+                        && check.probe() instanceof Probe.Periodic probe
+                        && !(consulProbes && probe instanceof Probe.Network)
+                        && !allocation.verdicts.containsKey(check.id())) {
+                    allocation.verdicts = allocation.verdicts.isEmpty() ? new HashMap<>(2) : allocation.verdicts;
+                    allocation.verdicts.put(check.id(), new Verdict(state.status(), "", false));
+                    step.emit(new Effect.StartProbe(
+                            allocation.workload.key, allocation.name, check.id(), probe, state.status()));
+                }
+            }
+        }
+        for (String checkId : needless) {
+            allocation.verdicts.remove(checkId);
+            step.emit(new Effect.StopProbe(checkId));
+        }
+    }
+
+    /** Notes whether the allocation has work left, and why. */
+    private void note(AllocationState allocation, Plan whole, boolean isBlocked) {
+        WorkloadState workload = allocation.workload;
+        boolean isPending = whole.hasEdits() || isBlocked || allocation.activity.isEdit();
+        if (isPending) {
+            workload.pending.add(allocation);
+            if (workload.awaitsAll) {
+                workload.awaited.add(allocation);
+            }
+        } else {
+            workload.pending.remove(allocation);
+            workload.awaited.remove(allocation);
+        }
+        if (!isPending && whole.health().isEmpty()) {
+            allocation.setCause(AllocationState.Cause.DRIFT);
+        } else if (allocation.cause == AllocationState.Cause.DRIFT
+                && Iterables.any(allocation.plan.registrations(), Change.Register::isMove)) {
+            allocation.setCause(AllocationState.Cause.MOVE);
+        }
+        if (allocation.plan.registrations().isEmpty() && !allocation.activity.isEdit()) {
+            for (AllocationState predecessor : allocation.predecessors) {
+                predecessor.successor = null;
+                replan(predecessor);
+            }
+            allocation.predecessors = List.of();
+        }
+    }
+
+    private void enqueue(AllocationState allocation) {
+        Plan plan = allocation.plan;
+        WorkQueue.Place health = plan.health().isEmpty()
+                ? null
+                : placeOf(WorkQueue.Kind.HEALTH, plan.health().get(0));
+        WorkQueue.Place edit = null;
+        if (!plan.registrations().isEmpty()) {
+            edit = placeOf(kindOfRegistrations(allocation), plan.registrations().get(0));
+        } else if (!plan.removals().isEmpty() && (allocation.successor == null || allocation.desired != null)) {
+            edit = placeOf(WorkQueue.Kind.REMOVAL, plan.removals().get(0));
+        }
+        queue.set(allocation, health, edit);
+    }
+
+    /** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
+    private static WorkQueue.Kind kindOfRegistrations(AllocationState allocation) {
+        Resolved desired = requireNonNull(allocation.desired);
+        Plan plan = allocation.plan;
+        boolean isUrgent = !allocation.predecessors.isEmpty()
+                || Iterables.any(
+                        plan.removals(),
+                        removal -> !desired.mayBeAt(removal.entry().origin()));
+        for (Change.Register change : plan.registrations()) {
+            Entry before = change.before();
+            isUrgent |= before != null
+                    && (!before.origin().equals(change.entry().origin())
+                            || (!before.settled()
+                                    && before.ownHealth() != change.entry().ownHealth()));
+        }
+        if (isUrgent) {
+            return WorkQueue.Kind.REMOVAL;
+        }
+        return allocation.cause == AllocationState.Cause.EDIT ? WorkQueue.Kind.EDIT : WorkQueue.Kind.DRIFT;
+    }
+
+    private WorkQueue.Place placeOf(WorkQueue.Kind kind, Change change) {
+        return new WorkQueue.Place(kind, locations.get(change.entry().location()));
+    }
+
+    private static void assess(AllocationState allocation, Assessment assessment) {
+        allocation.workload.tally.replace(allocation.assessment, assessment);
+        allocation.assessment = assessment;
+    }
+}

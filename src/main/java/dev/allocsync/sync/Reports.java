@@ -1,0 +1,169 @@
+package dev.allocsync.sync;
+
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toCollection;
+
+import com.google.common.collect.Streams;
+import dev.allocsync.consul.Access;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
+import dev.allocsync.model.Text;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.event.Level;
+
+/** Publishes each workload's status when it changes, and wakes workloads that wait for a time. */
+final class Reports {
+    /** Work that ends within this time is reported once, at its end. Work that goes on is reported this often. */
+    private static final Duration WHILE_BUSY = Duration.ofMillis(500);
+
+    private final Step step;
+    private final Locations locations;
+    private final Planning planning;
+    private final Deletions deletions;
+    private final NavigableMap<Long, Set<WorkloadState>> sleeping = new TreeMap<>();
+
+    Reports(Step step, Locations locations, Planning planning, Deletions deletions) {
+        this.step = step;
+        this.locations = locations;
+        this.planning = planning;
+        this.deletions = deletions;
+    }
+
+    long nextWake() {
+        return sleeping.isEmpty() ? Step.NEVER : sleeping.firstKey();
+    }
+
+    void wakeDue() {
+        while (nextWake() <= step.now()) {
+            for (WorkloadState workload : sleeping.pollFirstEntry().getValue()) {
+                workload.wakeAt = Step.NEVER;
+                workload.backoff.takeDue(step.now()).forEach(planning::replan);
+                planning.report(workload);
+            }
+        }
+    }
+
+    void report(WorkloadState workload) {
+        long wakeAt = workload.backoff.tidy();
+        Declaration declaration = workload.declaration;
+        if (declaration == null || (workload.isOrphan() && workload.allocations.isEmpty())) {
+            withdraw(workload);
+        } else {
+            ConsulFailure outage = locations.outageFor(workload);
+            boolean isCompared = outage == null && locations.isComplete();
+            if (workload.isDeleting()) {
+                boolean isEmpty = isCompared && workload.pending.isEmpty() && workload.busy == 0;
+                wakeAt = Math.min(wakeAt, deletions.follow(workload, isEmpty));
+            }
+            if (isCompared || outage != null) {
+                publish(workload, declaration, outage);
+            }
+            wakeAt = Math.min(wakeAt, isCompared ? workload.reportDueAt : Step.NEVER);
+        }
+        sleep(workload, wakeAt);
+    }
+
+    /** Only once its last write has ended, so that whoever hears of it can see what it leaves behind. */
+    private void withdraw(WorkloadState workload) {
+        if (workload.busy > 0) {
+            return;
+        }
+        log(workload);
+        workload.declaration = null;
+        workload.reportDueAt = Step.NEVER;
+        if (workload.isAnnounced) {
+            workload.isAnnounced = false;
+            workload.published = null;
+            step.emit(new Effect.Publish(workload.key, null));
+        }
+        if (workload.allocations.isEmpty()) {
+            planning.workloads.remove(workload.key, workload);
+        }
+    }
+
+    private void publish(WorkloadState workload, Declaration declaration, @Nullable ConsulFailure outage) {
+        Stream<Problem> ofAccess = declaration.access() instanceof Access.Withheld withheld && !workload.isDeleting()
+                ? Stream.of(withheld.problem())
+                : Stream.empty();
+        List<Problem> problems = Streams.concat(
+                        ofAccess,
+                        declaration.desired().problems().stream(),
+                        workload.tally.problems(),
+                        outage == null
+                                ? Stream.concat(workload.backoff.problems(), deletions.doubts(workload))
+                                : Stream.of(outage.problem()))
+                .distinct()
+                .sorted(comparing(Problem::reason))
+                .collect(toCollection(ArrayList::new));
+        workload.awaitsAll = !problems.isEmpty();
+        boolean isWaiting = problems.removeIf(problem -> problem.reason() == Reason.PROGRESSING);
+        SyncStatus.Progress progress = progressOf(workload, isWaiting);
+        if (problems.isEmpty() && progress != SyncStatus.Progress.DONE) {
+            workload.reportDueAt = Math.min(workload.reportDueAt, step.in(WHILE_BUSY));
+            if (step.now() < workload.reportDueAt) {
+                return;
+            }
+        }
+        workload.reportDueAt = Step.NEVER;
+        log(workload);
+        if (progress == SyncStatus.Progress.DONE && workload.edited == 0 && workload.declaredAt != Step.NEVER) {
+            if (problems.isEmpty()) {
+                step.emit(new Effect.Measure(Effect.Metric.CHANGE_LATENCY_NANOS, step.now() - workload.declaredAt));
+            }
+            workload.declaredAt = Step.NEVER;
+        }
+        Tally tally = workload.tally;
+        boolean isInvalid =
+                tally.hasProblems() || !declaration.desired().problems().isEmpty();
+        SyncStatus status = new SyncStatus(
+                declaration.version(),
+                List.copyOf(problems),
+                declaration.desired().notices(),
+                progress,
+                tally.allocations(),
+                locations.isComplete() ? tally.counts() : null,
+                outage == null ? tally.failure() : "",
+                outage == null ? tally.doubt(isInvalid && !problems.isEmpty()) : "Consul cannot be read",
+                outage == null ? tally.gatesToOpen() : Map.of());
+        if (!status.equals(workload.published)) {
+            workload.published = status;
+            step.emit(new Effect.Publish(workload.key, status));
+        }
+    }
+
+    private SyncStatus.Progress progressOf(WorkloadState workload, boolean isWaiting) {
+        if (isWaiting || !workload.awaited.isEmpty() || (workload.isDeleting() && !deletions.isConfirmed(workload))) {
+            return SyncStatus.Progress.APPLYING;
+        }
+        return workload.pending.isEmpty() ? SyncStatus.Progress.DONE : SyncStatus.Progress.UPDATING;
+    }
+
+    private void log(WorkloadState workload) {
+        workload.unlogged.forEachEntry((what, count) -> step.log(
+                Level.INFO,
+                workload.key,
+                Text.oneLine(what) + ": " + count + (count == 1 ? " instance" : " instances")));
+        workload.unlogged.clear();
+    }
+
+    private void sleep(WorkloadState workload, long until) {
+        if (workload.wakeAt != until) {
+            sleeping.computeIfPresent(
+                    workload.wakeAt, (time, those) -> those.remove(workload) && those.isEmpty() ? null : those);
+            workload.wakeAt = until;
+            if (until != Step.NEVER) {
+                sleeping.computeIfAbsent(until, unused -> new LinkedHashSet<>()).add(workload);
+            }
+        }
+    }
+}

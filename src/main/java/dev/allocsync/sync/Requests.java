@@ -1,0 +1,106 @@
+package dev.allocsync.sync;
+
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Registry;
+import dev.allocsync.model.Entry;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Makes the machine's requests to Consul. Each call blocks, and returns the answer as the machine's next input. */
+public final class Requests {
+    private static final Logger LOG = LoggerFactory.getLogger(Requests.class);
+
+    /** Each name costs a request, so for more than these it is worth asking whether the token reads them all. */
+    private static final int FEW_NAMES = 4;
+
+    private final Registry registry;
+
+    private interface Call {
+        SyncMachine.Input make() throws ConsulFailure;
+    }
+
+    public Requests(Registry registry) {
+        this.registry = registry;
+    }
+
+    public SyncMachine.Input make(Effect.Request request) {
+        if (request instanceof Effect.Write write) {
+            return attempt(
+                    () -> new BatchWriter(registry, write).write(), failure -> BatchWriter.failed(write, failure));
+        }
+        if (request instanceof Effect.Read read) {
+            return attempt(() -> read(read.location()), failure -> readFailed(read.location(), failure));
+        }
+        if (request instanceof Effect.ReadHealth read) {
+            return attempt(() -> readHealth(read), failure -> readFailed(read.location(), failure));
+        }
+        if (request instanceof Effect.ConfirmDeletion deletion) {
+            return attempt(
+                    () -> confirm(deletion),
+                    failure -> machine -> machine.deletionAnswered(deletion.workload(), List.of(), failure));
+        }
+        if (request instanceof Effect.RemoveLocation removal) {
+            return attempt(
+                    () -> remove(removal.location()),
+                    failure -> machine -> machine.resync().locationRemovalFailed(removal.location(), failure));
+        }
+        return attempt(this::survey, failure -> machine -> machine.resync().surveyFailed(failure));
+    }
+
+    private SyncMachine.Input survey() throws ConsulFailure {
+        Layout layout = registry.survey();
+        return machine -> machine.resync().surveyed(layout);
+    }
+
+    private SyncMachine.Input read(String location) throws ConsulFailure {
+        List<Entry> entries = registry.at(location).read();
+        return machine -> machine.resync().read(location, entries);
+    }
+
+    private SyncMachine.Input readHealth(Effect.ReadHealth request) throws ConsulFailure {
+        List<Entry> changed = registry.at(request.location()).changedHealth(request.entries());
+        return machine -> machine.resync().healthRead(request.location(), changed);
+    }
+
+    private SyncMachine.Input remove(String location) throws ConsulFailure {
+        boolean isGone = registry.at(location).remove();
+        return machine -> machine.resync().locationRemoved(location, isGone);
+    }
+
+    private SyncMachine.Input confirm(Effect.ConfirmDeletion request) throws ConsulFailure {
+        List<String> unclear = new ArrayList<>();
+        for (String location : request.locations()) {
+            if (!registry.at(location).isClearOf(request.workload())) {
+                unclear.add(location);
+            }
+        }
+        if (unclear.isEmpty() && (request.names().size() <= FEW_NAMES || !registry.mayReadEveryService())) {
+            for (String name : request.names()) {
+                if (!registry.mayRead(name)) {
+                    throw ConsulFailure.hidden("cannot confirm that the instances are gone", name);
+                }
+            }
+        }
+        return machine -> machine.deletionAnswered(request.workload(), unclear, null);
+    }
+
+    private static SyncMachine.Input readFailed(String location, ConsulFailure failure) {
+        return machine -> machine.resync().readFailed(location, failure);
+    }
+
+    private static SyncMachine.Input attempt(Call call, Function<ConsulFailure, SyncMachine.Input> onFailure) {
+        try {
+            return call.make();
+        } catch (ConsulFailure failure) {
+            return onFailure.apply(failure);
+        } catch (RuntimeException fault) {
+            LOG.error("Unexpected failure; starting again from what Consul holds", fault);
+            return onFailure.apply(
+                    new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "unexpected failure, see the operator's log"));
+        }
+    }
+}

@@ -1,0 +1,334 @@
+package dev.allocsync.sync;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.model.Entry;
+import dev.allocsync.threads.Backoff;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.slf4j.event.Level;
+
+/**
+ * Decides when Consul is read, and takes the answers in. A resync is a survey and then a read of each location, spread
+ * over the interval. A location whose read fails has an outage of its own; if the survey fails, Consul as a whole has.
+ */
+final class Resync {
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+    private static final int READS_AT_ONCE = 3;
+    private static final int WORTH_SPREADING = 1000;
+
+    private final Step step;
+    private final Locations locations;
+    private final EntryCache cache;
+    private final Planning planning;
+
+    /** Those that the resync under way has yet to read. */
+    private final Set<LocationState> unread = new LinkedHashSet<>();
+
+    private long startedAt;
+    private boolean isFlawless;
+    private long surveyAt;
+    private int surveyFailures;
+    private int reads;
+
+    /** A survey must not list a location that is being removed, so the two never overlap. */
+    private boolean isSurveyingOrRemoving;
+
+    private boolean hasAdvisedSpreading;
+
+    Resync(Step step, Locations locations, EntryCache cache, Planning planning) {
+        this.step = step;
+        this.locations = locations;
+        this.cache = cache;
+        this.planning = planning;
+    }
+
+    void surveyNow() {
+        surveyAt = 0;
+    }
+
+    void healthChanged(String name) {
+        if (locations.has(name)) {
+            LocationState location = locations.get(name);
+            location.healthReadAt = location.healthRestUntil;
+        }
+    }
+
+    /** Sends the requests that are due, and returns when the next one is. */
+    long advance() {
+        if (!isSurveyingOrRemoving && step.now() >= surveyAt) {
+            isSurveyingOrRemoving = true;
+            surveyAt = Step.NEVER;
+            step.emit(new Effect.Survey());
+        }
+        long next = isSurveyingOrRemoving ? Step.NEVER : surveyAt;
+        if (!locations.isSurveyFailing()) {
+            for (LocationState location : List.copyOf(locations.all())) {
+                next = Math.min(next, advance(location));
+            }
+        }
+        return next;
+    }
+
+    void surveyed(Layout layout) {
+        Layout before = locations.layout();
+        boolean wasFailing = locations.isSurveyFailing();
+        boolean isAfresh = before == null || wasFailing || !before.token().equals(layout.token());
+        isSurveyingOrRemoving = false;
+        surveyFailures = 0;
+        locations.surveyed(layout);
+        if (isAfresh) {
+            planning.startAfresh();
+        } else if (requireNonNull(before).policy() != layout.policy()
+                || !before.writerMark().equals(layout.writerMark())) {
+            planning.replanAll();
+        }
+        if (isAfresh || unread.isEmpty()) {
+            begin(isAfresh);
+        }
+        noteRecovery(wasFailing);
+    }
+
+    void surveyFailed(ConsulFailure failure) {
+        isSurveyingOrRemoving = false;
+        surveyAt = step.retryAfter(++surveyFailures, LONGEST_WAIT);
+        if (Backoff.isWorthLogging(surveyFailures) && (surveyFailures > 1 || !locations.hasOutage())) {
+            step.log(Level.WARN, null, "Cannot read Consul, so nothing is changed: " + failure.getMessage());
+        }
+        boolean isNews = !locations.isSurveyFailing();
+        locations.surveyFailed(failure);
+        if (isNews) {
+            planning.replanAll();
+        }
+        planning.reportAll();
+    }
+
+    void read(String name, List<Entry> entries) {
+        LocationState location = locations.get(name);
+        LocationState.OpenRead read = close(location);
+        boolean wasComplete = locations.isComplete();
+        boolean wasFailing = location.outage != null;
+        locations.wasRead(location);
+        cache.replace(location, entries, read.overtaken());
+
+        location.restUntil = step.now() + (step.now() - read.start());
+        for (AllocationState allocation : read.settles()) {
+            location.inDoubt.remove(allocation);
+            allocation.setActivity(AllocationState.Activity.IDLE);
+            planning.replan(allocation);
+        }
+        if (!location.inDoubt.isEmpty()) {
+            location.hurry();
+        }
+        if (read.start() < location.secondLookAt) {
+            location.readAt = Math.min(location.readAt, location.secondLookAt);
+        }
+        if (locations.relieve(location) || wasFailing) {
+            cache.replanAt(location);
+        }
+        if (!wasComplete && locations.isComplete()) {
+            planning.replanAll();
+        }
+        if (wasFailing) {
+            planning.retryAll();
+        }
+        noteRecovery(wasFailing);
+        adviseSpreading(location);
+        removeIfEmpty(location, read);
+        // Only a read that began within the resync counts for it.
+        if (read.start() >= startedAt) {
+            finish(location);
+        }
+    }
+
+    void healthRead(String name, List<Entry> changed) {
+        LocationState location = locations.get(name);
+        LocationState.OpenRead read = close(location);
+        // These reads take a fifth of the time at most, however much flaps.
+        location.healthRestUntil = step.now() + 4 * (step.now() - read.start());
+        for (Entry entry : changed) {
+            if (read.overtaken().contains(entry.id())) {
+                healthChanged(name);
+            } else {
+                cache.put(location, entry);
+            }
+        }
+    }
+
+    void readFailed(String name, ConsulFailure failure) {
+        LocationState location = locations.get(name);
+        close(location);
+        if (location.phase == LocationState.Phase.NEW && failure.kind() == ConsulFailure.Kind.DENIED) {
+            locations.refused(location, failure);
+
+            planning.replanAll();
+        } else {
+            boolean isFirst = !locations.hasOutage();
+            locations.failed(location, failure);
+            location.readAt = step.retryAfter(location.failures, LONGEST_WAIT);
+            if (Backoff.isWorthLogging(location.failures)
+                    && (isFirst || location.failures > 1 || !failure.isOutage())) {
+                String where = locations.all().size() > 1 ? " on the node " + name : "";
+                step.log(
+                        Level.WARN,
+                        null,
+                        "Cannot read Consul, so nothing is changed" + where + ": " + failure.getMessage());
+            }
+            if (location.failures == 1) {
+                cache.replanAt(location);
+                // The others may have the same outage, and need not each wait for a timeout to learn that.
+                surveyAt = isFirst && failure.isOutage() && locations.all().size() > 1 ? 0 : surveyAt;
+            }
+            planning.reportAll();
+            isFlawless = false;
+        }
+        finish(location);
+    }
+
+    void locationRemoved(String name, boolean isGone) {
+        LocationState location = locations.get(name);
+        isSurveyingOrRemoving = false;
+        if (isGone) {
+            locations.remove(location);
+            finish(location);
+        } else {
+            location.phase = LocationState.Phase.OPEN;
+            location.failures = 0;
+        }
+    }
+
+    /** The removal may yet land, and would take along what is registered there. So it is repeated until it is answered. */
+    void locationRemovalFailed(String name, ConsulFailure failure) {
+        LocationState location = locations.get(name);
+        if (failure.kind() == ConsulFailure.Kind.UNAVAILABLE || location.failures > 0) {
+            isSurveyingOrRemoving = false;
+            location.readAt = step.retryAfter(++location.failures, LONGEST_WAIT);
+            finish(location);
+        } else {
+            locationRemoved(name, false);
+        }
+    }
+
+    private long advance(LocationState location) {
+        if (location.openRead != null || reads >= READS_AT_ONCE) {
+            return Step.NEVER;
+        }
+        if (location.phase == LocationState.Phase.NEW && location.reserved == 0 && location.outage == null) {
+            // Nothing needs it any more, so it is not created.
+            locations.remove(location);
+            finish(location);
+            return Step.NEVER;
+        }
+        if (location.phase == LocationState.Phase.CLOSING) {
+            if (!isSurveyingOrRemoving && step.now() >= location.readAt) {
+                remove(location);
+            }
+            return isSurveyingOrRemoving ? Step.NEVER : location.readAt;
+        }
+        long healthAt = location.isWritable() ? location.healthReadAt : Step.NEVER;
+        if (step.now() >= location.readAt) {
+            location.readAt = Step.NEVER;
+            open(location, List.copyOf(location.inDoubt), new Effect.Read(location.name));
+        } else if (step.now() >= healthAt) {
+            open(location, List.of(), new Effect.ReadHealth(location.name, List.copyOf(location.entries.values())));
+        } else {
+            return Math.min(location.readAt, healthAt);
+        }
+        return Step.NEVER;
+    }
+
+    private void open(LocationState location, List<AllocationState> settles, Effect.Request request) {
+        reads++;
+        location.healthReadAt = Step.NEVER;
+        location.openRead =
+                new LocationState.OpenRead(step.now(), new HashSet<>(location.beingWritten.elementSet()), settles);
+        step.emit(request);
+    }
+
+    private LocationState.OpenRead close(LocationState location) {
+        LocationState.OpenRead read = requireNonNull(location.openRead);
+        location.openRead = null;
+        reads--;
+        return read;
+    }
+
+    private void begin(boolean atOnce) {
+        startedAt = step.now();
+        isFlawless = true;
+        unread.clear();
+        long gap = atOnce
+                ? 0
+                : step.settings.interval().toNanos() / locations.all().size();
+        for (LocationState location : locations.all()) {
+            if (location.phase == LocationState.Phase.CLOSING) {
+                continue;
+            }
+            if (location.outage == null || atOnce) {
+                location.readAt =
+                        Math.min(location.readAt, Math.max(startedAt + gap * unread.size(), location.restUntil));
+                unread.add(location);
+            } else {
+                isFlawless = false;
+            }
+        }
+        planning.refresh();
+        if (unread.isEmpty()) {
+            surveyAt = Math.min(surveyAt, step.in(step.settings.interval()));
+        }
+    }
+
+    private void finish(LocationState location) {
+        if (unread.remove(location) && unread.isEmpty()) {
+            surveyAt = Math.min(surveyAt, startedAt + step.settings.interval().toNanos());
+            if (isFlawless) {
+                step.emit(new Effect.Measure(Effect.Metric.RESYNCS, 1));
+            }
+        }
+    }
+
+    private void noteRecovery(boolean wasFailing) {
+        if (wasFailing && !locations.hasOutage()) {
+            step.log(Level.INFO, null, "Consul answers again");
+        }
+    }
+
+    private void adviseSpreading(LocationState location) {
+        Layout layout = requireNonNull(locations.layout());
+        if (!hasAdvisedSpreading
+                && layout.policy() == Layout.Policy.STAY
+                && location.entries.size() > WORTH_SPREADING) {
+            hasAdvisedSpreading = true;
+            step.log(
+                    Level.WARN,
+                    null,
+                    "All " + location.entries.size()
+                            + " instances are on one node, which makes Consul slow from 1.9 on."
+                            + " To spread them, set ALLOCSYNC_SPREAD=true. With ACLs, first give the operator the rule "
+                            + ConsulFailure.rule("node_prefix", layout.nameOf(0) + ".", "write")
+                            + ", and each consumer read on it");
+        }
+    }
+
+    private void removeIfEmpty(LocationState location, LocationState.OpenRead read) {
+        if (location.number > 0
+                && location.size() == 0
+                && location.beingWritten.isEmpty()
+                && location.inDoubt.isEmpty()
+                && read.start() >= location.lateWriteUntil
+                && unread.contains(location)) {
+            location.phase = LocationState.Phase.CLOSING;
+            location.readAt = 0;
+        }
+    }
+
+    private void remove(LocationState location) {
+        isSurveyingOrRemoving = true;
+        location.readAt = Step.NEVER;
+        step.emit(new Effect.RemoveLocation(location.name));
+    }
+}

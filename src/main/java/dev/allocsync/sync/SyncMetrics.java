@@ -1,0 +1,78 @@
+package dev.allocsync.sync;
+
+import dev.allocsync.model.Health;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.LongStream;
+
+/** The metrics of the sync loop. */
+final class SyncMetrics {
+    private final AtomicLong lastSyncSeconds = new AtomicLong();
+    private final Counter resyncs;
+    private final Counter driftRepairs;
+    private final Counter orphansRemoved;
+    private final Timer changeLatency;
+
+    SyncMetrics(MeterRegistry meters, SyncStatuses statuses) {
+        resyncs = Counter.builder("allocsync.resyncs")
+                .description("Full reads of Consul that succeeded")
+                .register(meters);
+        driftRepairs = Counter.builder("allocsync.drift.repairs")
+                .description("Instances written again because Consul had changed")
+                .register(meters);
+        orphansRemoved = Counter.builder("allocsync.orphans.removed")
+                .description("Instances removed because their workload is gone")
+                .register(meters);
+        changeLatency = Timer.builder("allocsync.change.latency")
+                .description("Time from seeing a change until Consul holds it")
+                .serviceLevelObjectives(LongStream.of(10, 25, 50, 100, 250, 1000, 5000, 30_000)
+                        .mapToObj(Duration::ofMillis)
+                        .toArray(Duration[]::new))
+                .register(meters);
+        Gauge.builder("allocsync.last.sync.timestamp.seconds", lastSyncSeconds::get)
+                .description("When Consul was last read in full")
+                .register(meters);
+        for (Health health : Health.values()) {
+            Gauge.builder(
+                            "allocsync.instances",
+                            () -> statuses.ofResources()
+                                    .map(SyncStatus::counts)
+                                    .filter(Objects::nonNull)
+                                    .mapToInt(counts -> counts.instances().getOrDefault(health, 0))
+                                    .sum())
+                    .description("Instances in Consul")
+                    .tag("health", health.word())
+                    .register(meters);
+        }
+        for (boolean ready : List.of(true, false)) {
+            Gauge.builder(
+                            "allocsync.workloads",
+                            () -> statuses.ofResources()
+                                    .filter(one -> one.problems().isEmpty() == ready)
+                                    .count())
+                    .description("Workloads, by whether they are free of problems")
+                    .tag("ready", Boolean.toString(ready))
+                    .register(meters);
+        }
+    }
+
+    void record(Effect.Measure measure) {
+        switch (measure.metric()) {
+            case RESYNCS -> {
+                lastSyncSeconds.set(Instant.now().getEpochSecond());
+                resyncs.increment();
+            }
+            case DRIFT_REPAIRS -> driftRepairs.increment((double) measure.amount());
+            case ORPHANS_REMOVED -> orphansRemoved.increment((double) measure.amount());
+            case CHANGE_LATENCY_NANOS -> changeLatency.record(measure.amount(), TimeUnit.NANOSECONDS);
+        }
+    }
+}

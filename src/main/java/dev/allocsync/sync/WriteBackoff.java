@@ -1,0 +1,172 @@
+package dev.allocsync.sync;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.SetMultimap;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Instance;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import dev.allocsync.threads.Backoff;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.event.Level;
+
+/** The writes of one workload that failed, and when each may be tried again. Alike writes share their fate. */
+final class WriteBackoff {
+    private final Map<Topic, Failure> byTopic = new LinkedHashMap<>();
+    private final SetMultimap<AllocationState, Topic> topics = LinkedHashMultimap.create(0, 0);
+
+    /**
+     * @param what the field of a registration, else the kind of change
+     * @param instance an ID, or empty for all
+     */
+    private record Topic(String what, String service, String instance) {
+        static Topic of(Instance instance) {
+            return new Topic(instance.field(), instance.definition().name(), instance.id());
+        }
+
+        static Topic of(Change change) {
+            Entry entry = change.entry();
+            return change instanceof Change.Register register
+                    ? of(register.instance())
+                    : new Topic(
+                            change instanceof Change.SetHealth ? "health" : "removal",
+                            entry.definition().name(),
+                            entry.id());
+        }
+
+        Topic forAll() {
+            return new Topic(what, service, "");
+        }
+    }
+
+    /** It is kept for as long as some allocation has such a write to make. */
+    private static final class Failure {
+        final Set<AllocationState> waiting = new LinkedHashSet<>();
+        ConsulFailure cause;
+        int count;
+        boolean isDue = true;
+        long retryAt;
+
+        Failure(ConsulFailure cause) {
+            this.cause = cause;
+        }
+
+        /** Being out of step once is what drift looks like, and mends itself. */
+        boolean isWorthReporting() {
+            return cause.kind() != ConsulFailure.Kind.OUT_OF_STEP || count > 1;
+        }
+    }
+
+    /** Call it before the allocation is planned again, which says anew what it waits for. */
+    void release(AllocationState allocation) {
+        for (Topic topic : topics.isEmpty() ? Set.<Topic>of() : topics.removeAll(allocation)) {
+            Optional.ofNullable(byTopic.get(topic)).ifPresent(failure -> failure.waiting.remove(allocation));
+        }
+    }
+
+    boolean blocks(AllocationState allocation, Instance instance) {
+        return !byTopic.isEmpty() && blocks(allocation, Topic.of(instance));
+    }
+
+    boolean blocks(AllocationState allocation, Change change) {
+        return !byTopic.isEmpty() && blocks(allocation, Topic.of(change));
+    }
+
+    /** Returns whether the failure holds back other instances too. */
+    boolean failed(WorkloadKey workload, Change change, ConsulFailure cause, Step step) {
+        // A denial or an outage would meet its like as well. The others may be due to this instance alone.
+        boolean isShared = cause.isOutage() || cause.kind() == ConsulFailure.Kind.DENIED;
+        Topic topic = isShared ? Topic.of(change).forAll() : Topic.of(change);
+        boolean isKnown = !isShared && byTopic.size() > Tally.MAX_PROBLEMS;
+        Failure failure = byTopic.computeIfAbsent(topic, unused -> new Failure(cause));
+        if (!failure.isDue) {
+            return false;
+        }
+        failure.cause = cause;
+        failure.isDue = false;
+        failure.retryAt = step.retryAfter(++failure.count, Backoff.LONGEST);
+        if (Backoff.isWorthLogging(failure.count) && !isKnown) {
+            step.log(Level.WARN, workload, problem(topic, cause).message());
+        }
+        return isShared;
+    }
+
+    /** Returns the allocations that need wait no longer. */
+    List<AllocationState> succeeded(Change change) {
+        if (byTopic.isEmpty()) {
+            return List.of();
+        }
+        // One that failed in the same batch is not due, and stands.
+        return Stream.of(Topic.of(change), Topic.of(change).forAll())
+                .filter(topic -> byTopic.containsKey(topic) && byTopic.get(topic).isDue)
+                .flatMap(topic -> requireNonNull(byTopic.remove(topic)).waiting.stream())
+                .toList();
+    }
+
+    /** Lets the writes that are due by then be tried again, and returns their allocations. */
+    List<AllocationState> takeDue(long time) {
+        List<AllocationState> due = new ArrayList<>();
+        for (Failure failure : byTopic.values()) {
+            if (!failure.isDue && failure.retryAt <= time) {
+                failure.isDue = true;
+                due.addAll(failure.waiting);
+            }
+        }
+        return due;
+    }
+
+    /** Forgets the failures that no allocation waits on, and returns when the next of the others is due. */
+    long tidy() {
+        byTopic.values().removeIf(failure -> failure.waiting.isEmpty());
+        long next = Step.NEVER;
+        for (Failure failure : byTopic.values()) {
+            next = failure.isDue ? next : Math.min(next, failure.retryAt);
+        }
+        return next;
+    }
+
+    void clear() {
+        byTopic.clear();
+        topics.clear();
+    }
+
+    boolean isEmpty() {
+        return byTopic.isEmpty();
+    }
+
+    Stream<Problem> problems() {
+        return byTopic.entrySet().stream()
+                .filter(one -> one.getValue().isWorthReporting())
+                .limit(Tally.MAX_PROBLEMS)
+                .map(one -> problem(one.getKey(), one.getValue().cause));
+    }
+
+    private boolean blocks(AllocationState allocation, Topic own) {
+        boolean blocks = false;
+        for (Topic topic : List.of(own, own.forAll())) {
+            Failure failure = byTopic.get(topic);
+            if (failure != null) {
+                failure.waiting.add(allocation);
+                topics.put(allocation, topic);
+                blocks |= !failure.isDue;
+            }
+        }
+        return blocks;
+    }
+
+    private static Problem problem(Topic topic, ConsulFailure failure) {
+        Problem problem = failure.problem();
+        return new Problem(problem.reason(), topic.what() + " (" + topic.service() + "): " + problem.message());
+    }
+}

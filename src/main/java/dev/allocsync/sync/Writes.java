@@ -1,0 +1,275 @@
+package dev.allocsync.sync;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Multiset;
+import dev.allocsync.consul.Access;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Plan;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.slf4j.event.Level;
+
+/**
+ * Turns the queue into batches, and takes their outcomes in. Health has a lane of its own at each location, so it waits
+ * for no other kind of write. The other kinds share the remaining lanes.
+ */
+final class Writes {
+    private static final int HEALTH_LANES = 4;
+
+    /** Which kind is asked first, turn by turn, so that none starves. The others follow in their order. */
+    private static final List<WorkQueue.Kind> TURNS = List.of(
+            WorkQueue.Kind.REMOVAL,
+            WorkQueue.Kind.REMOVAL,
+            WorkQueue.Kind.REMOVAL,
+            WorkQueue.Kind.EDIT,
+            WorkQueue.Kind.REMOVAL,
+            WorkQueue.Kind.REMOVAL,
+            WorkQueue.Kind.REMOVAL,
+            WorkQueue.Kind.DRIFT);
+
+    private final Step step;
+    private final Locations locations;
+    private final WorkQueue queue;
+    private final Planning planning;
+
+    /** The marks of the tokens that the writes under way may put on an entry. */
+    private final Multiset<String> writers = HashMultiset.create();
+
+    private int editWrites;
+    private int healthWrites;
+    private int turn;
+
+    Writes(Step step, Locations locations, WorkQueue queue, Planning planning) {
+        this.step = step;
+        this.locations = locations;
+        this.queue = queue;
+        this.planning = planning;
+    }
+
+    boolean isIdle() {
+        return editWrites + healthWrites == 0;
+    }
+
+    boolean mayWriteWith(String mark) {
+        return writers.contains(mark) || locations.all().stream().anyMatch(location -> !location.inDoubt.isEmpty());
+    }
+
+    /** Fills each free lane with whatever waits. It never waits to fill a batch. */
+    void advance() {
+        Layout layout = locations.layout();
+        if (layout == null || locations.isSurveyFailing()) {
+            return;
+        }
+        // Edits go first, and carry their allocation's health along. So checks that keep flipping starve no edit.
+        boolean sent = true;
+        while (sent && editWrites < 2 * layout.lanes()) {
+            Predicate<LocationState> isFree = location -> location.isWritable() && location.editWrites < layout.lanes();
+            sent = send(TURNS.get(turn), isFree, layout)
+                    || send(WorkQueue.Kind.REMOVAL, isFree, layout)
+                    || send(WorkQueue.Kind.EDIT, isFree, layout)
+                    || send(WorkQueue.Kind.DRIFT, isFree, layout);
+            turn = (turn + (sent ? 1 : 0)) % TURNS.size();
+        }
+        sent = true;
+        while (sent && healthWrites < HEALTH_LANES) {
+            sent = send(WorkQueue.Kind.HEALTH, location -> location.isWritable() && location.healthWrites == 0, layout);
+        }
+    }
+
+    /**
+     * @param outcomes none for a change that was not tried
+     * @param ended the workloads' tokens that turned out to be of no more use
+     */
+    void written(Effect.Write request, List<Location.Outcome> outcomes, Set<Token> ended) {
+        LocationState location = locations.get(request.location());
+        Map<String, AllocationState> owners = new LinkedHashMap<>();
+        for (Effect.Write.Item item : request.items()) {
+            Entry entry = item.change().entry();
+            AllocationState allocation = planning.workload(item.workload()).allocation(item.allocation());
+            location.beingWritten.remove(entry.id());
+            owners.put(entry.id(), allocation);
+            writers.remove(entry.writer());
+            if (allocation.workload.access() instanceof Access.Granted granted && ended.contains(granted.token())) {
+                planning.withholdAccess(allocation.workload);
+            }
+        }
+        count(location, !owners.values().iterator().next().activity.isEdit(), -1);
+        for (AllocationState allocation : owners.values()) {
+            allocation.setActivity(
+                    allocation.activity.isEdit()
+                            ? AllocationState.Activity.EDIT_IN_DOUBT
+                            : AllocationState.Activity.HEALTH_IN_DOUBT);
+        }
+        // Failures first, so that a success of the same batch does not end their back-off.
+        for (Location.Outcome outcome : outcomes) {
+            if (outcome.failure() != null) {
+                failed(
+                        location,
+                        requireNonNull(owners.get(outcome.change().entry().id())),
+                        outcome.change(),
+                        outcome.failure());
+            }
+        }
+        for (Location.Outcome outcome : outcomes) {
+            if (outcome.failure() == null) {
+                done(
+                        location,
+                        requireNonNull(owners.get(outcome.change().entry().id())),
+                        outcome);
+            }
+        }
+        for (AllocationState allocation : owners.values()) {
+            if (!location.inDoubt.contains(allocation)) {
+                allocation.setActivity(AllocationState.Activity.IDLE);
+            }
+            planning.replan(allocation);
+        }
+    }
+
+    private boolean send(WorkQueue.Kind kind, Predicate<LocationState> isFree, Layout layout) {
+        LocationState location = queue.nextLocation(kind, isFree);
+        if (location == null) {
+            return false;
+        }
+        Batch batch = new Batch(kind == WorkQueue.Kind.HEALTH, location, layout.batchSize());
+        queue.offer(kind, location, batch::add);
+        count(location, batch.isHealth, 1);
+        step.emit(new Effect.Write(location.name, batch.items, layout.token()));
+        return true;
+    }
+
+    private void count(LocationState location, boolean isHealth, int change) {
+        if (isHealth) {
+            location.healthWrites += change;
+            healthWrites += change;
+        } else {
+            location.editWrites += change;
+            editWrites += change;
+        }
+    }
+
+    private void done(LocationState location, AllocationState allocation, Location.Outcome outcome) {
+        WorkloadState workload = allocation.workload;
+        Change change = outcome.change();
+        String service = change.entry().definition().name();
+        workload.backoff.succeeded(change).forEach(planning::replan);
+        if (change instanceof Change.Deregister) {
+            planning.cache.remove(location, change.entry().id());
+            locations.shrunk();
+        } else {
+            planning.cache.put(location, outcome.stored());
+        }
+        if (change instanceof Change.SetHealth) {
+            step.log(
+                    Level.DEBUG,
+                    workload.key,
+                    change.entry().id() + " is " + change.entry().ownHealth().word());
+            return;
+        }
+        if (allocation.cause == AllocationState.Cause.MOVE) {
+            workload.unlogged.add("Moved " + service, change instanceof Change.Register ? 1 : 0);
+            return;
+        }
+        workload.unlogged.add((change instanceof Change.Register ? "Registered " : "Removed ") + service);
+        if (workload.isOrphan()) {
+            step.emit(new Effect.Measure(Effect.Metric.ORPHANS_REMOVED, 1));
+        } else if (allocation.cause == AllocationState.Cause.DRIFT) {
+            step.emit(new Effect.Measure(Effect.Metric.DRIFT_REPAIRS, 1));
+        }
+    }
+
+    private void failed(LocationState location, AllocationState allocation, Change change, ConsulFailure failure) {
+        WorkloadState workload = allocation.workload;
+        if (workload.backoff.failed(workload.key, change, failure, step)) {
+            queue.of(workload).forEach(planning::replan);
+        }
+        boolean isOutOfStep = failure.kind() == ConsulFailure.Kind.OUT_OF_STEP;
+        if (isOutOfStep && change instanceof Change.Register register && register.before() == null) {
+            // There may be an entry that the token cannot see, as after drift.
+            allocation.setCause(AllocationState.Cause.DRIFT);
+        }
+        if (isOutOfStep || failure.isOutage()) {
+            location.inDoubt.add(allocation);
+            location.hurry();
+        }
+        if (failure.kind() == ConsulFailure.Kind.UNAVAILABLE) {
+            long until = step.in(step.settings.requestTimeout());
+            workload.lateWriteUntil = until;
+            location.lateWriteUntil = until;
+            location.secondLookAt = until;
+        }
+    }
+
+    /** The changes of some allocations, for one request to one location. */
+    private final class Batch {
+        final List<Effect.Write.Item> items = new ArrayList<>();
+        final boolean isHealth;
+        private final LocationState location;
+        private int room;
+
+        Batch(boolean isHealth, LocationState location, int room) {
+            this.isHealth = isHealth;
+            this.location = location;
+            this.room = room;
+        }
+
+        /** An allocation that fits no batch gives as much as fits, and the rest later. False if it must wait. */
+        boolean add(AllocationState allocation) {
+            List<Change> changes = changesOf(allocation.plan);
+            if (!items.isEmpty() && changes.stream().mapToInt(Change::size).sum() > room) {
+                return false;
+            }
+            for (Change change : changes) {
+                room -= change.size();
+                if (room < 0 && !items.isEmpty()) {
+                    break;
+                }
+                add(allocation, change);
+            }
+            allocation.setActivity(
+                    isHealth ? AllocationState.Activity.WRITING_HEALTH : AllocationState.Activity.WRITING_EDIT);
+            allocation.workload.everAt.add(location.name);
+            return true;
+        }
+
+        private void add(AllocationState allocation, Change change) {
+            Entry entry = change.entry();
+            boolean mayBeHidden = allocation.cause == AllocationState.Cause.DRIFT
+                    && change instanceof Change.Register register
+                    && register.before() == null;
+            items.add(new Effect.Write.Item(
+                    allocation.workload.key, allocation.name, change, allocation.workload.access(), mayBeHidden));
+            writers.add(entry.writer());
+            location.beingWritten.add(entry.id());
+            if (location.openRead != null) {
+                location.openRead.overtaken().add(entry.id());
+            }
+        }
+
+        /** One for each instance here. An edit has the latest health in it, and the other entries' health goes along. */
+        private List<Change> changesOf(Plan plan) {
+            List<? extends Change> edits = isHealth
+                    ? List.<Change>of()
+                    : plan.registrations().isEmpty() ? plan.removals() : plan.registrations();
+            Map<String, Change> byId = new LinkedHashMap<>();
+            for (Change change : Iterables.<Change>concat(edits, plan.health())) {
+                if (change.entry().location().equals(location.name)) {
+                    byId.putIfAbsent(change.entry().id(), change);
+                }
+            }
+            return List.copyOf(byId.values());
+        }
+    }
+}
