@@ -6,6 +6,7 @@ import java.util.List;
  * Where instances can be registered, and how.
  *
  * @param locations the first one always exists
+ * @param capacity how many instances fill a location, under a policy that spreads
  * @param probesNetwork whether Consul runs the HTTP, TCP and gRPC probes, so that the operator must not
  * @param batchSize how many services and checks one write should hold, so that it ends soon
  * @param lanes how many writes at once make one location faster
@@ -14,7 +15,7 @@ import java.util.List;
  */
 public record Layout(
         List<String> locations,
-        Policy policy,
+        Policy policy, int capacity,
         boolean probesNetwork,
         int batchSize,
         int lanes,

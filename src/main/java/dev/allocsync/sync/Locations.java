@@ -24,15 +24,9 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
-/**
- * The locations, and which of them a new instance goes to. From Consul 1.9 on, a write costs as much as all the checks
- * on its node, so an install that may spread fills one catalog node after another.
- */
+/** The locations, and which of them a new instance goes to. An install that may spread fills one after another. */
 final class Locations {
-    static final int FULL = 250;
-
-    /** An allocation's new instances go to one place, which may take it past full by as many as a spec has services. */
-    private static final int OVERFULL = FULL + 100;
+    
 
     private final Step step;
     private final NavigableMap<Integer, LocationState> byNumber = new TreeMap<>();
@@ -163,23 +157,26 @@ final class Locations {
         return switch (layout.policy()) {
             case STAY, GATHER -> location.number > 0;
             case FILL -> false;
-            case BALANCE -> !isRefused && location.entries.size() > FULL && location.leaving.contains(entry.id());
+            case BALANCE -> !isRefused && location.entries.size() > capacity() && location.leaving.contains(entry.id());
         };
     }
 
-    /** Picks entries to move from a location that is overfull. Returns whether any is to move. */
+    /**
+ * Picks entries to move from a location that is overfull, and returns whether any is to move. An allocation's new
+ * instances go to one place, so a location that is somewhat past its capacity is left alone.
+ */
     boolean relieve(LocationState location) {
         int staying = location.entries.size() - location.leaving.size();
-        if (requireNonNull(layout).policy() == Layout.Policy.BALANCE && staying > OVERFULL) {
+        if (requireNonNull(layout).policy() == Layout.Policy.BALANCE && staying > capacity() * 7 / 5) {
             location.entries.values().stream()
                     .filter(entry -> entry.isOwnedBy(step.cluster()) && entry.foreignHealth() == null)
                     .map(Entry::id)
                     .filter(id -> !location.leaving.contains(id))
-                    .limit(staying - FULL)
+                    .limit(staying - capacity())
                     .toList()
                     .forEach(location.leaving::add);
         }
-        if (location.entries.size() <= FULL) {
+        if (location.entries.size() <= capacity()) {
             location.leaving.clear();
         }
         return !location.leaving.isEmpty();
@@ -209,7 +206,7 @@ final class Locations {
             // It keeps its choice, so that a write that is repeated meets the first if that has landed.
             LocationState target = allocation.target;
             boolean suits =
-                    target != null && accepts(target) && (target.size() < FULL || (hadRoom && !isFrom(change, target)));
+                    target != null && accepts(target) && (target.size() < capacity() || (hadRoom && !isFrom(change, target)));
             if (allocation.reserved == 0 && !suits) {
                 allocation.target = firstWithRoom();
             }
@@ -234,7 +231,9 @@ final class Locations {
         }
     }
 
-    private boolean spreads() {
+    private int capacity() { return requireNonNull(layout).capacity(); }
+
+private boolean spreads() {
         return requireNonNull(layout).policy().spreads();
     }
 
@@ -253,13 +252,13 @@ final class Locations {
         if (!spreads() || isRefused) {
             return first;
         }
-        if (filling == null || filling.size() >= FULL || !accepts(filling)) {
+        if (filling == null || filling.size() >= capacity() || !accepts(filling)) {
             filling = null;
             for (int number = 0; filling == null; number++) {
                 LocationState location = byNumber.get(number);
                 if (location == null) {
                     filling = add(number, LocationState.Phase.NEW);
-                } else if (location.size() < FULL && accepts(location)) {
+                } else if (location.size() < capacity() && accepts(location)) {
                     filling = location;
                 }
             }
