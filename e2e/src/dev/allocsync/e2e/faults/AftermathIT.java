@@ -124,7 +124,7 @@ class AftermathIT {
         }
 
         Operator operator = stage.operator().launch();
-        eventually(() -> assertThat(operator.log()).containsPattern("consulworkloads.*will retry"));
+        eventually(() -> assertThat(operator.log()).containsPattern("may not list and watch .*consulworkloads"));
         assertThat(operator.get("/readyz").statusCode()).isEqualTo(503);
         granted.forEach(role -> roles.resource(role).unlock().update());
 

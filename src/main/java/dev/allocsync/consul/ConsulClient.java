@@ -163,6 +163,17 @@ public final class ConsulClient implements AutoCloseable {
         }
     }
 
+    /** Repeats a reading of several requests until one token has made them all. Two may not see the same entries. */
+    public <T> T underOneToken(Token.Request<T> reading) throws ConsulFailure {
+        while (true) {
+            Token token = operatorToken();
+            T result = reading.send();
+            if (token.equals(operatorToken())) {
+                return result;
+            }
+        }
+    }
+
     /** Whether a listing would show the service. A token that may not read it gets empty answers, not errors. */
     public boolean mayRead(String service) throws ConsulFailure {
         try {

@@ -15,7 +15,8 @@ import java.util.List;
  */
 public record Layout(
         List<String> locations,
-        Policy policy, int capacity,
+        Policy policy,
+        int capacity,
         boolean probesNetwork,
         int batchSize,
         int lanes,

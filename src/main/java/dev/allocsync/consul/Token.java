@@ -33,7 +33,7 @@ public final class Token {
     private volatile boolean gone;
     private volatile boolean leaving;
 
-    interface Request<T> {
+    public interface Request<T> {
         T send() throws ConsulFailure;
     }
 

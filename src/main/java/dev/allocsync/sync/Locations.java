@@ -26,7 +26,6 @@ import org.slf4j.event.Level;
 
 /** The locations, and which of them a new instance goes to. An install that may spread fills one after another. */
 final class Locations {
-    
 
     private final Step step;
     private final NavigableMap<Integer, LocationState> byNumber = new TreeMap<>();
@@ -162,9 +161,9 @@ final class Locations {
     }
 
     /**
- * Picks entries to move from a location that is overfull, and returns whether any is to move. An allocation's new
- * instances go to one place, so a location that is somewhat past its capacity is left alone.
- */
+     * Picks entries to move from a location that is overfull, and returns whether any is to move. An allocation's new
+     * instances go to one place, so a location that is somewhat past its capacity is left alone.
+     */
     boolean relieve(LocationState location) {
         int staying = location.entries.size() - location.leaving.size();
         if (requireNonNull(layout).policy() == Layout.Policy.BALANCE && staying > capacity() * 7 / 5) {
@@ -205,8 +204,9 @@ final class Locations {
             }
             // It keeps its choice, so that a write that is repeated meets the first if that has landed.
             LocationState target = allocation.target;
-            boolean suits =
-                    target != null && accepts(target) && (target.size() < capacity() || (hadRoom && !isFrom(change, target)));
+            boolean suits = target != null
+                    && accepts(target)
+                    && (target.size() < capacity() || (hadRoom && !isFrom(change, target)));
             if (allocation.reserved == 0 && !suits) {
                 allocation.target = firstWithRoom();
             }
@@ -231,9 +231,11 @@ final class Locations {
         }
     }
 
-    private int capacity() { return requireNonNull(layout).capacity(); }
+    private int capacity() {
+        return requireNonNull(layout).capacity();
+    }
 
-private boolean spreads() {
+    private boolean spreads() {
         return requireNonNull(layout).policy().spreads();
     }
 

@@ -44,6 +44,10 @@ final class AgentLocation implements Location {
 
     @Override
     public List<Entry> read() throws ConsulFailure {
+        return client.underOneToken(this::readBoth);
+    }
+
+    private List<Entry> readBoth() throws ConsulFailure {
         // The agent is asked last, so that an entry which a stranger has just taken over is never taken for ours.
         Optional<String> known = node.name();
         Optional<List<Entry>> inCatalog =

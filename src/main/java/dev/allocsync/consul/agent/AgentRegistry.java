@@ -36,7 +36,8 @@ public final class AgentRegistry implements Registry {
     @Override
     public Layout survey() throws ConsulFailure {
         Token token = client.operatorToken();
-        return new Layout(List.of(LOCATION), Layout.Policy.GATHER, 0, true, BATCH_SIZE, 1, token, agent.writerMark(token));
+        return new Layout(
+                List.of(LOCATION), Layout.Policy.GATHER, 0, true, BATCH_SIZE, 1, token, agent.writerMark(token));
     }
 
     @Override

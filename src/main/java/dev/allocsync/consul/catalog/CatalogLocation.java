@@ -38,7 +38,7 @@ final class CatalogLocation implements Location {
     @Override
     public List<Entry> read() throws ConsulFailure {
         List<List<Revocations.Guard>> unanswered = revocations.pending();
-        Optional<List<Entry>> found = catalog.entries();
+        Optional<List<Entry>> found = client.underOneToken(catalog::entries);
         if (found.isEmpty()) {
             // Either there is no node or the token may not see it. Creating it tells which.
             nodes.create(node);

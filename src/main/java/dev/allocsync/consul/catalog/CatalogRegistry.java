@@ -20,8 +20,8 @@ public final class CatalogRegistry implements Registry {
     /** With two transactions in flight, Consul works on one while the next is encoded. */
     private static final int LANES = 2;
 
-/** From Consul 1.9 on, a write costs as much as all the checks on its node. Up to about here that is little. */
-private static final int CAPACITY = 250;
+    /** From Consul 1.9 on, a write costs as much as all the checks on its node. Up to about here that is little. */
+    private static final int CAPACITY = 250;
 
     private final ConsulClient client;
     private final String clusterId;
@@ -38,7 +38,8 @@ private static final int CAPACITY = 250;
     @Override
     public Layout survey() throws ConsulFailure {
         Token token = client.operatorToken();
-        return new Layout(nodes.survey(), nodes.policy(), CAPACITY, false, Transactions.MAX_OPERATIONS, LANES, token, "");
+        return new Layout(
+                nodes.survey(), nodes.policy(), CAPACITY, false, Transactions.MAX_OPERATIONS, LANES, token, "");
     }
 
     @Override
