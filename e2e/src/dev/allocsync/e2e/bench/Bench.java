@@ -25,6 +25,7 @@ public final class Bench {
             .put("workloads", WorkloadsJob::run)
             .put("pods", PodsJob::run)
             .put("flips", FlipsJob::run)
+            .put("probes", ProbeCostJob::run)
             .put("rest", RestJobs::atRest)
             .put("fiftyThousand", RestJobs::fiftyThousand)
             .put("hundredThousand", EndpointsJob::run)

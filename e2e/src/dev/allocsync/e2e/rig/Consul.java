@@ -88,6 +88,11 @@ public final class Consul implements AutoCloseable {
         return dnsPort;
     }
 
+    /** Not for a Consul in a container. */
+    public long pid() {
+        return ((Child) server).pid();
+    }
+
     public String node() {
         return node;
     }

@@ -82,11 +82,8 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
     public void start(
             WorkloadKey workload, String checkId, Probe.Periodic probe, Health current, Consumer<Verdict> onChange) {
         Running check = new Running(workload, probe, current, onChange);
-        Running running = checks.putIfAbsent(checkId, check);
-        if (running == null) {
+        if (checks.putIfAbsent(checkId, check) == null) {
             arrivals.add(check);
-        } else {
-            running.probe = probe;
         }
     }
 
@@ -212,7 +209,7 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
     private final class Running {
         private final WorkloadKey workload;
         private final Consumer<Verdict> onChange;
-        private volatile Probe.Periodic probe;
+        private final Probe.Periodic probe;
         private volatile Thresholds thresholds;
         private volatile boolean stopped;
         private long dueAt = Uptime.now();

@@ -10,8 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** The checks that the operator probes itself. Every method returns at once and is safe on any thread. */
 public interface Probes {
     /**
-     * Probes at once and then every interval, until stopped. A check that is running keeps its schedule and its
-     * verdict, and takes the given probe from its next turn on.
+     * Probes at once and then every interval, until stopped. Does nothing if the check is running.
      *
      * @param current the status in Consul, which stands until the thresholds change it
      * @param onChange is given each verdict that differs from the last in its status, in being known, or in having an

@@ -206,13 +206,11 @@ class NetworkProbesTest {
         Probe.Http probe = new Probe.Http(
                 schedule, server("127.0.0.1", OK).target(), Probe.Tls.OFF, "GET", "/", Map.of(), "", false);
 
-        CompletableFuture<Result> result = probes.loop
-                .submit(() -> {
-                    CompletableFuture<Result> begun = probes.run(WORKLOAD, probe);
-                    Uninterruptibles.sleepUninterruptibly(timeout.plusMillis(100));
-                    return begun;
-                })
-                .get();
+        CompletableFuture<Result> result = new CompletableFuture<>();
+        probes.execute(() -> {
+            var unused = probes.run(WORKLOAD, probe).thenAccept(result::complete);
+            Uninterruptibles.sleepUninterruptibly(timeout.plusMillis(100));
+        });
 
         assertThat(result.get().status()).isEqualTo(Health.PASSING);
     }
@@ -383,8 +381,7 @@ class NetworkProbesTest {
     }
 
     private CompletableFuture<Result> begin(Probe.Network probe) {
-        return CompletableFuture.supplyAsync(() -> probes.run(WORKLOAD, probe), probes.loop)
-                .thenCompose(result -> result);
+        return CompletableFuture.completedFuture(probe).thenComposeAsync(one -> probes.run(WORKLOAD, one), probes.loop);
     }
 
     private Result run(Probe.Network probe) throws Exception {
