@@ -125,12 +125,16 @@ public final class ConsulClient implements AutoCloseable {
 
     public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
         return token.carry(
-                () -> askLeaderFor(token), () -> write(requests, new HttpPut(uri(path, Map.of())), body, token, token));
-    }
+                () -> askLeaderFor(token), () -> { requireLease(); return write(requests, new HttpPut(uri(path, Map.of())), body, token, token); }); }
+
+/** For a transaction that fails by itself once another process leads, and so needs no Lease. */
+public Reply putFenced(String path, byte[] body) throws ConsulFailure {
+Token token = operatorToken();
+return write(requests, new HttpPut(uri(path, Map.of())), body, token, token); }
 
     /** @param secret what no message may repeat */
     Reply post(String path, byte[] body, Token token, Token secret) throws ConsulFailure {
-        return write(logins, new HttpPost(uri(path, Map.of())), body, token, secret);
+        requireLease(); return write(logins, new HttpPost(uri(path, Map.of())), body, token, secret);
     }
 
     /**
@@ -204,12 +208,12 @@ public final class ConsulClient implements AutoCloseable {
         return send("read", requests, new HttpGet(uri(path, query)), token, token, ConsulClient::replyOf);
     }
 
-    private Reply write(
+    private void requireLease() throws ConsulFailure { if (!mayWrite.getAsBoolean()) { throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease"); } }
+
+private Reply write(
             Connections.Pool pool, HttpEntityEnclosingRequestBase request, byte[] body, Token token, Token secret)
             throws ConsulFailure {
-        if (!mayWrite.getAsBoolean()) {
-            throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease");
-        }
+        
         request.setEntity(new ByteArrayEntity(body, ContentType.APPLICATION_JSON));
         return send("write", pool, request, token, secret, ConsulClient::replyOf);
     }

@@ -43,7 +43,13 @@ public interface Location {
     /** Applies changes to distinct instances, in order. It gives no outcome for those that follow an outage. */
     List<Outcome> write(List<? extends Change> changes, Token token);
 
-    /** Whether the changes under one token can share a request. */
+    /**
+ * Writes under the operator's token, without the Lease. It fails unless the first node is still as in that reading.
+ * Only a location that has transactions can do this.
+ */
+default List<Outcome> writeFenced(List<Change.SetHealth> changes, FirstNode fence) { throw new UnsupportedOperationException(); }
+
+/** Whether the changes under one token can share a request. */
     default boolean hasTransactions() {
         return false;
     }

@@ -20,7 +20,10 @@ public interface Registry {
 
     boolean mayReadEveryService() throws ConsulFailure;
 
-    /** Removes what the mode itself put into Consul, unless something is still registered there. */
+    /** It works in every mode, since any install may guard another. */
+NodeRecords records();
+
+/** Removes what the mode itself put into Consul, unless something is still registered there. */
     default void retire() throws ConsulFailure {}
 
     /** Tells the name of a location whenever Consul itself may have changed a check there, or stops answering. */

@@ -1,5 +1,7 @@
 package dev.allocsync.model;
 
+import com.google.common.base.CharMatcher;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
@@ -7,14 +9,16 @@ import com.google.common.base.Throwables;
 
 /** Users' and servers' text, made fit for a message. */
 public final class Text {
-    private Text() {}
+    private static final CharMatcher CONTROLS = CharMatcher.inRange('\0', '\u001f').or(CharMatcher.is('\u007f'));
+
+private Text() {}
 
     public static String quote(String text) {
         return '"' + oneLine(cut(text, 100)) + '"';
     }
 
     public static String oneLine(String text) {
-        return text.replaceAll("\\p{Cntrl}+", " ");
+        return CONTROLS.collapseFrom(text, ' ');
     }
 
     /** At most that many bytes of UTF-8, ending in dots if anything was cut. */

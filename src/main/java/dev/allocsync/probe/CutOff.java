@@ -129,8 +129,12 @@ final class CutOff<C> {
         return confirmed;
     }
 
-    /** From now until something answers, silence counts at once. Does nothing unless cut off. */
-    void countSilence() {
+    boolean hasHeardAnswer() { return lastAnswer != NOT_SILENT; }
+
+/** From now until something answers, silence counts at once. Does nothing unless cut off. */
+    
+
+void countSilence() {
         if (isCutOff()) {
             state = State.TARGETS_GONE;
         }

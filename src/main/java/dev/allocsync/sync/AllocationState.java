@@ -31,7 +31,10 @@ final class AllocationState {
     Cause cause = Cause.DRIFT;
     Activity activity = Activity.IDLE;
 
-    /** Where its new instances go, and how many places it has taken there. */
+    /** When a read last found an entry of it that the cache lacked. The cache may then be wrong about its others too. */
+long surprisedAt;
+
+/** Where its new instances go, and how many places it has taken there. */
     @Nullable
     LocationState target;
 

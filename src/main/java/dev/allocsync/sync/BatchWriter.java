@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.consul.FirstNode;
+
 import com.google.common.collect.LinkedListMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
@@ -44,6 +46,14 @@ final class BatchWriter {
     }
 
     SyncMachine.Input write() throws ConsulFailure {
+FirstNode fence = request.fence();
+if (fence == null) { writeEach(); } else {
+List<Change.SetHealth> changes = Lists.transform(request.items(), item -> (Change.SetHealth) item.change());
+outcomes.addAll(registry.at(request.location()).writeFenced(changes, fence)); }
+return machine -> machine.writes().written(request, outcomes, ended);
+}
+
+private void writeEach() throws ConsulFailure {
         ListMultimap<Token, Change> byOwnToken = LinkedListMultimap.create();
         List<Change> forOperator = new ArrayList<>();
         Map<Change, Token> fallbacks = new IdentityHashMap<>();
@@ -78,7 +88,6 @@ final class BatchWriter {
             }
         }
         denied.asMap().forEach((token, changes) -> writeAs(token, List.copyOf(changes), false));
-        return machine -> machine.writes().written(request, outcomes, ended);
     }
 
     /** An entry that another token wrote may have a name that this one may not touch. */

@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import static java.util.Comparator.comparing;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
@@ -84,7 +86,7 @@ final class EntryCache {
     }
 
     /** Takes a read of the whole location, but for the entries that were written meanwhile. */
-    void replace(LocationState location, List<Entry> read, Set<String> overtaken) {
+    void replace(LocationState location, List<Entry> read, Set<String> overtaken, long now) {
         Set<String> gone = new HashSet<>(location.entries.keySet());
         for (Entry entry : read) {
             gone.remove(entry.id());
@@ -94,9 +96,7 @@ final class EntryCache {
                 boolean isShared = known != null && known.definition().equals(entry.definition());
                 put(
                         location,
-                        isShared ? entry.withDefinition(requireNonNull(known).definition()) : entry);
-            }
-        }
+                        isShared ? entry.withDefinition(requireNonNull(known).definition()) : entry); if (known == null) { Optional.ofNullable(markedOn(entry)).ifPresent(allocation -> allocation.surprisedAt = now); } } }
         gone.removeAll(overtaken);
         for (String id : gone) {
             // What was deleted behind our back returns to where it was.

@@ -27,7 +27,10 @@ final class LocationState {
     /** Those whose last write here has an unknown outcome. */
     final Set<AllocationState> inDoubt = new LinkedHashSet<>();
 
-    Phase phase;
+    /** Those that remove nothing until this location has been read again. */
+final Set<AllocationState> awaitingRead = new LinkedHashSet<>();
+
+Phase phase;
     int reserved;
 
     int editWrites;
@@ -50,7 +53,8 @@ final class LocationState {
 
     long readAt = Step.NEVER;
 
-    long healthReadAt = Step.NEVER;
+    long lastReadStart;
+long healthReadAt = Step.NEVER;
 
     /** Reads leave Consul some rest: none starts before this. */
     long restUntil;

@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import java.util.Objects;
+import dev.allocsync.model.Problem;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -34,7 +37,11 @@ final class Locations {
     private final Set<LocationState> failing = new LinkedHashSet<>();
     private @Nullable Layout layout;
     private @Nullable ConsulFailure surveyFailure;
-    private @Nullable LocationState filling;
+    
+/** Why this install may not use its locations, if it may not. */
+private @Nullable Problem obstacle;
+
+private @Nullable LocationState filling;
 
     /** How often in a row Consul has denied a new location. */
     private int refusals;
@@ -68,26 +75,29 @@ final class Locations {
     }
 
     boolean hasOutage() {
-        return surveyFailure != null || !failing.isEmpty();
+        return isDown() || !failing.isEmpty();
     }
 
-    /** While this holds, Consul as a whole is away. */
-    boolean isSurveyFailing() {
-        return surveyFailure != null;
-    }
+    /** Whether Consul as a whole is away, or closed to this install. */
+boolean isDown() { return surveyFailure != null || obstacle != null; }
+
+boolean isSurveyFailing() { return surveyFailure != null; }
+
+/** Returns whether that is news. */
+boolean setObstacle(@Nullable Problem next) { boolean isNews = !Objects.equals(obstacle, next); obstacle = next; return isNews; }
+
+/** Another process may have written anything anywhere. */
+void distrust() {
+for (LocationState location : all()) { if (location.phase == LocationState.Phase.OPEN) { location.phase = LocationState.Phase.UNREAD; unread.add(location); } } }
 
     /** What keeps the workload from being compared with Consul. It may have entries wherever we have not read yet. */
-    @Nullable
-    ConsulFailure outageFor(WorkloadState workload) {
-        if (surveyFailure != null) {
-            return surveyFailure;
-        }
+    @Nullable Problem outageFor(WorkloadState workload) { if (obstacle != null) { return obstacle; } if (surveyFailure != null) { return surveyFailure.problem(); }
         for (LocationState location : failing) {
             if (location.phase == LocationState.Phase.UNREAD
                     || byNumber.size() == 1
                     || workload.locations.contains(location.name)
                     || (workload.isDeleting() && workload.everAt.contains(location.name))) {
-                return location.outage;
+                return requireNonNull(location.outage).problem();
             }
         }
         return null;

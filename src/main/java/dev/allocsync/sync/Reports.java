@@ -30,9 +30,10 @@ final class Reports {
     private final Locations locations;
     private final Planning planning;
     private final Deletions deletions;
+private final Ownership ownership;
     private final NavigableMap<Long, Set<WorkloadState>> sleeping = new TreeMap<>();
 
-    Reports(Step step, Locations locations, Planning planning, Deletions deletions) {
+    Reports(Step step, Locations locations, Planning planning, Deletions deletions, Ownership ownership) { this.ownership = ownership;
         this.step = step;
         this.locations = locations;
         this.planning = planning;
@@ -59,13 +60,16 @@ final class Reports {
         if (declaration == null || (workload.isOrphan() && workload.allocations.isEmpty())) {
             withdraw(workload);
         } else {
-            ConsulFailure outage = locations.outageFor(workload);
+            Problem outage = locations.outageFor(workload);
             boolean isCompared = outage == null && locations.isComplete();
             if (workload.isDeleting()) {
                 boolean isEmpty = isCompared && workload.pending.isEmpty() && workload.busy == 0;
                 wakeAt = Math.min(wakeAt, deletions.follow(workload, isEmpty));
             }
-            if (isCompared || outage != null) {
+            if (workload.isDeleting() && ownership.isRejected()) {
+// What Consul has under its marks is the other install's.
+emit(workload, new SyncStatus(declaration.version(), List.of(), List.of(), SyncStatus.Progress.DONE, 0, null, "", "", Map.of()));
+} else if (isCompared || outage != null) {
                 publish(workload, declaration, outage);
             }
             wakeAt = Math.min(wakeAt, isCompared ? workload.reportDueAt : Step.NEVER);
@@ -91,7 +95,7 @@ final class Reports {
         }
     }
 
-    private void publish(WorkloadState workload, Declaration declaration, @Nullable ConsulFailure outage) {
+    private void publish(WorkloadState workload, Declaration declaration, @Nullable Problem outage) {
         Stream<Problem> ofAccess = declaration.access() instanceof Access.Withheld withheld && !workload.isDeleting()
                 ? Stream.of(withheld.problem())
                 : Stream.empty();
@@ -101,12 +105,12 @@ final class Reports {
                         workload.tally.problems(),
                         outage == null
                                 ? Stream.concat(workload.backoff.problems(), deletions.doubts(workload))
-                                : Stream.of(outage.problem()))
+                                : Stream.of(outage))
                 .distinct()
                 .sorted(comparing(Problem::reason))
                 .collect(toCollection(ArrayList::new));
         workload.awaitsAll = !problems.isEmpty();
-        boolean isWaiting = problems.removeIf(problem -> problem.reason() == Reason.PROGRESSING);
+        boolean isWaiting = problems.removeIf(problem -> problem.reason() == Reason.PROGRESSING && !problem.equals(outage));
         SyncStatus.Progress progress = progressOf(workload, isWaiting);
         if (problems.isEmpty() && progress != SyncStatus.Progress.DONE) {
             workload.reportDueAt = Math.min(workload.reportDueAt, step.in(WHILE_BUSY));
@@ -133,9 +137,16 @@ final class Reports {
                 tally.allocations(),
                 locations.isComplete() ? tally.counts() : null,
                 outage == null ? tally.failure() : "",
-                outage == null ? tally.doubt(isInvalid && !problems.isEmpty()) : "Consul cannot be read",
+                doubtOf(workload, outage, isInvalid && !problems.isEmpty()),
                 outage == null ? tally.gatesToOpen() : Map.of());
-        if (!status.equals(workload.published)) {
+        emit(workload, status); }
+
+private String doubtOf(WorkloadState workload, @Nullable Problem outage, boolean isInvalid) {
+if (outage != null) { return ownership.isOwner() || outage.reason() == Reason.CONSUL_UNAVAILABLE || outage.reason() == Reason.PERMISSION_DENIED ? "Consul cannot be read" : "this install does not own its catalog node"; }
+return planning.isCutOff() && workload.probes > 0 ? "no probed address answers the operator, which may be cut off; each check keeps its last status" : workload.tally.doubt(isInvalid); }
+
+private void emit(WorkloadState workload, SyncStatus status) {
+if (!status.equals(workload.published)) {
             workload.published = status;
             step.emit(new Effect.Publish(workload.key, status));
         }

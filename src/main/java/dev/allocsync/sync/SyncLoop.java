@@ -1,5 +1,9 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.probe.Reachability;
+import java.util.Set;
+import dev.allocsync.model.Term;
+
 import com.google.common.collect.Queues;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
@@ -58,6 +62,8 @@ public final class SyncLoop {
     private final Consumer<Effect.Readings> restarts;
     private final SyncMetrics metrics;
     private volatile boolean isRunning;
+private volatile boolean mayReleaseLease;
+private volatile long lastStep;
 
     /** @param restarts is called on the loop's thread, so it must not block */
     public SyncLoop(
@@ -74,15 +80,15 @@ public final class SyncLoop {
         this.statuses = statuses;
         this.restarts = restarts;
         machine = new SyncMachine(settings, new SplittableRandom());
-        requests = new Requests(registry);
-        metrics = new SyncMetrics(meters, statuses);
+        requests = new Requests(registry, Reachability::answering);
+        metrics = new SyncMetrics(meters, statuses, settings.peers());
     }
 
     /** @param self what the operator's own service should be */
     public void start(Desired self) {
         declare(Declaration.standalone(SelfService.KEY, self));
         registry.watchHealth(location -> inbox.add(its -> its.healthChanged(location)));
-        isRunning = true;
+        lastStep = Uptime.now(); isRunning = true;
         Daemons.start("sync", this::run);
     }
 
@@ -94,7 +100,22 @@ public final class SyncLoop {
         inbox.add(its -> its.forget(key));
     }
 
-    public void removeOrphans(WorkloadKey key) {
+    public void renewed(Term term) { inbox.add(its -> its.renewed(term)); }
+
+public void setCutOff(boolean isCutOff) { inbox.add(its -> its.setCutOff(isCutOff)); }
+
+/** Waits for the loop's next step. */
+public Set<WorkloadKey> inheritedOrphans() { return ask(SyncMachine::inheritedOrphans); }
+
+public boolean mayReleaseLease() { return mayReleaseLease; }
+
+/** Whether it goes on past the Lease's term, and no successor has stopped it. */
+public boolean writesPastTerm() { InstallStatus status = metrics.install(); return status.isPastTerm() && (status.role() == InstallStatus.Role.OWNER || status.role() == InstallStatus.Role.CONTESTED); }
+
+/** How long ago the loop last took a step, which it does twice a second at least. Zero on a standby. */
+public Duration sinceLastStep() { return Duration.ofNanos(isRunning ? Uptime.now() - lastStep : 0); }
+
+public void removeOrphans(WorkloadKey key) {
         inbox.add(its -> its.removeOrphans(key));
     }
 
@@ -133,7 +154,7 @@ public final class SyncLoop {
             }
             machine.step(Uptime.now(), inputs).forEach(this::carryOut);
             inputs.clear();
-            if (machine.hasStopped()) {
+            lastStep = Uptime.now(); mayReleaseLease = machine.mayReleaseLease(); if (machine.hasStopped()) {
                 stopped.countDown();
             }
         }
@@ -153,7 +174,7 @@ public final class SyncLoop {
                     .thenAccept(addresses -> inbox.add(its -> its.lookedUp(lookUp.host(), addresses))));
         } else if (effect instanceof Effect.Publish publish) {
             statuses.publish(publish.workload(), publish.status());
-        } else if (effect instanceof Effect.Readings readings) {
+        } else if (effect instanceof Effect.PublishInstall publish) { metrics.record(publish.status()); } else if (effect instanceof Effect.Readings readings) {
             restarts.accept(readings);
         } else if (effect instanceof Effect.Measure measure) {
             metrics.record(measure);

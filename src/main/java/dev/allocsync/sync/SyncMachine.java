@@ -1,5 +1,10 @@
 package dev.allocsync.sync;
 
+import com.google.common.primitives.Longs;
+import java.util.Set;
+import dev.allocsync.model.Term;
+import static java.util.stream.Collectors.toSet;
+
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
@@ -26,11 +31,14 @@ public final class SyncMachine {
     private final Locations locations;
     private final WorkQueue queue = new WorkQueue();
     private final Planning planning;
-    private final Resync resync;
+    private final Ownership ownership;
+private final Installs installs;
+private final Resync resync;
     private final Writes writes;
     private final Deletions deletions;
     private final Reports reports;
-    private long nextStep;
+    private long startedAt = Step.NEVER;
+private long nextStep;
     private boolean isStopping;
 
     /** Calls one of the machine's input methods, which may be called only within a step. */
@@ -43,17 +51,19 @@ public final class SyncMachine {
         step = new Step(settings, random);
         locations = new Locations(step);
         planning = new Planning(step, locations, queue);
-        resync = new Resync(step, locations, planning.cache, planning);
-        writes = new Writes(step, locations, queue, planning);
+        ownership = new Ownership(step, planning::isCutOff, this::isHealthCurrent, () -> writes().isIdle());
+installs = new Installs(step, ownership, planning::isCutOff);
+resync = new Resync(step, locations, planning.cache, planning, ownership);
+        writes = new Writes(step, locations, queue, planning, ownership);
         deletions = new Deletions(step, locations);
-        reports = new Reports(step, locations, planning, deletions);
+        reports = new Reports(step, locations, planning, deletions, ownership);
     }
 
     /** @param now nanoseconds, which never go back and are never negative */
     public List<Effect> step(long now, List<Input> inputs) {
-        step.begin(now);
+        step.begin(now); startedAt = Math.min(startedAt, now);
         inputs.forEach(input -> input.applyTo(this));
-        reports.wakeDue();
+        resync.followOwnership(); reports.wakeDue();
         List<WorkloadState> changed = planning.advance();
         if (isStopping) {
             queue.keepOnly(SelfService.KEY);
@@ -61,7 +71,7 @@ public final class SyncMachine {
         writes.advance();
         changed.forEach(reports::report);
         deletions.advance();
-        nextStep = Math.min(resync.advance(), reports.nextWake());
+        nextStep = Longs.min(installs.advance(), resync.advance(), reports.nextWake());
         return step.end();
     }
 
@@ -109,8 +119,12 @@ public final class SyncMachine {
     }
 
     public void operatorTokenChanged() {
-        resync.surveyNow();
-    }
+        resync.surveyNow(); ownership.readSoon(); }
+
+public void renewed(Term term) { ownership.renewed(term); }
+
+/** Whether none of the probed addresses answers, so that the silence of each may be the operator's own. */
+public void setCutOff(boolean isCutOff) { planning.setCutOff(isCutOff); }
 
     /** Starts no more writes, but for the removal of the operator's own service. */
     public void stop() {
@@ -123,7 +137,10 @@ public final class SyncMachine {
         WorkloadState self = planning.workloads.get(SelfService.KEY);
         return isStopping
                 && writes.isIdle()
-                && (self == null || self.pending.isEmpty() || !self.backoff.isEmpty() || locations.hasOutage());
+                && (self == null || self.pending.isEmpty() || !self.backoff.isEmpty() || locations.hasOutage() || ownership.authority() != Ownership.Authority.ALL); }
+
+/** False while a leader before this one might take a clean handover for leave to go on writing. */
+public boolean mayReleaseLease() { return ownership.mayReleaseLease();
     }
 
     /** How many owned entries carry each workload's mark. Empty until every location has been read. */
@@ -137,7 +154,15 @@ public final class SyncMachine {
         return counts;
     }
 
-    /** Whether it is certain that no entry, write or declaration needs the workload's token. */
+    /** The workloads that are not declared, and have entries from before this install took its cluster id over. */
+public Set<WorkloadKey> inheritedOrphans() {
+long takenAt = ownership.takenAt();
+return planning.workloads.values().stream()
+.filter(workload -> takenAt > 0 && workload.declaration == null)
+.filter(workload -> workload.allocations.values().stream().flatMap(allocation -> allocation.marked.stream()).anyMatch(entry -> entry.version() <= takenAt))
+.map(workload -> workload.key).collect(toSet()); }
+
+/** Whether it is certain that no entry, write or declaration needs the workload's token. */
     public boolean isUnused(WorkloadKey key, Token token) {
         WorkloadState workload = planning.workloads.get(key);
         return locations.isComplete()
@@ -147,7 +172,11 @@ public final class SyncMachine {
                 && (workload == null || !workload.access().equals(new Access.Granted(token)));
     }
 
-    Resync resync() {
+    private boolean isHealthCurrent() { return planning.isHealthCurrent(step.now() - startedAt < step.settings.claimTime().toNanos()); }
+
+Installs installs() { return installs; }
+
+Resync resync() {
         return resync;
     }
 

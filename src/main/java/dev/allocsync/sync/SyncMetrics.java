@@ -1,5 +1,10 @@
 package dev.allocsync.sync;
 
+import com.google.common.base.Ascii;
+import java.util.EnumSet;
+import java.util.function.Predicate;
+import io.micrometer.core.instrument.Tags;
+
 import dev.allocsync.model.Health;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
@@ -20,8 +25,9 @@ final class SyncMetrics {
     private final Counter driftRepairs;
     private final Counter orphansRemoved;
     private final Timer changeLatency;
+private volatile InstallStatus install = InstallStatus.STANDBY;
 
-    SyncMetrics(MeterRegistry meters, SyncStatuses statuses) {
+    SyncMetrics(MeterRegistry meters, SyncStatuses statuses, List<String> peers) {
         resyncs = Counter.builder("allocsync.resyncs")
                 .description("Full reads of Consul that succeeded")
                 .register(meters);
@@ -52,7 +58,14 @@ final class SyncMetrics {
                     .tag("health", health.word())
                     .register(meters);
         }
-        for (boolean ready : List.of(true, false)) {
+        flag(meters, "allocsync.lease.expired", "1 while the leader goes on without its Lease, writing health alone", Tags.empty(), InstallStatus::isPastTerm);
+flag(meters, "allocsync.cut.off", "1 while no probed address answers", Tags.empty(), InstallStatus::isCutOff);
+flag(meters, "allocsync.marked.dark", "1 while another install has taken this one's instances out", Tags.empty(), InstallStatus::isMarkedDark);
+for (InstallStatus.Role role : EnumSet.complementOf(EnumSet.of(InstallStatus.Role.UNKNOWN))) {
+flag(meters, "allocsync.ownership", "1 for how the leader stands to its cluster id", Tags.of("state", Ascii.toLowerCase(role.name())), status -> status.role() == role); }
+for (String peer : peers) { for (InstallStatus.Peer state : InstallStatus.Peer.values()) {
+flag(meters, "allocsync.peer", "1 for what the leader knows of a guarded cluster", Tags.of("peer", peer, "state", Ascii.toLowerCase(state.name())), status -> status.peers().get(peer) == state); } }
+for (boolean ready : List.of(true, false)) {
             Gauge.builder(
                             "allocsync.workloads",
                             () -> statuses.ofResources()
@@ -64,7 +77,14 @@ final class SyncMetrics {
         }
     }
 
-    void record(Effect.Measure measure) {
+    private void flag(MeterRegistry meters, String name, String meaning, Tags tags, Predicate<InstallStatus> holds) {
+Gauge.builder(name, () -> holds.test(install) ? 1 : 0).description(meaning).tags(tags).register(meters); }
+
+InstallStatus install() { return install; }
+
+void record(InstallStatus status) { install = status; }
+
+void record(Effect.Measure measure) {
         switch (measure.metric()) {
             case RESYNCS -> {
                 lastSyncSeconds.set(Instant.now().getEpochSecond());

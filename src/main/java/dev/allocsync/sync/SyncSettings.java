@@ -1,6 +1,35 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.Install;
+import java.util.Collections;
+import com.google.common.collect.Comparators;
 import java.time.Duration;
+import dev.allocsync.model.Install;
+import java.util.List;
 
-public record SyncSettings(Install install, Duration interval, Duration requestTimeout) {}
+/**
+ * @param hasNodes whether instances go on catalog nodes of the install's own
+ * @param isElected whether there is a Lease, and so ownership of those nodes
+ * @param probation how long a claim must stand
+ * @param peers the cluster ids of the installs to guard
+ */
+public record SyncSettings(
+        Install install,
+        Duration interval,
+        Duration requestTimeout,
+        boolean hasNodes,
+        boolean isElected,
+        Duration probation,
+        List<String> peers,
+        Duration peerTimeout) {
+    private static final Duration LONGEST_POLL = Duration.ofSeconds(5);
+
+    /** How often a leader looks for questions and claims, and a guard at its peers. */
+    Duration poll() {
+        return Comparators.min(interval, LONGEST_POLL);
+    }
+
+    /** The owner must have time to notice a claim. */
+    Duration claimTime() {
+        return Collections.max(List.of(probation, interval.multipliedBy(2), Duration.ofSeconds(2)));
+    }
+}

@@ -48,6 +48,7 @@ final class WorkloadState {
     boolean isAnnounced;
 
     int entries;
+int probes;
 
     /** Whether allocations that become pending are awaited too: from an edit on, and while there are problems. */
     boolean awaitsAll;

@@ -136,10 +136,8 @@ final class WriteBackoff {
         return next;
     }
 
-    void clear() {
-        byTopic.clear();
-        topics.clear();
-    }
+    /** Forgets every failure, and returns the allocations that waited on one. */
+List<AllocationState> clear() { List<AllocationState> waiting = List.copyOf(topics.keySet()); byTopic.clear(); topics.clear(); return waiting; }
 
     boolean isEmpty() {
         return byTopic.isEmpty();

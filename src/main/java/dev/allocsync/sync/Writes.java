@@ -43,6 +43,7 @@ final class Writes {
     private final Locations locations;
     private final WorkQueue queue;
     private final Planning planning;
+private final Ownership ownership;
 
     /** The marks of the tokens that the writes under way may put on an entry. */
     private final Multiset<String> writers = HashMultiset.create();
@@ -51,7 +52,7 @@ final class Writes {
     private int healthWrites;
     private int turn;
 
-    Writes(Step step, Locations locations, WorkQueue queue, Planning planning) {
+    Writes(Step step, Locations locations, WorkQueue queue, Planning planning, Ownership ownership) { this.ownership = ownership;
         this.step = step;
         this.locations = locations;
         this.queue = queue;
@@ -69,11 +70,12 @@ final class Writes {
     /** Fills each free lane with whatever waits. It never waits to fill a batch. */
     void advance() {
         Layout layout = locations.layout();
-        if (layout == null || locations.isSurveyFailing()) {
+        Ownership.Authority authority = ownership.authority();
+if (layout == null || locations.isDown() || authority == Ownership.Authority.NONE) {
             return;
         }
         // Edits go first, and carry their allocation's health along. So checks that keep flipping starve no edit.
-        boolean sent = true;
+        boolean sent = authority == Ownership.Authority.ALL;
         while (sent && editWrites < 2 * layout.lanes()) {
             Predicate<LocationState> isFree = location -> location.isWritable() && location.editWrites < layout.lanes();
             sent = send(TURNS.get(turn), isFree, layout)
@@ -114,7 +116,7 @@ final class Writes {
         }
         // Failures first, so that a success of the same batch does not end their back-off.
         for (Location.Outcome outcome : outcomes) {
-            if (outcome.failure() != null) {
+            if (outcome.failure() != null) { if (request.fence() != null) { ownership.readSoon(); }
                 failed(
                         location,
                         requireNonNull(owners.get(outcome.change().entry().id())),
@@ -146,7 +148,7 @@ final class Writes {
         Batch batch = new Batch(kind == WorkQueue.Kind.HEALTH, location, layout.batchSize());
         queue.offer(kind, location, batch::add);
         count(location, batch.isHealth, 1);
-        step.emit(new Effect.Write(location.name, batch.items, layout.token()));
+        step.emit(new Effect.Write(location.name, batch.items, layout.token(), ownership.isInTerm() ? null : ownership.firstNode()));
         return true;
     }
 

@@ -1,5 +1,8 @@
 package dev.allocsync.cli.run;
 
+import java.util.Optional;
+import java.util.function.Supplier;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpExchange;
@@ -19,7 +22,8 @@ import org.slf4j.LoggerFactory;
 final class HttpEndpoints {
     private HttpEndpoints() {}
 
-    static void start(InetSocketAddress address, BooleanSupplier isReady, PrometheusMeterRegistry meters) {
+    /** @param hang says what is stuck, if anything is */
+static void start(InetSocketAddress address, Supplier<Optional<String>> hang, BooleanSupplier isReady, PrometheusMeterRegistry meters) {
         // Else a client that stops halfway through its request would hold a thread for good.
         System.setProperty("sun.net.httpserver.maxReqTime", "10");
         try {
@@ -27,7 +31,7 @@ final class HttpEndpoints {
             server.setExecutor(Executors.newCachedThreadPool(Daemons.named("http-%d")));
             server.createContext("/", exchange -> {
                 switch (exchange.getRequestURI().getPath()) {
-                    case "/healthz" -> answer(exchange, 200, "ok\n");
+                    case "/healthz" -> { Optional<String> stuck = hang.get(); answer(exchange, stuck.isEmpty() ? 200 : 503, stuck.orElse("ok") + "\n"); }
                     case "/readyz" -> {
                         boolean ready = isReady.getAsBoolean();
                         answer(exchange, ready ? 200 : 503, ready ? "ok\n" : "the caches are not filled yet\n");

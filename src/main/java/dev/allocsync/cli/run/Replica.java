@@ -1,5 +1,10 @@
 package dev.allocsync.cli.run;
 
+import dev.allocsync.cli.settings.Mode;
+import java.util.Optional;
+import dev.allocsync.model.Term;
+import dev.allocsync.threads.Uptime;
+
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
@@ -45,10 +50,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One running operator. This is the one place where its parts are wired together. */
-final class Replica {
+final class Replica implements Leadership.Listener {
     private static final Logger LOG = LoggerFactory.getLogger(Replica.class);
 
-    private final RunSettings settings;
+    /** A loop that has made no progress for this long is taken for stuck. */
+private static final Duration STUCK = Duration.ofMinutes(1);
+
+private final RunSettings settings;
+private final ConsulClient consul;
+private final ProbeScheduler probes;
     private final String clusterId;
     private final Leadership leadership;
     private final Sources sources;
@@ -67,24 +77,21 @@ final class Replica {
             KubernetesClient kubernetes,
             ConsulClient consul,
             MeterRegistry meters) {
-        this.settings = settings;
+        this.settings = settings; this.consul = consul;
         this.clusterId = clusterId;
         Install install = new Install(clusterId, settings.checkTargets(), settings.features());
         String home = Kubernetes.homeOf(kubernetes, settings.homeNamespace());
-        leadership = settings.leaderElection()
-                ? new Election(
-                        kubernetes, home, clusterId, settings.leaseDuration(), () -> Exit.abort("Lost the lease", null))
+        KubernetesClient once = Kubernetes.withoutRetries(kubernetes);
+leadership = settings.leaderElection() ? new Election(once, home, clusterId, settings.leaseDuration())
                 : Leadership.unopposed();
-        Gauge.builder("allocsync.leader", () -> mayWrite() ? 1 : 0)
-                .description("1 on the replica that writes")
-                .register(meters);
+        
 
         SyncStatuses statuses = new SyncStatuses();
         Events events = new Events(kubernetes);
         workloads = new Workloads(
                 kubernetes, settings.namespaces(), fault -> Exit.abort("Cannot watch the workloads", fault));
         sources = new Sources(kubernetes, settings.namespaces(), workloads::wake);
-        KubernetesClient once = Kubernetes.withoutRetries(kubernetes);
+        
         Scripts scripts = install.features().contains(Feature.EXEC)
                 ? new ExecScripts(once, sources.pods(), leadership::mayWrite)
                 : Scripts.NONE;
@@ -92,15 +99,16 @@ final class Replica {
                 new Evictions(once, new CheckStatuses(consul), install, events, leadership::mayWrite, meters);
         Restarts restarts = new Restarts(workloads, sources.pods(), evictions, InstantSource.system());
         statuses.listen(restarts::statusChanged);
-        sync = new SyncLoop(
-                new SyncSettings(install, settings.syncInterval(), settings.requestTimeout()),
+        probes = new ProbeScheduler(settings.checkTargets(), settings.checkTls(), scripts, meters);
+sync = new SyncLoop(settings.sync(install),
                 settings.mode().open(consul, clusterId, settings.spread(), () -> isNewInstall),
                 consul::operatorToken,
-                new ProbeScheduler(settings.checkTargets(), settings.checkTls(), scripts, meters),
-                statuses,
+                probes, statuses,
                 change -> restarts.observe(change.workload(), change.allocation(), change.readings()),
                 meters);
-        identities = new Identities(
+        probes.watchForCutOff(host -> false, this::cutOffChanged);
+Gauge.builder("allocsync.leader", () -> mayWrite() || sync.writesPastTerm() ? 1 : 0).description("1 on the replica that writes").register(meters);
+identities = new Identities(
                 new IdentitySettings(
                         clusterId, settings.authMethod(), settings.requireIdentity(), settings.syncInterval()),
                 kubernetes,
@@ -148,8 +156,9 @@ final class Replica {
                 settings.consul().address());
     }
 
-    void campaign() {
-        leadership.campaign(() -> {
+    void campaign() { leadership.campaign(this); }
+
+@Override public void startLeading() {
             isNewInstall = workloads.all().noneMatch(workload -> workload.hasFinalizer(ConsulWorkload.FINALIZER));
             sync.start(settings.selfAddress()
                     .map(address -> SelfService.at(
@@ -160,9 +169,28 @@ final class Replica {
             if (settings.features().contains(Feature.ANNOTATIONS)) {
                 annotated.start();
             }
-            sweep.start(settings.probation(), settings.syncInterval());
-        });
-    }
+            sweep.start(settings.probation(), settings.syncInterval()); }
+
+@Override public void renewed(Term term) { sync.renewed(term); }
+
+@Override public boolean canGoOnPastTerm() { return settings.mode() == Mode.CATALOG && consul.keepsIndexes(); }
+
+@Override public void lost() { Exit.abort("Lost the lease", null); }
+
+@Override public void handOver() { Exit.restart("A standby takes over, to see whether it reaches the targets", settings.shutdownWait(), this::stop); }
+
+/** Says what is stuck, if anything is. Neither loop waits for a server, so no outage shows here. */
+Optional<String> hang() {
+if (sync.sinceLastStep().compareTo(STUCK) > 0) { return Optional.of("the sync loop has made no progress for a minute"); }
+return Uptime.now() - probes.lastProgress() > STUCK.toNanos() ? Optional.of("the probe loop has made no progress for a minute") : Optional.empty(); }
+
+private void cutOffChanged() {
+boolean isCutOff = probes.isCutOff();
+if (isCutOff && leadership.tookOffer() && !probes.hasHeardAnswer()) {
+LOG.warn("No probed address answers this replica either, so the targets are taken for gone");
+probes.countSilence(); return; }
+if (isCutOff) { LOG.warn("No probed address answers, so this replica may be cut off. Statuses stay, and the Lease is offered to a standby"); }
+sync.setCutOff(isCutOff); leadership.offer(isCutOff); }
 
     boolean mayWrite() {
         return leadership.mayWrite();
@@ -179,6 +207,6 @@ final class Replica {
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
         }
-        leadership.resign();
+        leadership.resign(sync.mayReleaseLease());
     }
 }

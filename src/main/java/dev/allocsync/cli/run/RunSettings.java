@@ -1,5 +1,10 @@
 package dev.allocsync.cli.run;
 
+import dev.allocsync.model.Install;
+import java.util.List;
+import dev.allocsync.sync.SyncSettings;
+import java.util.List;
+
 import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
@@ -30,7 +35,7 @@ record RunSettings(
         Optional<String> authMethod,
         boolean requireIdentity,
         Duration syncInterval,
-        Duration probation,
+        Duration probation, List<String> peers, Duration peerTimeout,
         Duration shutdownWait,
         Duration requestTimeout,
         boolean leaderElection,
@@ -53,7 +58,7 @@ record RunSettings(
                 settings.authMethod(),
                 settings.isOn(Setting.REQUIRE_IDENTITY),
                 settings.duration(Setting.SYNC_INTERVAL, "100ms", "8760h"),
-                settings.duration(Setting.PROBATION, "0", "8760h"),
+                settings.duration(Setting.PROBATION, "0", "8760h"), settings.peers(), settings.duration(Setting.PEER_TIMEOUT, "1s", "8760h"),
                 settings.duration(Setting.SHUTDOWN_WAIT, "0", "1h"),
                 settings.requestTimeout(),
                 settings.isOn(Setting.LEADER_ELECTION),
@@ -62,7 +67,9 @@ record RunSettings(
                 settings.selfAddress());
     }
 
-    RunSettings watching(Namespaces watched) {
+    SyncSettings sync(Install install) { return new SyncSettings(install, syncInterval, requestTimeout, mode == Mode.CATALOG, leaderElection, probation, peers, peerTimeout); }
+
+RunSettings watching(Namespaces watched) {
         return new RunSettings(
                 consul,
                 mode,
@@ -76,8 +83,7 @@ record RunSettings(
                 checkTls,
                 authMethod,
                 requireIdentity,
-                syncInterval,
-                probation,
+                syncInterval, probation, peers, peerTimeout,
                 shutdownWait,
                 requestTimeout,
                 leaderElection,

@@ -1,5 +1,7 @@
 package dev.allocsync.cli.settings;
 
+import dev.allocsync.consul.catalog.CatalogRecords;
+
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Spread;
@@ -16,7 +18,7 @@ public enum Mode {
     public Registry open(ConsulClient client, String clusterId, Spread spread, BooleanSupplier isNewInstall) {
         return this == CATALOG
                 ? new CatalogRegistry(client, clusterId, spread, isNewInstall)
-                : new AgentRegistry(client, clusterId);
+                : new AgentRegistry(client, clusterId, new CatalogRecords(client));
     }
 
     /** For a command that takes the install as it finds it. */

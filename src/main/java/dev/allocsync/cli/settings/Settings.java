@@ -32,7 +32,10 @@ import picocli.CommandLine.Model.OptionSpec;
 
 /** The settings' values, checked: a flag, else a variable that is not empty, else the default. */
 public final class Settings {
-    private static final String DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
+private static final String CLUSTER_ID = "[a-z0-9-]{1,32}";
+private static final String CLUSTER_ID_FORM = "1 to 32 lower-case letters, digits and hyphens";
+
+    public static final String DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 
     private final CommandSpec command;
 
@@ -50,7 +53,7 @@ public final class Settings {
 
     public Optional<String> clusterId() {
         Optional<String> id =
-                matching(Setting.CLUSTER_ID, "[a-z0-9-]{1,32}", "1 to 32 lower-case letters, digits and hyphens");
+                matching(Setting.CLUSTER_ID, CLUSTER_ID, CLUSTER_ID_FORM);
         if (id.isEmpty() && !namespaces().isAll()) {
             throw new BadSetting(Setting.CLUSTER_ID, "is required when ALLOCSYNC_NAMESPACES is set");
         }
@@ -88,7 +91,12 @@ public final class Settings {
         return matching(Setting.HOME_NAMESPACE, DNS_LABEL, "the name of a namespace");
     }
 
-    public Set<Feature> features() {
+    public List<String> peers() {
+List<String> peers = list(Setting.PEERS).stream().sorted().distinct().toList();
+for (String peer : peers) { if (!peer.matches(CLUSTER_ID)) { throw new BadSetting(Setting.PEERS, Text.quote(peer) + " is not a cluster id: " + CLUSTER_ID_FORM); } }
+return peers; }
+
+public Set<Feature> features() {
         return list(Setting.FEATURES).stream()
                 .map(word -> choice(Setting.FEATURES, word, Feature.class))
                 .collect(toUnmodifiableSet());

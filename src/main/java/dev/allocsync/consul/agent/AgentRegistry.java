@@ -1,5 +1,7 @@
 package dev.allocsync.consul.agent;
 
+import dev.allocsync.consul.NodeRecords;
+
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
@@ -26,8 +28,9 @@ public final class AgentRegistry implements Registry {
     private final ConsulClient client;
     private final AgentNode node;
     private final AgentLocation agent;
+private final NodeRecords records;
 
-    public AgentRegistry(ConsulClient client, String clusterId) {
+    public AgentRegistry(ConsulClient client, String clusterId, NodeRecords records) { this.records = records;
         this.client = client;
         node = new AgentNode(client);
         agent = new AgentLocation(client, clusterId, LOCATION, node);
@@ -60,8 +63,9 @@ public final class AgentRegistry implements Registry {
         return client.mayReadEveryService();
     }
 
-    @Override
-    public void watchHealth(Consumer<String> onChange) {
+    @Override public NodeRecords records() { return records; }
+
+@Override public void watchHealth(Consumer<String> onChange) {
         Daemons.start("health-watch", () -> {
             try {
                 watch(() -> onChange.accept(LOCATION));

@@ -1,5 +1,7 @@
 package dev.allocsync.consul.catalog;
 
+import dev.allocsync.consul.FirstNode;
+
 import com.google.common.collect.Lists;
 import dev.allocsync.consul.CheckJson;
 import dev.allocsync.consul.ConsulClient;
@@ -58,7 +60,7 @@ final class CatalogLocation implements Location {
 
     @Override
     public List<Outcome> write(List<? extends Change> changes, Token token) {
-        Transactions transactions = new Transactions(client, token, revocations);
+        Transactions transactions = new Transactions(client, token, revocations, null);
         for (Change change : changes) {
             if (transactions.metOutage()) {
                 break;
@@ -75,8 +77,12 @@ final class CatalogLocation implements Location {
         return transactions.finish();
     }
 
-    @Override
-    public boolean hasTransactions() {
+    @Override public List<Outcome> writeFenced(List<Change.SetHealth> changes, FirstNode fence) {
+Transactions transactions = new Transactions(client, client.operatorToken(), revocations, fence);
+changes.forEach(change -> transactions.add(EncodedChange.of(change, true)));
+return transactions.finish(); }
+
+@Override public boolean hasTransactions() {
         return true;
     }
 

@@ -1,5 +1,8 @@
 package dev.allocsync.consul.catalog;
 
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Owner;
+
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
@@ -44,7 +47,7 @@ final class CatalogNodes {
     private final String first;
     private final Spread setting;
     private final BooleanSupplier isNewInstall;
-    private Map<String, String> firstMeta = Map.of();
+    
     private @Nullable Extras extras;
     private @Nullable Token mayNotUpdate;
     private @Nullable Token mayNotDelete;
@@ -73,7 +76,22 @@ final class CatalogNodes {
         this.isNewInstall = isNewInstall;
     }
 
-    /** The names of the nodes that the token sees. It writes nothing. */
+    String first() { return first; }
+
+@Nullable NodeJson findFirst() throws ConsulFailure { return list("Node == " + Json.literal(first)).get(first); }
+
+/** Those on the nodes that the token sees. It writes nothing. */
+List<Entry> entries() throws ConsulFailure {
+List<Entry> entries = new ArrayList<>();
+for (String name : visible()) { new NodeCatalog(client, name).entries().ifPresent(entries::addAll); }
+return entries; }
+
+/** What gives the first node an owner, and the rest of its meta too. */
+synchronized Operation owning(@Nullable NodeJson seen, Owner owner) throws ConsulFailure {
+extras = extrasGiven(list());
+return replacing(seen, described(first, owner.writtenInto(seen == null ? Map.of() : seen.metaOrNone()), extras)); }
+
+/** The names of the nodes that the token sees. It writes nothing. */
     List<String> visible() throws ConsulFailure {
         Map<String, NodeJson> found = list();
         if (Extras.recordedOn(found.get(first)) == Extras.USED && !found.containsKey(second())) {
@@ -90,11 +108,7 @@ final class CatalogNodes {
         Map<String, NodeJson> found = list();
         NodeJson own = found.get(first);
         extras = extrasGiven(found);
-        if (own == null) {
-            create(first);
-        } else {
-            firstMeta = own.metaOrNone();
-        }
+        if (own == null) { create(first); }
         for (NodeJson node : found.values()) {
             mend(node);
         }
@@ -115,7 +129,7 @@ final class CatalogNodes {
         Extras after = name.equals(first) ? requireNonNull(extras) : Extras.USED;
         List<Operation> operations = new ArrayList<>();
         if (name.equals(first) || after != extras) {
-            operations.add(Operation.on(Operation.Verb.SET, described(first, firstMeta, after)));
+            operations.add(recording(findFirst(), after));
         }
         if (!name.equals(first)) {
             operations.add(Operation.on(Operation.Verb.SET, described(name, Map.of(), Extras.NONE)));
@@ -152,7 +166,7 @@ final class CatalogNodes {
         Extras after = setting == Spread.FALSE ? Extras.NONE : Extras.ALLOWED;
         NodeJson own = found.get(first);
         if (name.equals(second()) && own != null) {
-            operations.add(Operation.on(Operation.Verb.SET, described(first, own.metaOrNone(), after)));
+            operations.add(recording(own, after));
         }
         TxnAnswer.toAllOf(operations, client);
         extras = name.equals(second()) ? after : extras;
@@ -182,8 +196,8 @@ final class CatalogNodes {
         return isNew && client.allowsByDefault() ? Extras.ALLOWED : recorded;
     }
 
-    /** The instances work without this, so a denial stops nothing. A node that an agent runs is left alone. */
-    private void mend(NodeJson node) throws ConsulFailure {
+    /** The instances work without this, so a failure stops nothing. A node that an agent runs is left alone. */
+private void mend(NodeJson node) {
         Token token = client.operatorToken();
         NodeJson wanted = described(
                 node.node(), node.metaOrNone(), node.node().equals(first) ? requireNonNull(extras) : Extras.NONE);
@@ -193,11 +207,7 @@ final class CatalogNodes {
             return;
         }
         try {
-            TxnAnswer.toAllOf(List.of(Operation.on(Operation.Verb.SET, wanted)), client);
-        } catch (ConsulFailure failure) {
-            if (failure.kind() != ConsulFailure.Kind.DENIED) {
-                throw failure;
-            }
+            TxnAnswer.toAllOf(List.of(replacing(node, wanted)), client); } catch (ConsulFailure failure) { if (failure.kind() != ConsulFailure.Kind.DENIED) { return; }
             mayNotUpdate = token;
             LOG.warn(
                     "Cannot set the meta of the node {}: {}",
@@ -206,7 +216,14 @@ final class CatalogNodes {
         }
     }
 
-    /** It has no address, since every instance has its own, and DNS must never answer with another. */
+    private Operation recording(@Nullable NodeJson seen, Extras record) { return replacing(seen, described(first, seen == null ? Map.of() : seen.metaOrNone(), record)); }
+
+/** Only if the node is still as it was seen, since its meta also says who owns it. */
+private Operation replacing(@Nullable NodeJson seen, NodeJson next) {
+Long version = seen == null ? Long.valueOf(Operation.ABSENT) : client.keepsIndexes() ? seen.modifyIndex() : null;
+return Operation.on(Operation.Verb.SET, new NodeJson(next.node(), null, next.address(), next.meta(), version)); }
+
+/** It has no address, since every instance has its own, and DNS must never answer with another. */
     private NodeJson described(String name, Map<String, String> others, Extras record) {
         Map<String, String> meta = new TreeMap<>(others);
         meta.putAll(Map.of(Marks.CLUSTER, clusterId, Marks.SOURCE, "kubernetes", "synthetic-node", "true"));
@@ -216,7 +233,9 @@ final class CatalogNodes {
 
     /** In the order of their numbers. */
     private Map<String, NodeJson> list() throws ConsulFailure {
-        String filter = "Node matches " + Json.literal("^" + first + "([.][1-9][0-9]{0,5})?$");
+        return list("Node matches " + Json.literal("^" + first + "([.][1-9][0-9]{0,5})?$")); }
+
+private Map<String, NodeJson> list(String filter) throws ConsulFailure {
         Map<String, NodeJson> found =
                 new TreeMap<>(comparingInt(String::length).thenComparing(Comparator.naturalOrder()));
         try {
@@ -236,7 +255,7 @@ final class CatalogNodes {
         return first + ".1";
     }
 
-    private ConsulFailure needingRule(String name, ConsulFailure failure, String policy) {
+    ConsulFailure needingRule(String name, ConsulFailure failure, String policy) {
         return name.equals(first)
                 ? failure.needing("node", first, policy)
                 : failure.needing("node_prefix", first + ".", policy);

@@ -1,5 +1,7 @@
 package dev.allocsync.consul.catalog;
 
+import dev.allocsync.consul.NodeRecords;
+
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
@@ -26,13 +28,14 @@ public final class CatalogRegistry implements Registry {
     private final ConsulClient client;
     private final String clusterId;
     private final CatalogNodes nodes;
+private final NodeRecords records;
     private final Map<String, Location> locations = new ConcurrentHashMap<>();
 
     /** @param isNewInstall whether no workload had our finalizer when this replica began to lead */
     public CatalogRegistry(ConsulClient client, String clusterId, Spread spread, BooleanSupplier isNewInstall) {
         this.client = client;
         this.clusterId = clusterId;
-        nodes = new CatalogNodes(client, clusterId, spread, isNewInstall);
+        nodes = new CatalogNodes(client, clusterId, spread, isNewInstall); records = new CatalogRecords(client, clusterId, nodes);
     }
 
     @Override
@@ -49,12 +52,9 @@ public final class CatalogRegistry implements Registry {
 
     @Override
     public List<Entry> peek() throws ConsulFailure {
-        List<Entry> entries = new ArrayList<>();
-        for (String name : nodes.visible()) {
-            new NodeCatalog(client, name).entries().ifPresent(entries::addAll);
-        }
-        return entries;
-    }
+        return nodes.entries(); }
+
+@Override public NodeRecords records() { return records; }
 
     @Override
     public boolean mayRead(String service) throws ConsulFailure {

@@ -1,5 +1,8 @@
 package dev.allocsync.consul.catalog;
 
+import dev.allocsync.consul.FirstNode;
+import static java.util.Objects.requireNonNull;
+
 import dev.allocsync.consul.CheckJson;
 import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.ServiceJson;
@@ -18,15 +21,9 @@ record Operation(
     static final long ABSENT = 0;
 
     enum Verb {
-        SET,
-        DELETE;
+        GET, SET, DELETE;
 
-        String word(@Nullable Long version) {
-            if (this == SET) {
-                return version == null ? "set" : "cas";
-            }
-            return version == null ? "delete" : "delete-cas";
-        }
+String word(@Nullable Long version) { return switch (this) { case GET -> "get"; case SET -> version == null ? "set" : "cas"; case DELETE -> version == null ? "delete" : "delete-cas"; }; }
     }
 
     record OnService(String verb, String node, ServiceJson service) {}
@@ -38,7 +35,15 @@ record Operation(
         return new Operation(new Subject(verb.word(node.modifyIndex()), node, null), null, null);
     }
 
-    static Operation on(Verb verb, Entry entry, @Nullable Long version) {
+    /** It changes no index and wakes nobody, but fails once someone else has written the node. */
+static Operation fence(FirstNode first) { return on(Verb.SET, requireNonNull(first.node())); }
+
+/** On a check of the node itself. */
+static Operation onNode(Verb verb, String node, Entry.CheckState check, @Nullable Long version) {
+CheckJson json = new CheckJson(node, check.id(), check.name(), check.status().word(), check.output(), null, null, version);
+return new Operation(null, null, new Subject(verb.word(version), null, json)); }
+
+static Operation on(Verb verb, Entry entry, @Nullable Long version) {
         return new Operation(
                 null,
                 new OnService(verb.word(version), entry.location(), ServiceJson.forCatalog(entry, version)),

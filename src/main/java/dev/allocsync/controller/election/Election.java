@@ -1,133 +1,303 @@
 package dev.allocsync.controller.election;
 
-import static java.util.Objects.requireNonNullElse;
-
+import dev.allocsync.threads.Backoff;
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.Comparators;
 import dev.allocsync.threads.Daemons;
-import dev.allocsync.threads.Uptime;
+import java.time.Duration;
+import java.util.concurrent.Future;
+import java.time.Instant;
+import com.google.common.collect.Iterables;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.extended.leaderelection.LeaderCallbacks;
-import io.fabric8.kubernetes.client.extended.leaderelection.LeaderElectionConfigBuilder;
-import io.fabric8.kubernetes.client.extended.leaderelection.resourcelock.LeaderElectionRecord;
-import io.fabric8.kubernetes.client.extended.leaderelection.resourcelock.LeaseLock;
-import java.time.Duration;
-import java.util.Optional;
-import java.util.UUID;
-import java.util.concurrent.Future;
-import org.jspecify.annotations.Nullable;
+import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
+import dev.allocsync.controller.Refusals;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.Set;
+import com.google.common.base.Splitter;
+import java.util.stream.Stream;
+import com.google.common.base.Strings;
+import dev.allocsync.model.Term;
+import java.util.concurrent.TimeUnit;
+import java.util.UUID;
+import dev.allocsync.threads.Uptime;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-/** Leadership by a Lease. It guards the time until which the last renewal lets this replica write. */
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
+import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
+
+/**
+ * Leadership by a Lease. It guards the time until which the last renewal lets this replica write.
+ *
+ * <p>The client's own elector gives up when the API server is away, and tells nothing of the Lease that it took. This
+ * one keeps trying, and stops leading only once it sees that another replica has led.
+ */
 public final class Election implements Leadership {
     private static final Logger LOG = LoggerFactory.getLogger(Election.class);
 
     /** However long the lease, a standby soon sees that it was given up. */
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(1);
 
-    private final KubernetesClient client;
-    private final Duration lease;
-    private final Duration term;
-    private final LeaseLock lock;
-    private final Runnable onLost;
-    private volatile long mayWriteUntil;
-    private volatile boolean resigned;
-    private volatile @Nullable Future<?> campaign;
+    private static final String FORMER_UIDS = "allocsync.dev/former-uids";
+    private static final int MAX_FORMER_UIDS = 8;
 
-    public Election(KubernetesClient client, String namespace, String clusterId, Duration lease, Runnable onLost) {
+    /** Names the leader that would rather have a standby lead. */
+    private static final String OFFERED_BY = "allocsync.dev/offered-by";
+
+    /** Names the standby that has asked for the offered Lease. */
+    private static final String WANTED_BY = "allocsync.dev/wanted-by";
+
+    private final KubernetesClient client;
+    private final String namespace;
+    private final String name;
+    private final Duration duration;
+    private final String identity = requireNonNullElse(System.getenv("HOSTNAME"), "allocsync") + "_" + UUID.randomUUID();
+
+    /** Two, so that the term's end is noticed while a request hangs. */
+    private final ScheduledExecutorService threads = Daemons.pool("election", 2);
+
+    private volatile @Nullable Term term;
+    private volatile boolean hasResigned;
+    private volatile boolean isOffered;
+    private volatile boolean tookOffer;
+    private boolean isPastTerm;
+
+    // Guarded by this.
+    private @Nullable Lease known;
+    private boolean wasReleased;
+    private boolean isHandingOver;
+    private int failures;
+
+    /** @param client must not retry, so that a renewal is never older than it seems */
+    public Election(KubernetesClient client, String namespace, String clusterId, Duration duration) {
         this.client = client;
-        this.lease = lease;
-        this.term = lease.multipliedBy(2).dividedBy(3);
-        this.onLost = onLost;
-        String identity = requireNonNullElse(System.getenv("HOSTNAME"), "allocsync") + "_" + UUID.randomUUID();
-        this.lock = new TimedLock(namespace, CharMatcher.is('-').trimTrailingFrom("allocsync-" + clusterId), identity);
+        this.namespace = namespace;
+        this.name = nameOf(clusterId);
+        this.duration = duration;
+    }
+
+    public static String nameOf(String clusterId) {
+        return CharMatcher.is('-').trimTrailingFrom("allocsync-" + clusterId);
+    }
+
+    /** The UIDs by which a Lease's install has been known, the present one first. */
+    public static List<String> uidsOf(Lease lease) {
+        return Stream.concat(Stream.of(lease.getMetadata().getUid()), Splitter.on(',').omitEmptyStrings().splitToStream(noteOn(lease, FORMER_UIDS)))
+                .toList();
+    }
+
+    public static boolean isHeld(Lease lease) {
+        return !holderOf(lease).isEmpty() && !hasExpired(lease);
     }
 
     @Override
-    public void campaign(Runnable onLeading) {
-        campaign = client.leaderElector()
-                .withConfig(new LeaderElectionConfigBuilder()
-                        .withName("allocsync")
-                        .withLock(lock)
-                        .withLeaseDuration(lease)
-                        .withRenewDeadline(term)
-                        .withRetryPeriod(Comparators.min(lease.dividedBy(10), LONGEST_RETRY))
-                        .withReleaseOnCancel()
-                        .withLeaderCallbacks(new LeaderCallbacks(
-                                onLeading, this::stoppedLeading, leader -> LOG.info("The leader is {}", leader)))
-                        .build())
-                .build()
-                .start();
+    public void campaign(Listener listener) {
+        long period = Comparators.min(duration.dividedBy(10), LONGEST_RETRY).toMillis();
+        Future<?> unusedRounds = threads.scheduleWithFixedDelay(() -> round(listener), 0, period, TimeUnit.MILLISECONDS);
+        Future<?> unusedWatch = threads.scheduleWithFixedDelay(() -> watchTerm(listener), period, period, TimeUnit.MILLISECONDS);
     }
 
     /** It goes by the clock, so that a process that was paused does not write before it learns that it was replaced. */
     @Override
     public boolean mayWrite() {
-        return !resigned && Uptime.now() < mayWriteUntil;
+        Term held = term;
+        return !hasResigned && held != null && Uptime.now() < held.end();
     }
 
     @Override
-    public void resign() {
-        resigned = true;
-        Optional.ofNullable(campaign).ifPresent(running -> running.cancel(true));
+    public void offer(boolean offered) {
+        isOffered = offered;
     }
 
-    private void stoppedLeading() {
-        if (!resigned) {
-            resigned = true;
-            onLost.run();
+    @Override
+    public boolean tookOffer() {
+        return tookOffer;
+    }
+
+    @Override
+    public void resign(boolean release) {
+        hasResigned = true;
+        if (release && term != null) {
+            release();
         }
     }
 
-    /** After any other fault Fabric8 ends a standby's campaign, and leaves its future open. */
-    private static void exitUnlessRetried(Throwable fault) {
-        if (!(fault instanceof KubernetesClientException)) {
-            Daemons.fatal(fault);
+    private synchronized void round(Listener listener) {
+        try {
+            if (!hasResigned && term == null) {
+                tryToLead(listener);
+            } else if (!hasResigned) {
+                renew(listener);
+            }
+            failures = 0;
+        } catch (KubernetesClientException failure) {
+            // A conflict means that another replica was quicker.
+            if (failure.getCode() != 409 && Backoff.isWorthLogging(++failures)) {
+                LOG.warn("Cannot reach the Lease {}: {}", name, Refusals.causeOf(failure));
+            }
         }
     }
 
-    private final class TimedLock extends LeaseLock {
-        TimedLock(String namespace, String name, String identity) {
-            super(namespace, name, identity);
+    private void tryToLead(Listener listener) {
+        Lease found = fetch();
+        if (found == null) {
+            // A leader makes a deleted Lease anew by itself.
+            if (known == null || !isHeld(known)) {
+                wasReleased = known == null || holderOf(known).isEmpty();
+                hold(recreated(), listener);
+            }
+            return;
         }
+        String holder = holderOf(found);
+        if (!holder.isEmpty() && !holder.equals(identity) && (known == null || !holder.equals(holderOf(known)))) {
+            LOG.info("The leader is {}", holder);
+        }
+        known = found;
+        String wantedBy = noteOn(found, WANTED_BY);
+        if (holder.equals(identity)) {
+            // Our last try succeeded, though its answer was lost.
+            hold(found, listener);
+        } else if (hasExpired(found) || (holder.isEmpty() && (wantedBy.isEmpty() || wantedBy.equals(identity)))) {
+            wasReleased = holder.isEmpty();
+            tookOffer = wasReleased && wantedBy.equals(identity);
+            hold(takenOver(found), listener);
+        } else if (!holder.isEmpty() && holder.equals(noteOn(found, OFFERED_BY)) && wantedBy.isEmpty()) {
+            client.resource(found.edit().editMetadata().addToAnnotations(WANTED_BY, identity).endMetadata().build()).update();
+        }
+    }
 
-        @Override
-        public synchronized @Nullable LeaderElectionRecord get(KubernetesClient client) {
-            try {
-                return super.get(client);
-            } catch (RuntimeException | Error fault) {
-                exitUnlessRetried(fault);
-                throw fault;
+    private void renew(Listener listener) {
+        Lease ours = requireNonNull(known);
+        try {
+            hold(ours, listener);
+        } catch (KubernetesClientException failure) {
+            if (failure.getCode() != 409 && failure.getCode() != 404) {
+                throw failure;
+            }
+            Lease found = fetch();
+            if (found == null) {
+                // Past our term a standby may have led meanwhile, so the fence must be raised.
+                wasReleased &= mayWrite();
+                hold(recreated(), listener);
+            } else if (holderOf(found).equals(identity)) {
+                hold(found, listener);
+            } else {
+                hasResigned = true;
+                listener.lost();
             }
         }
+    }
 
-        @Override
-        public synchronized void create(KubernetesClient client, LeaderElectionRecord record) {
-            timed(record, () -> super.create(client, record));
+    /** Writes the Lease as ours from now on. It fails if the Lease has changed since it was read. */
+    private void hold(Lease base, Listener listener) {
+        long start = Uptime.now();
+        Lease next = base.edit()
+                .editOrNewSpec()
+                .withHolderIdentity(identity)
+                .withLeaseDurationSeconds((int) duration.plusMillis(999).toSeconds())
+                .withRenewTime(ZonedDateTime.now(ZoneOffset.UTC))
+                .endSpec()
+                .build();
+        if (isOffered) {
+            next.getMetadata().getAnnotations().put(OFFERED_BY, identity);
+        } else if (!isHandingOver) {
+            next.getMetadata().getAnnotations().keySet().removeAll(Set.of(OFFERED_BY, WANTED_BY));
         }
+        Lease stored = base.getMetadata().getUid() == null ? client.resource(next).create() : client.resource(next).update();
+        known = stored;
+        boolean isFirst = term == null;
+        List<String> uids = uidsOf(stored);
+        Term renewed = new Term(
+                uids.get(0), uids.subList(1, uids.size()), transitionsOf(stored), wasReleased, start + duration.toNanos() * 2 / 3);
+        term = renewed;
+        listener.renewed(renewed);
+        if (isFirst) {
+            LOG.info("The leader is {}", identity);
+            // Not on this thread, which must go on renewing.
+            Daemons.start("lead", listener::startLeading);
+        } else if (!isHandingOver && !noteOn(stored, WANTED_BY).isEmpty()) {
+            isHandingOver = true;
+            Daemons.start("hand-over", listener::handOver);
+        }
+    }
 
-        @Override
-        public synchronized void update(KubernetesClient client, LeaderElectionRecord record) {
-            timed(record, () -> super.update(client, record));
-        }
+    private Lease takenOver(Lease found) {
+        return found.edit()
+                .editOrNewSpec()
+                .withAcquireTime(ZonedDateTime.now(ZoneOffset.UTC))
+                .withLeaseTransitions(transitionsOf(found) + 1)
+                .endSpec()
+                .build();
+    }
 
-        private void timed(LeaderElectionRecord record, Runnable write) {
-            long start = Uptime.now();
-            boolean ours = identity().equals(record.getHolderIdentity());
-            if (!ours) {
-                mayWriteUntil = start;
-            }
-            try {
-                write.run();
-            } catch (RuntimeException | Error fault) {
-                exitUnlessRetried(fault);
-                throw fault;
-            }
-            if (ours) {
-                mayWriteUntil = start + term.toNanos();
-            }
+    private Lease recreated() {
+        LeaseBuilder lease = new LeaseBuilder()
+                .withNewMetadata()
+                .withNamespace(namespace)
+                .withName(name)
+                .endMetadata()
+                .withNewSpec()
+                .withAcquireTime(ZonedDateTime.now(ZoneOffset.UTC))
+                .withLeaseTransitions(0)
+                .endSpec();
+        if (known != null) {
+            lease.editMetadata().addToAnnotations(FORMER_UIDS, String.join(",", Iterables.limit(uidsOf(known), MAX_FORMER_UIDS))).endMetadata();
         }
+        return lease.build();
+    }
+
+    private synchronized void release() {
+        try {
+            Lease found = fetch();
+            if (found != null && holderOf(found).equals(identity)) {
+                client.resource(found.edit().editSpec().withHolderIdentity(null).withRenewTime(ZonedDateTime.now(ZoneOffset.UTC)).endSpec().build())
+                        .update();
+            }
+        } catch (KubernetesClientException failure) {
+            LOG.warn("Cannot release the Lease, so a standby takes over when it runs out: {}", Refusals.causeOf(failure));
+        }
+    }
+
+    private void watchTerm(Listener listener) {
+        boolean isOver = term != null && !hasResigned && !mayWrite();
+        if (isOver && !listener.canGoOnPastTerm()) {
+            hasResigned = true;
+            listener.lost();
+        } else if (isOver && !isPastTerm) {
+            LOG.warn("The Lease could not be renewed in time. Until it can, only the status of checks is written");
+        } else if (!isOver && isPastTerm && !hasResigned) {
+            LOG.info("The Lease is renewed, so everything is written again");
+        }
+        isPastTerm = isOver;
+    }
+
+    private @Nullable Lease fetch() {
+        return client.leases().inNamespace(namespace).withName(name).get();
+    }
+
+    private static boolean hasExpired(Lease lease) {
+        LeaseSpec spec = lease.getSpec();
+        return spec == null
+                || spec.getRenewTime() == null
+                || spec.getRenewTime().plusSeconds(requireNonNullElse(spec.getLeaseDurationSeconds(), 0)).toInstant().isBefore(Instant.now());
+    }
+
+    private static String holderOf(Lease lease) {
+        return lease.getSpec() == null ? "" : Strings.nullToEmpty(lease.getSpec().getHolderIdentity());
+    }
+
+    private static int transitionsOf(Lease lease) {
+        return lease.getSpec() == null ? 0 : requireNonNullElse(lease.getSpec().getLeaseTransitions(), 0);
+    }
+
+    private static String noteOn(Lease lease, String annotation) {
+        return lease.getMetadata().getAnnotations().getOrDefault(annotation, "");
     }
 }

@@ -1,26 +1,51 @@
 package dev.allocsync.controller.election;
 
 import java.util.concurrent.atomic.AtomicBoolean;
+import dev.allocsync.model.Term;
 
 /** Whether this replica is the one that writes. */
 public interface Leadership {
-    /** Runs the callback, on any thread, if and when this replica comes to lead. */
-    void campaign(Runnable onLeading);
+    /** What a leader hears. The calls come in order, and must not block for long. */
+    interface Listener {
+        void startLeading();
+
+        /** Comes before {@link #startLeading} too. */
+        void renewed(Term term);
+
+        /** Whether it can do something useful, and safe, once its term has run out. */
+        boolean canGoOnPastTerm();
+
+        /** It must end the process at once. */
+        void lost();
+
+        /** A standby wants the Lease that was offered. It should stop, and resign. */
+        void handOver();
+    }
+
+    void campaign(Listener listener);
 
     /** Turns false before any other replica can take over. */
     boolean mayWrite();
 
-    /** Stops writing, and lets another replica take over at once. */
-    void resign();
+    /** Offers the Lease to a standby, or withdraws the offer. It leads on until one asks for it. */
+    default void offer(boolean isOffered) {}
+
+    /** Whether the last leader handed the Lease to this replica because it could reach none of its targets. */
+    default boolean tookOffer() {
+        return false;
+    }
+
+    /** @param release whether another replica may take over at once, or only when the term has run out */
+    void resign(boolean release);
 
     /** For an install of one replica. */
     static Leadership unopposed() {
         AtomicBoolean leading = new AtomicBoolean();
         return new Leadership() {
             @Override
-            public void campaign(Runnable onLeading) {
+            public void campaign(Listener listener) {
                 leading.set(true);
-                onLeading.run();
+                listener.startLeading();
             }
 
             @Override
@@ -29,7 +54,7 @@ public interface Leadership {
             }
 
             @Override
-            public void resign() {
+            public void resign(boolean release) {
                 leading.set(false);
             }
         };

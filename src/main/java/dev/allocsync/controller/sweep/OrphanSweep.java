@@ -129,6 +129,8 @@ public final class OrphanSweep {
         }
         int doomed = sum(absent);
         braked.retainAll(absent.keySet());
+// A rebuilt cluster may not have all its workloads back yet.
+braked.addAll(Sets.intersection(sync.inheritedOrphans(), absent.keySet()));
         if (doomed > BRAKE && doomed * 2L > sum(counts)) {
             braked.addAll(absent.keySet());
         }
@@ -136,7 +138,7 @@ public final class OrphanSweep {
         int holding = unwatched + doomed - sum(absent);
         if (held.getAndSet(holding) != holding && holding > 0) {
             LOG.warn(
-                    "Keeping {} orphans: {} of namespaces that are not watched, and {} that are too many to remove unasked."
+                    "Keeping {} orphans: {} of namespaces that are not watched, and {} that are too many to remove unasked, or were a former owner's."
                             + " If their workloads are gone for good, run: allocsync purge --orphans",
                     holding,
                     unwatched,

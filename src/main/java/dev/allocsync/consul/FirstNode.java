@@ -1,0 +1,39 @@
+package dev.allocsync.consul;
+
+import dev.allocsync.model.Entry;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.allocsync.model.Owner;
+
+/**
+ * An install's first catalog node apart from its instances. Installs tell each other things through its meta and its
+ * own checks.
+ *
+ * @param node null if the token sees none
+ * @param checks those of the node itself, by ID
+ * @param canFence whether a write can be made to depend on the node's version
+ */
+public record FirstNode(@Nullable NodeJson node, Map<String, Entry.CheckState> checks, boolean canFence) {
+    /** A passing check that asks the owner for its cluster id. The claimant's Lease follows. */
+    public static final String CLAIM = "allocsync-claim.";
+
+    /** A passing check that asks whether the install is alive. The guard's cluster id follows. */
+    public static final String QUESTION = "allocsync-question.";
+
+    /** A critical check, on every node, that takes a dark cluster's instances out. The guard's cluster id follows. */
+    public static final String DARK = "allocsync-dark.";
+
+    public @Nullable Owner owner() {
+        return node == null ? null : Owner.in(node.metaOrNone());
+    }
+
+    /** The check that Consul keeps for an agent of that name. */
+    public Entry.@Nullable CheckState agentCheck() {
+        return checks.get("serfHealth");
+    }
+
+    public List<String> idsOf(String kind) {
+        return checks.keySet().stream().filter(id -> id.startsWith(kind)).sorted().toList();
+    }
+}

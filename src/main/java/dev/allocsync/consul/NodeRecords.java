@@ -1,0 +1,49 @@
+package dev.allocsync.consul;
+
+import dev.allocsync.model.Entry;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.allocsync.model.Owner;
+
+/** Reads and writes what installs record on their catalog nodes, their own and their peers'. Safe on any thread. */
+public interface NodeRecords {
+    /**
+     * A change to an install's nodes. It is done in one transaction on each node.
+     *
+     * @param fence it fails unless the first node is still as in this reading. That makes it safe without the Lease
+     * @param owner becomes the first node's, which is created if need be
+     * @param onlyIf it fails unless the first node still has this check, unchanged
+     * @param onEveryNode whether the checks are set and removed on the extra nodes too
+     */
+    record Update(
+            @Nullable FirstNode fence,
+            @Nullable Owner owner,
+            Entry.@Nullable CheckState onlyIf,
+            List<Entry.CheckState> set,
+            List<String> remove,
+            boolean onEveryNode) {
+
+        public static Update setOwner(FirstNode seen, Owner owner, List<String> claims) {
+            return new Update(seen, owner, null, List.of(), claims, false);
+        }
+
+        public static Update add(Entry.CheckState check) {
+            return new Update(null, null, null, List.of(check), List.of(), false);
+        }
+
+        public static Update addEverywhere(Entry.CheckState check, Entry.CheckState onlyIf) {
+            return new Update(null, null, onlyIf, List.of(check), List.of(), true);
+        }
+
+        public static Update remove(List<String> ids, @Nullable FirstNode fence) {
+            return new Update(fence, null, null, List.of(), ids, ids.stream().anyMatch(id -> id.startsWith(FirstNode.DARK)));
+        }
+    }
+
+    FirstNode read(String clusterId) throws ConsulFailure;
+
+    void update(String clusterId, Update update) throws ConsulFailure;
+
+    /** The entries on all of that install's catalog nodes. */
+    List<Entry> entriesOf(String clusterId) throws ConsulFailure;
+}

@@ -1,0 +1,91 @@
+package dev.allocsync.consul.catalog;
+
+import java.util.ArrayList;
+import dev.allocsync.consul.CheckJson;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Entry;
+import dev.allocsync.consul.FirstNode;
+import dev.allocsync.model.Health;
+import java.util.List;
+import com.google.common.collect.Lists;
+import java.util.Map;
+import dev.allocsync.consul.NodeJson;
+import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.consul.Spread;
+import com.fasterxml.jackson.core.type.TypeReference;
+import static java.util.stream.Collectors.toMap;
+
+/** Keeps the records in node meta and node checks, for which write on the node is right enough. */
+public final class CatalogRecords implements NodeRecords {
+    private final ConsulClient client;
+    private final Map<String, CatalogNodes> installs = new ConcurrentHashMap<>();
+
+    public CatalogRecords(ConsulClient client) {
+        this.client = client;
+    }
+
+    CatalogRecords(ConsulClient client, String clusterId, CatalogNodes own) {
+        this(client);
+        installs.put(clusterId, own);
+    }
+
+    @Override
+    public FirstNode read(String clusterId) throws ConsulFailure {
+        CatalogNodes nodes = nodesOf(clusterId);
+        NodeJson node = nodes.findFirst();
+        List<CheckJson> checks = node == null
+                ? List.of()
+                : client.list(
+                                "/v1/health/node/" + ConsulClient.segment(node.node()),
+                                Map.of("consistent", "", "filter", "ServiceID == \"\""),
+                                new TypeReference<List<CheckJson>>() {})
+                        .orElse(List.of());
+        return new FirstNode(node, checks.stream().collect(toMap(CheckJson::checkId, CheckJson::toState)), client.keepsIndexes());
+    }
+
+    @Override
+    public void update(String clusterId, Update update) throws ConsulFailure {
+        CatalogNodes nodes = nodesOf(clusterId);
+        List<String> names = update.onEveryNode() ? nodes.visible() : List.of(nodes.first());
+        // The first node is marked first and cleared last, so that it alone tells whether any node may be marked.
+        for (String name : update.set().isEmpty() ? Lists.reverse(names) : names) {
+            try {
+                send(nodes, name, update);
+            } catch (ConsulFailure failure) {
+                throw nodes.needingRule(name, failure, "write");
+            }
+        }
+    }
+
+    @Override
+    public List<Entry> entriesOf(String clusterId) throws ConsulFailure {
+        return nodesOf(clusterId).entries();
+    }
+
+    private void send(CatalogNodes nodes, String name, Update update) throws ConsulFailure {
+        FirstNode fence = update.fence();
+        List<Operation> operations = new ArrayList<>();
+        if (fence != null && update.owner() != null) {
+            operations.add(nodes.owning(fence.node(), update.owner()));
+        } else if (fence != null && fence.canFence()) {
+            operations.add(Operation.fence(fence));
+        }
+        Entry.CheckState condition = update.onlyIf();
+        if (condition != null) {
+            operations.add(client.keepsIndexes()
+                    ? Operation.onNode(Operation.Verb.SET, nodes.first(), condition, condition.version())
+                    : Operation.onNode(Operation.Verb.GET, nodes.first(), condition, null));
+        }
+        update.set().forEach(check -> operations.add(Operation.onNode(Operation.Verb.SET, name, check, null)));
+        for (String id : update.remove()) {
+            operations.add(Operation.onNode(Operation.Verb.DELETE, name, new Entry.CheckState(id, "", Health.PASSING, ""), null));
+        }
+        TxnAnswer.toAllOf(operations, client, fence != null && fence.canFence());
+    }
+
+    private CatalogNodes nodesOf(String clusterId) {
+        return installs.computeIfAbsent(clusterId, peer -> new CatalogNodes(client, peer, Spread.AUTO, () -> false));
+    }
+}

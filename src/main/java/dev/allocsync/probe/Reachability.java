@@ -1,0 +1,94 @@
+package dev.allocsync.probe;
+
+import java.util.ArrayList;
+import com.google.common.io.Closer;
+import java.time.Duration;
+import java.io.IOException;
+import com.google.common.net.InetAddresses;
+import java.net.InetSocketAddress;
+import java.util.List;
+import com.google.common.collect.Lists;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+import dev.allocsync.model.Target;
+import java.util.concurrent.TimeUnit;
+import java.nio.channels.UnsupportedAddressTypeException;
+import dev.allocsync.threads.Uptime;
+import java.nio.channels.Selector;
+
+import java.util.ArrayList;
+import com.google.common.io.Closer;
+import java.time.Duration;
+import java.io.IOException;
+import com.google.common.net.InetAddresses;
+import java.net.InetSocketAddress;
+import java.util.List;
+import com.google.common.collect.Lists;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+import dev.allocsync.model.Target;
+import java.util.concurrent.TimeUnit;
+import java.nio.channels.UnsupportedAddressTypeException;
+import dev.allocsync.threads.Uptime;
+
+/** Finds out whether any of many addresses accepts a TCP connection. It is no check, so it has no status and no schedule. */
+public final class Reachability {
+    private static final int AT_ONCE = 512;
+
+    private Reachability() {}
+
+    /**
+     * Blocks, and returns the targets that completed a connection among the first batch in which any did.
+     *
+     * @param targets each with an IP address
+     */
+    public static List<Target> answering(List<Target> targets, Duration timeout) throws IOException {
+        for (List<Target> batch : Lists.partition(targets, AT_ONCE)) {
+            List<Target> answering = answeringOf(batch, timeout);
+            if (!answering.isEmpty()) {
+                return answering;
+            }
+        }
+        return List.of();
+    }
+
+    private static List<Target> answeringOf(List<Target> batch, Duration timeout) throws IOException {
+        List<Target> answering = new ArrayList<>();
+        try (Closer closer = Closer.create()) {
+            Selector selector = closer.register(Selector.open());
+            int waiting = 0;
+            for (Target target : batch) {
+                SocketChannel channel = closer.register(SocketChannel.open());
+                channel.configureBlocking(false);
+                try {
+                    if (channel.connect(new InetSocketAddress(InetAddresses.forString(target.host()), target.port()))) {
+                        answering.add(target);
+                    } else {
+                        channel.register(selector, SelectionKey.OP_CONNECT, target);
+                        waiting++;
+                    }
+                } catch (IOException | UnsupportedAddressTypeException unreachable) {
+                    // That is no answer.
+                }
+            }
+            long end = Uptime.now() + timeout.toNanos();
+            // The last look comes after the time is up, so that a delay of our own counts against no target.
+            for (long left = 1; waiting > 0 && left > 0; ) {
+                left = answering.isEmpty() ? TimeUnit.NANOSECONDS.toMillis(end - Uptime.now()) : 0;
+                waiting -= selector.select(key -> finish(key, answering), Math.max(1, left));
+            }
+        }
+        return answering;
+    }
+
+    private static void finish(SelectionKey key, List<Target> answering) {
+        try {
+            if (((SocketChannel) key.channel()).finishConnect()) {
+                answering.add((Target) key.attachment());
+            }
+        } catch (IOException refused) {
+            // That is no answer either: a host that has taken the address over may refuse.
+        }
+        key.cancel();
+    }
+}

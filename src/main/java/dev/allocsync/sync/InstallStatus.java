@@ -1,0 +1,35 @@
+package dev.allocsync.sync;
+
+import java.util.Map;
+
+/**
+ * The states of the install as a whole, for the metrics.
+ *
+ * @param isPastTerm whether the leader goes on without its Lease, writing health alone
+ * @param isMarkedDark whether a guard has taken its instances out
+ */
+public record InstallStatus(Role role, boolean isPastTerm, boolean isCutOff, boolean isMarkedDark, Map<String, Peer> peers)
+        {
+    static final InstallStatus STANDBY = new InstallStatus(Role.UNKNOWN, false, false, false, Map.of());
+
+    /** How the install stands to its cluster id. */
+    public enum Role {
+        UNKNOWN,
+        OWNER,
+        /** It is the owner, and has lately rejected another install's claim. */
+        CONTESTED,
+        CLAIMING,
+        REJECTED,
+        /** A Consul agent has the name of the first node. */
+        AGENT
+    }
+
+    public enum Peer {
+        /** None of its instances has answered yet, so it is not guarded. */
+        UNSEEN,
+        ANSWERING,
+        /** None of its instances answers, but it has not been taken out. */
+        SILENT,
+        DARK
+    }
+}

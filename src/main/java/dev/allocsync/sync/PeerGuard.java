@@ -1,0 +1,244 @@
+package dev.allocsync.sync;
+
+import dev.allocsync.threads.Backoff;
+import java.util.function.BooleanSupplier;
+import dev.allocsync.model.CheckTargets;
+import com.google.common.collect.Comparators;
+import dev.allocsync.consul.ConsulFailure;
+import java.time.Duration;
+import dev.allocsync.model.Entry;
+import dev.allocsync.consul.FirstNode;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Hosts;
+import com.google.common.net.InetAddresses;
+import java.util.stream.IntStream;
+import java.util.List;
+import java.util.Map;
+import dev.allocsync.consul.NodeRecords;
+import org.jspecify.annotations.Nullable;
+import dev.allocsync.resolve.SelfService;
+import java.util.stream.Stream;
+import dev.allocsync.model.Target;
+
+import org.slf4j.event.Level;
+
+/**
+ * Guards another install against its whole cluster going dark. It takes the peer's instances out only when none of
+ * them answers, and the peer's leader has left a question unanswered too. It never touches an instance.
+ *
+ * <p>Each round reads the peer's first node and tries a sample. Only if that is silent does it go further.
+ */
+final class PeerGuard {
+    private static final int SAMPLE = 5;
+
+    /** How many it tries when the sample is silent, a different part of the instances each round. */
+    private static final int WIDER_SAMPLE = 64;
+
+    private static final Duration LONGEST_CONNECT = Duration.ofSeconds(2);
+
+    private final Step step;
+    private final String peer;
+    private final BooleanSupplier mayAct;
+    private final Silence silence;
+    private final String questionId;
+    private final String markId;
+
+    private Phase phase = Phase.RESTING;
+    private InstallStatus.Peer state = InstallStatus.Peer.UNSEEN;
+    private FirstNode node = new FirstNode(null, Map.of(), false);
+    private List<Target> instances = List.of();
+    private List<Target> sample = List.of();
+    private int nextInstance;
+    private long dueAt;
+    private long listAgainAt;
+    private boolean isOverdue;
+    private boolean hasAsked;
+    private boolean hasMarked;
+    private boolean hasWarned;
+    private int rebuffs;
+    private long mayAskAt;
+    private int failures;
+
+    private enum Phase {
+        RESTING,
+        READING,
+        TRYING_SAMPLE,
+        TRYING_MORE,
+        TRYING_ALL,
+        UPDATING
+    }
+
+    /** @param mayAct false while this operator is cut off, or may not write */
+    PeerGuard(Step step, String peer, BooleanSupplier mayAct) {
+        this.step = step;
+        this.peer = peer;
+        this.mayAct = mayAct;
+        silence = new Silence(step);
+        questionId = FirstNode.QUESTION + step.cluster();
+        markId = FirstNode.DARK + step.cluster();
+    }
+
+    InstallStatus.Peer state() {
+        return state;
+    }
+
+    /** Starts a round if one is due, and returns when the next is. */
+    long advance() {
+        if (!mayAct.getAsBoolean()) {
+            silence.reset();
+            isOverdue = false;
+            return Step.NEVER;
+        }
+        if (phase == Phase.RESTING && step.now() >= dueAt) {
+            phase = Phase.READING;
+            step.emit(new Effect.ReadFirstNode(peer));
+        }
+        return phase == Phase.RESTING ? dueAt : Step.NEVER;
+    }
+
+    void read(FirstNode found) {
+        node = found;
+        boolean isAsked = found.checks().containsKey(questionId);
+        boolean isMarked = found.checks().containsKey(markId);
+        if (hasAsked && !isAsked) {
+            // Its leader lives, so only the network between the clusters is cut.
+            mayAskAt = step.in(step.settings.peerTimeout().multipliedBy(Math.min(++rebuffs, 4)));
+        }
+        hasAsked = isAsked;
+        hasMarked &= isAsked && isMarked;
+        if (!isAsked) {
+            silence.reset();
+        }
+        isOverdue = isAsked && silence.hasLasted(step.settings.peerTimeout(), dueAt) && !hasMarked;
+        // What a former leader of this install left shows that it had seen the peer answer.
+        if (isMarked || isAsked || state == InstallStatus.Peer.DARK) {
+            state = isMarked ? InstallStatus.Peer.DARK : InstallStatus.Peer.SILENT;
+        }
+        connect(Phase.TRYING_SAMPLE, sample);
+    }
+
+    void listed(List<Entry> entries) {
+        CheckTargets allowed = step.settings.install().checkTargets();
+        instances = entries.stream()
+                .filter(entry -> entry.isOwnedBy(peer) && entry.ownHealth() == Health.PASSING && !entry.workload().equals(SelfService.KEY))
+                .map(Entry::definition)
+                .filter(at -> at.port() > 0 && Hosts.isIp(at.address()) && allowed.allows(InetAddresses.forString(at.address())))
+                .map(at -> new Target(at.address(), at.port(), false))
+                .distinct()
+                .toList();
+        listAgainAt = step.in(step.settings.interval());
+        tryMore();
+    }
+
+    /** @param answering some of the targets that completed a connection, if any did */
+    void connected(List<Target> answering) {
+        if (!answering.isEmpty()) {
+            answered(answering);
+        } else if (phase != Phase.TRYING_SAMPLE) {
+            silent();
+        } else if (isOverdue || state == InstallStatus.Peer.ANSWERING || step.now() >= listAgainAt) {
+            // Its Pods may have been replaced.
+            step.emit(new Effect.ListPeer(peer));
+        } else {
+            tryMore();
+        }
+    }
+
+    void updated(NodeRecords.Update update) {
+        if (update.onlyIf() != null) {
+            hasMarked = true;
+            state = InstallStatus.Peer.DARK;
+            step.log(Level.WARN, null, "The cluster " + peer + " is dark: neither its operator nor any instance answers. Its instances no longer pass");
+        } else {
+            hasAsked = !update.set().isEmpty();
+        }
+        // The question counts from the first read that finds it.
+        rest(hasAsked && !hasMarked ? Duration.ZERO : step.settings.poll());
+    }
+
+    void failed(ConsulFailure failure) {
+        int count = failures + 1;
+        silence.reset();
+        rest(step.settings.poll());
+        failures = count;
+        if (Backoff.isWorthLogging(failures) && failure.kind() != ConsulFailure.Kind.OUT_OF_STEP) {
+            step.log(Level.WARN, null, "Cannot guard the cluster " + peer + ": " + failure.getMessage());
+        }
+    }
+
+    private void tryMore() {
+        if (isOverdue) {
+            connect(Phase.TRYING_ALL, instances);
+            return;
+        }
+        int count = Math.min(WIDER_SAMPLE, instances.size());
+        int from = nextInstance % Math.max(1, instances.size());
+        nextInstance = from + count;
+        connect(Phase.TRYING_MORE, IntStream.range(from, nextInstance).mapToObj(i -> instances.get(i % instances.size())).toList());
+    }
+
+    private void answered(List<Target> answering) {
+        if (state == InstallStatus.Peer.UNSEEN || state == InstallStatus.Peer.DARK) {
+            step.log(Level.INFO, null, "The instances of the cluster " + peer + " answer, so it is guarded");
+        }
+        state = InstallStatus.Peer.ANSWERING;
+        sample = answering.subList(0, Math.min(SAMPLE, answering.size()));
+        rebuffs = 0;
+        mayAskAt = 0;
+        List<String> ours = Stream.of(markId, questionId).filter(node.checks()::containsKey).toList();
+        updateOrRest(ours.isEmpty() ? null : NodeRecords.Update.remove(ours, null));
+    }
+
+    private void silent() {
+        Entry.CheckState question = node.checks().get(questionId);
+        NodeRecords.Update update = null;
+        if (state == InstallStatus.Peer.UNSEEN) {
+            warnUnguarded();
+        } else if (question != null && isOverdue && phase == Phase.TRYING_ALL && !instances.isEmpty()) {
+            update = NodeRecords.Update.addEverywhere(
+                    new Entry.CheckState(markId, "The cluster is dark", Health.CRITICAL,
+                            "Neither its allocsync nor any of its instances answers the cluster " + step.cluster()),
+                    question);
+        } else if (question == null && !instances.isEmpty() && step.now() >= mayAskAt) {
+            step.log(Level.WARN, null, "No instance of the cluster " + peer + " answers; asking its operator");
+            update = NodeRecords.Update.add(
+                    new Entry.CheckState(questionId, "The cluster " + step.cluster() + " asks whether this one is alive", Health.PASSING, ""));
+        }
+        state = state == InstallStatus.Peer.ANSWERING ? InstallStatus.Peer.SILENT : state;
+        updateOrRest(update);
+    }
+
+    private void warnUnguarded() {
+        if (!hasWarned) {
+            hasWarned = true;
+            step.log(Level.WARN, null, "The cluster " + peer + " is not guarded until one of its instances answers. "
+                    + (instances.isEmpty()
+                            ? "Consul shows none that passes at an IP address within ALLOCSYNC_CHECK_TARGETS; check ALLOCSYNC_PEERS, and the token's rights on its nodes"
+                            : "None accepts a connection from this operator"));
+        }
+    }
+
+    private void connect(Phase next, List<Target> targets) {
+        phase = next;
+        if (targets.isEmpty()) {
+            connected(List.of());
+        } else {
+            step.emit(new Effect.Connect(peer, targets, Comparators.min(LONGEST_CONNECT, step.settings.peerTimeout().dividedBy(2))));
+        }
+    }
+
+    private void updateOrRest(NodeRecords.@Nullable Update update) {
+        if (update != null && mayAct.getAsBoolean()) {
+            phase = Phase.UPDATING;
+            step.emit(new Effect.UpdateNodes(peer, update));
+        } else {
+            rest(step.settings.poll());
+        }
+    }
+
+    private void rest(Duration time) {
+        phase = Phase.RESTING;
+        failures = 0;
+        dueAt = step.in(time);
+    }
+}

@@ -1,0 +1,77 @@
+package dev.allocsync.sim;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import dev.allocsync.consul.Layout;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import dev.allocsync.consul.Token;
+import java.util.TreeMap;
+import dev.allocsync.model.WorkloadKey;
+
+/** A Kubernetes cluster with one install: its workloads, its Lease, its replicas, and the faults that it has now. */
+final class Cluster {
+    static final long LEASE = Scheduler.millis(3000);
+
+    final String id;
+    final int number;
+    final Map<String, App> apps = new TreeMap<>();
+    final List<Replica> replicas = new ArrayList<>();
+
+    /** The tokens that have not been logged out, with their workloads. */
+    final Map<Token, WorkloadKey> tokens = new LinkedHashMap<>();
+
+    /** The UIDs of the Lease, the present one first. */
+    final List<String> leaseUids = new ArrayList<>();
+
+    /** The clusters whose Pods it cannot reach. */
+    final Set<Cluster> unreachable = new HashSet<>();
+
+    /** The replica that holds the Lease, or held it until it ran out; null if it is released. */
+    @Nullable Replica holder;
+
+    long transitions;
+    long renewedAt;
+
+    /** The latest of the leaders whose writes have landed. */
+    int lastWriter;
+
+    int leaders;
+
+    /** What new replicas start with; null in agent mode. */
+    Layout.@Nullable Policy policy;
+
+    boolean isApiServerUp = true;
+    boolean isDark;
+
+    /** What befalls requests to Consul. */
+    Supplier<Wire.Fate> fates = () -> Wire.Fate.ANSWERED;
+
+    long longestDelay = Scheduler.millis(5);
+    boolean hasWireFault;
+
+    /** When it last had no leader that could answer a question or a claim, and when its Pods were last out of reach. */
+    long lastMute;
+
+    long lastUnreachable;
+
+    Cluster(String id, int number, Layout.@Nullable Policy policy) {
+        this.id = id;
+        this.number = number;
+        this.policy = policy;
+        leaseUids.add("lease-" + number);
+    }
+
+    Optional<Replica> leader() {
+        return Optional.ofNullable(holder).filter(replicas::contains);
+    }
+
+    boolean isListening(String address) {
+        return !isDark && apps.values().stream().flatMap(app -> app.pods.values().stream()).anyMatch(pod -> pod.address().equals(address) && pod.isListening());
+    }
+}

@@ -1,0 +1,128 @@
+package dev.allocsync.sim;
+
+import java.util.ArrayList;
+import java.util.function.Consumer;
+import dev.allocsync.model.Entry;
+import dev.allocsync.consul.Layout;
+import java.util.List;
+import java.util.Set;
+
+/** Causes faults at random. Each ends by itself, and several may be under way at once. */
+final class Faults {
+    private final World world;
+    private final Scheduler time;
+
+    Faults(World world) {
+        this.world = world;
+        this.time = world.time;
+    }
+
+    void cause() {
+        Cluster cluster = time.oneOf(world.clusters);
+        List<Runnable> faults = new ArrayList<>(List.of(
+                () -> cluster.leader().ifPresent(Replica::exit),
+                () -> cluster.leader().ifPresent(leader -> restart(cluster, leader)),
+                () -> cluster.leader().ifPresent(leader -> leader.pausedUntil = time.now() + time.between(1000, 8000)),
+                () -> during(6000, on -> cluster.isApiServerUp = !on && !cluster.isDark),
+                () -> cluster.leader().ifPresent(leader -> during(8000, on -> leader.seesApiServer = !on)),
+                () -> cluster.leader().filter(leader -> cluster.policy != null).ifPresent(leader -> during(6000, leader::setCutOff)),
+                () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.REFUSED, Wire.Fate.LOST)), 1),
+                () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.values())), 3),
+                () -> disturb(cluster, Wire.Fate.LATE, 4),
+                () -> disturb(cluster, Wire.Fate.ANSWER_LOST, 3),
+                () -> delay(cluster),
+                () -> remakeLease(cluster),
+                () -> deny(cluster)));
+        if (world.clusters.size() == 1) {
+            faults.addAll(List.of(this::restore, () -> tamper(cluster)));
+        } else {
+            faults.addAll(List.of(
+                    () -> partition(cluster, time.oneOf(world.clusters)),
+                    () -> partition(cluster, time.oneOf(world.clusters)),
+                    () -> during(12_000, on -> world.setDark(cluster, on)),
+                    () -> world.clusters.forEach(each -> disturb(each, Wire.Fate.REFUSED, 1))));
+        }
+        int kind = time.random.nextInt(faults.size());
+        world.note(() -> "FAULT " + kind + " in " + cluster.number);
+        faults.get(kind).run();
+    }
+
+    /** As a change of the setting would, which also moves instances between nodes. */
+    private void restart(Cluster cluster, Replica leader) {
+        if (cluster.policy != null) {
+            cluster.policy = time.oneOf(List.of(Layout.Policy.GATHER, Layout.Policy.FILL, Layout.Policy.BALANCE));
+        }
+        leader.terminate();
+    }
+
+    private void disturb(Cluster cluster, Wire.Fate fate, int oneIn) {
+        during(5000, on -> {
+            cluster.hasWireFault = on;
+            cluster.longestDelay = Scheduler.millis(5);
+            cluster.fates = () -> on && time.oneIn(oneIn) ? fate : Wire.Fate.ANSWERED;
+        });
+    }
+
+    private void delay(Cluster cluster) {
+        during(4000, on -> {
+            cluster.hasWireFault = on;
+            cluster.longestDelay = Scheduler.millis(on ? 600 : 5);
+            cluster.fates = () -> Wire.Fate.ANSWERED;
+        });
+    }
+
+    private void remakeLease(Cluster cluster) {
+        if (cluster.leader().filter(leader -> leader.isInTerm() && leader.reachesApiServer()).isPresent()) {
+            cluster.leaseUids.add(0, "lease-" + cluster.number + "-" + cluster.leaseUids.size());
+            cluster.transitions = 0;
+        }
+    }
+
+    private void deny(Cluster cluster) {
+        for (App app : cluster.apps.values()) {
+            if (!app.services.isEmpty() && time.oneIn(2)) {
+                String name = app.key.name() + "-1-" + time.oneOf(List.of('a', 'b', 'c'));
+                during(4000, on -> {
+                    world.consul.deniedServices.remove(name);
+                    world.consul.deniedServices.addAll(on ? Set.of(name) : Set.of());
+                });
+            }
+        }
+    }
+
+    private void partition(Cluster one, Cluster other) {
+        during(15_000, on -> {
+            one.unreachable.remove(other);
+            one.unreachable.addAll(on ? Set.of(other) : Set.of());
+            other.lastUnreachable = time.now();
+        });
+    }
+
+    private void restore() {
+        var snapshot = world.consul.snapshot();
+        time.after(time.between(100, 2500), () -> {
+            world.note(() -> "restored");
+            world.consul.nodes = snapshot;
+            world.oracle.restored();
+        });
+    }
+
+    private void tamper(Cluster cluster) {
+        for (Entry entry : world.consul.entries()) {
+            if (entry.isOwnedBy(cluster.id) && time.oneIn(5)) {
+                world.note(() -> "tampered with " + entry.id());
+                if (time.oneIn(2)) {
+                    world.consul.remove(entry);
+                } else {
+                    world.consul.put(entry.withDefinition(entry.definition().withTags(List.of("tampered"))));
+                }
+            }
+        }
+        world.oracle.judge(true);
+    }
+
+    private void during(long mostMillis, Consumer<Boolean> fault) {
+        fault.accept(true);
+        time.after(time.between(200, mostMillis), () -> fault.accept(false));
+    }
+}

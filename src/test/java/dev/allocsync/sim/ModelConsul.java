@@ -1,0 +1,109 @@
+package dev.allocsync.sim;
+
+import java.util.ArrayList;
+import dev.allocsync.model.Entry;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import com.google.common.collect.Maps;
+import java.util.NavigableMap;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import dev.allocsync.model.Owner;
+import java.util.Set;
+import dev.allocsync.consul.Token;
+import java.util.TreeMap;
+import static java.util.Comparator.comparing;
+
+/** What a Consul holds, in memory: catalog nodes, or one agent that is always in step with the catalog. */
+final class ModelConsul {
+    static final String AGENT = "agent";
+
+    /** Whether writes can name versions, as from Consul 1.9 on. */
+    final boolean isConditional;
+
+    final Set<Token> deletedTokens = new HashSet<>();
+    final Set<String> deniedServices = new HashSet<>();
+
+    /** The checks that the agent probes. */
+    final Set<String> probed = new HashSet<>();
+
+    NavigableMap<String, Node> nodes = new TreeMap<>();
+    private long index = 1;
+
+    static final class Node {
+        final Map<String, Entry> entries = new TreeMap<>();
+        final Map<String, Entry.CheckState> checks = new TreeMap<>();
+        Map<String, String> meta = Map.of();
+        long version;
+
+        Node copy() {
+            Node copy = new Node();
+            copy.entries.putAll(entries);
+            copy.checks.putAll(checks);
+            copy.meta = meta;
+            copy.version = version;
+            return copy;
+        }
+    }
+
+    ModelConsul(boolean isConditional) {
+        this.isConditional = isConditional;
+    }
+
+    long nextIndex() {
+        return ++index;
+    }
+
+    Node create(String name) {
+        return nodes.computeIfAbsent(name, unused -> {
+            Node node = new Node();
+            node.version = nextIndex();
+            return node;
+        });
+    }
+
+    /** The install's nodes, the first one first. */
+    Map<String, Node> nodesOf(String cluster) {
+        return nodes.subMap("allocsync-" + cluster, "allocsync-" + cluster + "/");
+    }
+
+    @Nullable Owner ownerOf(String cluster) {
+        Node first = nodes.get("allocsync-" + cluster);
+        return first == null ? null : Owner.in(first.meta);
+    }
+
+    @Nullable Entry find(String node, String id) {
+        return nodes.containsKey(node) ? nodes.get(node).entries.get(id) : null;
+    }
+
+    List<Entry> entries() {
+        List<Entry> all = new ArrayList<>();
+        nodes.values().forEach(node -> all.addAll(node.entries.values()));
+        return all;
+    }
+
+    /** Like Consul, it raises the version of a service or a check only if that changes. Returns what it stored. */
+    Entry put(Entry entry) {
+        Entry old = find(entry.location(), entry.id());
+        long version = nextIndex();
+        List<Entry.CheckState> checks = new ArrayList<>();
+        for (Entry.CheckState check : entry.checks()) {
+            Entry.CheckState was = old == null ? null : old.check(check.id());
+            checks.add(was != null && was.equals(check.withVersion(was.version())) ? was : check.withVersion(version));
+        }
+        checks.sort(comparing(Entry.CheckState::id));
+        boolean isSame = old != null && old.definition().equals(entry.definition()) && old.writer().equals(entry.writer());
+        Entry stored = entry.withChecks(List.copyOf(checks)).withVersion(isSame ? old.version() : version);
+        nodes.get(entry.location()).entries.put(entry.id(), stored);
+        return stored;
+    }
+
+    void remove(Entry entry) {
+        Optional.ofNullable(nodes.get(entry.location())).ifPresent(node -> node.entries.remove(entry.id()));
+    }
+
+    NavigableMap<String, Node> snapshot() {
+        return new TreeMap<>(Maps.transformValues(nodes, Node::copy));
+    }
+}

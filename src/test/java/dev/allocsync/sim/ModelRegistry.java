@@ -1,0 +1,121 @@
+package dev.allocsync.sim;
+
+import java.util.ArrayList;
+import dev.allocsync.plan.Change;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Entry;
+import java.util.HashMap;
+import dev.allocsync.consul.Layout;
+import java.util.List;
+import dev.allocsync.consul.Location;
+import java.util.Map;
+import com.google.common.collect.Maps;
+import dev.allocsync.model.Marks;
+import org.jspecify.annotations.Nullable;
+import dev.allocsync.plan.Planner;
+import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Token;
+import dev.allocsync.consul.Tokens;
+import java.util.TreeMap;
+import dev.allocsync.model.WorkloadKey;
+
+/** One process's access to the model, in either mode. {@link RegistryContract} holds it to the real ones. */
+final class ModelRegistry implements Registry {
+    /** Small, so that a few workloads fill several nodes and several batches. */
+    private static final int CAPACITY = 5;
+
+    private static final int BATCH_SIZE = 8;
+    private static final Token OPERATOR = Token.parse("model", "operator");
+
+    private final ModelConsul consul;
+    private final Wire wire;
+    private final String cluster;
+    private final Layout.@Nullable Policy policy;
+    private final Map<String, Location> locations = new HashMap<>();
+
+    /** @param policy null for agent mode */
+    ModelRegistry(ModelConsul consul, Wire wire, String cluster, Layout.@Nullable Policy policy) {
+        this.consul = consul;
+        this.wire = wire;
+        this.cluster = cluster;
+        this.policy = policy;
+    }
+
+    @Override
+    public Layout survey() throws ConsulFailure {
+        wire.read();
+        if (policy == null) {
+            consul.create(ModelConsul.AGENT);
+            return new Layout(List.of(ModelConsul.AGENT), Layout.Policy.GATHER, 0, true, BATCH_SIZE, 1, OPERATOR, "");
+        }
+        String first = "allocsync-" + cluster;
+        if (!consul.nodes.containsKey(first)) {
+            wire.write(false, false, () -> consul.create(first) != null);
+        }
+        return new Layout(List.copyOf(consul.nodesOf(cluster).keySet()), policy, CAPACITY, false, BATCH_SIZE, 2, OPERATOR, "");
+    }
+
+    @Override
+    public Location at(String name) {
+        return locations.computeIfAbsent(
+                name, unused -> policy == null ? new ModelAgent(consul, wire, cluster) : new ModelNode(consul, wire, cluster, name));
+    }
+
+    @Override
+    public List<Entry> peek() throws ConsulFailure { return policy == null ? at(ModelConsul.AGENT).read() : records().entriesOf(cluster);
+    }
+
+    @Override
+    public boolean mayRead(String service) throws ConsulFailure {
+        return mayReadEveryService();
+    }
+
+    @Override
+    public boolean mayReadEveryService() throws ConsulFailure {
+        wire.read();
+        return true;
+    }
+
+    @Override
+    public ModelRecords records() {
+        return new ModelRecords(consul, wire);
+    }
+
+    /** Why Consul would deny the change, if it would. */
+    static @Nullable ConsulFailure denialOf(Change change, Token token, ModelConsul consul) {
+        if (consul.deletedTokens.contains(token)) {
+            Tokens.end(token);
+        }
+        return !token.isUsable() || consul.deniedServices.contains(change.entry().definition().name())
+                ? new ConsulFailure(ConsulFailure.Kind.DENIED, "Permission denied")
+                : null;
+    }
+
+    static List<Entry> entriesAt(String name, ModelConsul consul) {
+        return consul.nodes.get(name).entries.values().stream().filter(entry -> entry.id().startsWith(Marks.ID_PREFIX)).toList();
+    }
+
+    static boolean isClearOf(WorkloadKey workload, String cluster, String name, ModelConsul consul) {
+        return consul.nodes.containsKey(name)
+                && entriesAt(name, consul).stream().noneMatch(entry -> entry.isOwnedBy(cluster) && entry.workload().equals(workload));
+    }
+
+    /** The entry as stored, with the checks that the change sets. */
+    static Entry withHealth(Entry stored, Change.SetHealth change) {
+        Map<String, Entry.CheckState> checks = new TreeMap<>(Maps.uniqueIndex(stored.checks(), Entry.CheckState::id));
+        change.changed().forEach(check -> checks.put(check.id(), check));
+        return stored.withChecks(List.copyOf(checks.values()));
+    }
+
+    /** What a registration leaves: it removes only the checks that it knows of, and takes the present tags if they stand. */
+    static Entry registered(Change.Register change, @Nullable Entry stored, @Nullable Entry source) {
+        Entry entry = change.entry();
+        List<Entry.CheckState> checks = new ArrayList<>(entry.checks());
+        for (Entry.CheckState check : stored == null ? List.<Entry.CheckState>of() : stored.checks()) {
+            if (entry.check(check.id()) == null && change.surplus().stream().noneMatch(gone -> gone.id().equals(check.id()))) {
+                checks.add(check);
+            }
+        }
+        return entry.withChecks(checks).withDefinition(change.keepsTags() ? Planner.withTagsOf(source, entry.definition()) : entry.definition());
+    }
+}

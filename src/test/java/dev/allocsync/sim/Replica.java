@@ -1,0 +1,233 @@
+package dev.allocsync.sim;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import dev.allocsync.sync.Effect;
+import java.util.HashMap;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Install;
+import java.util.List;
+import java.util.Map;
+import dev.allocsync.model.Probe;
+import dev.allocsync.sync.Requests;
+import java.util.Set;
+import java.util.SplittableRandom;
+import dev.allocsync.sync.SyncMachine;
+import dev.allocsync.sync.SyncSettings;
+import dev.allocsync.model.Target;
+import dev.allocsync.model.Term;
+import com.google.common.base.Throwables;
+import java.util.TreeMap;
+import dev.allocsync.model.Verdict;
+
+import org.slf4j.event.Level;
+
+/**
+ * One operator process. It runs the real state machine and the real {@link Requests}, and plays the rest: the election,
+ * the probes, and the loop that carries out effects. {@link Controller} plays the reconciler.
+ */
+final class Replica {
+    static final Duration INTERVAL = Duration.ofSeconds(1);
+    static final Duration TIMEOUT = Duration.ofSeconds(2);
+    static final Duration PROBATION = Duration.ofSeconds(3);
+    static final Duration PEER_TIMEOUT = Duration.ofSeconds(4);
+
+    private static final long ROUND = Scheduler.millis(300);
+
+    final Cluster cluster;
+    final SyncMachine machine;
+    final Controller controller;
+
+    /** Counts the cluster's leaders from 1; 0 on a standby. */
+    int epoch;
+
+    long pausedUntil;
+    boolean isCutOff;
+    boolean seesApiServer = true;
+
+    private final World world;
+    private final Scheduler time;
+    private final Wire wire = new Wire();
+    private final Requests requests;
+    private final Map<String, Effect.StartProbe> probes = new TreeMap<>();
+    private final Map<String, Health> verdicts = new HashMap<>();
+    private final List<SyncMachine.Input> inbox = new ArrayList<>();
+    private boolean wasReleased;
+    private boolean isStopping;
+    private long termEnd;
+    private long timer = Long.MAX_VALUE;
+
+    Replica(World world, Cluster cluster) {
+        this.world = world;
+        this.time = world.time;
+        this.cluster = cluster;
+        Install install = new Install(cluster.id, App.TARGETS, Set.of());
+        machine = new SyncMachine(
+                new SyncSettings(install, INTERVAL, TIMEOUT, cluster.policy != null, true, PROBATION, world.peers(), PEER_TIMEOUT),
+                new SplittableRandom(time.random.nextLong()));
+        requests = new Requests(world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy)), (targets, timeout) -> answering(targets));
+        controller = new Controller(world, this);
+        cluster.replicas.add(this);
+        after(time.between(1, 300), this::round);
+    }
+
+    boolean isInTerm() {
+        return time.now() < termEnd;
+    }
+
+    boolean reachesApiServer() {
+        return cluster.isApiServerUp && seesApiServer;
+    }
+
+    /** Whether it is in a state to answer a guard's question, or a claim. */
+    boolean canAnswer() {
+        return isInTerm() && time.now() >= pausedUntil && !isCutOff && !isStopping;
+    }
+
+    /** Runs it later, unless the process has ended by then. A pause puts it off. */
+    void after(long delay, Runnable action) {
+        time.after(delay, () -> {
+            if (time.now() < pausedUntil) {
+                after(pausedUntil - time.now(), action);
+            } else if (cluster.replicas.contains(this)) {
+                action.run();
+            }
+        });
+    }
+
+    void post(SyncMachine.Input input) {
+        if (epoch > 0) {
+            inbox.add(input);
+            if (inbox.size() == 1) {
+                after(time.random.nextInt(200_000), this::step);
+            }
+        }
+    }
+
+    void terminate() {
+        isStopping = true;
+        post(SyncMachine::stop);
+    }
+
+    void exit() {
+        world.note(() -> "replica " + epoch + " of " + cluster.number + " exits");
+        cluster.replicas.remove(this);
+    }
+
+    void setCutOff(boolean cutOff) {
+        isCutOff = cutOff;
+        post(its -> its.setCutOff(cutOff));
+    }
+
+    private void round() {
+        if (reachesApiServer() && !isStopping) {
+            elect();
+        }
+        if (epoch > 0 && !isInTerm() && !(cluster.policy != null && world.consul.isConditional)) {
+            exit();
+            return;
+        }
+        if (epoch > 0) {
+            controller.round();
+            probes.values().stream().filter(probe -> time.oneIn(3)).toList().forEach(this::probe);
+        }
+        after(ROUND, this::round);
+    }
+
+    private void elect() {
+        if (epoch > 0 && !equals(cluster.holder)) {
+            exit();
+            return;
+        }
+        if (epoch == 0) {
+            if (cluster.holder != null && time.now() < cluster.renewedAt + Cluster.LEASE) {
+                return;
+            }
+            wasReleased = cluster.holder == null;
+            cluster.holder = this;
+            cluster.transitions++;
+            epoch = ++cluster.leaders;
+            world.note(() -> "replica " + epoch + " of " + cluster.number + " leads, released " + wasReleased);
+        }
+        cluster.renewedAt = time.now();
+        termEnd = time.now() + Cluster.LEASE * 2 / 3;
+        List<String> uids = List.copyOf(cluster.leaseUids);
+        Term term = new Term(uids.get(0), uids.subList(1, uids.size()), cluster.transitions, wasReleased, termEnd);
+        post(its -> its.renewed(term));
+    }
+
+    private void step() {
+        List<SyncMachine.Input> inputs = List.copyOf(inbox);
+        inbox.clear();
+        machine.step(time.now(), inputs).forEach(this::carryOut);
+        if (machine.hasStopped()) {
+            if (machine.mayReleaseLease() && reachesApiServer() && equals(cluster.holder)) {
+                cluster.holder = null;
+            }
+            exit();
+            return;
+        }
+        long next = machine.nextStep();
+        world.oracle.require(next > time.now(), "operator spins", () -> "it asks for a step at " + next);
+        if (next < timer || timer <= time.now()) {
+            timer = next;
+            after(Math.min(next - time.now(), Scheduler.millis(3_600_000)), () -> {
+                if (timer == next) {
+                    step();
+                }
+            });
+        }
+    }
+
+    private void carryOut(Effect effect) {
+        if (effect instanceof Effect.Request request) {
+            after(time.random.nextInt(200_000), () -> send(request));
+        } else if (effect instanceof Effect.StartProbe start) {
+            probes.put(start.checkId(), start);
+            after(time.between(1, 400), () -> probe(start));
+        } else if (effect instanceof Effect.StopProbe stop) {
+            probes.remove(stop.checkId());
+            verdicts.remove(stop.checkId());
+        } else if (effect instanceof Effect.Publish publish) {
+            controller.published(publish.workload(), publish.status());
+        } else if (effect instanceof Effect.Log line) {
+            world.note(() -> "replica " + epoch + " of " + cluster.number + " logs " + line.workload() + ": " + line.message());
+            world.oracle.require(line.level() != Level.ERROR, "operator crashed", () -> Throwables.getStackTraceAsString(line.fault()));
+        }
+    }
+
+    /** The request reaches Consul after a delay, also if this process has ended by then. */
+    private void send(Effect.Request request) {
+        Wire.Fate fate = request instanceof Effect.Connect ? Wire.Fate.ANSWERED : cluster.fates.get();
+        boolean mayWrite = isInTerm();
+        Oracle.Sending sending = world.oracle.sending(this);
+        long delay = time.random.nextLong(cluster.longestDelay);
+        time.after(delay, () -> {
+            wire.fate = fate;
+            wire.mayWrite = mayWrite;
+            wire.onLanded = ofInstances -> world.landed(sending, request, ofInstances);
+            wire.onLate = write -> time.after(time.between(TIMEOUT.toMillis(), 2 * TIMEOUT.toMillis() + 1000), write);
+            SyncMachine.Input answer = requests.make(request);
+            boolean timesOut = wire.fate == Wire.Fate.LOST && (fate == Wire.Fate.LATE || time.oneIn(2));
+            sending.giveUpAt(time.now() + (timesOut ? TIMEOUT.toNanos() - delay : 0));
+            world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request));
+            after(timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay), () -> post(answer));
+        });
+    }
+
+    private void probe(Effect.StartProbe probe) {
+        if (isCutOff || !probes.containsKey(probe.checkId())) {
+            return;
+        }
+        Health status = cluster.isListening(((Probe.Network) probe.probe()).target().host()) ? Health.PASSING : Health.CRITICAL;
+        if (verdicts.put(probe.checkId(), status) != status) {
+            post(its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, status.word(), true)));
+        }
+    }
+
+    private List<Target> answering(List<Target> targets) {
+        return targets.stream()
+                .filter(target -> !isCutOff && world.clusters.stream().anyMatch(other -> !cluster.unreachable.contains(other) && other.isListening(target.host())))
+                .toList();
+    }
+}

@@ -1,0 +1,106 @@
+package dev.allocsync.sim;
+
+import java.util.ArrayList;
+import dev.allocsync.plan.Change;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Definition;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.util.List;
+import com.google.common.collect.Lists;
+import dev.allocsync.consul.Location;
+import java.util.Map;
+import dev.allocsync.model.Marks;
+import java.lang.reflect.Method;
+import com.google.common.reflect.Reflection;
+import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.WorkloadKey;
+
+/** Ways to break the operator on purpose, on its way to Consul, with the rule that must then report it. */
+enum Sabotage {
+    NONE(""),
+    REMOVES_THE_OLD_NAME_FIRST("wanted instance lost"),
+    STARTS_NEW_CHECKS_AS_CRITICAL("wanted instance lost"),
+    TAKES_ANOTHER_CLUSTERS_MARK("foreign entry changed"),
+    NEVER_LOGS_OUT("token left"),
+    REMOVES_NOTHING("Consul differs from the specs"),
+    NEVER_CONFIRMS_A_DELETION("finalizer hangs"),
+    REWRITES_INSTANCES("writes go on");
+
+    final String rule;
+
+    Sabotage(String rule) {
+        this.rule = rule;
+    }
+
+    Registry on(Registry registry) {
+        return this == NONE ? registry : proxy(Registry.class, (unused, method, arguments) -> {
+            Object result = call(registry, method, arguments);
+            return result instanceof Location location ? on(location) : result;
+        });
+    }
+
+    @SuppressWarnings("unchecked")
+    private Location on(Location location) {
+        return proxy(Location.class, (unused, method, arguments) -> switch (method.getName()) {
+            case "read" -> Lists.transform(location.read(), this::misread);
+            case "write" -> write(location, (List<Change>) arguments[0], (Token) arguments[1]);
+            case "isClearOf" -> this != NEVER_CONFIRMS_A_DELETION && location.isClearOf((WorkloadKey) arguments[0]);
+            default -> call(location, method, arguments);
+        });
+    }
+
+    private Entry misread(Entry entry) {
+        Definition old = entry.definition();
+        if (this == TAKES_ANOTHER_CLUSTERS_MARK && "elsewhere".equals(old.meta().get(Marks.CLUSTER))) {
+            return entry.withDefinition(World.marked(old, "c0"));
+        }
+        return this == REWRITES_INSTANCES ? entry.withDefinition(old.withTags(List.of())) : entry;
+    }
+
+    private List<Location.Outcome> write(Location location, List<Change> changes, Token token) throws ConsulFailure {
+        List<Location.Outcome> outcomes = new ArrayList<>();
+        for (Change change : changes) {
+            if (this == REMOVES_NOTHING && change instanceof Change.Deregister) {
+                outcomes.add(Location.Outcome.done(change, change.entry()));
+            } else if (change instanceof Change.Register register && !register.forebears().isEmpty()) {
+                outcomes.addAll(location.write(List.of(replacing(register, location, token)), token));
+            } else {
+                outcomes.addAll(location.write(List.of(change), token));
+            }
+        }
+        return outcomes;
+    }
+
+    private Change replacing(Change.Register change, Location location, Token token) throws ConsulFailure {
+        Entry entry = change.entry();
+        if (this == STARTS_NEW_CHECKS_AS_CRITICAL) {
+            Entry critical = entry.withChecks(entry.checks().stream().map(check -> check.withStatus(Health.CRITICAL, "")).toList());
+            return new Change.Register(change.instance(), change.before(), critical, Map.of());
+        }
+        if (this == REMOVES_THE_OLD_NAME_FIRST && change.before() == null) {
+            location.write(
+                    location.read().stream()
+                            .filter(old -> old.definition().address().equals(entry.definition().address()) && old.definition().port() == entry.definition().port())
+                            .map(Change.Deregister::new)
+                            .toList(),
+                    token);
+        }
+        return change;
+    }
+
+    private static <T> T proxy(Class<T> type, InvocationHandler handler) {
+        return Reflection.newProxy(type, handler);
+    }
+
+    private static Object call(Object target, Method method, Object[] arguments) throws Throwable {
+        try {
+            return method.invoke(target, arguments);
+        } catch (InvocationTargetException thrown) {
+            throw thrown.getCause();
+        }
+    }
+}

@@ -1,0 +1,35 @@
+package dev.allocsync.sim;
+
+import com.google.common.collect.ConcurrentHashMultiset;
+import java.util.stream.LongStream;
+import com.google.common.collect.Multiset;
+import com.google.common.base.Throwables;
+
+/** Runs seeds from the command line: {@code FIRST [COUNT]}. One seed alone prints all that happens in it. */
+public final class Simulation {
+    private Simulation() {}
+
+    public static void main(String[] args) {
+        long first = args.length > 0 ? Long.parseLong(args[0]) : 0;
+        long count = args.length > 1 ? Long.parseLong(args[1]) : 1;
+        Multiset<World.Shape> shapes = ConcurrentHashMultiset.create();
+        long failed = LongStream.range(first, first + count)
+                .parallel()
+                .filter(seed -> {
+                    World world = new World(seed, Sabotage.NONE, count == 1 ? System.out::println : null);
+                    shapes.add(world.shape);
+                    try {
+                        world.run();
+                        return false;
+                    } catch (AssertionError | RuntimeException failure) {
+                        System.out.println("seed " + seed + " (" + world.shape + "): "
+                                + (failure instanceof Oracle.Violation ? failure.getMessage() : Throwables.getStackTraceAsString(failure)));
+                        return true;
+                    }
+                })
+                .count();
+        System.out.println(shapes);
+        System.out.println((count - failed) + " passed, " + failed + " failed");
+        System.exit(failed == 0 ? 0 : 1);
+    }
+}

@@ -1,0 +1,47 @@
+package dev.allocsync.sim;
+
+import java.util.ArrayList;
+import org.junit.jupiter.params.provider.EnumSource;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;import static org.assertj.core.api.Assertions.catchThrowable;
+
+/** {@code e2e/simulate SEED} prints all that happens in a seed that fails. */
+class SimulationTest {
+    static LongStream seeds() {
+        return LongStream.range(0, 300);
+    }
+
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void noRuleIsBroken(long seed) {
+        assertThatNoException().isThrownBy(new World(seed, Sabotage.NONE, null)::run);
+    }
+
+    @Test
+    void aSeedRepeatsExactly() {
+        List<String> first = new ArrayList<>();
+        List<String> second = new ArrayList<>();
+
+        LongStream.range(0, 4).forEach(seed -> new World(seed, Sabotage.NONE, first::add).run());
+        LongStream.range(0, 4).forEach(seed -> new World(seed, Sabotage.NONE, second::add).run());
+
+        assertThat(first).hasSizeGreaterThan(1000).isEqualTo(second);
+    }
+
+    @ParameterizedTest
+    @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "NONE")
+    void aBrokenOperatorIsFound(Sabotage sabotage) {
+        Stream<String> brokenRules = seeds().limit(20).mapToObj(seed -> {
+            Throwable thrown = catchThrowable(new World(seed, sabotage, null)::run);
+            return thrown instanceof Oracle.Violation violation ? violation.rule : "";
+        });
+
+        assertThat(brokenRules.anyMatch(sabotage.rule::equals)).as(sabotage.rule).isTrue();
+    }
+}
