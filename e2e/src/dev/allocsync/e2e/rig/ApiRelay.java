@@ -27,6 +27,7 @@ public final class ApiRelay implements AutoCloseable {
     private final Set<Socket> watches = ConcurrentHashMap.newKeySet();
     private final Set<Socket> dead = ConcurrentHashMap.newKeySet();
     private final String apiServer;
+private volatile boolean isCut;
 
     public ApiRelay(Cluster cluster) {
         apiServer = cluster.url();
@@ -55,8 +56,12 @@ public final class ApiRelay implements AutoCloseable {
         watches.forEach(socket -> Io.run(socket::close));
     }
 
-    @Override
-    public void close() {
+    /** Closes every connection, and each new one, as if the API server were down for this client alone. */
+public void cut() { isCut = true; sockets.forEach(socket -> Io.run(socket::close)); }
+
+public void mend() { isCut = false; }
+
+@Override public void close() {
         Io.run(server::close);
         sockets.forEach(socket -> Io.run(socket::close));
         threads.shutdownNow();
@@ -65,8 +70,7 @@ public final class ApiRelay implements AutoCloseable {
     private void relay(Socket client) throws IOException {
         Socket upstream = new Socket(
                 InetAddress.getLoopbackAddress(), URI.create(apiServer).getPort());
-        sockets.addAll(List.of(client, upstream));
-        inBackground(() -> copy(upstream, client, client));
+        sockets.addAll(List.of(client, upstream)); if (isCut) { cut(); } inBackground(() -> copy(upstream, client, client));
         copy(client, upstream, client);
     }
 

@@ -33,7 +33,7 @@ public final class Consul implements AutoCloseable {
     private final int httpsPort = Ports.free();
     private final int dnsPort = Ports.free();
     private final int serfPort = Ports.free();
-    private final String node = "consul-" + httpPort;
+    private final String node;
     private final String rootToken;
     private final Options options;
     private int wipes;
@@ -41,7 +41,7 @@ public final class Consul implements AutoCloseable {
     private Server server;
 
     private Consul(Options options) {
-        this.options = options;
+        this.options = options; node = options.nodeName.isEmpty() ? "consul-" + httpPort : options.nodeName;
         rootToken = options.acls ? options.rootToken : "";
         Io.write(dir.resolve("base.json"), configuration().toString());
         Io.write(dir.resolve("more.json"), options.more);
@@ -329,6 +329,7 @@ public final class Consul implements AutoCloseable {
         private boolean mutual;
         private boolean posesAsRecent = true;
         private String more = "{}";
+private String nodeName = "";
         private int servers = 1;
         private List<String> join = List.of();
         private String rootToken = UUID.randomUUID().toString();
@@ -353,7 +354,9 @@ public final class Consul implements AutoCloseable {
             return this;
         }
 
-        /** ACLs that deny by default. */
+        public Options nodeName(String name) { nodeName = name; return this; }
+
+/** ACLs that deny by default. */
         public Options acls() {
             acls = true;
             return this;

@@ -83,9 +83,7 @@ public final class BlockingQuery implements AutoCloseable {
         if (closed.getCount() == 0) {
             return index;
         }
-        if (!reply.knownLeader()) {
-            throw new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "the server that answers knows no leader");
-        }
+        
         if (reply.index() < index && index > 1) {
             return 0;
         }

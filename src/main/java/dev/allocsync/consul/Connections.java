@@ -1,5 +1,10 @@
 package dev.allocsync.consul;
 
+import org.apache.http.HttpHost;
+import java.net.URI;
+import java.net.UnknownHostException;
+import org.apache.http.client.methods.HttpUriRequest;
+
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.threads.Daemons;
 import java.io.IOException;
@@ -25,8 +30,7 @@ import org.apache.http.impl.conn.PoolingHttpClientConnectionManager;
 
 /** Opens pools of connections to Consul, and ends each request at its deadline, however its answer trickles in. */
 final class Connections implements AutoCloseable {
-    private final String scheme;
-    private final ConnectionSocketFactory sockets;
+    private final org.apache.http.config.Registry<ConnectionSocketFactory> sockets;
     private final Duration connect;
     private final List<CloseableHttpClient> opened = new ArrayList<>();
     private final ScheduledThreadPoolExecutor deadlines =
@@ -35,8 +39,9 @@ final class Connections implements AutoCloseable {
 
     Connections(ConsulSettings settings, Duration connect) {
         this.connect = connect;
-        scheme = settings.address().getScheme();
-        sockets = scheme.equals("https") ? new RotatingTls(settings.tls()) : PlainConnectionSocketFactory.INSTANCE;
+        RegistryBuilder<ConnectionSocketFactory> schemes = RegistryBuilder.<ConnectionSocketFactory>create().register("http", PlainConnectionSocketFactory.INSTANCE);
+if (settings.addresses().stream().anyMatch(address -> address.getScheme().equals("https"))) { schemes.register("https", new RotatingTls(settings.tls())); }
+sockets = schemes.build();
         deadlines.setRemoveOnCancelPolicy(true);
     }
 
@@ -50,10 +55,14 @@ final class Connections implements AutoCloseable {
         }
 
         /** @throws CancellationException if someone else aborts the request */
-        <T> T send(HttpRequestBase request, ResponseHandler<T> reader) throws IOException {
+        <T> T send(Servers.Server server, HttpUriRequest request, ResponseHandler<T> reader) throws IOException {
+URI address = server.address();
+if (server.ip() == null) { throw new UnknownHostException("the name does not resolve"); }
+int port = address.getPort() >= 0 ? address.getPort() : address.getScheme().equals("https") ? 443 : 80;
+HttpHost host = new HttpHost(server.ip(), address.getHost(), port, address.getScheme());
             ScheduledFuture<?> deadline = deadlines.schedule(request::abort, timeout.toNanos(), TimeUnit.NANOSECONDS);
             try {
-                return client.execute(request, answer -> reader.handleResponse(notePolicy(answer)));
+                return client.execute(host, request, answer -> reader.handleResponse(notePolicy(answer)));
             } catch (IOException | IllegalStateException failure) {
                 if (!request.isAborted()) {
                     throw failure;
@@ -71,9 +80,7 @@ final class Connections implements AutoCloseable {
     Pool open(int size, Duration timeout) {
         // A connection lives a minute at most, so that new certificates and DNS answers come into use.
         PoolingHttpClientConnectionManager manager = new PoolingHttpClientConnectionManager(
-                RegistryBuilder.<ConnectionSocketFactory>create()
-                        .register(scheme, sockets)
-                        .build(),
+                sockets,
                 null,
                 null,
                 null,

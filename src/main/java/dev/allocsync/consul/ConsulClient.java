@@ -41,16 +41,15 @@ import org.apache.http.entity.ByteArrayEntity;
 import org.apache.http.entity.ContentType;
 
 /**
- * Sends requests to Consul, with the token in a header, and sorts out what went wrong. Each request has a deadline
- * that covers its whole answer. Safe on any thread.
+ * The requests that can be made of Consul, each under the right token. Safe on any thread.
  */
 public final class ConsulClient implements AutoCloseable {
     /** How long a blocking query waits. Consul adds up to a sixteenth. */
     private static final Duration WAIT = Duration.ofSeconds(50);
 
-    private final URI address;
+    
     private final OperatorToken operatorToken;
-    private final MeterRegistry meters;
+    private final Exchanges exchanges;
     private final BooleanSupplier mayWrite;
     private final Connections connections;
 
@@ -67,9 +66,9 @@ public final class ConsulClient implements AutoCloseable {
      * @throws IllegalArgumentException naming the setting whose file is of no use
      */
     public ConsulClient(ConsulSettings settings, Duration timeout, MeterRegistry meters, BooleanSupplier mayWrite) {
-        this.address = settings.address();
+        
         this.operatorToken = new OperatorToken(settings);
-        this.meters = meters;
+        exchanges = new Exchanges(new Servers(settings.addresses(), meters), meters);
         this.mayWrite = mayWrite;
         connections = new Connections(settings, timeout);
         requests = connections.open(32, timeout);
@@ -93,14 +92,7 @@ public final class ConsulClient implements AutoCloseable {
     /** Parses the answer as it arrives: as text, a listing of thousands would take several times its size in heap. */
     public <T> Optional<T> list(String path, Map<String, String> query, TypeReference<T> type) throws ConsulFailure {
         Token token = operatorToken();
-        HttpGet request = new HttpGet(uri(path, query));
-        return send(
-                "read",
-                requests,
-                request,
-                token,
-                token,
-                answer -> Json.read(answer.getEntity().getContent(), type));
+        return exchanges.read(requests, Exchanges.Call.get(path, query, token), answer -> Json.read(answer.getEntity().getContent(), type));
     }
 
     /**
@@ -114,27 +106,21 @@ public final class ConsulClient implements AutoCloseable {
         Map<String, String> blocking = new TreeMap<>(query);
         blocking.put("index", Long.toString(index));
         blocking.put("wait", GoDuration.format(WAIT));
-        HttpGet request = new HttpGet(uri(path, blocking));
-        onStart.accept(request::abort);
-        try {
-            return send("watch", watches, request, token, token, ConsulClient::replyOf);
-        } catch (CancellationException ended) {
-            return new Reply("null", 0, true);
-        }
+        return exchanges.watch(watches, Exchanges.Call.get(path, blocking, token), onStart);
     }
 
     public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
         return token.carry(
-                () -> askLeaderFor(token), () -> { requireLease(); return write(requests, new HttpPut(uri(path, Map.of())), body, token, token); }); }
+                () -> askLeaderFor(token), () -> { requireLease(); return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token)); }); }
 
 /** For a transaction that fails by itself once another process leads, and so needs no Lease. */
 public Reply putFenced(String path, byte[] body) throws ConsulFailure {
 Token token = operatorToken();
-return write(requests, new HttpPut(uri(path, Map.of())), body, token, token); }
+return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token)); }
 
     /** @param secret what no message may repeat */
     Reply post(String path, byte[] body, Token token, Token secret) throws ConsulFailure {
-        requireLease(); return write(logins, new HttpPost(uri(path, Map.of())), body, token, secret);
+        requireLease(); return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret));
     }
 
     /**
@@ -205,99 +191,10 @@ return write(requests, new HttpPut(uri(path, Map.of())), body, token, token); }
     }
 
     private Reply read(String path, Map<String, String> query, Token token) throws ConsulFailure {
-        return send("read", requests, new HttpGet(uri(path, query)), token, token, ConsulClient::replyOf);
+        return exchanges.read(requests, Exchanges.Call.get(path, query, token), Exchanges::replyOf);
     }
 
     private void requireLease() throws ConsulFailure { if (!mayWrite.getAsBoolean()) { throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease"); } }
 
-private Reply write(
-            Connections.Pool pool, HttpEntityEnclosingRequestBase request, byte[] body, Token token, Token secret)
-            throws ConsulFailure {
-        
-        request.setEntity(new ByteArrayEntity(body, ContentType.APPLICATION_JSON));
-        return send("write", pool, request, token, secret, ConsulClient::replyOf);
-    }
 
-    private <T> T send(
-            String operation,
-            Connections.Pool pool,
-            HttpRequestBase request,
-            Token token,
-            Token secret,
-            ResponseHandler<T> reader)
-            throws ConsulFailure {
-        if (!token.isAnonymous()) {
-            request.setHeader("X-Consul-Token", token.secret());
-        }
-        long start = System.nanoTime();
-        String outcome = "ok";
-        try {
-            return exchange(pool, request, secret, reader);
-        } catch (ConsulFailure failure) {
-            outcome = outcomeOf(failure);
-            throw failure;
-        } finally {
-            meters.timer("allocsync.consul.requests", "operation", operation, "outcome", outcome)
-                    .record(System.nanoTime() - start, TimeUnit.NANOSECONDS);
-        }
-    }
-
-    private <T> T exchange(Connections.Pool pool, HttpRequestBase request, Token secret, ResponseHandler<T> reader)
-            throws ConsulFailure {
-        try {
-            return pool.send(request, answer -> {
-                int status = answer.getStatusLine().getStatusCode();
-                if (status != 200 && status != 409) {
-                    throw new HttpResponseException(status, textOf(answer));
-                }
-                return reader.handleResponse(answer);
-            });
-        } catch (HttpResponseException refusal) {
-            throw ConsulFailure.answered(refusal.getStatusCode(), secret.redact(refusal.getReasonPhrase()));
-        } catch (IOException failure) {
-            boolean unsent = failure instanceof ConnectException
-                    || failure instanceof ConnectTimeoutException
-                    || failure instanceof UnknownHostException
-                    || failure instanceof NoRouteToHostException
-                    || failure instanceof SSLHandshakeException;
-            throw new ConsulFailure(
-                    unsent ? ConsulFailure.Kind.UNREACHABLE : ConsulFailure.Kind.UNAVAILABLE,
-                    "Consul at " + address + " does not answer: " + secret.redact(Text.causeOf(failure)));
-        }
-    }
-
-    private static String outcomeOf(ConsulFailure failure) {
-        return switch (failure.kind()) {
-            case UNAVAILABLE, UNREACHABLE -> "unavailable";
-            case DENIED -> "denied";
-            case REFUSED, OUT_OF_STEP -> failure.status() == 404 ? "ok" : "refused";
-        };
-    }
-
-    private static Reply replyOf(HttpResponse answer) throws IOException {
-        Header index = answer.getFirstHeader("X-Consul-Index");
-        Header leader = answer.getFirstHeader("X-Consul-KnownLeader");
-        return new Reply(
-                textOf(answer),
-                index == null ? 0 : requireNonNullElse(Longs.tryParse(index.getValue()), 0L),
-                leader == null || !leader.getValue().equals("false"));
-    }
-
-    private static String textOf(HttpResponse answer) throws IOException {
-        return answer.getEntity() == null
-                ? ""
-                : new String(answer.getEntity().getContent().readAllBytes(), UTF_8);
-    }
-
-    /** @param path is encoded already */
-    private URI uri(String path, Map<String, String> query) {
-        String parameters = query.entrySet().stream()
-                .map(pair -> pair.getValue().isEmpty()
-                        ? pair.getKey()
-                        : pair.getKey() + "=" + URLEncoder.encode(pair.getValue(), UTF_8))
-                .collect(joining("&"));
-        String prefix = CharMatcher.is('/').trimTrailingFrom(address.getRawPath());
-        return URI.create(address.getScheme() + "://" + address.getRawAuthority() + prefix + path
-                + (query.isEmpty() ? "" : "?" + parameters));
-    }
 }

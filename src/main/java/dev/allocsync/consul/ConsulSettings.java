@@ -1,5 +1,9 @@
 package dev.allocsync.consul;
 
+import java.util.List;
+import com.google.common.base.Splitter;
+import com.google.common.base.Joiner;
+
 import dev.allocsync.model.Text;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -13,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** How to reach Consul, from the variables that its own CLI reads. */
 public record ConsulSettings(
-        URI address, Token token, @Nullable Path tokenFile, Tls tls) {
+        List<URI> addresses, Token token, @Nullable Path tokenFile, Tls tls) {
 
     public record Tls(
             boolean verify,
@@ -36,14 +40,20 @@ public record ConsulSettings(
             throw new IllegalArgumentException("CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY: set both or neither");
         }
         return new ConsulSettings(
-                address(value.apply("CONSUL_HTTP_ADDR"), flag("CONSUL_HTTP_SSL", value, false)),
+                addresses(value.apply("CONSUL_HTTP_ADDR"), flag("CONSUL_HTTP_SSL", value, false)),
                 Token.parse("CONSUL_HTTP_TOKEN", value.apply("CONSUL_HTTP_TOKEN")),
                 file("CONSUL_HTTP_TOKEN_FILE", value),
                 tls);
     }
 
-    private static URI address(String text, boolean ssl) {
-        String given = text.isEmpty() ? "127.0.0.1:8500" : text;
+    /** For messages. */
+public String address() { return Joiner.on(", ").join(addresses); }
+
+private static List<URI> addresses(String text, boolean ssl) {
+List<String> given = Splitter.on(',').trimResults().omitEmptyStrings().splitToList(text);
+return (given.isEmpty() ? List.of("127.0.0.1:8500") : given).stream().map(one -> address(one, ssl)).distinct().toList(); }
+
+private static URI address(String given, boolean ssl) {
         String withScheme = given.contains("://") ? given : "http://" + given;
         try {
             URI uri = new URI(ssl ? withScheme.replaceFirst("^http://", "https://") : withScheme);
@@ -58,7 +68,7 @@ public record ConsulSettings(
             // Its message repeats the value, which may hold a password.
         }
         throw new IllegalArgumentException(
-                "CONSUL_HTTP_ADDR: must be host:port, http://host:port or https://host:port");
+                "CONSUL_HTTP_ADDR: must be host:port, http://host:port or https://host:port, or a comma list of those");
     }
 
     private static boolean flag(String name, Function<String, String> value, boolean usual) {

@@ -50,6 +50,9 @@ final class Ownership {
     private long dueAt;
     private long askedAt;
 
+/** When the read that gave {@link #seen} began. */
+private long seenAt;
+
     /** No claim can have won before this. */
     private long ownedUntil;
 
@@ -93,7 +96,7 @@ final class Ownership {
         if (state != State.OWNER || step.now() >= ownedUntil) {
             return Authority.NONE;
         }
-        return isInTerm() ? Authority.ALL : seen != null && seen.canFence() ? Authority.HEALTH : Authority.NONE;
+        return isInTerm() ? Authority.ALL : seen != null && seen.canFence() && seenAt >= requireNonNull(term).end() ? Authority.HEALTH : Authority.NONE;
     }
 
     /** Whether the cache of entries can be kept. Otherwise another process may be writing them. */
@@ -181,6 +184,9 @@ final class Ownership {
 
     /** Sends the read if it is due, and returns when something next happens by itself. */
     long advance() {
+if (term != null && !isInTerm() && askedAt < term.end()) {
+// A leader that was only paused learns of its successor before it tries a write.
+readSoon(); }
         if (!isBusy && step.now() >= dueAt && (term != null || !step.settings.isElected())) {
             isBusy = true;
             askedAt = step.now();
@@ -196,7 +202,7 @@ final class Ownership {
         long wasDueAt = dueAt;
         isBusy = false;
         dueAt = step.in(step.settings.poll());
-        seen = node;
+        seen = node; seenAt = askedAt;
         Owner owner = node.owner();
         if (node.agentCheck() != null) {
             become(State.AGENT);

@@ -1,5 +1,7 @@
 package dev.allocsync.cli.purge;
 
+import dev.allocsync.consul.Registry;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
@@ -81,7 +83,10 @@ public final class PurgeCommand implements Callable<Integer> {
             if (extent() == Selection.Extent.CONSUL_ONLY) {
                 LiveInstall.refuse(mode, clusterId, isGiven(Setting.CLUSTER_ID), settings.homeNamespace(), kubernetes);
             }
-            Selection selection = new Selection(clusterId, settings.namespaces(), only, extent());
+            Registry registry = mode.open(consul, clusterId);
+if (mode == Mode.CATALOG && LiveInstall.isOwnedByAnother(registry.records().read(clusterId).owner(), clusterId, settings.homeNamespace(), kubernetes)) {
+return dialogue.fail("Nothing is purged: another install owns the cluster id " + Text.quote(clusterId) + ", so the instances under it are not this one's. Give this install its own ALLOCSYNC_CLUSTER_ID"); }
+Selection selection = new Selection(clusterId, settings.namespaces(), only, extent());
             out().printf(
                             "Cluster %s in %s mode, at %s%n",
                             clusterId,
@@ -92,9 +97,7 @@ public final class PurgeCommand implements Callable<Integer> {
             }
             return dialogue.hold(new Purge(
                     selection,
-                    consul,
-                    mode.open(consul, clusterId),
-                    new Finalizers(kubernetes),
+                    consul, registry, new Finalizers(kubernetes),
                     secrets(settings, kubernetes, clusterId)));
         } catch (ConsulFailure failure) {
             return dialogue.fail("Purge stopped: " + failure.getMessage());

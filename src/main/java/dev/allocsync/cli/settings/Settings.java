@@ -169,7 +169,9 @@ public Set<Feature> features() {
     }
 
     public ConsulSettings consul() {
-        return BadSetting.unless(() -> ConsulSettings.from(System.getenv()));
+        ConsulSettings consul = BadSetting.unless(() -> ConsulSettings.from(System.getenv()));
+if (consul.addresses().size() > 1 && mode() == Mode.AGENT) { throw new BadSetting("CONSUL_HTTP_ADDR: agent mode needs one agent, so it takes no list"); }
+return consul;
     }
 
     public Duration requestTimeout() {

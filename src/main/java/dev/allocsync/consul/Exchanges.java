@@ -1,0 +1,194 @@
+package dev.allocsync.consul;
+
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.http.entity.ByteArrayEntity;
+import com.google.common.base.CharMatcher;
+import java.net.ConnectException;
+import org.apache.http.conn.ConnectTimeoutException;
+import java.util.function.Consumer;
+import org.apache.http.entity.ContentType;
+import java.util.HashSet;
+import java.io.IOException;
+import com.google.common.primitives.Longs;
+import java.util.Map;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.net.NoRouteToHostException;
+import org.jspecify.annotations.Nullable;
+import javax.net.ssl.SSLHandshakeException;
+import java.util.Set;
+import dev.allocsync.model.Text;
+import java.util.concurrent.TimeUnit;
+import java.net.URLEncoder;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.net.UnknownHostException;
+import static java.util.stream.Collectors.joining;
+import static java.util.Objects.requireNonNullElse;
+
+import org.apache.http.Header;
+import org.apache.http.HttpResponse;
+import org.apache.http.client.HttpResponseException;
+import org.apache.http.client.ResponseHandler;
+import org.apache.http.client.methods.HttpUriRequest;
+import org.apache.http.client.methods.RequestBuilder;
+import java.util.concurrent.CancellationException;
+
+/**
+ * Sends one request, with its token in a header, and sorts out what went wrong. When a server fails, it tries the next
+ * at once, unless the request is a write that may have arrived.
+ */
+final class Exchanges {
+    private final Servers servers;
+    private final MeterRegistry meters;
+
+    /**
+     * @param target the path and the query, encoded
+     * @param secret what no message may repeat
+     */
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+record Call(String method, String target, byte @Nullable [] body, Token token, Token secret) {
+        static Call get(String path, Map<String, String> query, Token token) {
+            String parameters = query.entrySet().stream()
+                    .map(pair -> pair.getValue().isEmpty() ? pair.getKey() : pair.getKey() + "=" + URLEncoder.encode(pair.getValue(), UTF_8))
+                    .collect(joining("&"));
+            return new Call("GET", query.isEmpty() ? path : path + "?" + parameters, null, token, token);
+        }
+
+        HttpUriRequest to(Servers.Server server) {
+            String prefix = CharMatcher.is('/').trimTrailingFrom(server.address().getRawPath());
+            RequestBuilder request = RequestBuilder.create(method).setUri(prefix + target);
+            if (!token.isAnonymous()) {
+                request.setHeader("X-Consul-Token", token.secret());
+            }
+            return request.setEntity(body == null ? null : new ByteArrayEntity(body, ContentType.APPLICATION_JSON)).build();
+        }
+    }
+
+    Exchanges(Servers servers, MeterRegistry meters) {
+        this.servers = servers;
+        this.meters = meters;
+    }
+
+    <T> T read(Connections.Pool pool, Call call, ResponseHandler<T> reader) throws ConsulFailure {
+        return sendToAny("read", pool, call, reader);
+    }
+
+    ConsulClient.Reply write(Connections.Pool pool, Call call) throws ConsulFailure {
+        return sendToAny("write", pool, call, Exchanges::replyOf);
+    }
+
+    /** @param onStart is given what ends the query at once, with an empty reply */
+    ConsulClient.Reply watch(Connections.Pool pool, Call call, Consumer<Runnable> onStart) throws ConsulFailure {
+        Servers.Server server = servers.current();
+        HttpUriRequest request = call.to(server);
+        AtomicBoolean isClosed = new AtomicBoolean();
+        Runnable abort = request::abort;
+        servers.watching(server, abort);
+        onStart.accept(() -> {
+            isClosed.set(true);
+            abort.run();
+        });
+        try {
+            ConsulClient.Reply reply = send("watch", pool, call, server, request, Exchanges::replyOf);
+            if (!reply.knownLeader()) {
+                ConsulFailure failure = new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "the server that answers knows no leader");
+                servers.leave(server, failure);
+                throw failure;
+            }
+            return reply;
+        } catch (CancellationException aborted) {
+            if (!isClosed.get()) {
+                throw new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "Consul at " + server + " has failed");
+            }
+            return new ConsulClient.Reply("null", 0, true);
+        } finally {
+            servers.watched(abort);
+        }
+    }
+
+    static ConsulClient.Reply replyOf(HttpResponse answer) throws IOException {
+        Header index = answer.getFirstHeader("X-Consul-Index");
+        Header leader = answer.getFirstHeader("X-Consul-KnownLeader");
+        return new ConsulClient.Reply(
+                textOf(answer),
+                index == null ? 0 : requireNonNullElse(Longs.tryParse(index.getValue()), 0L),
+                leader == null || !leader.getValue().equals("false"));
+    }
+
+    private <T> T sendToAny(String operation, Connections.Pool pool, Call call, ResponseHandler<T> reader) throws ConsulFailure { Set<Servers.Server> tried = new HashSet<>();
+        while (true) {
+            Servers.Server server = servers.current();
+            tried.add(server);
+            try {
+                return send(operation, pool, call, server, call.to(server), reader);
+            } catch (ConsulFailure failure) {
+                boolean mayRepeat = call.body() == null || failure.kind() == ConsulFailure.Kind.UNREACHABLE;
+                if (!isServersFault(failure) || !mayRepeat || tried.contains(servers.current())) {
+                    throw failure;
+                }
+            }
+        }
+    }
+
+    private <T> T send(String operation, Connections.Pool pool, Call call, Servers.Server server, HttpUriRequest request, ResponseHandler<T> reader) throws ConsulFailure {
+        long start = System.nanoTime();
+        ConsulFailure failure = null;
+        try {
+            T answer = pool.send(server, request, checked(reader));
+            servers.answered(server);
+            return answer;
+        } catch (IOException cause) {
+            failure = failureOf(cause, server, call.secret());
+            if (isServersFault(failure)) {
+                servers.leave(server, failure);
+            }
+            throw failure;
+        } finally {
+            meters.timer("allocsync.consul.requests", "operation", operation, "outcome", outcomeOf(failure))
+                    .record(System.nanoTime() - start, TimeUnit.NANOSECONDS);
+        }
+    }
+
+    
+
+    /** A transaction answers 409 when it is rolled back. */
+    private static <T> ResponseHandler<T> checked(ResponseHandler<T> reader) {
+        return answer -> {
+            int status = answer.getStatusLine().getStatusCode();
+            if (status != 200 && status != 409) {
+                throw new HttpResponseException(status, textOf(answer));
+            }
+            return reader.handleResponse(answer);
+        };
+    }
+
+    private static ConsulFailure failureOf(IOException cause, Servers.Server server, Token secret) {
+        if (cause instanceof HttpResponseException refusal) {
+            return ConsulFailure.answered(refusal.getStatusCode(), secret.redact(refusal.getReasonPhrase()));
+        }
+        boolean unsent = cause instanceof ConnectException
+                || cause instanceof ConnectTimeoutException
+                || cause instanceof UnknownHostException
+                || cause instanceof NoRouteToHostException
+                || cause instanceof SSLHandshakeException;
+        return new ConsulFailure(
+                unsent ? ConsulFailure.Kind.UNREACHABLE : ConsulFailure.Kind.UNAVAILABLE,
+                "Consul at " + server + " does not answer: " + secret.redact(Text.causeOf(cause)));
+    }
+
+    /** Consul also answers 500 to requests that no server would take. */
+    private static boolean isServersFault(ConsulFailure failure) {
+        return failure.isOutage()
+                && (failure.status() == 0 || failure.status() > 500 || failure.says("leader") || failure.says("No known Consul servers"));
+    }
+
+    private static String outcomeOf(@Nullable ConsulFailure failure) {
+        if (failure == null || failure.status() == 404) {
+            return "ok";
+        }
+        return failure.isOutage() ? "unavailable" : failure.kind() == ConsulFailure.Kind.DENIED ? "denied" : "refused";
+    }
+
+    private static String textOf(HttpResponse answer) throws IOException {
+        return answer.getEntity() == null ? "" : new String(answer.getEntity().getContent().readAllBytes(), UTF_8);
+    }
+}

@@ -1,0 +1,33 @@
+package dev.allocsync.sim;
+
+import java.util.ArrayList;
+import dev.allocsync.model.Entry;
+import com.google.common.collect.Iterables;
+import dev.allocsync.consul.Layout;
+import java.util.List;
+import dev.allocsync.consul.Registry;
+
+class ModelContractTest extends RegistryContract {
+    private final ModelConsul consul = new ModelConsul(true);
+    private final Wire wire = new Wire();
+
+    @Override
+    Registry open(boolean isAgent) {
+        return new ModelRegistry(consul, wire, "c1", isAgent ? null : Layout.Policy.BALANCE);
+    }
+
+    @Override
+    Runnable holding(Runnable write) {
+        List<Runnable> late = new ArrayList<>();
+        wire.fate = Wire.Fate.LATE;
+        wire.onLate = late::add;
+        write.run();
+        wire.fate = Wire.Fate.ANSWERED;
+        return Iterables.getOnlyElement(late);
+    }
+
+    @Override
+    void setTags(Entry entry, String... tags) {
+        consul.put(entry.withDefinition(entry.definition().withTags(List.of(tags))));
+    }
+}
