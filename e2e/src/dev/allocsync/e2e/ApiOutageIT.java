@@ -1,19 +1,20 @@
 package dev.allocsync.e2e;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.allocsync.e2e.rig.ApiRelay;
 import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
-import java.nio.file.Path;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
-import java.util.stream.Stream;
 import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.allocsync.e2e.rig.Waiting.eventually;
+import java.nio.file.Path;
+import java.util.stream.Stream;
 
 /** The relay cuts the leader alone off from the API server, which is the harder case: a standby can take over. */
 class ApiOutageIT {
@@ -26,7 +27,8 @@ class ApiOutageIT {
     void aLeaderWithoutItsLeaseKeepsHealthTrueUntilASuccessorFencesItOut(Rig rig) {
         Stage stage = elected(rig, Mode.CATALOG);
         Operator leader = stage.operator();
-        Operator standby = rig.own(leader.replica()).set("CONSUL_HTTP_ADDR", stage.consul().url());
+        Operator standby =
+                rig.own(leader.replica()).set("CONSUL_HTTP_ADDR", stage.consul().url());
         ApiRelay relay = startBehindRelay(stage, rig);
         TcpTarget app = rig.tcp();
         stage.apply("web", SPEC.formatted(app.port()));
@@ -43,7 +45,9 @@ class ApiOutageIT {
         stage.await("web", "critical");
         stage.awaitResyncs(2);
         assertThat(stage.instances()).extracting(Instance::service).containsExactlyInAnyOrder("web", "deleted");
-        assertThat(stage.proxy().writes()).isNotEmpty().allMatch(write -> write.body().startsWith("[{\"Node\":{\"Verb\":\"cas\""));
+        assertThat(stage.proxy().writes())
+                .isNotEmpty()
+                .allMatch(write -> write.body().startsWith("[{\"Node\":{\"Verb\":\"cas\""));
 
         relay.mend();
         deleted.awaitGone();
@@ -78,13 +82,19 @@ class ApiOutageIT {
     }
 
     private static Stage elected(Rig rig, Mode mode) {
-        return rig.stage(mode).set("ALLOCSYNC_LEADER_ELECTION", "true").set("ALLOCSYNC_LEASE_DURATION", "9s").prepare();
+        return rig.stage(mode)
+                .set("ALLOCSYNC_LEADER_ELECTION", "true")
+                .set("ALLOCSYNC_LEASE_DURATION", "9s")
+                .prepare();
     }
 
     private static ApiRelay startBehindRelay(Stage stage, Rig rig) {
         Operator operator = stage.operator();
         ApiRelay relay = rig.own(new ApiRelay(stage.cluster()));
-        operator.set("KUBECONFIG", relay.reroute(Path.of(operator.setting("KUBECONFIG"))).toString()).start();
+        operator.set(
+                        "KUBECONFIG",
+                        relay.reroute(Path.of(operator.setting("KUBECONFIG"))).toString())
+                .start();
         return relay;
     }
 

@@ -1,5 +1,8 @@
 package dev.allocsync.e2e;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.EndToEnd;
@@ -11,10 +14,8 @@ import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Setup;
 import dev.allocsync.e2e.rig.Stage;
-import java.util.stream.Stream;
 import dev.allocsync.e2e.rig.Workload;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.allocsync.e2e.rig.Waiting.eventually;
+import java.util.stream.Stream;
 
 /** Each stage plays a cluster: it has its own Lease, and workloads that the other cannot see. */
 class ClusterIdIT {
@@ -24,7 +25,10 @@ class ClusterIdIT {
     @EndToEnd
     void aSecondInstallIsRejectedWhileTheFirstLivesAndYieldsWhenItReturns(Rig rig) {
         Consul consul = rig.consul(new Consul.Options().acls());
-        String token = consul.token(Manual.page("security.md").block("In catalog mode", "hcl").replace("CLUSTER_ID", "twin")).secret();
+        String token = consul.token(Manual.page("security.md")
+                        .block("In catalog mode", "hcl")
+                        .replace("CLUSTER_ID", "twin"))
+                .secret();
         Stage first = install(rig, consul).set("CONSUL_HTTP_TOKEN", token).start();
         Workload original = first.apply("shop-first", SPEC).awaitReady();
         Stage second = install(rig, consul).set("CONSUL_HTTP_TOKEN", token).prepare();
@@ -42,8 +46,10 @@ class ClusterIdIT {
         });
         assertThat(second.proxy().writes("_allocsync-")).isEmpty();
         assertThat(first.operator().log()).contains("Another install claims the cluster id");
-        assertThat(first.operator().metric("allocsync_ownership", "state=\"contested\"")).isOne();
-        assertThat(second.operator().metric("allocsync_ownership", "state=\"rejected\"")).isOne();
+        assertThat(first.operator().metric("allocsync_ownership", "state=\"contested\""))
+                .isOne();
+        assertThat(second.operator().metric("allocsync_ownership", "state=\"rejected\""))
+                .isOne();
 
         Stream.of(first, second).forEach(stage -> stage.operator().terminate().awaitExit());
         second.operator().start();
@@ -88,10 +94,15 @@ class ClusterIdIT {
     @EndToEnd
     void anAgentWithTheNameOfOurNodeIsAConflict(Rig rig) {
         Consul consul = rig.consul(new Consul.Options().nodeName("allocsync-taken"));
-        eventually(() -> assertThat(consul.get("/v1/health/node/allocsync-taken")).isNotEmpty());
-        Stage stage = rig.stage(Mode.CATALOG).consul(consul).set("ALLOCSYNC_CLUSTER_ID", "taken").start();
+        eventually(
+                () -> assertThat(consul.get("/v1/health/node/allocsync-taken")).isNotEmpty());
+        Stage stage = rig.stage(Mode.CATALOG)
+                .consul(consul)
+                .set("ALLOCSYNC_CLUSTER_ID", "taken")
+                .start();
 
-        assertThat(stage.apply("web", SPEC).awaitNotReady("Conflict")).contains("a Consul agent has the name", "allocsync-taken");
+        assertThat(stage.apply("web", SPEC).awaitNotReady("Conflict"))
+                .contains("a Consul agent has the name", "allocsync-taken");
         assertThat(stage.proxy().writes()).isEmpty();
     }
 
@@ -104,10 +115,18 @@ class ClusterIdIT {
     }
 
     private static String owner(Stage stage) {
-        return stage.consul().get("/v1/catalog/node/allocsync-twin").at("/Node/Meta/allocsync-owner").asText();
+        return stage.consul()
+                .get("/v1/catalog/node/allocsync-twin")
+                .at("/Node/Meta/allocsync-owner")
+                .asText();
     }
 
     private static void deleteLease(Stage stage) {
-        stage.cluster().client().leases().inNamespace(stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE")).withName("allocsync-twin").delete();
+        stage.cluster()
+                .client()
+                .leases()
+                .inNamespace(stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE"))
+                .withName("allocsync-twin")
+                .delete();
     }
 }

@@ -1,5 +1,8 @@
 package dev.allocsync.e2e;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
@@ -9,8 +12,6 @@ import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.allocsync.e2e.rig.Waiting.eventually;
 
 class ConsulServersIT {
     private static final String SPEC = "{allocations: [{name: main, address: 127.0.0.1}], services: [{name: %s}]}";
@@ -18,10 +19,12 @@ class ConsulServersIT {
     /** Each proxy plays a server. Nothing listens at the first address. */
     @EndToEnd
     void aServerThatRefusesHangsOrHasNoLeaderIsLeftForTheNext(Rig rig) {
-        Stage stage = rig.stage(Mode.CATALOG).set("ALLOCSYNC_REQUEST_TIMEOUT", "3s").prepare();
+        Stage stage =
+                rig.stage(Mode.CATALOG).set("ALLOCSYNC_REQUEST_TIMEOUT", "3s").prepare();
         ConsulProxy first = stage.proxy();
         ConsulProxy second = rig.own(new ConsulProxy(stage.consul()));
-        String addresses = "127.0.0.1:%d, %s,%s".formatted(Ports.free(), first.url(), second.url().replace("127.0.0.1", "localhost"));
+        String addresses = "127.0.0.1:%d, %s,%s"
+                .formatted(Ports.free(), first.url(), second.url().replace("127.0.0.1", "localhost"));
         stage.operator().set("CONSUL_HTTP_ADDR", addresses).start();
         Workload web = stage.apply("web", SPEC.formatted("one")).awaitReady();
         assertThat(first.writes("_allocsync-one")).isNotEmpty();
@@ -38,10 +41,15 @@ class ConsulServersIT {
         second.inject(request -> true, Fault.fail(500, "No cluster leader"));
         web.apply(SPEC.formatted("three")).awaitReady();
 
-        eventually(() -> assertThat(stage.instances()).extracting(Instance::service).containsExactly("three"));
+        eventually(() ->
+                assertThat(stage.instances()).extracting(Instance::service).containsExactly("three"));
         assertThat(stage.operator().metric("allocsync_consul_failovers_total")).isGreaterThanOrEqualTo(2);
         assertThat(stage.operator().log()).containsPattern("Using Consul at http://localhost.* timed out");
-        assertThat(stage.operator().command("purge", "--dry-run").env("ALLOCSYNC_MODE", "agent").run().err())
+        assertThat(stage.operator()
+                        .command("purge", "--dry-run")
+                        .env("ALLOCSYNC_MODE", "agent")
+                        .run()
+                        .err())
                 .contains("CONSUL_HTTP_ADDR: agent mode needs one agent");
     }
 }

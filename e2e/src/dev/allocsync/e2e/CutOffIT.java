@@ -1,8 +1,11 @@
 package dev.allocsync.e2e;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Invariant;
-import java.util.List;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Pods;
@@ -10,23 +13,28 @@ import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.SilenceableTarget;
 import dev.allocsync.e2e.rig.Stage;
-import java.util.stream.Stream;
 import dev.allocsync.e2e.rig.Workload;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.allocsync.e2e.rig.Waiting.eventually;
-import static java.util.stream.Collectors.joining;
+import java.util.List;
+import java.util.stream.Stream;
 
 class CutOffIT {
     private static final int TARGETS = 24;
 
     @EndToEnd
     void silenceEverywhereCountsOnlyOnceAStandbyHearsNothingEither(Rig rig) {
-        Stage stage = rig.stage(Mode.CATALOG).set("ALLOCSYNC_LEADER_ELECTION", "true").set("ALLOCSYNC_LEASE_DURATION", "1h").start();
+        Stage stage = rig.stage(Mode.CATALOG)
+                .set("ALLOCSYNC_LEADER_ELECTION", "true")
+                .set("ALLOCSYNC_LEASE_DURATION", "1h")
+                .start();
         Operator leader = stage.operator();
         int port = Ports.free();
         List<String> addresses = Stream.generate(Pods::newIp).limit(TARGETS).toList();
-        List<SilenceableTarget> targets = addresses.stream().map(address -> rig.own(new SilenceableTarget(address, port))).toList();
-        String allocations = addresses.stream().map(address -> "{name: %1$s, address: %1$s}".formatted(address)).collect(joining(","));
+        List<SilenceableTarget> targets = addresses.stream()
+                .map(address -> rig.own(new SilenceableTarget(address, port)))
+                .toList();
+        String allocations = addresses.stream()
+                .map(address -> "{name: %1$s, address: %1$s}".formatted(address))
+                .collect(joining(","));
         Workload web = stage.apply("web", """
                 allocations: [%s]
                 services: [{name: web, port: %d, checks: [{type: tcp, interval: 500ms, timeout: 3s}]}]

@@ -1,29 +1,29 @@
 package dev.allocsync.e2e;
 
-import java.util.ArrayList;
-import dev.allocsync.e2e.rig.Consul;
-import java.time.Duration;
-import dev.allocsync.e2e.rig.EndToEnd;
-import java.util.HashMap;
-import java.net.http.HttpResponse;
-import dev.allocsync.e2e.rig.Io;
-import dev.allocsync.e2e.rig.Jar;
-import java.util.List;
-import java.util.Map;
-import dev.allocsync.e2e.rig.Mode;
-import com.google.common.collect.MoreCollectors;
-import dev.allocsync.e2e.rig.Operator;
-import dev.allocsync.e2e.rig.Ports;
-import dev.allocsync.e2e.rig.Rig;
-import java.util.stream.Stream;
-import static org.assertj.core.api.Assertions.assertThat;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.MoreCollectors;
 import com.sun.jdi.Bootstrap;
 import com.sun.jdi.ThreadReference;
 import com.sun.jdi.VirtualMachine;
 import com.sun.jdi.connect.AttachingConnector;
 import com.sun.jdi.connect.Connector;
+import dev.allocsync.e2e.rig.Consul;
+import dev.allocsync.e2e.rig.EndToEnd;
+import dev.allocsync.e2e.rig.Io;
+import dev.allocsync.e2e.rig.Jar;
+import dev.allocsync.e2e.rig.Mode;
+import dev.allocsync.e2e.rig.Operator;
+import dev.allocsync.e2e.rig.Ports;
+import dev.allocsync.e2e.rig.Rig;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
 class LivenessIT {
     /** A debugger stops one thread of each operator. Their Consul is down, which must not show. */
@@ -35,8 +35,13 @@ class LivenessIT {
                 .map(loop -> {
                     int port = Ports.free();
                     List<String> flags = new ArrayList<>(Jar.LEAN);
-                    flags.add("-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:" + port);
-                    Operator operator = rig.stage(Mode.CATALOG).consul(consul).jvmFlags(flags).start().operator();
+                    flags.add(
+                            "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,quiet=y,address=127.0.0.1:" + port);
+                    Operator operator = rig.stage(Mode.CATALOG)
+                            .consul(consul)
+                            .jvmFlags(flags)
+                            .start()
+                            .operator();
                     operator.awaitResyncs(0);
                     operators.put(loop, operator);
                     return threadNamed(loop, attach(port));
@@ -45,16 +50,23 @@ class LivenessIT {
         consul.stop();
         stopped.forEach(ThreadReference::suspend);
 
-        operators.forEach((loop, operator) -> eventually(Duration.ofMinutes(3), () -> assertThat(operator.get("/healthz"))
-                .extracting(HttpResponse::statusCode, HttpResponse::body)
-                .containsExactly(503, "the " + loop + " loop has made no progress for a minute\n")));
+        operators.forEach((loop, operator) -> eventually(
+                Duration.ofMinutes(3),
+                () -> assertThat(operator.get("/healthz"))
+                        .extracting(HttpResponse::statusCode, HttpResponse::body)
+                        .containsExactly(503, "the " + loop + " loop has made no progress for a minute\n")));
 
         stopped.forEach(ThreadReference::resume);
-        operators.values().forEach(operator -> eventually(() -> assertThat(operator.get("/healthz").statusCode()).isEqualTo(200)));
+        operators
+                .values()
+                .forEach(operator -> eventually(
+                        () -> assertThat(operator.get("/healthz").statusCode()).isEqualTo(200)));
     }
 
     private static ThreadReference threadNamed(String prefix, VirtualMachine process) {
-        return process.allThreads().stream().filter(thread -> thread.name().startsWith(prefix)).collect(MoreCollectors.onlyElement());
+        return process.allThreads().stream()
+                .filter(thread -> thread.name().startsWith(prefix))
+                .collect(MoreCollectors.onlyElement());
     }
 
     private static VirtualMachine attach(int port) {

@@ -27,7 +27,7 @@ public final class ApiRelay implements AutoCloseable {
     private final Set<Socket> watches = ConcurrentHashMap.newKeySet();
     private final Set<Socket> dead = ConcurrentHashMap.newKeySet();
     private final String apiServer;
-private volatile boolean isCut;
+    private volatile boolean isCut;
 
     public ApiRelay(Cluster cluster) {
         apiServer = cluster.url();
@@ -57,11 +57,17 @@ private volatile boolean isCut;
     }
 
     /** Closes every connection, and each new one, as if the API server were down for this client alone. */
-public void cut() { isCut = true; sockets.forEach(socket -> Io.run(socket::close)); }
+    public void cut() {
+        isCut = true;
+        sockets.forEach(socket -> Io.run(socket::close));
+    }
 
-public void mend() { isCut = false; }
+    public void mend() {
+        isCut = false;
+    }
 
-@Override public void close() {
+    @Override
+    public void close() {
         Io.run(server::close);
         sockets.forEach(socket -> Io.run(socket::close));
         threads.shutdownNow();
@@ -70,7 +76,11 @@ public void mend() { isCut = false; }
     private void relay(Socket client) throws IOException {
         Socket upstream = new Socket(
                 InetAddress.getLoopbackAddress(), URI.create(apiServer).getPort());
-        sockets.addAll(List.of(client, upstream)); if (isCut) { cut(); } inBackground(() -> copy(upstream, client, client));
+        sockets.addAll(List.of(client, upstream));
+        if (isCut) {
+            cut();
+        }
+        inBackground(() -> copy(upstream, client, client));
         copy(client, upstream, client);
     }
 

@@ -41,7 +41,8 @@ public final class Consul implements AutoCloseable {
     private Server server;
 
     private Consul(Options options) {
-        this.options = options; node = options.nodeName.isEmpty() ? "consul-" + httpPort : options.nodeName;
+        this.options = options;
+        node = options.nodeName.isEmpty() ? "consul-" + httpPort : options.nodeName;
         rootToken = options.acls ? options.rootToken : "";
         Io.write(dir.resolve("base.json"), configuration().toString());
         Io.write(dir.resolve("more.json"), options.more);
@@ -329,7 +330,7 @@ public final class Consul implements AutoCloseable {
         private boolean mutual;
         private boolean posesAsRecent = true;
         private String more = "{}";
-private String nodeName = "";
+        private String nodeName = "";
         private int servers = 1;
         private List<String> join = List.of();
         private String rootToken = UUID.randomUUID().toString();
@@ -354,9 +355,12 @@ private String nodeName = "";
             return this;
         }
 
-        public Options nodeName(String name) { nodeName = name; return this; }
+        public Options nodeName(String name) {
+            nodeName = name;
+            return this;
+        }
 
-/** ACLs that deny by default. */
+        /** ACLs that deny by default. */
         public Options acls() {
             acls = true;
             return this;

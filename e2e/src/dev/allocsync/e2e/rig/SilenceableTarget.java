@@ -1,13 +1,12 @@
 package dev.allocsync.e2e.rig;
 
-import java.util.ArrayList;
-import java.util.concurrent.CountDownLatch;
-import java.io.IOException;
-import java.util.List;
-import java.net.ServerSocket;
 import com.google.common.util.concurrent.Uninterruptibles;
-
+import java.io.IOException;
+import java.net.ServerSocket;
 import java.nio.channels.SocketChannel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
 
 /** Accepts connections until it is silenced. Its backlog is then full, so that the kernel leaves new ones unanswered. */
 public final class SilenceableTarget implements AutoCloseable {
@@ -16,7 +15,8 @@ public final class SilenceableTarget implements AutoCloseable {
     private volatile CountDownLatch resumed = new CountDownLatch(0);
 
     public SilenceableTarget(String address, int port) {
-        socket = Io.get(() -> new ServerSocket(port, 1, Ports.onLoopback(address, port).getAddress()));
+        socket = Io.get(
+                () -> new ServerSocket(port, 1, Ports.onLoopback(address, port).getAddress()));
         Thread acceptor = new Thread(this::accept, "silenceable-target");
         acceptor.setDaemon(true);
         acceptor.start();

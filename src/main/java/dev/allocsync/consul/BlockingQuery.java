@@ -83,7 +83,7 @@ public final class BlockingQuery implements AutoCloseable {
         if (closed.getCount() == 0) {
             return index;
         }
-        
+
         if (reply.index() < index && index > 1) {
             return 0;
         }

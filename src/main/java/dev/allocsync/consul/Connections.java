@@ -1,14 +1,11 @@
 package dev.allocsync.consul;
 
-import org.apache.http.HttpHost;
-import java.net.URI;
-import java.net.UnknownHostException;
-import org.apache.http.client.methods.HttpUriRequest;
-
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.threads.Daemons;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
+import java.net.URI;
+import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,10 +14,11 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.apache.http.Header;
+import org.apache.http.HttpHost;
 import org.apache.http.HttpResponse;
 import org.apache.http.client.ResponseHandler;
 import org.apache.http.client.config.RequestConfig;
-import org.apache.http.client.methods.HttpRequestBase;
+import org.apache.http.client.methods.HttpUriRequest;
 import org.apache.http.config.RegistryBuilder;
 import org.apache.http.conn.socket.ConnectionSocketFactory;
 import org.apache.http.conn.socket.PlainConnectionSocketFactory;
@@ -39,9 +37,13 @@ final class Connections implements AutoCloseable {
 
     Connections(ConsulSettings settings, Duration connect) {
         this.connect = connect;
-        RegistryBuilder<ConnectionSocketFactory> schemes = RegistryBuilder.<ConnectionSocketFactory>create().register("http", PlainConnectionSocketFactory.INSTANCE);
-if (settings.addresses().stream().anyMatch(address -> address.getScheme().equals("https"))) { schemes.register("https", new RotatingTls(settings.tls())); }
-sockets = schemes.build();
+        RegistryBuilder<ConnectionSocketFactory> schemes = RegistryBuilder.<ConnectionSocketFactory>create()
+                .register("http", PlainConnectionSocketFactory.INSTANCE);
+        if (settings.addresses().stream()
+                .anyMatch(address -> address.getScheme().equals("https"))) {
+            schemes.register("https", new RotatingTls(settings.tls()));
+        }
+        sockets = schemes.build();
         deadlines.setRemoveOnCancelPolicy(true);
     }
 
@@ -56,10 +58,14 @@ sockets = schemes.build();
 
         /** @throws CancellationException if someone else aborts the request */
         <T> T send(Servers.Server server, HttpUriRequest request, ResponseHandler<T> reader) throws IOException {
-URI address = server.address();
-if (server.ip() == null) { throw new UnknownHostException("the name does not resolve"); }
-int port = address.getPort() >= 0 ? address.getPort() : address.getScheme().equals("https") ? 443 : 80;
-HttpHost host = new HttpHost(server.ip(), address.getHost(), port, address.getScheme());
+            URI address = server.address();
+            if (server.ip() == null) {
+                throw new UnknownHostException("the name does not resolve");
+            }
+            int port = address.getPort() >= 0
+                    ? address.getPort()
+                    : address.getScheme().equals("https") ? 443 : 80;
+            HttpHost host = new HttpHost(server.ip(), address.getHost(), port, address.getScheme());
             ScheduledFuture<?> deadline = deadlines.schedule(request::abort, timeout.toNanos(), TimeUnit.NANOSECONDS);
             try {
                 return client.execute(host, request, answer -> reader.handleResponse(notePolicy(answer)));
@@ -79,13 +85,8 @@ HttpHost host = new HttpHost(server.ip(), address.getHost(), port, address.getSc
 
     Pool open(int size, Duration timeout) {
         // A connection lives a minute at most, so that new certificates and DNS answers come into use.
-        PoolingHttpClientConnectionManager manager = new PoolingHttpClientConnectionManager(
-                sockets,
-                null,
-                null,
-                null,
-                1,
-                TimeUnit.MINUTES);
+        PoolingHttpClientConnectionManager manager =
+                new PoolingHttpClientConnectionManager(sockets, null, null, null, 1, TimeUnit.MINUTES);
         manager.setMaxTotal(size);
         manager.setDefaultMaxPerRoute(size);
         manager.setValidateAfterInactivity(250);

@@ -1,44 +1,17 @@
 package dev.allocsync.consul;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
-
 import com.fasterxml.jackson.core.type.TypeReference;
-import com.google.common.base.CharMatcher;
 import com.google.common.net.UrlEscapers;
-import com.google.common.primitives.Longs;
 import dev.allocsync.model.GoDuration;
-import dev.allocsync.model.Text;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
-import java.net.ConnectException;
-import java.net.NoRouteToHostException;
-import java.net.URI;
-import java.net.URLEncoder;
-import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import javax.net.ssl.SSLHandshakeException;
-import org.apache.http.Header;
-import org.apache.http.HttpResponse;
-import org.apache.http.client.HttpResponseException;
-import org.apache.http.client.ResponseHandler;
-import org.apache.http.client.methods.HttpEntityEnclosingRequestBase;
-import org.apache.http.client.methods.HttpGet;
-import org.apache.http.client.methods.HttpPost;
-import org.apache.http.client.methods.HttpPut;
-import org.apache.http.client.methods.HttpRequestBase;
-import org.apache.http.conn.ConnectTimeoutException;
-import org.apache.http.entity.ByteArrayEntity;
-import org.apache.http.entity.ContentType;
 
 /**
  * The requests that can be made of Consul, each under the right token. Safe on any thread.
@@ -47,7 +20,6 @@ public final class ConsulClient implements AutoCloseable {
     /** How long a blocking query waits. Consul adds up to a sixteenth. */
     private static final Duration WAIT = Duration.ofSeconds(50);
 
-    
     private final OperatorToken operatorToken;
     private final Exchanges exchanges;
     private final BooleanSupplier mayWrite;
@@ -66,7 +38,7 @@ public final class ConsulClient implements AutoCloseable {
      * @throws IllegalArgumentException naming the setting whose file is of no use
      */
     public ConsulClient(ConsulSettings settings, Duration timeout, MeterRegistry meters, BooleanSupplier mayWrite) {
-        
+
         this.operatorToken = new OperatorToken(settings);
         exchanges = new Exchanges(new Servers(settings.addresses(), meters), meters);
         this.mayWrite = mayWrite;
@@ -92,7 +64,10 @@ public final class ConsulClient implements AutoCloseable {
     /** Parses the answer as it arrives: as text, a listing of thousands would take several times its size in heap. */
     public <T> Optional<T> list(String path, Map<String, String> query, TypeReference<T> type) throws ConsulFailure {
         Token token = operatorToken();
-        return exchanges.read(requests, Exchanges.Call.get(path, query, token), answer -> Json.read(answer.getEntity().getContent(), type));
+        return exchanges.read(
+                requests,
+                Exchanges.Call.get(path, query, token),
+                answer -> Json.read(answer.getEntity().getContent(), type));
     }
 
     /**
@@ -110,17 +85,22 @@ public final class ConsulClient implements AutoCloseable {
     }
 
     public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
-        return token.carry(
-                () -> askLeaderFor(token), () -> { requireLease(); return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token)); }); }
+        return token.carry(() -> askLeaderFor(token), () -> {
+            requireLease();
+            return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token));
+        });
+    }
 
-/** For a transaction that fails by itself once another process leads, and so needs no Lease. */
-public Reply putFenced(String path, byte[] body) throws ConsulFailure {
-Token token = operatorToken();
-return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token)); }
+    /** For a transaction that fails by itself once another process leads, and so needs no Lease. */
+    public Reply putFenced(String path, byte[] body) throws ConsulFailure {
+        Token token = operatorToken();
+        return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token));
+    }
 
     /** @param secret what no message may repeat */
     Reply post(String path, byte[] body, Token token, Token secret) throws ConsulFailure {
-        requireLease(); return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret));
+        requireLease();
+        return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret));
     }
 
     /**
@@ -194,7 +174,9 @@ return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, to
         return exchanges.read(requests, Exchanges.Call.get(path, query, token), Exchanges::replyOf);
     }
 
-    private void requireLease() throws ConsulFailure { if (!mayWrite.getAsBoolean()) { throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease"); } }
-
-
+    private void requireLease() throws ConsulFailure {
+        if (!mayWrite.getAsBoolean()) {
+            throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease");
+        }
+    }
 }

@@ -47,7 +47,9 @@ public final class ConsulFailure extends Exception {
     /** For an operation that made Consul roll its transaction back. */
     public static ConsulFailure ofOperation(String error) {
         String words = wordsOf(error);
-        Kind kind = words.contains("Missing") || words.contains("index is stale") || words.contains("doesn't exist") ? Kind.OUT_OF_STEP : Kind.REFUSED;
+        Kind kind = words.contains("Missing") || words.contains("index is stale") || words.contains("doesn't exist")
+                ? Kind.OUT_OF_STEP
+                : Kind.REFUSED;
         return new ConsulFailure(isDenial(words) ? Kind.DENIED : kind, "Consul answered \"" + words + "\"");
     }
 

@@ -1,14 +1,13 @@
 package dev.allocsync.consul;
 
-import java.util.List;
-import com.google.common.base.Splitter;
 import com.google.common.base.Joiner;
-
+import com.google.common.base.Splitter;
 import dev.allocsync.model.Text;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -47,13 +46,17 @@ public record ConsulSettings(
     }
 
     /** For messages. */
-public String address() { return Joiner.on(", ").join(addresses); }
+    public String address() {
+        return Joiner.on(", ").join(addresses);
+    }
 
-private static List<URI> addresses(String text, boolean ssl) {
-List<String> given = Splitter.on(',').trimResults().omitEmptyStrings().splitToList(text);
-return (given.isEmpty() ? List.of("127.0.0.1:8500") : given).stream().map(one -> address(one, ssl)).distinct().toList(); }
+    private static List<URI> addresses(String text, boolean ssl) {
+        List<String> given = Splitter.on(',').trimResults().omitEmptyStrings().splitToList(text);
+        return (given.isEmpty() ? List.of("127.0.0.1:8500") : given)
+                .stream().map(one -> address(one, ssl)).distinct().toList();
+    }
 
-private static URI address(String given, boolean ssl) {
+    private static URI address(String given, boolean ssl) {
         String withScheme = given.contains("://") ? given : "http://" + given;
         try {
             URI uri = new URI(ssl ? withScheme.replaceFirst("^http://", "https://") : withScheme);

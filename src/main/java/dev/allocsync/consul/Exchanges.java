@@ -1,36 +1,36 @@
 package dev.allocsync.consul;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.apache.http.entity.ByteArrayEntity;
-import com.google.common.base.CharMatcher;
-import java.net.ConnectException;
-import org.apache.http.conn.ConnectTimeoutException;
-import java.util.function.Consumer;
-import org.apache.http.entity.ContentType;
-import java.util.HashSet;
-import java.io.IOException;
-import com.google.common.primitives.Longs;
-import java.util.Map;
-import io.micrometer.core.instrument.MeterRegistry;
-import java.net.NoRouteToHostException;
-import org.jspecify.annotations.Nullable;
-import javax.net.ssl.SSLHandshakeException;
-import java.util.Set;
-import dev.allocsync.model.Text;
-import java.util.concurrent.TimeUnit;
-import java.net.URLEncoder;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.net.UnknownHostException;
-import static java.util.stream.Collectors.joining;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.CharMatcher;
+import com.google.common.primitives.Longs;
+import dev.allocsync.model.Text;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.NoRouteToHostException;
+import java.net.URLEncoder;
+import java.net.UnknownHostException;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import javax.net.ssl.SSLHandshakeException;
 import org.apache.http.Header;
 import org.apache.http.HttpResponse;
 import org.apache.http.client.HttpResponseException;
 import org.apache.http.client.ResponseHandler;
 import org.apache.http.client.methods.HttpUriRequest;
 import org.apache.http.client.methods.RequestBuilder;
-import java.util.concurrent.CancellationException;
+import org.apache.http.conn.ConnectTimeoutException;
+import org.apache.http.entity.ByteArrayEntity;
+import org.apache.http.entity.ContentType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sends one request, with its token in a header, and sorts out what went wrong. When a server fails, it tries the next
@@ -45,21 +45,25 @@ final class Exchanges {
      * @param secret what no message may repeat
      */
     @SuppressWarnings("ArrayRecordComponent") // It is never compared.
-record Call(String method, String target, byte @Nullable [] body, Token token, Token secret) {
+    record Call(String method, String target, byte @Nullable [] body, Token token, Token secret) {
         static Call get(String path, Map<String, String> query, Token token) {
             String parameters = query.entrySet().stream()
-                    .map(pair -> pair.getValue().isEmpty() ? pair.getKey() : pair.getKey() + "=" + URLEncoder.encode(pair.getValue(), UTF_8))
+                    .map(pair -> pair.getValue().isEmpty()
+                            ? pair.getKey()
+                            : pair.getKey() + "=" + URLEncoder.encode(pair.getValue(), UTF_8))
                     .collect(joining("&"));
             return new Call("GET", query.isEmpty() ? path : path + "?" + parameters, null, token, token);
         }
 
         HttpUriRequest to(Servers.Server server) {
-            String prefix = CharMatcher.is('/').trimTrailingFrom(server.address().getRawPath());
+            String prefix =
+                    CharMatcher.is('/').trimTrailingFrom(server.address().getRawPath());
             RequestBuilder request = RequestBuilder.create(method).setUri(prefix + target);
             if (!token.isAnonymous()) {
                 request.setHeader("X-Consul-Token", token.secret());
             }
-            return request.setEntity(body == null ? null : new ByteArrayEntity(body, ContentType.APPLICATION_JSON)).build();
+            return request.setEntity(body == null ? null : new ByteArrayEntity(body, ContentType.APPLICATION_JSON))
+                    .build();
         }
     }
 
@@ -90,7 +94,8 @@ record Call(String method, String target, byte @Nullable [] body, Token token, T
         try {
             ConsulClient.Reply reply = send("watch", pool, call, server, request, Exchanges::replyOf);
             if (!reply.knownLeader()) {
-                ConsulFailure failure = new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "the server that answers knows no leader");
+                ConsulFailure failure =
+                        new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "the server that answers knows no leader");
                 servers.leave(server, failure);
                 throw failure;
             }
@@ -114,7 +119,9 @@ record Call(String method, String target, byte @Nullable [] body, Token token, T
                 leader == null || !leader.getValue().equals("false"));
     }
 
-    private <T> T sendToAny(String operation, Connections.Pool pool, Call call, ResponseHandler<T> reader) throws ConsulFailure { Set<Servers.Server> tried = new HashSet<>();
+    private <T> T sendToAny(String operation, Connections.Pool pool, Call call, ResponseHandler<T> reader)
+            throws ConsulFailure {
+        Set<Servers.Server> tried = new HashSet<>();
         while (true) {
             Servers.Server server = servers.current();
             tried.add(server);
@@ -129,7 +136,14 @@ record Call(String method, String target, byte @Nullable [] body, Token token, T
         }
     }
 
-    private <T> T send(String operation, Connections.Pool pool, Call call, Servers.Server server, HttpUriRequest request, ResponseHandler<T> reader) throws ConsulFailure {
+    private <T> T send(
+            String operation,
+            Connections.Pool pool,
+            Call call,
+            Servers.Server server,
+            HttpUriRequest request,
+            ResponseHandler<T> reader)
+            throws ConsulFailure {
         long start = System.nanoTime();
         ConsulFailure failure = null;
         try {
@@ -147,8 +161,6 @@ record Call(String method, String target, byte @Nullable [] body, Token token, T
                     .record(System.nanoTime() - start, TimeUnit.NANOSECONDS);
         }
     }
-
-    
 
     /** A transaction answers 409 when it is rolled back. */
     private static <T> ResponseHandler<T> checked(ResponseHandler<T> reader) {
@@ -178,7 +190,10 @@ record Call(String method, String target, byte @Nullable [] body, Token token, T
     /** Consul also answers 500 to requests that no server would take. */
     private static boolean isServersFault(ConsulFailure failure) {
         return failure.isOutage()
-                && (failure.status() == 0 || failure.status() > 500 || failure.says("leader") || failure.says("No known Consul servers"));
+                && (failure.status() == 0
+                        || failure.status() > 500
+                        || failure.says("leader")
+                        || failure.says("No known Consul servers"));
     }
 
     private static String outcomeOf(@Nullable ConsulFailure failure) {
@@ -189,6 +204,8 @@ record Call(String method, String target, byte @Nullable [] body, Token token, T
     }
 
     private static String textOf(HttpResponse answer) throws IOException {
-        return answer.getEntity() == null ? "" : new String(answer.getEntity().getContent().readAllBytes(), UTF_8);
+        return answer.getEntity() == null
+                ? ""
+                : new String(answer.getEntity().getContent().readAllBytes(), UTF_8);
     }
 }

@@ -1,10 +1,10 @@
 package dev.allocsync.consul;
 
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Owner;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import dev.allocsync.model.Owner;
 
 /**
  * An install's first catalog node apart from its instances. Installs tell each other things through its meta and its
@@ -34,6 +34,9 @@ public record FirstNode(@Nullable NodeJson node, Map<String, Entry.CheckState> c
     }
 
     public List<String> idsOf(String kind) {
-        return checks.keySet().stream().filter(id -> id.startsWith(kind)).sorted().toList();
+        return checks.keySet().stream()
+                .filter(id -> id.startsWith(kind))
+                .sorted()
+                .toList();
     }
 }

@@ -44,12 +44,14 @@ public interface Location {
     List<Outcome> write(List<? extends Change> changes, Token token);
 
     /**
- * Writes under the operator's token, without the Lease. It fails unless the first node is still as in that reading.
- * Only a location that has transactions can do this.
- */
-default List<Outcome> writeFenced(List<Change.SetHealth> changes, FirstNode fence) { throw new UnsupportedOperationException(); }
+     * Writes under the operator's token, without the Lease. It fails unless the first node is still as in that reading.
+     * Only a location that has transactions can do this.
+     */
+    default List<Outcome> writeFenced(List<Change.SetHealth> changes, FirstNode fence) {
+        throw new UnsupportedOperationException();
+    }
 
-/** Whether the changes under one token can share a request. */
+    /** Whether the changes under one token can share a request. */
     default boolean hasTransactions() {
         return false;
     }

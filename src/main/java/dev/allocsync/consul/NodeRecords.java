@@ -1,9 +1,9 @@
 package dev.allocsync.consul;
 
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Owner;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.allocsync.model.Owner;
 
 /** Reads and writes what installs record on their catalog nodes, their own and their peers'. Safe on any thread. */
 public interface NodeRecords {
@@ -36,7 +36,8 @@ public interface NodeRecords {
         }
 
         public static Update remove(List<String> ids, @Nullable FirstNode fence) {
-            return new Update(fence, null, null, List.of(), ids, ids.stream().anyMatch(id -> id.startsWith(FirstNode.DARK)));
+            return new Update(
+                    fence, null, null, List.of(), ids, ids.stream().anyMatch(id -> id.startsWith(FirstNode.DARK)));
         }
     }
 

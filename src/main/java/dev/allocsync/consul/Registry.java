@@ -21,9 +21,9 @@ public interface Registry {
     boolean mayReadEveryService() throws ConsulFailure;
 
     /** It works in every mode, since any install may guard another. */
-NodeRecords records();
+    NodeRecords records();
 
-/** Removes what the mode itself put into Consul, unless something is still registered there. */
+    /** Removes what the mode itself put into Consul, unless something is still registered there. */
     default void retire() throws ConsulFailure {}
 
     /** Tells the name of a location whenever Consul itself may have changed a check there, or stops answering. */

@@ -1,23 +1,23 @@
 package dev.allocsync.consul;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import io.micrometer.core.instrument.Counter;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.net.InetAddress;
-import com.google.common.net.InetAddresses;
 import com.google.common.collect.Iterables;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
 import com.google.common.collect.Maps;
+import com.google.common.net.InetAddresses;
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
-import org.jspecify.annotations.Nullable;
-import java.util.Set;
+import java.net.InetAddress;
 import java.net.URI;
 import java.net.UnknownHostException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Guards which of Consul's servers is in use. A name stands for all its addresses. The one in use stays so until it

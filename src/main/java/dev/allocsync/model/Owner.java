@@ -1,10 +1,11 @@
 package dev.allocsync.model;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.primitives.Longs;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNullElse;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Which install owns a cluster id, as the meta of its first catalog node says. This is a stored format.
@@ -28,7 +29,11 @@ public record Owner(String lease, long fence, @Nullable Owner former, long taken
         Owner owner = parse(meta.getOrDefault(OWNER, ""));
         return owner == null
                 ? null
-                : new Owner(owner.lease, owner.fence, parse(meta.getOrDefault(FORMER, "")), numberIn(meta.getOrDefault(TAKEN_AT, "")));
+                : new Owner(
+                        owner.lease,
+                        owner.fence,
+                        parse(meta.getOrDefault(FORMER, "")),
+                        numberIn(meta.getOrDefault(TAKEN_AT, "")));
     }
 
     /** The meta with this owner in place of any other. */

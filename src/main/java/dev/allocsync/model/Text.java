@@ -1,17 +1,17 @@
 package dev.allocsync.model;
 
-import com.google.common.base.CharMatcher;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Throwables;
 
 /** Users' and servers' text, made fit for a message. */
 public final class Text {
-    private static final CharMatcher CONTROLS = CharMatcher.inRange('\0', '\u001f').or(CharMatcher.is('\u007f'));
+    private static final CharMatcher CONTROLS =
+            CharMatcher.inRange('\0', '\u001f').or(CharMatcher.is('\u007f'));
 
-private Text() {}
+    private Text() {}
 
     public static String quote(String text) {
         return '"' + oneLine(cut(text, 100)) + '"';

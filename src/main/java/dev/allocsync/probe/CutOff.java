@@ -129,12 +129,12 @@ final class CutOff<C> {
         return confirmed;
     }
 
-    boolean hasHeardAnswer() { return lastAnswer != NOT_SILENT; }
+    boolean hasHeardAnswer() {
+        return lastAnswer != NOT_SILENT;
+    }
 
-/** From now until something answers, silence counts at once. Does nothing unless cut off. */
-    
-
-void countSilence() {
+    /** From now until something answers, silence counts at once. Does nothing unless cut off. */
+    void countSilence() {
         if (isCutOff()) {
             state = State.TARGETS_GONE;
         }

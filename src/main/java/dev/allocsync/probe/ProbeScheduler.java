@@ -119,9 +119,11 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
     }
 
     /** Whether any witness has ever answered. Ask on the thread of the probes. */
-public boolean hasHeardAnswer() { return cutOff.hasHeardAnswer(); }
+    public boolean hasHeardAnswer() {
+        return cutOff.hasHeardAnswer();
+    }
 
-/** Ends a cut-off by taking the targets for gone: silence counts until something answers. */
+    /** Ends a cut-off by taking the targets for gone: silence counts until something answers. */
     public void countSilence() {
         network.execute(cutOff::countSilence);
     }

@@ -1,35 +1,20 @@
 package dev.allocsync.probe;
 
-import java.util.ArrayList;
-import com.google.common.io.Closer;
-import java.time.Duration;
-import java.io.IOException;
-import com.google.common.net.InetAddresses;
-import java.net.InetSocketAddress;
-import java.util.List;
 import com.google.common.collect.Lists;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
+import com.google.common.io.Closer;
+import com.google.common.net.InetAddresses;
 import dev.allocsync.model.Target;
-import java.util.concurrent.TimeUnit;
-import java.nio.channels.UnsupportedAddressTypeException;
 import dev.allocsync.threads.Uptime;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
-
-import java.util.ArrayList;
-import com.google.common.io.Closer;
-import java.time.Duration;
-import java.io.IOException;
-import com.google.common.net.InetAddresses;
-import java.net.InetSocketAddress;
-import java.util.List;
-import com.google.common.collect.Lists;
-import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
-import dev.allocsync.model.Target;
-import java.util.concurrent.TimeUnit;
 import java.nio.channels.UnsupportedAddressTypeException;
-import dev.allocsync.threads.Uptime;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /** Finds out whether any of many addresses accepts a TCP connection. It is no check, so it has no status and no schedule. */
 public final class Reachability {

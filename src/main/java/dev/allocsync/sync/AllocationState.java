@@ -32,9 +32,9 @@ final class AllocationState {
     Activity activity = Activity.IDLE;
 
     /** When a read last found an entry of it that the cache lacked. The cache may then be wrong about its others too. */
-long surprisedAt;
+    long surprisedAt;
 
-/** Where its new instances go, and how many places it has taken there. */
+    /** Where its new instances go, and how many places it has taken there. */
     @Nullable
     LocationState target;
 

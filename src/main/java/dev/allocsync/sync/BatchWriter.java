@@ -1,12 +1,11 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.FirstNode;
-
 import com.google.common.collect.LinkedListMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
@@ -46,14 +45,17 @@ final class BatchWriter {
     }
 
     SyncMachine.Input write() throws ConsulFailure {
-FirstNode fence = request.fence();
-if (fence == null) { writeEach(); } else {
-List<Change.SetHealth> changes = Lists.transform(request.items(), item -> (Change.SetHealth) item.change());
-outcomes.addAll(registry.at(request.location()).writeFenced(changes, fence)); }
-return machine -> machine.writes().written(request, outcomes, ended);
-}
+        FirstNode fence = request.fence();
+        if (fence == null) {
+            writeEach();
+        } else {
+            List<Change.SetHealth> changes = Lists.transform(request.items(), item -> (Change.SetHealth) item.change());
+            outcomes.addAll(registry.at(request.location()).writeFenced(changes, fence));
+        }
+        return machine -> machine.writes().written(request, outcomes, ended);
+    }
 
-private void writeEach() throws ConsulFailure {
+    private void writeEach() throws ConsulFailure {
         ListMultimap<Token, Change> byOwnToken = LinkedListMultimap.create();
         List<Change> forOperator = new ArrayList<>();
         Map<Change, Token> fallbacks = new IdentityHashMap<>();

@@ -1,18 +1,17 @@
 package dev.allocsync.sync;
 
-import java.time.Duration;
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeRecords;
-import dev.allocsync.model.Target;
-
-import dev.allocsync.consul.Access;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Reading;
+import dev.allocsync.model.Target;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
@@ -33,9 +32,13 @@ public sealed interface Effect {
      * A batch of changes to distinct instances.
      *
      * @param token the operator's own
- * @param fence unless null, the leader is past its term and writes health alone, fenced by this
+     * @param fence unless null, the leader is past its term and writes health alone, fenced by this
      */
-    record Write(String location, List<Item> items, Token token, @Nullable FirstNode fence) implements Request {
+    record Write(
+            String location,
+            List<Item> items,
+            Token token,
+            @Nullable FirstNode fence) implements Request {
         /** @param mayBeHidden whether its entry may only look missing, to a token that may not read it */
         public record Item(
                 WorkloadKey workload, String allocation, Change change, Access access, boolean mayBeHidden) {}
@@ -46,15 +49,15 @@ public sealed interface Effect {
 
     record RemoveLocation(String location) implements Request {}
 
-/** @param cluster this install's id, or a peer's */
-record ReadFirstNode(String cluster) implements Request {}
+    /** @param cluster this install's id, or a peer's */
+    record ReadFirstNode(String cluster) implements Request {}
 
-record UpdateNodes(String cluster, NodeRecords.Update update) implements Request {}
+    record UpdateNodes(String cluster, NodeRecords.Update update) implements Request {}
 
-record ListPeer(String cluster) implements Request {}
+    record ListPeer(String cluster) implements Request {}
 
-/** Tries TCP connections to a peer's instances, and not to Consul. */
-record Connect(String cluster, List<Target> targets, Duration timeout) implements Request {}
+    /** Tries TCP connections to a peer's instances, and not to Consul. */
+    record Connect(String cluster, List<Target> targets, Duration timeout) implements Request {}
 
     /** Its verdicts go to {@link SyncMachine#probed}. */
     record StartProbe(WorkloadKey workload, String allocation, String checkId, Probe.Periodic probe, Health status)
@@ -78,9 +81,9 @@ record Connect(String cluster, List<Target> targets, Duration timeout) implement
             @Nullable Throwable fault) implements Effect {}
 
     /** The states of the install as a whole have changed. */
-record PublishInstall(InstallStatus status) implements Effect {}
+    record PublishInstall(InstallStatus status) implements Effect {}
 
-record Measure(Metric metric, long amount) implements Effect {}
+    record Measure(Metric metric, long amount) implements Effect {}
 
     enum Metric {
         RESYNCS,

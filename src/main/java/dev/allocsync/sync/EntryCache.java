@@ -1,7 +1,5 @@
 package dev.allocsync.sync;
 
-import static java.util.Comparator.comparing;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
@@ -96,7 +94,12 @@ final class EntryCache {
                 boolean isShared = known != null && known.definition().equals(entry.definition());
                 put(
                         location,
-                        isShared ? entry.withDefinition(requireNonNull(known).definition()) : entry); if (known == null) { Optional.ofNullable(markedOn(entry)).ifPresent(allocation -> allocation.surprisedAt = now); } } }
+                        isShared ? entry.withDefinition(requireNonNull(known).definition()) : entry);
+                if (known == null) {
+                    Optional.ofNullable(markedOn(entry)).ifPresent(allocation -> allocation.surprisedAt = now);
+                }
+            }
+        }
         gone.removeAll(overtaken);
         for (String id : gone) {
             // What was deleted behind our back returns to where it was.

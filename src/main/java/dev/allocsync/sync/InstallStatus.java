@@ -8,8 +8,8 @@ import java.util.Map;
  * @param isPastTerm whether the leader goes on without its Lease, writing health alone
  * @param isMarkedDark whether a guard has taken its instances out
  */
-public record InstallStatus(Role role, boolean isPastTerm, boolean isCutOff, boolean isMarkedDark, Map<String, Peer> peers)
-        {
+public record InstallStatus(
+        Role role, boolean isPastTerm, boolean isCutOff, boolean isMarkedDark, Map<String, Peer> peers) {
     static final InstallStatus STANDBY = new InstallStatus(Role.UNKNOWN, false, false, false, Map.of());
 
     /** How the install stands to its cluster id. */

@@ -1,13 +1,14 @@
 package dev.allocsync.sync;
 
-import java.util.function.BooleanSupplier;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Maps;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
-import java.util.Map;
-import com.google.common.collect.Maps;
 import dev.allocsync.consul.NodeRecords;
+import java.util.Map;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
+import java.util.function.BooleanSupplier;
 
 /** This install among others on the same Consul: its ownership of its cluster id, and its guard of each peer. */
 final class Installs {

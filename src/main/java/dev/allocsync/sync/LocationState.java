@@ -28,9 +28,9 @@ final class LocationState {
     final Set<AllocationState> inDoubt = new LinkedHashSet<>();
 
     /** Those that remove nothing until this location has been read again. */
-final Set<AllocationState> awaitingRead = new LinkedHashSet<>();
+    final Set<AllocationState> awaitingRead = new LinkedHashSet<>();
 
-Phase phase;
+    Phase phase;
     int reserved;
 
     int editWrites;
@@ -54,7 +54,7 @@ Phase phase;
     long readAt = Step.NEVER;
 
     long lastReadStart;
-long healthReadAt = Step.NEVER;
+    long healthReadAt = Step.NEVER;
 
     /** Reads leave Consul some rest: none starts before this. */
     long restUntil;

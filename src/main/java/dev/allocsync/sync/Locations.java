@@ -1,8 +1,5 @@
 package dev.allocsync.sync;
 
-import java.util.Objects;
-import dev.allocsync.model.Problem;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -11,6 +8,7 @@ import com.google.common.collect.Multiset;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Problem;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Plan;
 import dev.allocsync.threads.Backoff;
@@ -22,6 +20,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -37,11 +36,11 @@ final class Locations {
     private final Set<LocationState> failing = new LinkedHashSet<>();
     private @Nullable Layout layout;
     private @Nullable ConsulFailure surveyFailure;
-    
-/** Why this install may not use its locations, if it may not. */
-private @Nullable Problem obstacle;
 
-private @Nullable LocationState filling;
+    /** Why this install may not use its locations, if it may not. */
+    private @Nullable Problem obstacle;
+
+    private @Nullable LocationState filling;
 
     /** How often in a row Consul has denied a new location. */
     private int refusals;
@@ -79,19 +78,40 @@ private @Nullable LocationState filling;
     }
 
     /** Whether Consul as a whole is away, or closed to this install. */
-boolean isDown() { return surveyFailure != null || obstacle != null; }
+    boolean isDown() {
+        return surveyFailure != null || obstacle != null;
+    }
 
-boolean isSurveyFailing() { return surveyFailure != null; }
+    boolean isSurveyFailing() {
+        return surveyFailure != null;
+    }
 
-/** Returns whether that is news. */
-boolean setObstacle(@Nullable Problem next) { boolean isNews = !Objects.equals(obstacle, next); obstacle = next; return isNews; }
+    /** Returns whether that is news. */
+    boolean setObstacle(@Nullable Problem next) {
+        boolean isNews = !Objects.equals(obstacle, next);
+        obstacle = next;
+        return isNews;
+    }
 
-/** Another process may have written anything anywhere. */
-void distrust() {
-for (LocationState location : all()) { if (location.phase == LocationState.Phase.OPEN) { location.phase = LocationState.Phase.UNREAD; unread.add(location); } } }
+    /** Another process may have written anything anywhere. */
+    void distrust() {
+        for (LocationState location : all()) {
+            if (location.phase == LocationState.Phase.OPEN) {
+                location.phase = LocationState.Phase.UNREAD;
+                unread.add(location);
+            }
+        }
+    }
 
     /** What keeps the workload from being compared with Consul. It may have entries wherever we have not read yet. */
-    @Nullable Problem outageFor(WorkloadState workload) { if (obstacle != null) { return obstacle; } if (surveyFailure != null) { return surveyFailure.problem(); }
+    @Nullable
+    Problem outageFor(WorkloadState workload) {
+        if (obstacle != null) {
+            return obstacle;
+        }
+        if (surveyFailure != null) {
+            return surveyFailure.problem();
+        }
         for (LocationState location : failing) {
             if (location.phase == LocationState.Phase.UNREAD
                     || byNumber.size() == 1

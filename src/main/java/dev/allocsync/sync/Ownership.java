@@ -1,24 +1,24 @@
 package dev.allocsync.sync;
 
-import java.util.ArrayList;
-import dev.allocsync.threads.Backoff;
-import java.util.function.BooleanSupplier;
+import static java.util.Objects.requireNonNull;
+
 import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.model.Entry;
 import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Health;
-import java.util.List;
-import java.util.stream.LongStream;
-import dev.allocsync.consul.NodeRecords;
-import org.jspecify.annotations.Nullable;
 import dev.allocsync.model.Owner;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.Text;
-import static java.util.Objects.requireNonNull;
-
+import dev.allocsync.threads.Backoff;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /**
@@ -50,8 +50,8 @@ final class Ownership {
     private long dueAt;
     private long askedAt;
 
-/** When the read that gave {@link #seen} began. */
-private long seenAt;
+    /** When the read that gave {@link #seen} began. */
+    private long seenAt;
 
     /** No claim can have won before this. */
     private long ownedUntil;
@@ -96,7 +96,13 @@ private long seenAt;
         if (state != State.OWNER || step.now() >= ownedUntil) {
             return Authority.NONE;
         }
-        return isInTerm() ? Authority.ALL : seen != null && seen.canFence() && seenAt >= requireNonNull(term).end() ? Authority.HEALTH : Authority.NONE;
+        return isInTerm()
+                ? Authority.ALL
+                : seen != null
+                                && seen.canFence()
+                                && seenAt >= requireNonNull(term).end()
+                        ? Authority.HEALTH
+                        : Authority.NONE;
     }
 
     /** Whether the cache of entries can be kept. Otherwise another process may be writing them. */
@@ -117,7 +123,8 @@ private long seenAt;
         return !step.settings.hasNodes() || hasFenced || (term != null && term.wasReleased());
     }
 
-    @Nullable FirstNode firstNode() {
+    @Nullable
+    FirstNode firstNode() {
         return seen;
     }
 
@@ -128,19 +135,23 @@ private long seenAt;
     }
 
     /** Why nothing is written, if that is worth telling. */
-    @Nullable Problem obstacle() {
+    @Nullable
+    Problem obstacle() {
         String id = "the cluster id " + Text.quote(step.cluster());
         if (state == State.REJECTED) {
             return new Problem(
                     Reason.CONFLICT,
-                    "another running install has " + id + ", so this one registers nothing; give each its own ALLOCSYNC_CLUSTER_ID");
+                    "another running install has " + id
+                            + ", so this one registers nothing; give each its own ALLOCSYNC_CLUSTER_ID");
         }
         if (state == State.AGENT) {
             boolean isAlive = requireNonNull(requireNonNull(seen).agentCheck()).status() == Health.PASSING;
             return new Problem(
                     Reason.CONFLICT,
-                    "a Consul agent has the name of the node allocsync-" + step.cluster() + ", and removes what others register there; "
-                            + (isAlive ? "rename the agent" : "it has failed, so run consul force-leave") + ", or change ALLOCSYNC_CLUSTER_ID");
+                    "a Consul agent has the name of the node allocsync-" + step.cluster()
+                            + ", and removes what others register there; "
+                            + (isAlive ? "rename the agent" : "it has failed, so run consul force-leave")
+                            + ", or change ALLOCSYNC_CLUSTER_ID");
         }
         if (failure != null && authority() == Authority.NONE) {
             return failure.problem();
@@ -184,15 +195,17 @@ private long seenAt;
 
     /** Sends the read if it is due, and returns when something next happens by itself. */
     long advance() {
-if (term != null && !isInTerm() && askedAt < term.end()) {
-// A leader that was only paused learns of its successor before it tries a write.
-readSoon(); }
+        if (term != null && !isInTerm() && askedAt < term.end()) {
+            // A leader that was only paused learns of its successor before it tries a write.
+            readSoon();
+        }
         if (!isBusy && step.now() >= dueAt && (term != null || !step.settings.isElected())) {
             isBusy = true;
             askedAt = step.now();
             step.emit(new Effect.ReadFirstNode(step.cluster()));
         }
-        return LongStream.of(isBusy ? Step.NEVER : dueAt, ownedUntil, contestedUntil, term == null ? Step.NEVER : term.end())
+        return LongStream.of(
+                        isBusy ? Step.NEVER : dueAt, ownedUntil, contestedUntil, term == null ? Step.NEVER : term.end())
                 .filter(time -> time > step.now())
                 .min()
                 .orElse(Step.NEVER);
@@ -202,7 +215,8 @@ readSoon(); }
         long wasDueAt = dueAt;
         isBusy = false;
         dueAt = step.in(step.settings.poll());
-        seen = node; seenAt = askedAt;
+        seen = node;
+        seenAt = askedAt;
         Owner owner = node.owner();
         if (node.agentCheck() != null) {
             become(State.AGENT);
@@ -215,7 +229,14 @@ readSoon(); }
             become(state == State.REJECTED ? State.REJECTED : State.REPLACED);
         } else if (owner == null || term.formerLeases().contains(owner.lease())) {
             Owner former = owner == null ? null : owner.former();
-            take(node, new Owner(term.lease(), Math.max(fence, term.transitions()), former, owner == null ? 0 : owner.takenAt()), List.of());
+            take(
+                    node,
+                    new Owner(
+                            term.lease(),
+                            Math.max(fence, term.transitions()),
+                            former,
+                            owner == null ? 0 : owner.takenAt()),
+                    List.of());
         } else {
             claim(node, owner, term, wasDueAt);
         }
@@ -281,8 +302,11 @@ readSoon(); }
             ownedUntil = askedAt + step.settings.claimTime().toNanos() * 3 / 4;
         } else if (!claims.equals(List.of(FirstNode.CLAIM + held.lease()))) {
             contestedUntil = step.in(step.settings.claimTime().multipliedBy(CLAIM_AGAIN + 2));
-            step.log(Level.WARN, null, "Another install claims the cluster id " + Text.quote(step.cluster())
-                    + ", and is rejected. Give each install its own ALLOCSYNC_CLUSTER_ID");
+            step.log(
+                    Level.WARN,
+                    null,
+                    "Another install claims the cluster id " + Text.quote(step.cluster())
+                            + ", and is rejected. Give each install its own ALLOCSYNC_CLUSTER_ID");
         }
         answerGuards(node, claims);
     }
@@ -294,7 +318,10 @@ readSoon(); }
             answered.addAll(node.idsOf(FirstNode.QUESTION));
             List<String> marks = node.idsOf(FirstNode.DARK);
             if (!marks.isEmpty() && isHealthCurrent.getAsBoolean()) {
-                step.log(Level.INFO, null, "A guard had taken this cluster for dark. Its instances have been probed, and count again");
+                step.log(
+                        Level.INFO,
+                        null,
+                        "A guard had taken this cluster for dark. Its instances have been probed, and count again");
                 answered.addAll(marks);
             }
         }
@@ -311,8 +338,19 @@ readSoon(); }
         if (standing != null) {
             hasClaimed = true;
             if (claim.hasLasted(step.settings.claimTime(), wasDueAt)) {
-                step.log(Level.WARN, null, "The former owner of the cluster id " + Text.quote(step.cluster()) + " does not answer, so this install takes over");
-                take(node, new Owner(held.lease(), held.transitions(), new Owner(owner.lease(), owner.fence()), standing.version()), List.of(id));
+                step.log(
+                        Level.WARN,
+                        null,
+                        "The former owner of the cluster id " + Text.quote(step.cluster())
+                                + " does not answer, so this install takes over");
+                take(
+                        node,
+                        new Owner(
+                                held.lease(),
+                                held.transitions(),
+                                new Owner(owner.lease(), owner.fence()),
+                                standing.version()),
+                        List.of(id));
             }
             return;
         }
@@ -323,7 +361,8 @@ readSoon(); }
             become(State.REJECTED);
             dueAt = step.in(step.settings.claimTime().multipliedBy(CLAIM_AGAIN));
         } else {
-            update(NodeRecords.Update.add(new Entry.CheckState(id, "Another allocsync claims this cluster id", Health.PASSING, "")));
+            update(NodeRecords.Update.add(
+                    new Entry.CheckState(id, "Another allocsync claims this cluster id", Health.PASSING, "")));
         }
     }
 
@@ -348,7 +387,11 @@ readSoon(); }
         }
         state = next;
         switch (next) {
-            case CLAIMING, REJECTED, AGENT -> step.log(Level.WARN, null, "Nothing is written: " + requireNonNull(obstacle()).message());
+            case CLAIMING, REJECTED, AGENT ->
+                step.log(
+                        Level.WARN,
+                        null,
+                        "Nothing is written: " + requireNonNull(obstacle()).message());
             case YIELDING -> step.log(Level.WARN, null, "The former owner of the cluster id is back, and gets it back");
             case REPLACED -> step.log(Level.WARN, null, "Another process has taken over, so this one writes no more");
             case UNKNOWN, OWNER -> claim.reset();

@@ -1,25 +1,24 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.threads.Backoff;
-import java.util.function.BooleanSupplier;
-import dev.allocsync.model.CheckTargets;
 import com.google.common.collect.Comparators;
+import com.google.common.net.InetAddresses;
 import dev.allocsync.consul.ConsulFailure;
-import java.time.Duration;
-import dev.allocsync.model.Entry;
 import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.model.CheckTargets;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Hosts;
-import com.google.common.net.InetAddresses;
-import java.util.stream.IntStream;
+import dev.allocsync.model.Target;
+import dev.allocsync.resolve.SelfService;
+import dev.allocsync.threads.Backoff;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import dev.allocsync.consul.NodeRecords;
-import org.jspecify.annotations.Nullable;
-import dev.allocsync.resolve.SelfService;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import dev.allocsync.model.Target;
-
+import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /**
@@ -120,9 +119,13 @@ final class PeerGuard {
     void listed(List<Entry> entries) {
         CheckTargets allowed = step.settings.install().checkTargets();
         instances = entries.stream()
-                .filter(entry -> entry.isOwnedBy(peer) && entry.ownHealth() == Health.PASSING && !entry.workload().equals(SelfService.KEY))
+                .filter(entry -> entry.isOwnedBy(peer)
+                        && entry.ownHealth() == Health.PASSING
+                        && !entry.workload().equals(SelfService.KEY))
                 .map(Entry::definition)
-                .filter(at -> at.port() > 0 && Hosts.isIp(at.address()) && allowed.allows(InetAddresses.forString(at.address())))
+                .filter(at -> at.port() > 0
+                        && Hosts.isIp(at.address())
+                        && allowed.allows(InetAddresses.forString(at.address())))
                 .map(at -> new Target(at.address(), at.port(), false))
                 .distinct()
                 .toList();
@@ -148,7 +151,11 @@ final class PeerGuard {
         if (update.onlyIf() != null) {
             hasMarked = true;
             state = InstallStatus.Peer.DARK;
-            step.log(Level.WARN, null, "The cluster " + peer + " is dark: neither its operator nor any instance answers. Its instances no longer pass");
+            step.log(
+                    Level.WARN,
+                    null,
+                    "The cluster " + peer
+                            + " is dark: neither its operator nor any instance answers. Its instances no longer pass");
         } else {
             hasAsked = !update.set().isEmpty();
         }
@@ -174,7 +181,11 @@ final class PeerGuard {
         int count = Math.min(WIDER_SAMPLE, instances.size());
         int from = nextInstance % Math.max(1, instances.size());
         nextInstance = from + count;
-        connect(Phase.TRYING_MORE, IntStream.range(from, nextInstance).mapToObj(i -> instances.get(i % instances.size())).toList());
+        connect(
+                Phase.TRYING_MORE,
+                IntStream.range(from, nextInstance)
+                        .mapToObj(i -> instances.get(i % instances.size()))
+                        .toList());
     }
 
     private void answered(List<Target> answering) {
@@ -185,7 +196,8 @@ final class PeerGuard {
         sample = answering.subList(0, Math.min(SAMPLE, answering.size()));
         rebuffs = 0;
         mayAskAt = 0;
-        List<String> ours = Stream.of(markId, questionId).filter(node.checks()::containsKey).toList();
+        List<String> ours =
+                Stream.of(markId, questionId).filter(node.checks()::containsKey).toList();
         updateOrRest(ours.isEmpty() ? null : NodeRecords.Update.remove(ours, null));
     }
 
@@ -196,13 +208,19 @@ final class PeerGuard {
             warnUnguarded();
         } else if (question != null && isOverdue && phase == Phase.TRYING_ALL && !instances.isEmpty()) {
             update = NodeRecords.Update.addEverywhere(
-                    new Entry.CheckState(markId, "The cluster is dark", Health.CRITICAL,
+                    new Entry.CheckState(
+                            markId,
+                            "The cluster is dark",
+                            Health.CRITICAL,
                             "Neither its allocsync nor any of its instances answers the cluster " + step.cluster()),
                     question);
         } else if (question == null && !instances.isEmpty() && step.now() >= mayAskAt) {
             step.log(Level.WARN, null, "No instance of the cluster " + peer + " answers; asking its operator");
-            update = NodeRecords.Update.add(
-                    new Entry.CheckState(questionId, "The cluster " + step.cluster() + " asks whether this one is alive", Health.PASSING, ""));
+            update = NodeRecords.Update.add(new Entry.CheckState(
+                    questionId,
+                    "The cluster " + step.cluster() + " asks whether this one is alive",
+                    Health.PASSING,
+                    ""));
         }
         state = state == InstallStatus.Peer.ANSWERING ? InstallStatus.Peer.SILENT : state;
         updateOrRest(update);
@@ -211,10 +229,13 @@ final class PeerGuard {
     private void warnUnguarded() {
         if (!hasWarned) {
             hasWarned = true;
-            step.log(Level.WARN, null, "The cluster " + peer + " is not guarded until one of its instances answers. "
-                    + (instances.isEmpty()
-                            ? "Consul shows none that passes at an IP address within ALLOCSYNC_CHECK_TARGETS; check ALLOCSYNC_PEERS, and the token's rights on its nodes"
-                            : "None accepts a connection from this operator"));
+            step.log(
+                    Level.WARN,
+                    null,
+                    "The cluster " + peer + " is not guarded until one of its instances answers. "
+                            + (instances.isEmpty()
+                                    ? "Consul shows none that passes at an IP address within ALLOCSYNC_CHECK_TARGETS; check ALLOCSYNC_PEERS, and the token's rights on its nodes"
+                                    : "None accepts a connection from this operator"));
         }
     }
 
@@ -223,7 +244,10 @@ final class PeerGuard {
         if (targets.isEmpty()) {
             connected(List.of());
         } else {
-            step.emit(new Effect.Connect(peer, targets, Comparators.min(LONGEST_CONNECT, step.settings.peerTimeout().dividedBy(2))));
+            step.emit(new Effect.Connect(
+                    peer,
+                    targets,
+                    Comparators.min(LONGEST_CONNECT, step.settings.peerTimeout().dividedBy(2))));
         }
     }
 

@@ -1,10 +1,9 @@
 package dev.allocsync.sync;
 
-import com.google.common.collect.Lists;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.Layout;
@@ -60,7 +59,7 @@ final class Planning {
     private final Set<WorkloadState> edited = new LinkedHashSet<>();
 
     private boolean hasStarted;
-private boolean isCutOff;
+    private boolean isCutOff;
 
     Planning(Step step, Locations locations, WorkQueue queue) {
         this.step = step;
@@ -150,27 +149,42 @@ private boolean isCutOff;
                 .forEach(this::replan);
     }
 
-    boolean isCutOff() { return isCutOff; }
+    boolean isCutOff() {
+        return isCutOff;
+    }
 
-void setCutOff(boolean cutOff) { if (isCutOff != cutOff) { isCutOff = cutOff; replanAll(); } }
+    void setCutOff(boolean cutOff) {
+        if (isCutOff != cutOff) {
+            isCutOff = cutOff;
+            replanAll();
+        }
+    }
 
-/**
- * Whether Consul has the health of everything that is declared: each probe has had a result, and nothing waits but
- * for edits.
- *
- * @param waitsForUndeclared whether a workload that has only entries may yet be declared
- */
-boolean isHealthCurrent(boolean waitsForUndeclared) {
-return locations.isComplete() && !locations.hasOutage() && unplanned.isEmpty() && workloads.values().stream().allMatch(workload ->
- workload.declaration == null ? !waitsForUndeclared || workload.entries == 0 : workload.allocations.values().stream().allMatch(Planning::isHealthCurrent));
-}
+    /**
+     * Whether Consul has the health of everything that is declared: each probe has had a result, and nothing waits but
+     * for edits.
+     *
+     * @param waitsForUndeclared whether a workload that has only entries may yet be declared
+     */
+    boolean isHealthCurrent(boolean waitsForUndeclared) {
+        return locations.isComplete()
+                && !locations.hasOutage()
+                && unplanned.isEmpty()
+                && workloads.values().stream()
+                        .allMatch(workload -> workload.declaration == null
+                                ? !waitsForUndeclared || workload.entries == 0
+                                : workload.allocations.values().stream().allMatch(Planning::isHealthCurrent));
+    }
 
-private static boolean isHealthCurrent(AllocationState allocation) {
-return allocation.plan.health().isEmpty() && (allocation.desired != null || allocation.plan.removals().isEmpty())
- && allocation.verdicts.values().stream().allMatch(verdict -> verdict.known() || !verdict.output().isEmpty());
-}
+    private static boolean isHealthCurrent(AllocationState allocation) {
+        return allocation.plan.health().isEmpty()
+                && (allocation.desired != null || allocation.plan.removals().isEmpty())
+                && allocation.verdicts.values().stream()
+                        .allMatch(
+                                verdict -> verdict.known() || !verdict.output().isEmpty());
+    }
 
-void replan(AllocationState allocation) {
+    void replan(AllocationState allocation) {
         unplanned.add(allocation);
     }
 
@@ -304,7 +318,8 @@ void replan(AllocationState allocation) {
         enqueue(allocation, whole, entries);
         Assessor assessor = new Assessor(observed, consulProbes);
         assess(allocation, assessor.assess(desired, whole));
-        List<Reading> readings = desired == null || isCutOff || isOutage(entries) ? List.of() : assessor.readings(desired);
+        List<Reading> readings =
+                desired == null || isCutOff || isOutage(entries) ? List.of() : assessor.readings(desired);
         if (!readings.equals(allocation.readings)) {
             allocation.readings = readings;
             step.emit(new Effect.Readings(workload.key, allocation.name, readings));
@@ -357,13 +372,15 @@ void replan(AllocationState allocation) {
                         && !allocation.verdicts.containsKey(check.id())) {
                     allocation.verdicts = allocation.verdicts.isEmpty() ? new HashMap<>(2) : allocation.verdicts;
                     allocation.verdicts.put(check.id(), new Verdict(state.status(), "", false));
-                    allocation.workload.probes++; step.emit(new Effect.StartProbe(
+                    allocation.workload.probes++;
+                    step.emit(new Effect.StartProbe(
                             allocation.workload.key, allocation.name, check.id(), probe, state.status()));
                 }
             }
         }
         for (String checkId : needless) {
-            allocation.verdicts.remove(checkId); allocation.workload.probes--;
+            allocation.verdicts.remove(checkId);
+            allocation.workload.probes--;
             step.emit(new Effect.StopProbe(checkId));
         }
     }
@@ -411,21 +428,35 @@ void replan(AllocationState allocation) {
     }
 
     /** An entry that may be serving goes only once what replaces it is known to be in Consul, with its health. */
-private boolean mayRemove(AllocationState allocation, Plan whole, List<Entry> entries) {
-Resolved desired = allocation.desired;
-if (desired == null) { return allocation.successor == null; }
-Entry going = allocation.plan.removals().get(0).entry();
-if (allocation.plan.removals().stream().noneMatch(removal -> desired.mayBeAt(removal.entry().origin()))) { return true; }
-List<Entry> leftovers = Lists.transform(whole.removals(), Change::entry);
-boolean mayRemove = whole.health().stream().noneMatch(change -> change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0 && !leftovers.contains(change.before()));
-for (Entry entry : entries) {
-LocationState location = locations.get(entry.location());
-if (!location.name.equals(going.location()) && location.lastReadStart < allocation.surprisedAt && !leftovers.contains(entry)) {
-location.awaitingRead.add(allocation); location.hurry(); mayRemove = false; } }
-return mayRemove;
-}
+    private boolean mayRemove(AllocationState allocation, Plan whole, List<Entry> entries) {
+        Resolved desired = allocation.desired;
+        if (desired == null) {
+            return allocation.successor == null;
+        }
+        Entry going = allocation.plan.removals().get(0).entry();
+        if (allocation.plan.removals().stream()
+                .noneMatch(removal -> desired.mayBeAt(removal.entry().origin()))) {
+            return true;
+        }
+        List<Entry> leftovers = Lists.transform(whole.removals(), Change::entry);
+        boolean mayRemove = whole.health().stream()
+                .noneMatch(change ->
+                        change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0
+                                && !leftovers.contains(change.before()));
+        for (Entry entry : entries) {
+            LocationState location = locations.get(entry.location());
+            if (!location.name.equals(going.location())
+                    && location.lastReadStart < allocation.surprisedAt
+                    && !leftovers.contains(entry)) {
+                location.awaitingRead.add(allocation);
+                location.hurry();
+                mayRemove = false;
+            }
+        }
+        return mayRemove;
+    }
 
-/** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
+    /** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
     private static WorkQueue.Kind kindOfRegistrations(AllocationState allocation) {
         Resolved desired = requireNonNull(allocation.desired);
         Plan plan = allocation.plan;

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.collect.Streams;
 import dev.allocsync.consul.Access;
-import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
@@ -30,10 +29,11 @@ final class Reports {
     private final Locations locations;
     private final Planning planning;
     private final Deletions deletions;
-private final Ownership ownership;
+    private final Ownership ownership;
     private final NavigableMap<Long, Set<WorkloadState>> sleeping = new TreeMap<>();
 
-    Reports(Step step, Locations locations, Planning planning, Deletions deletions, Ownership ownership) { this.ownership = ownership;
+    Reports(Step step, Locations locations, Planning planning, Deletions deletions, Ownership ownership) {
+        this.ownership = ownership;
         this.step = step;
         this.locations = locations;
         this.planning = planning;
@@ -67,9 +67,20 @@ private final Ownership ownership;
                 wakeAt = Math.min(wakeAt, deletions.follow(workload, isEmpty));
             }
             if (workload.isDeleting() && ownership.isRejected()) {
-// What Consul has under its marks is the other install's.
-emit(workload, new SyncStatus(declaration.version(), List.of(), List.of(), SyncStatus.Progress.DONE, 0, null, "", "", Map.of()));
-} else if (isCompared || outage != null) {
+                // What Consul has under its marks is the other install's.
+                emit(
+                        workload,
+                        new SyncStatus(
+                                declaration.version(),
+                                List.of(),
+                                List.of(),
+                                SyncStatus.Progress.DONE,
+                                0,
+                                null,
+                                "",
+                                "",
+                                Map.of()));
+            } else if (isCompared || outage != null) {
                 publish(workload, declaration, outage);
             }
             wakeAt = Math.min(wakeAt, isCompared ? workload.reportDueAt : Step.NEVER);
@@ -110,7 +121,8 @@ emit(workload, new SyncStatus(declaration.version(), List.of(), List.of(), SyncS
                 .sorted(comparing(Problem::reason))
                 .collect(toCollection(ArrayList::new));
         workload.awaitsAll = !problems.isEmpty();
-        boolean isWaiting = problems.removeIf(problem -> problem.reason() == Reason.PROGRESSING && !problem.equals(outage));
+        boolean isWaiting =
+                problems.removeIf(problem -> problem.reason() == Reason.PROGRESSING && !problem.equals(outage));
         SyncStatus.Progress progress = progressOf(workload, isWaiting);
         if (problems.isEmpty() && progress != SyncStatus.Progress.DONE) {
             workload.reportDueAt = Math.min(workload.reportDueAt, step.in(WHILE_BUSY));
@@ -139,14 +151,24 @@ emit(workload, new SyncStatus(declaration.version(), List.of(), List.of(), SyncS
                 outage == null ? tally.failure() : "",
                 doubtOf(workload, outage, isInvalid && !problems.isEmpty()),
                 outage == null ? tally.gatesToOpen() : Map.of());
-        emit(workload, status); }
+        emit(workload, status);
+    }
 
-private String doubtOf(WorkloadState workload, @Nullable Problem outage, boolean isInvalid) {
-if (outage != null) { return ownership.isOwner() || outage.reason() == Reason.CONSUL_UNAVAILABLE || outage.reason() == Reason.PERMISSION_DENIED ? "Consul cannot be read" : "this install does not own its catalog node"; }
-return planning.isCutOff() && workload.probes > 0 ? "no probed address answers the operator, which may be cut off; each check keeps its last status" : workload.tally.doubt(isInvalid); }
+    private String doubtOf(WorkloadState workload, @Nullable Problem outage, boolean isInvalid) {
+        if (outage != null) {
+            return ownership.isOwner()
+                            || outage.reason() == Reason.CONSUL_UNAVAILABLE
+                            || outage.reason() == Reason.PERMISSION_DENIED
+                    ? "Consul cannot be read"
+                    : "this install does not own its catalog node";
+        }
+        return planning.isCutOff() && workload.probes > 0
+                ? "no probed address answers the operator, which may be cut off; each check keeps its last status"
+                : workload.tally.doubt(isInvalid);
+    }
 
-private void emit(WorkloadState workload, SyncStatus status) {
-if (!status.equals(workload.published)) {
+    private void emit(WorkloadState workload, SyncStatus status) {
+        if (!status.equals(workload.published)) {
             workload.published = status;
             step.emit(new Effect.Publish(workload.key, status));
         }

@@ -1,15 +1,14 @@
 package dev.allocsync.sync;
 
-import java.time.Duration;
-import dev.allocsync.consul.FirstNode;
-import java.io.IOException;
-import dev.allocsync.model.Target;
-import dev.allocsync.model.Text;
-
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Target;
+import dev.allocsync.model.Text;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -24,16 +23,20 @@ public final class Requests {
     private static final int FEW_NAMES = 4;
 
     private final Registry registry;
-private final Connector connector;
+    private final Connector connector;
 
     /** Returns some of the targets that complete a TCP connection in time, if any does. */
-public interface Connector { List<Target> answering(List<Target> targets, Duration timeout) throws IOException; }
+    public interface Connector {
+        List<Target> answering(List<Target> targets, Duration timeout) throws IOException;
+    }
 
-private interface Call {
+    private interface Call {
         SyncMachine.Input make() throws ConsulFailure;
     }
 
-    public Requests(Registry registry, Connector connector) { this.connector = connector; this.registry = registry;
+    public Requests(Registry registry, Connector connector) {
+        this.connector = connector;
+        this.registry = registry;
     }
 
     public SyncMachine.Input make(Effect.Request request) {
@@ -57,11 +60,19 @@ private interface Call {
                     () -> remove(removal.location()),
                     failure -> machine -> machine.resync().locationRemovalFailed(removal.location(), failure));
         }
-        if (request instanceof Effect.ReadFirstNode read) { return aboutInstall(read.cluster(), () -> readFirstNode(read.cluster())); }
-if (request instanceof Effect.UpdateNodes update) { return aboutInstall(update.cluster(), () -> update(update)); }
-if (request instanceof Effect.ListPeer list) { return aboutInstall(list.cluster(), () -> listPeer(list.cluster())); }
-if (request instanceof Effect.Connect connect) { return aboutInstall(connect.cluster(), () -> connect(connect)); }
-return attempt(this::survey, failure -> machine -> machine.resync().surveyFailed(failure));
+        if (request instanceof Effect.ReadFirstNode read) {
+            return aboutInstall(read.cluster(), () -> readFirstNode(read.cluster()));
+        }
+        if (request instanceof Effect.UpdateNodes update) {
+            return aboutInstall(update.cluster(), () -> update(update));
+        }
+        if (request instanceof Effect.ListPeer list) {
+            return aboutInstall(list.cluster(), () -> listPeer(list.cluster()));
+        }
+        if (request instanceof Effect.Connect connect) {
+            return aboutInstall(connect.cluster(), () -> connect(connect));
+        }
+        return attempt(this::survey, failure -> machine -> machine.resync().surveyFailed(failure));
     }
 
     private SyncMachine.Input survey() throws ConsulFailure {
@@ -102,28 +113,36 @@ return attempt(this::survey, failure -> machine -> machine.resync().surveyFailed
     }
 
     private SyncMachine.Input readFirstNode(String cluster) throws ConsulFailure {
-FirstNode node = registry.records().read(cluster);
-return machine -> machine.installs().read(cluster, node); }
+        FirstNode node = registry.records().read(cluster);
+        return machine -> machine.installs().read(cluster, node);
+    }
 
-private SyncMachine.Input update(Effect.UpdateNodes request) throws ConsulFailure {
-registry.records().update(request.cluster(), request.update());
-return machine -> machine.installs().updated(request.cluster(), request.update()); }
+    private SyncMachine.Input update(Effect.UpdateNodes request) throws ConsulFailure {
+        registry.records().update(request.cluster(), request.update());
+        return machine -> machine.installs().updated(request.cluster(), request.update());
+    }
 
-private SyncMachine.Input listPeer(String cluster) throws ConsulFailure {
-List<Entry> entries = registry.records().entriesOf(cluster);
-return machine -> machine.installs().guardOf(cluster).listed(entries); }
+    private SyncMachine.Input listPeer(String cluster) throws ConsulFailure {
+        List<Entry> entries = registry.records().entriesOf(cluster);
+        return machine -> machine.installs().guardOf(cluster).listed(entries);
+    }
 
-private SyncMachine.Input connect(Effect.Connect request) throws ConsulFailure {
-try {
-List<Target> answering = connector.answering(request.targets(), request.timeout());
-return machine -> machine.installs().guardOf(request.cluster()).connected(answering);
-} catch (IOException failure) {
-// A failure of our own is no silence of theirs.
-throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "cannot open connections: " + Text.causeOf(failure)); } }
+    private SyncMachine.Input connect(Effect.Connect request) throws ConsulFailure {
+        try {
+            List<Target> answering = connector.answering(request.targets(), request.timeout());
+            return machine -> machine.installs().guardOf(request.cluster()).connected(answering);
+        } catch (IOException failure) {
+            // A failure of our own is no silence of theirs.
+            throw new ConsulFailure(
+                    ConsulFailure.Kind.UNREACHABLE, "cannot open connections: " + Text.causeOf(failure));
+        }
+    }
 
-private static SyncMachine.Input aboutInstall(String cluster, Call call) { return attempt(call, failure -> machine -> machine.installs().failed(cluster, failure)); }
+    private static SyncMachine.Input aboutInstall(String cluster, Call call) {
+        return attempt(call, failure -> machine -> machine.installs().failed(cluster, failure));
+    }
 
-private static SyncMachine.Input readFailed(String location, ConsulFailure failure) {
+    private static SyncMachine.Input readFailed(String location, ConsulFailure failure) {
         return machine -> machine.resync().readFailed(location, failure);
     }
 

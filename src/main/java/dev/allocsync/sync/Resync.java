@@ -26,7 +26,7 @@ final class Resync {
     private final Locations locations;
     private final EntryCache cache;
     private final Planning planning;
-private final Ownership ownership;
+    private final Ownership ownership;
 
     /** Those that the resync under way has yet to read. */
     private final Set<LocationState> unread = new LinkedHashSet<>();
@@ -42,12 +42,13 @@ private final Ownership ownership;
 
     private boolean hasAdvisedSpreading;
 
-/** Since when the install has owned its locations. What was read before that may be another's work. */
-private long ownedSince = Step.NEVER;
+    /** Since when the install has owned its locations. What was read before that may be another's work. */
+    private long ownedSince = Step.NEVER;
 
-private boolean mustStartAfresh = true;
+    private boolean mustStartAfresh = true;
 
-    Resync(Step step, Locations locations, EntryCache cache, Planning planning, Ownership ownership) { this.ownership = ownership;
+    Resync(Step step, Locations locations, EntryCache cache, Planning planning, Ownership ownership) {
+        this.ownership = ownership;
         this.step = step;
         this.locations = locations;
         this.cache = cache;
@@ -66,15 +67,25 @@ private boolean mustStartAfresh = true;
     }
 
     /** Follows what the ownership allows. */
-void followOwnership() {
-if (locations.setObstacle(ownership.obstacle())) { planning.replanAll(); }
-if (!ownership.isOwner() && ownedSince != Step.NEVER) { ownedSince = Step.NEVER; locations.distrust(); }
-else if (ownership.isOwner() && ownedSince == Step.NEVER) { ownedSince = step.now(); mustStartAfresh = true; surveyNow(); }
-}
+    void followOwnership() {
+        if (locations.setObstacle(ownership.obstacle())) {
+            planning.replanAll();
+        }
+        if (!ownership.isOwner() && ownedSince != Step.NEVER) {
+            ownedSince = Step.NEVER;
+            locations.distrust();
+        } else if (ownership.isOwner() && ownedSince == Step.NEVER) {
+            ownedSince = step.now();
+            mustStartAfresh = true;
+            surveyNow();
+        }
+    }
 
-/** Sends the requests that are due, and returns when the next one is. */
+    /** Sends the requests that are due, and returns when the next one is. */
     long advance() {
-if (!ownership.isOwner()) { return Step.NEVER; }
+        if (!ownership.isOwner()) {
+            return Step.NEVER;
+        }
         if (!isSurveyingOrRemoving && step.now() >= surveyAt) {
             isSurveyingOrRemoving = true;
             surveyAt = Step.NEVER;
@@ -92,9 +103,13 @@ if (!ownership.isOwner()) { return Step.NEVER; }
     void surveyed(Layout layout) {
         Layout before = locations.layout();
         boolean wasFailing = locations.isSurveyFailing();
-        boolean isAfresh = mustStartAfresh || before == null || wasFailing || !before.token().equals(layout.token());
+        boolean isAfresh = mustStartAfresh
+                || before == null
+                || wasFailing
+                || !before.token().equals(layout.token());
         isSurveyingOrRemoving = false;
-        surveyFailures = 0; mustStartAfresh = false;
+        surveyFailures = 0;
+        mustStartAfresh = false;
         locations.surveyed(layout);
         if (isAfresh) {
             planning.startAfresh();
@@ -125,11 +140,17 @@ if (!ownership.isOwner()) { return Step.NEVER; }
     void read(String name, List<Entry> entries) {
         LocationState location = locations.get(name);
         LocationState.OpenRead read = close(location);
-        if (read.start() < ownedSince) { location.readAt = 0; return; }
-boolean wasComplete = locations.isComplete();
+        if (read.start() < ownedSince) {
+            location.readAt = 0;
+            return;
+        }
+        boolean wasComplete = locations.isComplete();
         boolean wasFailing = location.outage != null;
         locations.wasRead(location);
-        cache.replace(location, entries, read.overtaken(), step.now()); location.lastReadStart = read.start(); location.awaitingRead.forEach(planning::replan); location.awaitingRead.clear();
+        cache.replace(location, entries, read.overtaken(), step.now());
+        location.lastReadStart = read.start();
+        location.awaitingRead.forEach(planning::replan);
+        location.awaitingRead.clear();
 
         location.restUntil = step.now() + (step.now() - read.start());
         for (AllocationState allocation : read.settles()) {
@@ -239,8 +260,14 @@ boolean wasComplete = locations.isComplete();
             finish(location);
             return Step.NEVER;
         }
-        if (location.phase != LocationState.Phase.OPEN && location.phase != LocationState.Phase.UNREAD && ownership.authority() != Ownership.Authority.ALL) { finish(location); return Step.NEVER; }
-if (location.phase == LocationState.Phase.CLOSING) { if (!isSurveyingOrRemoving && step.now() >= location.readAt) {
+        if (location.phase != LocationState.Phase.OPEN
+                && location.phase != LocationState.Phase.UNREAD
+                && ownership.authority() != Ownership.Authority.ALL) {
+            finish(location);
+            return Step.NEVER;
+        }
+        if (location.phase == LocationState.Phase.CLOSING) {
+            if (!isSurveyingOrRemoving && step.now() >= location.readAt) {
                 remove(location);
             }
             return isSurveyingOrRemoving ? Step.NEVER : location.readAt;
@@ -335,7 +362,8 @@ if (location.phase == LocationState.Phase.CLOSING) { if (!isSurveyingOrRemoving 
                 && location.beingWritten.isEmpty()
                 && location.inDoubt.isEmpty()
                 && read.start() >= location.lateWriteUntil
-                && unread.contains(location) && ownership.authority() == Ownership.Authority.ALL) {
+                && unread.contains(location)
+                && ownership.authority() == Ownership.Authority.ALL) {
             location.phase = LocationState.Phase.CLOSING;
             location.readAt = 0;
         }

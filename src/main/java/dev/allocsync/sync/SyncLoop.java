@@ -1,16 +1,14 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.probe.Reachability;
-import java.util.Set;
-import dev.allocsync.model.Term;
-
 import com.google.common.collect.Queues;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.Term;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.Lookups;
 import dev.allocsync.probe.Probes;
+import dev.allocsync.probe.Reachability;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Uptime;
@@ -20,6 +18,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -62,8 +61,8 @@ public final class SyncLoop {
     private final Consumer<Effect.Readings> restarts;
     private final SyncMetrics metrics;
     private volatile boolean isRunning;
-private volatile boolean mayReleaseLease;
-private volatile long lastStep;
+    private volatile boolean mayReleaseLease;
+    private volatile long lastStep;
 
     /** @param restarts is called on the loop's thread, so it must not block */
     public SyncLoop(
@@ -88,7 +87,8 @@ private volatile long lastStep;
     public void start(Desired self) {
         declare(Declaration.standalone(SelfService.KEY, self));
         registry.watchHealth(location -> inbox.add(its -> its.healthChanged(location)));
-        lastStep = Uptime.now(); isRunning = true;
+        lastStep = Uptime.now();
+        isRunning = true;
         Daemons.start("sync", this::run);
     }
 
@@ -100,22 +100,36 @@ private volatile long lastStep;
         inbox.add(its -> its.forget(key));
     }
 
-    public void renewed(Term term) { inbox.add(its -> its.renewed(term)); }
+    public void renewed(Term term) {
+        inbox.add(its -> its.renewed(term));
+    }
 
-public void setCutOff(boolean isCutOff) { inbox.add(its -> its.setCutOff(isCutOff)); }
+    public void setCutOff(boolean isCutOff) {
+        inbox.add(its -> its.setCutOff(isCutOff));
+    }
 
-/** Waits for the loop's next step. */
-public Set<WorkloadKey> inheritedOrphans() { return ask(SyncMachine::inheritedOrphans); }
+    /** Waits for the loop's next step. */
+    public Set<WorkloadKey> inheritedOrphans() {
+        return ask(SyncMachine::inheritedOrphans);
+    }
 
-public boolean mayReleaseLease() { return mayReleaseLease; }
+    public boolean mayReleaseLease() {
+        return mayReleaseLease;
+    }
 
-/** Whether it goes on past the Lease's term, and no successor has stopped it. */
-public boolean writesPastTerm() { InstallStatus status = metrics.install(); return status.isPastTerm() && (status.role() == InstallStatus.Role.OWNER || status.role() == InstallStatus.Role.CONTESTED); }
+    /** Whether it goes on past the Lease's term, and no successor has stopped it. */
+    public boolean writesPastTerm() {
+        InstallStatus status = metrics.install();
+        return status.isPastTerm()
+                && (status.role() == InstallStatus.Role.OWNER || status.role() == InstallStatus.Role.CONTESTED);
+    }
 
-/** How long ago the loop last took a step, which it does twice a second at least. Zero on a standby. */
-public Duration sinceLastStep() { return Duration.ofNanos(isRunning ? Uptime.now() - lastStep : 0); }
+    /** How long ago the loop last took a step, which it does twice a second at least. Zero on a standby. */
+    public Duration sinceLastStep() {
+        return Duration.ofNanos(isRunning ? Uptime.now() - lastStep : 0);
+    }
 
-public void removeOrphans(WorkloadKey key) {
+    public void removeOrphans(WorkloadKey key) {
         inbox.add(its -> its.removeOrphans(key));
     }
 
@@ -154,7 +168,9 @@ public void removeOrphans(WorkloadKey key) {
             }
             machine.step(Uptime.now(), inputs).forEach(this::carryOut);
             inputs.clear();
-            lastStep = Uptime.now(); mayReleaseLease = machine.mayReleaseLease(); if (machine.hasStopped()) {
+            lastStep = Uptime.now();
+            mayReleaseLease = machine.mayReleaseLease();
+            if (machine.hasStopped()) {
                 stopped.countDown();
             }
         }
@@ -174,7 +190,9 @@ public void removeOrphans(WorkloadKey key) {
                     .thenAccept(addresses -> inbox.add(its -> its.lookedUp(lookUp.host(), addresses))));
         } else if (effect instanceof Effect.Publish publish) {
             statuses.publish(publish.workload(), publish.status());
-        } else if (effect instanceof Effect.PublishInstall publish) { metrics.record(publish.status()); } else if (effect instanceof Effect.Readings readings) {
+        } else if (effect instanceof Effect.PublishInstall publish) {
+            metrics.record(publish.status());
+        } else if (effect instanceof Effect.Readings readings) {
             restarts.accept(readings);
         } else if (effect instanceof Effect.Measure measure) {
             metrics.record(measure);

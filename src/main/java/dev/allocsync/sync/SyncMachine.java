@@ -1,14 +1,13 @@
 package dev.allocsync.sync;
 
-import com.google.common.primitives.Longs;
-import java.util.Set;
-import dev.allocsync.model.Term;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.primitives.Longs;
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.Term;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.SelfService;
@@ -17,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -32,13 +32,13 @@ public final class SyncMachine {
     private final WorkQueue queue = new WorkQueue();
     private final Planning planning;
     private final Ownership ownership;
-private final Installs installs;
-private final Resync resync;
+    private final Installs installs;
+    private final Resync resync;
     private final Writes writes;
     private final Deletions deletions;
     private final Reports reports;
     private long startedAt = Step.NEVER;
-private long nextStep;
+    private long nextStep;
     private boolean isStopping;
 
     /** Calls one of the machine's input methods, which may be called only within a step. */
@@ -52,8 +52,8 @@ private long nextStep;
         locations = new Locations(step);
         planning = new Planning(step, locations, queue);
         ownership = new Ownership(step, planning::isCutOff, this::isHealthCurrent, () -> writes().isIdle());
-installs = new Installs(step, ownership, planning::isCutOff);
-resync = new Resync(step, locations, planning.cache, planning, ownership);
+        installs = new Installs(step, ownership, planning::isCutOff);
+        resync = new Resync(step, locations, planning.cache, planning, ownership);
         writes = new Writes(step, locations, queue, planning, ownership);
         deletions = new Deletions(step, locations);
         reports = new Reports(step, locations, planning, deletions, ownership);
@@ -61,9 +61,11 @@ resync = new Resync(step, locations, planning.cache, planning, ownership);
 
     /** @param now nanoseconds, which never go back and are never negative */
     public List<Effect> step(long now, List<Input> inputs) {
-        step.begin(now); startedAt = Math.min(startedAt, now);
+        step.begin(now);
+        startedAt = Math.min(startedAt, now);
         inputs.forEach(input -> input.applyTo(this));
-        resync.followOwnership(); reports.wakeDue();
+        resync.followOwnership();
+        reports.wakeDue();
         List<WorkloadState> changed = planning.advance();
         if (isStopping) {
             queue.keepOnly(SelfService.KEY);
@@ -119,12 +121,18 @@ resync = new Resync(step, locations, planning.cache, planning, ownership);
     }
 
     public void operatorTokenChanged() {
-        resync.surveyNow(); ownership.readSoon(); }
+        resync.surveyNow();
+        ownership.readSoon();
+    }
 
-public void renewed(Term term) { ownership.renewed(term); }
+    public void renewed(Term term) {
+        ownership.renewed(term);
+    }
 
-/** Whether none of the probed addresses answers, so that the silence of each may be the operator's own. */
-public void setCutOff(boolean isCutOff) { planning.setCutOff(isCutOff); }
+    /** Whether none of the probed addresses answers, so that the silence of each may be the operator's own. */
+    public void setCutOff(boolean isCutOff) {
+        planning.setCutOff(isCutOff);
+    }
 
     /** Starts no more writes, but for the removal of the operator's own service. */
     public void stop() {
@@ -137,10 +145,16 @@ public void setCutOff(boolean isCutOff) { planning.setCutOff(isCutOff); }
         WorkloadState self = planning.workloads.get(SelfService.KEY);
         return isStopping
                 && writes.isIdle()
-                && (self == null || self.pending.isEmpty() || !self.backoff.isEmpty() || locations.hasOutage() || ownership.authority() != Ownership.Authority.ALL); }
+                && (self == null
+                        || self.pending.isEmpty()
+                        || !self.backoff.isEmpty()
+                        || locations.hasOutage()
+                        || ownership.authority() != Ownership.Authority.ALL);
+    }
 
-/** False while a leader before this one might take a clean handover for leave to go on writing. */
-public boolean mayReleaseLease() { return ownership.mayReleaseLease();
+    /** False while a leader before this one might take a clean handover for leave to go on writing. */
+    public boolean mayReleaseLease() {
+        return ownership.mayReleaseLease();
     }
 
     /** How many owned entries carry each workload's mark. Empty until every location has been read. */
@@ -155,14 +169,18 @@ public boolean mayReleaseLease() { return ownership.mayReleaseLease();
     }
 
     /** The workloads that are not declared, and have entries from before this install took its cluster id over. */
-public Set<WorkloadKey> inheritedOrphans() {
-long takenAt = ownership.takenAt();
-return planning.workloads.values().stream()
-.filter(workload -> takenAt > 0 && workload.declaration == null)
-.filter(workload -> workload.allocations.values().stream().flatMap(allocation -> allocation.marked.stream()).anyMatch(entry -> entry.version() <= takenAt))
-.map(workload -> workload.key).collect(toSet()); }
+    public Set<WorkloadKey> inheritedOrphans() {
+        long takenAt = ownership.takenAt();
+        return planning.workloads.values().stream()
+                .filter(workload -> takenAt > 0 && workload.declaration == null)
+                .filter(workload -> workload.allocations.values().stream()
+                        .flatMap(allocation -> allocation.marked.stream())
+                        .anyMatch(entry -> entry.version() <= takenAt))
+                .map(workload -> workload.key)
+                .collect(toSet());
+    }
 
-/** Whether it is certain that no entry, write or declaration needs the workload's token. */
+    /** Whether it is certain that no entry, write or declaration needs the workload's token. */
     public boolean isUnused(WorkloadKey key, Token token) {
         WorkloadState workload = planning.workloads.get(key);
         return locations.isComplete()
@@ -172,11 +190,16 @@ return planning.workloads.values().stream()
                 && (workload == null || !workload.access().equals(new Access.Granted(token)));
     }
 
-    private boolean isHealthCurrent() { return planning.isHealthCurrent(step.now() - startedAt < step.settings.claimTime().toNanos()); }
+    private boolean isHealthCurrent() {
+        return planning.isHealthCurrent(
+                step.now() - startedAt < step.settings.claimTime().toNanos());
+    }
 
-Installs installs() { return installs; }
+    Installs installs() {
+        return installs;
+    }
 
-Resync resync() {
+    Resync resync() {
         return resync;
     }
 

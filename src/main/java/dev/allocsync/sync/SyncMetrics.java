@@ -1,21 +1,20 @@
 package dev.allocsync.sync;
 
 import com.google.common.base.Ascii;
-import java.util.EnumSet;
-import java.util.function.Predicate;
-import io.micrometer.core.instrument.Tags;
-
 import dev.allocsync.model.Health;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 import java.util.stream.LongStream;
 
 /** The metrics of the sync loop. */
@@ -25,7 +24,7 @@ final class SyncMetrics {
     private final Counter driftRepairs;
     private final Counter orphansRemoved;
     private final Timer changeLatency;
-private volatile InstallStatus install = InstallStatus.STANDBY;
+    private volatile InstallStatus install = InstallStatus.STANDBY;
 
     SyncMetrics(MeterRegistry meters, SyncStatuses statuses, List<String> peers) {
         resyncs = Counter.builder("allocsync.resyncs")
@@ -58,14 +57,38 @@ private volatile InstallStatus install = InstallStatus.STANDBY;
                     .tag("health", health.word())
                     .register(meters);
         }
-        flag(meters, "allocsync.lease.expired", "1 while the leader goes on without its Lease, writing health alone", Tags.empty(), InstallStatus::isPastTerm);
-flag(meters, "allocsync.cut.off", "1 while no probed address answers", Tags.empty(), InstallStatus::isCutOff);
-flag(meters, "allocsync.marked.dark", "1 while another install has taken this one's instances out", Tags.empty(), InstallStatus::isMarkedDark);
-for (InstallStatus.Role role : EnumSet.complementOf(EnumSet.of(InstallStatus.Role.UNKNOWN))) {
-flag(meters, "allocsync.ownership", "1 for how the leader stands to its cluster id", Tags.of("state", Ascii.toLowerCase(role.name())), status -> status.role() == role); }
-for (String peer : peers) { for (InstallStatus.Peer state : InstallStatus.Peer.values()) {
-flag(meters, "allocsync.peer", "1 for what the leader knows of a guarded cluster", Tags.of("peer", peer, "state", Ascii.toLowerCase(state.name())), status -> status.peers().get(peer) == state); } }
-for (boolean ready : List.of(true, false)) {
+        flag(
+                meters,
+                "allocsync.lease.expired",
+                "1 while the leader goes on without its Lease, writing health alone",
+                Tags.empty(),
+                InstallStatus::isPastTerm);
+        flag(meters, "allocsync.cut.off", "1 while no probed address answers", Tags.empty(), InstallStatus::isCutOff);
+        flag(
+                meters,
+                "allocsync.marked.dark",
+                "1 while another install has taken this one's instances out",
+                Tags.empty(),
+                InstallStatus::isMarkedDark);
+        for (InstallStatus.Role role : EnumSet.complementOf(EnumSet.of(InstallStatus.Role.UNKNOWN))) {
+            flag(
+                    meters,
+                    "allocsync.ownership",
+                    "1 for how the leader stands to its cluster id",
+                    Tags.of("state", Ascii.toLowerCase(role.name())),
+                    status -> status.role() == role);
+        }
+        for (String peer : peers) {
+            for (InstallStatus.Peer state : InstallStatus.Peer.values()) {
+                flag(
+                        meters,
+                        "allocsync.peer",
+                        "1 for what the leader knows of a guarded cluster",
+                        Tags.of("peer", peer, "state", Ascii.toLowerCase(state.name())),
+                        status -> status.peers().get(peer) == state);
+            }
+        }
+        for (boolean ready : List.of(true, false)) {
             Gauge.builder(
                             "allocsync.workloads",
                             () -> statuses.ofResources()
@@ -78,13 +101,21 @@ for (boolean ready : List.of(true, false)) {
     }
 
     private void flag(MeterRegistry meters, String name, String meaning, Tags tags, Predicate<InstallStatus> holds) {
-Gauge.builder(name, () -> holds.test(install) ? 1 : 0).description(meaning).tags(tags).register(meters); }
+        Gauge.builder(name, () -> holds.test(install) ? 1 : 0)
+                .description(meaning)
+                .tags(tags)
+                .register(meters);
+    }
 
-InstallStatus install() { return install; }
+    InstallStatus install() {
+        return install;
+    }
 
-void record(InstallStatus status) { install = status; }
+    void record(InstallStatus status) {
+        install = status;
+    }
 
-void record(Effect.Measure measure) {
+    void record(Effect.Measure measure) {
         switch (measure.metric()) {
             case RESYNCS -> {
                 lastSyncSeconds.set(Instant.now().getEpochSecond());

@@ -1,9 +1,9 @@
 package dev.allocsync.sync;
 
-import java.util.Collections;
 import com.google.common.collect.Comparators;
-import java.time.Duration;
 import dev.allocsync.model.Install;
+import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 
 /**

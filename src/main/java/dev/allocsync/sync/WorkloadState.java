@@ -48,7 +48,7 @@ final class WorkloadState {
     boolean isAnnounced;
 
     int entries;
-int probes;
+    int probes;
 
     /** Whether allocations that become pending are awaited too: from an edit on, and while there are problems. */
     boolean awaitsAll;

@@ -137,7 +137,12 @@ final class WriteBackoff {
     }
 
     /** Forgets every failure, and returns the allocations that waited on one. */
-List<AllocationState> clear() { List<AllocationState> waiting = List.copyOf(topics.keySet()); byTopic.clear(); topics.clear(); return waiting; }
+    List<AllocationState> clear() {
+        List<AllocationState> waiting = List.copyOf(topics.keySet());
+        byTopic.clear();
+        topics.clear();
+        return waiting;
+    }
 
     boolean isEmpty() {
         return byTopic.isEmpty();

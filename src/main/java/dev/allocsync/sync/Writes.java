@@ -43,7 +43,7 @@ final class Writes {
     private final Locations locations;
     private final WorkQueue queue;
     private final Planning planning;
-private final Ownership ownership;
+    private final Ownership ownership;
 
     /** The marks of the tokens that the writes under way may put on an entry. */
     private final Multiset<String> writers = HashMultiset.create();
@@ -52,7 +52,8 @@ private final Ownership ownership;
     private int healthWrites;
     private int turn;
 
-    Writes(Step step, Locations locations, WorkQueue queue, Planning planning, Ownership ownership) { this.ownership = ownership;
+    Writes(Step step, Locations locations, WorkQueue queue, Planning planning, Ownership ownership) {
+        this.ownership = ownership;
         this.step = step;
         this.locations = locations;
         this.queue = queue;
@@ -71,7 +72,7 @@ private final Ownership ownership;
     void advance() {
         Layout layout = locations.layout();
         Ownership.Authority authority = ownership.authority();
-if (layout == null || locations.isDown() || authority == Ownership.Authority.NONE) {
+        if (layout == null || locations.isDown() || authority == Ownership.Authority.NONE) {
             return;
         }
         // Edits go first, and carry their allocation's health along. So checks that keep flipping starve no edit.
@@ -116,7 +117,10 @@ if (layout == null || locations.isDown() || authority == Ownership.Authority.NON
         }
         // Failures first, so that a success of the same batch does not end their back-off.
         for (Location.Outcome outcome : outcomes) {
-            if (outcome.failure() != null) { if (request.fence() != null) { ownership.readSoon(); }
+            if (outcome.failure() != null) {
+                if (request.fence() != null) {
+                    ownership.readSoon();
+                }
                 failed(
                         location,
                         requireNonNull(owners.get(outcome.change().entry().id())),
@@ -148,7 +152,8 @@ if (layout == null || locations.isDown() || authority == Ownership.Authority.NON
         Batch batch = new Batch(kind == WorkQueue.Kind.HEALTH, location, layout.batchSize());
         queue.offer(kind, location, batch::add);
         count(location, batch.isHealth, 1);
-        step.emit(new Effect.Write(location.name, batch.items, layout.token(), ownership.isInTerm() ? null : ownership.firstNode()));
+        step.emit(new Effect.Write(
+                location.name, batch.items, layout.token(), ownership.isInTerm() ? null : ownership.firstNode()));
         return true;
     }
 

@@ -1,26 +1,27 @@
 package dev.allocsync.sim;
 
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.consul.Access;
+import dev.allocsync.consul.Token;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.allocsync.sync.Declaration;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Install;
-import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.allocsync.model.Network;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.resolve.Resolver;
+import dev.allocsync.sync.Declaration;
 import java.util.List;
 import java.util.Map;
-import dev.allocsync.model.Network;
-import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.allocsync.model.Origin;
-import dev.allocsync.resolve.Resolver;
 import java.util.Set;
-import dev.allocsync.consul.Token;
 import java.util.TreeMap;
-import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.api.WorkloadSpec;
-import static java.util.stream.Collectors.joining;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** A workload with its Pods, as its user keeps changing it. */
 final class App {
@@ -39,7 +40,8 @@ final class App {
     boolean isBroken;
 
     /** Null unless it has an identity. */
-    @Nullable Token token;
+    @Nullable
+    Token token;
 
     private final Install install;
     private @Nullable Resolver resolver;
@@ -66,7 +68,10 @@ final class App {
     }
 
     List<String> tagsOf(Pod pod, int port) {
-        return List.of("pod-" + pod.life(), "service-" + services.get(port).life() % 8, "tag-" + services.get(port).tag());
+        return List.of(
+                "pod-" + pod.life(),
+                "service-" + services.get(port).life() % 8,
+                "tag-" + services.get(port).tag());
     }
 
     void podsChanged() {
@@ -91,20 +96,27 @@ final class App {
     /** By the operator's own resolver. */
     Desired desired() {
         if (desired == null) {
-            resolver = resolver != null ? resolver : new Resolver(install, key, SPECS.computeIfAbsent(json(), App::parse));
+            resolver =
+                    resolver != null ? resolver : new Resolver(install, key, SPECS.computeIfAbsent(json(), App::parse));
             desired = version.deleting()
                     ? Desired.NOTHING
-                    : resolver.resolve(pods.entrySet().stream().map(pod -> allocation(pod.getKey(), pod.getValue())).toList());
+                    : resolver.resolve(pods.entrySet().stream()
+                            .map(pod -> allocation(pod.getKey(), pod.getValue()))
+                            .toList());
         }
         return desired;
     }
 
     private String json() {
         return services.entrySet().stream()
-                .map(one -> "{\"name\": \"$(workload.name)-" + one.getKey() + "-" + one.getValue().name()
+                .map(one -> "{\"name\": \"$(workload.name)-" + one.getKey() + "-"
+                        + one.getValue().name()
                         + "\", \"port\": " + (isBroken ? "\"typo\"" : one.getKey())
-                        + ", \"tags\": [\"pod-$(label.life)\", \"service-" + one.getValue().life() % 8 + "\", \"tag-" + one.getValue().tag()
-                        + "\"], \"checks\": [{\"type\": \"tcp\", \"interval\": \"" + one.getValue().intervalSeconds() + "s\"}]}")
+                        + ", \"tags\": [\"pod-$(label.life)\", \"service-"
+                        + one.getValue().life() % 8 + "\", \"tag-"
+                        + one.getValue().tag()
+                        + "\"], \"checks\": [{\"type\": \"tcp\", \"interval\": \""
+                        + one.getValue().intervalSeconds() + "s\"}]}")
                 .collect(joining(", ", "{\"podSelector\": {}, \"services\": [", "]}"));
     }
 
@@ -117,8 +129,16 @@ final class App {
     }
 
     private static Allocation allocation(String name, Pod pod) {
-        Origin origin = new Origin.Pod(name, pod.isReady(), Map.of("app", pod.isReady()), "app", Set.of(), null, true, false);
+        Origin origin =
+                new Origin.Pod(name, pod.isReady(), Map.of("app", pod.isReady()), "app", Set.of(), null, true, false);
         return new Allocation(
-                name, new Network("", Map.of()), new Network(pod.address(), Map.of()), true, false, "", Map.of("life", Integer.toString(pod.life())), origin);
+                name,
+                new Network("", Map.of()),
+                new Network(pod.address(), Map.of()),
+                true,
+                false,
+                "",
+                Map.of("life", Integer.toString(pod.life())),
+                origin);
     }
 }

@@ -1,18 +1,18 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.WorkloadKey;
 import java.util.ArrayList;
 import java.util.HashSet;
-import dev.allocsync.consul.Layout;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
-import dev.allocsync.consul.Token;
 import java.util.TreeMap;
-import dev.allocsync.model.WorkloadKey;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** A Kubernetes cluster with one install: its workloads, its Lease, its replicas, and the faults that it has now. */
 final class Cluster {
@@ -33,7 +33,8 @@ final class Cluster {
     final Set<Cluster> unreachable = new HashSet<>();
 
     /** The replica that holds the Lease, or held it until it ran out; null if it is released. */
-    @Nullable Replica holder;
+    @Nullable
+    Replica holder;
 
     long transitions;
     long renewedAt;
@@ -72,6 +73,9 @@ final class Cluster {
     }
 
     boolean isListening(String address) {
-        return !isDark && apps.values().stream().flatMap(app -> app.pods.values().stream()).anyMatch(pod -> pod.address().equals(address) && pod.isListening());
+        return !isDark
+                && apps.values().stream()
+                        .flatMap(app -> app.pods.values().stream())
+                        .anyMatch(pod -> pod.address().equals(address) && pod.isListening());
     }
 }

@@ -1,22 +1,23 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.sync.Declaration;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Sets;
+import dev.allocsync.consul.Token;
+import dev.allocsync.consul.Tokens;
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.Resolved;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.SyncMachine;
+import dev.allocsync.sync.SyncStatus;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import dev.allocsync.model.Resolved;
 import java.util.Set;
-import com.google.common.collect.Sets;
-import dev.allocsync.sync.SyncMachine;
-import dev.allocsync.sync.SyncStatus;
-import dev.allocsync.consul.Token;
-import dev.allocsync.consul.Tokens;
-import dev.allocsync.model.WorkloadKey;
-import static java.util.stream.Collectors.toSet;
+import org.jspecify.annotations.Nullable;
 
 /** Plays a leader's reconciler, orphan sweep and identities, which do nothing while the API server is away. */
 final class Controller {
@@ -34,7 +35,8 @@ final class Controller {
 
     /** Of the workload's present version. */
     Optional<SyncStatus> statusOf(App app) {
-        return Optional.ofNullable(statuses.get(app.key)).filter(status -> status.version().equals(app.version));
+        return Optional.ofNullable(statuses.get(app.key))
+                .filter(status -> status.version().equals(app.version));
     }
 
     void published(WorkloadKey key, @Nullable SyncStatus status) {
@@ -46,7 +48,8 @@ final class Controller {
             return;
         }
         for (App app : List.copyOf(cluster.apps.values())) {
-            if (app.version.deleting() && statusOf(app).filter(SyncStatus::isSynced).isPresent()) {
+            if (app.version.deleting()
+                    && statusOf(app).filter(SyncStatus::isSynced).isPresent()) {
                 world.oracle.released(cluster, app);
                 cluster.apps.remove(app.key.name());
             } else if (app.token != null && !app.token.isUsable() && !app.version.deleting()) {
@@ -55,8 +58,13 @@ final class Controller {
         }
         reconcile();
         replica.post(machine -> {
-            machine.entryCounts().keySet().stream().filter(key -> !cluster.apps.containsKey(key.name())).forEach(machine::removeOrphans);
-            cluster.tokens.entrySet().removeIf(token -> isRetired(token.getKey(), token.getValue()) && logOut(machine, token.getKey(), token.getValue()));
+            machine.entryCounts().keySet().stream()
+                    .filter(key -> !cluster.apps.containsKey(key.name()))
+                    .forEach(machine::removeOrphans);
+            cluster.tokens
+                    .entrySet()
+                    .removeIf(token -> isRetired(token.getKey(), token.getValue())
+                            && logOut(machine, token.getKey(), token.getValue()));
         });
     }
 
@@ -72,10 +80,13 @@ final class Controller {
             }
         }
         for (App app : cluster.apps.values()) {
-            Declaration whole = new Declaration(app.key, app.version, app.desired(), true, Set.of(), Set.of(), app.access());
+            Declaration whole =
+                    new Declaration(app.key, app.version, app.desired(), true, Set.of(), Set.of(), app.access());
             Declaration last = declared.put(app.key, whole);
             if (!whole.equals(last)) {
-                Declaration next = last != null && last.version().equals(whole.version()) ? difference(last.desired(), whole) : whole;
+                Declaration next = last != null && last.version().equals(whole.version())
+                        ? difference(last.desired(), whole)
+                        : whole;
                 replica.post(machine -> machine.declare(next));
             }
         }
@@ -83,13 +94,23 @@ final class Controller {
 
     private static Declaration difference(Desired last, Declaration whole) {
         Desired now = whole.desired();
-        List<Resolved> changed = now.allocations().stream().filter(one -> !last.allocations().contains(one)).toList();
+        List<Resolved> changed = now.allocations().stream()
+                .filter(one -> !last.allocations().contains(one))
+                .toList();
         return new Declaration(
-                whole.key(), whole.version(), new Desired(changed, now.problems(), now.notices()), false, Sets.difference(namesIn(last), namesIn(now)), Set.of(), whole.access());
+                whole.key(),
+                whole.version(),
+                new Desired(changed, now.problems(), now.notices()),
+                false,
+                Sets.difference(namesIn(last), namesIn(now)),
+                Set.of(),
+                whole.access());
     }
 
     private static Set<String> namesIn(Desired desired) {
-        return desired.allocations().stream().map(one -> one.allocation().name()).collect(toSet());
+        return desired.allocations().stream()
+                .map(one -> one.allocation().name())
+                .collect(toSet());
     }
 
     private boolean isRetired(Token token, WorkloadKey key) {
@@ -98,7 +119,8 @@ final class Controller {
     }
 
     private boolean logOut(SyncMachine machine, Token token, WorkloadKey key) {
-        boolean isUnused = world.sabotage != Sabotage.NEVER_LOGS_OUT && replica.isInTerm() && machine.isUnused(key, token);
+        boolean isUnused =
+                world.sabotage != Sabotage.NEVER_LOGS_OUT && replica.isInTerm() && machine.isUnused(key, token);
         if (isUnused) {
             world.oracle.loggedOut(token);
             Tokens.end(token);

@@ -1,11 +1,11 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
-import java.util.function.Consumer;
-import dev.allocsync.model.Entry;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.model.Entry;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** Causes faults at random. Each ends by itself, and several may be under way at once. */
 final class Faults {
@@ -25,7 +25,9 @@ final class Faults {
                 () -> cluster.leader().ifPresent(leader -> leader.pausedUntil = time.now() + time.between(1000, 8000)),
                 () -> during(6000, on -> cluster.isApiServerUp = !on && !cluster.isDark),
                 () -> cluster.leader().ifPresent(leader -> during(8000, on -> leader.seesApiServer = !on)),
-                () -> cluster.leader().filter(leader -> cluster.policy != null).ifPresent(leader -> during(6000, leader::setCutOff)),
+                () -> cluster.leader()
+                        .filter(leader -> cluster.policy != null)
+                        .ifPresent(leader -> during(6000, leader::setCutOff)),
                 () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.REFUSED, Wire.Fate.LOST)), 1),
                 () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.values())), 3),
                 () -> disturb(cluster, Wire.Fate.LATE, 4),
@@ -72,7 +74,9 @@ final class Faults {
     }
 
     private void remakeLease(Cluster cluster) {
-        if (cluster.leader().filter(leader -> leader.isInTerm() && leader.reachesApiServer()).isPresent()) {
+        if (cluster.leader()
+                .filter(leader -> leader.isInTerm() && leader.reachesApiServer())
+                .isPresent()) {
             cluster.leaseUids.add(0, "lease-" + cluster.number + "-" + cluster.leaseUids.size());
             cluster.transitions = 0;
         }

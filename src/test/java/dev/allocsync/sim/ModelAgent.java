@@ -1,21 +1,22 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
-import dev.allocsync.plan.Change;
+import static java.util.stream.Collectors.toMap;
+
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Inheritance;
+import dev.allocsync.plan.Planner;
+import java.util.ArrayList;
 import java.util.List;
-import dev.allocsync.consul.Location;
 import java.util.Map;
 import java.util.Objects;
-import dev.allocsync.plan.Planner;
-import dev.allocsync.model.Probe;
 import java.util.stream.Stream;
-import dev.allocsync.consul.Token;
-import dev.allocsync.model.WorkloadKey;
-import static java.util.stream.Collectors.toMap;
 
 /** The model's agent. Each change is a request of its own, and none is conditional. */
 final class ModelAgent implements Location {
@@ -32,7 +33,9 @@ final class ModelAgent implements Location {
     @Override
     public List<Entry> read() throws ConsulFailure {
         wire.read();
-        return ModelRegistry.entriesAt(ModelConsul.AGENT, consul).stream().map(ModelAgent::withoutVersions).toList();
+        return ModelRegistry.entriesAt(ModelConsul.AGENT, consul).stream()
+                .map(ModelAgent::withoutVersions)
+                .toList();
     }
 
     @Override
@@ -84,7 +87,9 @@ final class ModelAgent implements Location {
         List<Entry.CheckState> checks = new ArrayList<>(entry.checks());
         checks.replaceAll(check -> {
             List<Entry.CheckState> forebears = change.forebears().getOrDefault(check.id(), List.of()).stream()
-                    .flatMap(id -> Stream.ofNullable(consul.find(ModelConsul.AGENT, id.substring(0, id.lastIndexOf('.')))).map(old -> old.check(id)))
+                    .flatMap(id -> Stream.ofNullable(
+                                    consul.find(ModelConsul.AGENT, id.substring(0, id.lastIndexOf('.'))))
+                            .map(old -> old.check(id)))
                     .filter(Objects::nonNull)
                     .toList();
             return forebears.isEmpty() ? check : check.withStatus(Inheritance.statusOf(forebears), "");
@@ -96,11 +101,16 @@ final class ModelAgent implements Location {
     private boolean apply(Change change) {
         Entry stored = consul.find(ModelConsul.AGENT, change.entry().id());
         if (change instanceof Change.Register register) {
-            register.instance().checks().stream().filter(check -> check.probe() instanceof Probe.Network).forEach(check -> consul.probed.add(check.id()));
+            register.instance().checks().stream()
+                    .filter(check -> check.probe() instanceof Probe.Network)
+                    .forEach(check -> consul.probed.add(check.id()));
             Entry next = ModelRegistry.registered(register, stored, null);
             // It keeps the status of a check that it probes already.
             consul.put(next.withChecks(next.checks().stream()
-                    .map(check -> stored != null && stored.check(check.id()) != null && consul.probed.contains(check.id()) ? stored.check(check.id()) : check)
+                    .map(check ->
+                            stored != null && stored.check(check.id()) != null && consul.probed.contains(check.id())
+                                    ? stored.check(check.id())
+                                    : check)
                     .toList()));
         } else if (change instanceof Change.SetHealth health) {
             if (stored == null || health.changed().stream().anyMatch(check -> stored.check(check.id()) == null)) {
@@ -118,6 +128,9 @@ final class ModelAgent implements Location {
     }
 
     private static Entry withoutVersions(Entry entry) {
-        return entry.withVersion(0).withChecks(entry.checks().stream().map(check -> check.withVersion(0)).toList());
+        return entry.withVersion(0)
+                .withChecks(entry.checks().stream()
+                        .map(check -> check.withVersion(0))
+                        .toList());
     }
 }

@@ -1,19 +1,20 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
+import static java.util.Comparator.comparing;
+
+import com.google.common.collect.Maps;
+import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Owner;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import com.google.common.collect.Maps;
 import java.util.NavigableMap;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import dev.allocsync.model.Owner;
 import java.util.Set;
-import dev.allocsync.consul.Token;
 import java.util.TreeMap;
-import static java.util.Comparator.comparing;
+import org.jspecify.annotations.Nullable;
 
 /** What a Consul holds, in memory: catalog nodes, or one agent that is always in step with the catalog. */
 final class ModelConsul {
@@ -68,12 +69,14 @@ final class ModelConsul {
         return nodes.subMap("allocsync-" + cluster, "allocsync-" + cluster + "/");
     }
 
-    @Nullable Owner ownerOf(String cluster) {
+    @Nullable
+    Owner ownerOf(String cluster) {
         Node first = nodes.get("allocsync-" + cluster);
         return first == null ? null : Owner.in(first.meta);
     }
 
-    @Nullable Entry find(String node, String id) {
+    @Nullable
+    Entry find(String node, String id) {
         return nodes.containsKey(node) ? nodes.get(node).entries.get(id) : null;
     }
 
@@ -93,7 +96,9 @@ final class ModelConsul {
             checks.add(was != null && was.equals(check.withVersion(was.version())) ? was : check.withVersion(version));
         }
         checks.sort(comparing(Entry.CheckState::id));
-        boolean isSame = old != null && old.definition().equals(entry.definition()) && old.writer().equals(entry.writer());
+        boolean isSame = old != null
+                && old.definition().equals(entry.definition())
+                && old.writer().equals(entry.writer());
         Entry stored = entry.withChecks(List.copyOf(checks)).withVersion(isSame ? old.version() : version);
         nodes.get(entry.location()).entries.put(entry.id(), stored);
         return stored;

@@ -1,11 +1,11 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
-import dev.allocsync.model.Entry;
 import com.google.common.collect.Iterables;
 import dev.allocsync.consul.Layout;
-import java.util.List;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.model.Entry;
+import java.util.ArrayList;
+import java.util.List;
 
 class ModelContractTest extends RegistryContract {
     private final ModelConsul consul = new ModelConsul(true);

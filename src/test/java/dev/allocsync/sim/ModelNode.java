@@ -1,15 +1,15 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
-import dev.allocsync.plan.Change;
 import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.model.Entry;
 import dev.allocsync.consul.FirstNode;
-import java.util.List;
 import dev.allocsync.consul.Location;
-import org.jspecify.annotations.Nullable;
 import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A catalog node of the model. A batch is one transaction, in which each change depends on one version. */
 final class ModelNode implements Location {
@@ -76,7 +76,9 @@ final class ModelNode implements Location {
         if (node != null && node.entries.isEmpty()) {
             wire.write(false, false, () -> {
                 ModelConsul.Node now = consul.nodes.get(name);
-                return now != null && (!consul.isConditional || now.version == node.version) && consul.nodes.remove(name) != null;
+                return now != null
+                        && (!consul.isConditional || now.version == node.version)
+                        && consul.nodes.remove(name) != null;
             });
         }
         return !consul.nodes.containsKey(name);
@@ -90,7 +92,8 @@ final class ModelNode implements Location {
             if (denial != null) {
                 outcomes.add(Outcome.failed(change, denial));
             } else if (wire.fate == Wire.Fate.ANSWERED && !holds(change)) {
-                outcomes.add(Outcome.failed(change, new ConsulFailure(ConsulFailure.Kind.OUT_OF_STEP, "index is stale")));
+                outcomes.add(
+                        Outcome.failed(change, new ConsulFailure(ConsulFailure.Kind.OUT_OF_STEP, "index is stale")));
             } else {
                 sent.add(change);
             }
@@ -117,9 +120,13 @@ final class ModelNode implements Location {
         for (Change change : changes) {
             Entry stored = consul.find(name, change.entry().id());
             if (change instanceof Change.Register register) {
-                Entry source = register.before() == null ? null : consul.find(register.before().location(), change.entry().id());
+                Entry source = register.before() == null
+                        ? null
+                        : consul.find(
+                                register.before().location(), change.entry().id());
                 Entry next = ModelRegistry.registered(register, stored, source);
-                done.add(asAnswered(change, consul.put(register.changesDefinition() ? next : stored.withChecks(next.checks()))));
+                done.add(asAnswered(
+                        change, consul.put(register.changesDefinition() ? next : stored.withChecks(next.checks()))));
             } else if (change instanceof Change.SetHealth health) {
                 done.add(asAnswered(change, consul.put(ModelRegistry.withHealth(stored, health))));
             } else {
@@ -134,7 +141,9 @@ final class ModelNode implements Location {
     private static Outcome asAnswered(Change change, Entry stored) {
         Entry entry = change.entry();
         List<Entry.CheckState> set = change instanceof Change.SetHealth health ? health.changed() : entry.checks();
-        entry = entry.withChecks(entry.checks().stream().map(check -> set.contains(check) ? stored.check(check.id()) : check).toList());
+        entry = entry.withChecks(entry.checks().stream()
+                .map(check -> set.contains(check) ? stored.check(check.id()) : check)
+                .toList());
         if (change instanceof Change.Register register) {
             entry = register.changesDefinition()
                     ? entry.withDefinition(stored.definition()).withVersion(stored.version())
@@ -146,7 +155,9 @@ final class ModelNode implements Location {
     private boolean holds(Change change) {
         Entry stored = consul.find(name, change.entry().id());
         boolean setsService = change instanceof Change.Register register && register.changesDefinition();
-        if (change instanceof Change.Deregister ? stored == null : !consul.nodes.containsKey(name) || (stored == null && !setsService)) {
+        if (change instanceof Change.Deregister
+                ? stored == null
+                : !consul.nodes.containsKey(name) || (stored == null && !setsService)) {
             // Consul does not mind the removal of what is gone, unless that names a version.
             return change instanceof Change.Deregister && !consul.isConditional;
         }
@@ -156,18 +167,25 @@ final class ModelNode implements Location {
 
     /** Raises one of the versions that a transaction depends on, unless it can land no more as it is. */
     private void revoke(List<Change> changes) {
-        List<Change> guarded = changes.stream().filter(change -> subjectOf(change).versionIn(replacedBy(change)) != 0).toList();
+        List<Change> guarded = changes.stream()
+                .filter(change -> subjectOf(change).versionIn(replacedBy(change)) != 0)
+                .toList();
         if (!guarded.isEmpty() && guarded.stream().allMatch(this::holds)) {
             Subject subject = subjectOf(guarded.get(0));
             Entry stored = consul.find(name, subject.entry());
             long version = consul.nextIndex();
-            consul.nodes.get(name).entries.put(
-                    stored.id(),
-                    subject.check() == null
-                            ? stored.withVersion(version)
-                            : stored.withChecks(stored.checks().stream()
-                                    .map(check -> check.id().equals(subject.check()) ? check.withVersion(version) : check)
-                                    .toList()));
+            consul.nodes
+                    .get(name)
+                    .entries
+                    .put(
+                            stored.id(),
+                            subject.check() == null
+                                    ? stored.withVersion(version)
+                                    : stored.withChecks(stored.checks().stream()
+                                            .map(check -> check.id().equals(subject.check())
+                                                    ? check.withVersion(version)
+                                                    : check)
+                                            .toList()));
         }
     }
 
@@ -176,9 +194,12 @@ final class ModelNode implements Location {
         if (change instanceof Change.SetHealth health) {
             checks = health.changed();
         } else if (change instanceof Change.Register register && !register.changesDefinition()) {
-            checks = change.entry().checks().isEmpty() ? register.surplus() : change.entry().checks();
+            checks = change.entry().checks().isEmpty()
+                    ? register.surplus()
+                    : change.entry().checks();
         }
-        return new Subject(change.entry().id(), checks.isEmpty() ? null : checks.get(0).id());
+        return new Subject(
+                change.entry().id(), checks.isEmpty() ? null : checks.get(0).id());
     }
 
     private static @Nullable Entry replacedBy(Change change) {

@@ -1,13 +1,12 @@
 package dev.allocsync.sim;
 
 import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.model.Entry;
 import dev.allocsync.consul.FirstNode;
-import java.util.List;
-import java.util.Map;
-import io.fabric8.kubernetes.api.model.Node;
 import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.model.Entry;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The meta and the own checks of the model's nodes. */
@@ -27,7 +26,10 @@ final class ModelRecords implements NodeRecords {
         ModelConsul.Node node = consul.nodes.get(name);
         return node == null
                 ? new FirstNode(null, Map.of(), consul.isConditional)
-                : new FirstNode(new NodeJson(name, "", "", node.meta, node.version), Map.copyOf(node.checks), consul.isConditional);
+                : new FirstNode(
+                        new NodeJson(name, "", "", node.meta, node.version),
+                        Map.copyOf(node.checks),
+                        consul.isConditional);
     }
 
     @Override
@@ -35,16 +37,21 @@ final class ModelRecords implements NodeRecords {
         FirstNode fence = update.fence();
         wire.write(fence != null && fence.canFence(), false, () -> {
             ModelConsul.Node first = consul.nodes.get("allocsync-" + cluster);
-            if ((fence != null && !holds(fence, cluster, consul)) || (first == null && update.owner() == null) || !holds(update.onlyIf(), first)) {
+            if ((fence != null && !holds(fence, cluster, consul))
+                    || (first == null && update.owner() == null)
+                    || !holds(update.onlyIf(), first)) {
                 return false;
             }
             first = consul.create("allocsync-" + cluster);
-            if (update.owner() != null && !update.owner().writtenInto(first.meta).equals(first.meta)) {
+            if (update.owner() != null
+                    && !update.owner().writtenInto(first.meta).equals(first.meta)) {
                 first.meta = update.owner().writtenInto(first.meta);
                 first.version = consul.nextIndex();
             }
-            for (ModelConsul.Node node : update.onEveryNode() ? consul.nodesOf(cluster).values() : List.of(first)) {
-                update.set().forEach(check -> node.checks.putIfAbsent(check.id(), check.withVersion(consul.nextIndex())));
+            for (ModelConsul.Node node :
+                    update.onEveryNode() ? consul.nodesOf(cluster).values() : List.of(first)) {
+                update.set()
+                        .forEach(check -> node.checks.putIfAbsent(check.id(), check.withVersion(consul.nextIndex())));
                 update.remove().forEach(node.checks::remove);
             }
             return true;
@@ -54,16 +61,22 @@ final class ModelRecords implements NodeRecords {
     @Override
     public List<Entry> entriesOf(String cluster) throws ConsulFailure {
         wire.read();
-        return consul.nodesOf(cluster).keySet().stream().flatMap(name -> ModelRegistry.entriesAt(name, consul).stream()).toList();
+        return consul.nodesOf(cluster).keySet().stream()
+                .flatMap(name -> ModelRegistry.entriesAt(name, consul).stream())
+                .toList();
     }
 
     static boolean holds(FirstNode fence, String cluster, ModelConsul consul) {
         ModelConsul.Node first = consul.nodes.get("allocsync-" + cluster);
-        return fence.node() == null ? first == null : !consul.isConditional || (first != null && first.version == fence.node().modifyIndex());
+        return fence.node() == null
+                ? first == null
+                : !consul.isConditional
+                        || (first != null && first.version == fence.node().modifyIndex());
     }
 
     private boolean holds(Entry.@Nullable CheckState condition, ModelConsul.@Nullable Node first) {
         Entry.CheckState found = condition == null || first == null ? null : first.checks.get(condition.id());
-        return condition == null || (found != null && (!consul.isConditional || found.version() == condition.version()));
+        return condition == null
+                || (found != null && (!consul.isConditional || found.version() == condition.version()));
     }
 }

@@ -1,23 +1,23 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
-import dev.allocsync.plan.Change;
-import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.model.Entry;
-import java.util.HashMap;
-import dev.allocsync.consul.Layout;
-import java.util.List;
-import dev.allocsync.consul.Location;
-import java.util.Map;
 import com.google.common.collect.Maps;
-import dev.allocsync.model.Marks;
-import org.jspecify.annotations.Nullable;
-import dev.allocsync.plan.Planner;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.consul.Tokens;
-import java.util.TreeMap;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Planner;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** One process's access to the model, in either mode. {@link RegistryContract} holds it to the real ones. */
 final class ModelRegistry implements Registry {
@@ -52,17 +52,22 @@ final class ModelRegistry implements Registry {
         if (!consul.nodes.containsKey(first)) {
             wire.write(false, false, () -> consul.create(first) != null);
         }
-        return new Layout(List.copyOf(consul.nodesOf(cluster).keySet()), policy, CAPACITY, false, BATCH_SIZE, 2, OPERATOR, "");
+        return new Layout(
+                List.copyOf(consul.nodesOf(cluster).keySet()), policy, CAPACITY, false, BATCH_SIZE, 2, OPERATOR, "");
     }
 
     @Override
     public Location at(String name) {
         return locations.computeIfAbsent(
-                name, unused -> policy == null ? new ModelAgent(consul, wire, cluster) : new ModelNode(consul, wire, cluster, name));
+                name,
+                unused -> policy == null
+                        ? new ModelAgent(consul, wire, cluster)
+                        : new ModelNode(consul, wire, cluster, name));
     }
 
     @Override
-    public List<Entry> peek() throws ConsulFailure { return policy == null ? at(ModelConsul.AGENT).read() : records().entriesOf(cluster);
+    public List<Entry> peek() throws ConsulFailure {
+        return policy == null ? at(ModelConsul.AGENT).read() : records().entriesOf(cluster);
     }
 
     @Override
@@ -86,18 +91,24 @@ final class ModelRegistry implements Registry {
         if (consul.deletedTokens.contains(token)) {
             Tokens.end(token);
         }
-        return !token.isUsable() || consul.deniedServices.contains(change.entry().definition().name())
+        return !token.isUsable()
+                        || consul.deniedServices.contains(
+                                change.entry().definition().name())
                 ? new ConsulFailure(ConsulFailure.Kind.DENIED, "Permission denied")
                 : null;
     }
 
     static List<Entry> entriesAt(String name, ModelConsul consul) {
-        return consul.nodes.get(name).entries.values().stream().filter(entry -> entry.id().startsWith(Marks.ID_PREFIX)).toList();
+        return consul.nodes.get(name).entries.values().stream()
+                .filter(entry -> entry.id().startsWith(Marks.ID_PREFIX))
+                .toList();
     }
 
     static boolean isClearOf(WorkloadKey workload, String cluster, String name, ModelConsul consul) {
         return consul.nodes.containsKey(name)
-                && entriesAt(name, consul).stream().noneMatch(entry -> entry.isOwnedBy(cluster) && entry.workload().equals(workload));
+                && entriesAt(name, consul).stream()
+                        .noneMatch(entry ->
+                                entry.isOwnedBy(cluster) && entry.workload().equals(workload));
     }
 
     /** The entry as stored, with the checks that the change sets. */
@@ -112,10 +123,13 @@ final class ModelRegistry implements Registry {
         Entry entry = change.entry();
         List<Entry.CheckState> checks = new ArrayList<>(entry.checks());
         for (Entry.CheckState check : stored == null ? List.<Entry.CheckState>of() : stored.checks()) {
-            if (entry.check(check.id()) == null && change.surplus().stream().noneMatch(gone -> gone.id().equals(check.id()))) {
+            if (entry.check(check.id()) == null
+                    && change.surplus().stream().noneMatch(gone -> gone.id().equals(check.id()))) {
                 checks.add(check);
             }
         }
-        return entry.withChecks(checks).withDefinition(change.keepsTags() ? Planner.withTagsOf(source, entry.definition()) : entry.definition());
+        return entry.withChecks(checks)
+                .withDefinition(
+                        change.keepsTags() ? Planner.withTagsOf(source, entry.definition()) : entry.definition());
     }
 }

@@ -1,29 +1,29 @@
 package dev.allocsync.sim;
 
 import com.google.common.collect.ArrayListMultimap;
-import dev.allocsync.sync.Effect;
-import dev.allocsync.model.Entry;
-import dev.allocsync.consul.FirstNode;
-import java.util.HashMap;
-import java.util.HashSet;
-import dev.allocsync.model.Health;
-import java.util.List;
 import com.google.common.collect.ListMultimap;
-import java.util.Map;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.allocsync.model.Owner;
-import java.util.function.Predicate;
-import dev.allocsync.model.Reason;
-import java.util.Set;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
-import dev.allocsync.sync.SyncStatus;
-import dev.allocsync.consul.Token;
-import java.util.TreeMap;
 import com.google.common.collect.TreeMultiset;
+import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Owner;
+import dev.allocsync.model.Reason;
+import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.SyncStatus;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Judges the model's catalog after every write, by the rules of the fault suite and those between installs. It knows
@@ -101,12 +101,16 @@ final class Oracle {
         Cluster cluster = sender.cluster;
         if (ofInstances) {
             // A restore takes the fence back too.
-            require(!sending.wasReplaced || (lastRestore > 0 && !sender.isInTerm()), "two leaders write", () -> World.describe(request));
+            require(
+                    !sending.wasReplaced || (lastRestore > 0 && !sender.isInTerm()),
+                    "two leaders write",
+                    () -> World.describe(request));
             cluster.lastWriter = Math.max(cluster.lastWriter, sender.epoch);
         }
         boolean isFormer = !cluster.leader().equals(Optional.of(sender)) || !isOwner(cluster);
         boolean isLate = isFormer || time.now() >= sending.givenUpAt;
-        boolean isBeyondRecall = isFormer || cluster.policy == null || !world.consul.isConditional || lastRestore >= sending.at;
+        boolean isBeyondRecall =
+                isFormer || cluster.policy == null || !world.consul.isConditional || lastRestore >= sending.at;
         if (isLate && request instanceof Effect.Write write) {
             write.items().forEach(item -> revived.add(item.change().entry().id()));
         }
@@ -135,18 +139,26 @@ final class Oracle {
             for (App app : cluster.isDark || !isOwner(cluster) ? List.<App>of() : cluster.apps.values()) {
                 app.pods.forEach((name, pod) -> app.services.forEach((port, service) -> {
                     if (pod.isHealthy() && !app.version.deleting()) {
-                        Subject subject = new Subject(cluster.number, app.version.uid(), name, pod.life(), port, service.life());
-                        List<Entry> seen = passing.get(pod.address()).stream().filter(entry -> entry.definition().port() == port).toList();
+                        Subject subject =
+                                new Subject(cluster.number, app.version.uid(), name, pod.life(), port, service.life());
+                        List<Entry> seen = passing.get(pod.address()).stream()
+                                .filter(entry -> entry.definition().port() == port)
+                                .toList();
                         judge(subject, before.get(subject), seen, entry -> isCurrent(entry, app, pod, port), isExcused);
                     }
                 }));
             }
         }
-        strangers.forEach((id, entry) -> require(entry.equals(world.consul.find(entry.location(), id)), "foreign entry changed", () -> id));
+        strangers.forEach((id, entry) ->
+                require(entry.equals(world.consul.find(entry.location(), id)), "foreign entry changed", () -> id));
     }
 
     void released(Cluster cluster, App app) {
-        List<String> left = entriesOf(cluster).filter(entry -> entry.workload().equals(app.key)).map(Entry::id).filter(id -> !revived.contains(id)).toList();
+        List<String> left = entriesOf(cluster)
+                .filter(entry -> entry.workload().equals(app.key))
+                .map(Entry::id)
+                .filter(id -> !revived.contains(id))
+                .toList();
         require(left.isEmpty() || world.hasTwins(), "finalizer released early", left::toString);
     }
 
@@ -163,19 +175,25 @@ final class Oracle {
     Optional<Violation> unsettled() {
         for (Cluster cluster : world.clusters) {
             Optional<Controller> controller = cluster.leader().map(leader -> leader.controller);
-            for (App app : cluster.apps.values()) { Optional<SyncStatus> status = controller.flatMap(its -> its.statusOf(app));
+            for (App app : cluster.apps.values()) {
+                Optional<SyncStatus> status = controller.flatMap(its -> its.statusOf(app));
                 if (app.version.deleting()) {
-                    
-                    return Optional.of(differences(cluster).orElse(new Violation("finalizer hangs", app.key + " " + status)));
+
+                    return Optional.of(
+                            differences(cluster).orElse(new Violation("finalizer hangs", app.key + " " + status)));
                 }
-                if (status.filter(known -> isOwner(cluster) ? isTrue(known, app) : isConflict(known)).isEmpty()) {
-                    return Optional.of(differences(cluster).orElse(new Violation("workload not Ready", app.key + " " + status)));
+                if (status.filter(known -> isOwner(cluster) ? isTrue(known, app) : isConflict(known))
+                        .isEmpty()) {
+                    return Optional.of(
+                            differences(cluster).orElse(new Violation("workload not Ready", app.key + " " + status)));
                 }
             }
             if (differences(cluster).isPresent()) {
                 return differences(cluster);
             }
-            if (isOwner(cluster) && !world.hasTwins() && world.consul.nodesOf(cluster.id).values().stream().anyMatch(node -> !node.checks.isEmpty())) {
+            if (isOwner(cluster)
+                    && !world.hasTwins()
+                    && world.consul.nodesOf(cluster.id).values().stream().anyMatch(node -> !node.checks.isEmpty())) {
                 return Optional.of(new Violation("a live cluster stays marked", cluster.id));
             }
         }
@@ -192,18 +210,27 @@ final class Oracle {
         for (App app : cluster.apps.values()) {
             app.pods.forEach((name, pod) -> app.services.keySet().stream()
                     .filter(port -> !app.version.deleting())
-                    .forEach(port -> wanted.add(listing(app.nameOf(port), pod.address(), app.tagsOf(pod, port), 2, pod.isHealthy()))));
+                    .forEach(port -> wanted.add(
+                            listing(app.nameOf(port), pod.address(), app.tagsOf(pod, port), 2, pod.isHealthy()))));
         }
         Multiset<String> listed = TreeMultiset.create();
-        entriesOf(cluster).forEach(entry -> listed.add(listing(
-                entry.definition().name(), entry.definition().address(), entry.definition().tags(), entry.checks().size(), entry.health() == Health.PASSING)));
+        entriesOf(cluster)
+                .forEach(entry -> listed.add(listing(
+                        entry.definition().name(),
+                        entry.definition().address(),
+                        entry.definition().tags(),
+                        entry.checks().size(),
+                        entry.health() == Health.PASSING)));
         return !isOwner(cluster) || wanted.equals(listed)
                 ? Optional.empty()
                 : Optional.of(new Violation(
-                        "Consul differs from the specs", "lacks " + Multisets.difference(wanted, listed) + ", and has " + Multisets.difference(listed, wanted)));
+                        "Consul differs from the specs",
+                        "lacks " + Multisets.difference(wanted, listed) + ", and has "
+                                + Multisets.difference(listed, wanted)));
     }
 
-    private void judge(Subject subject, @Nullable Long since, List<Entry> passing, Predicate<Entry> isCurrent, boolean isExcused) {
+    private void judge(
+            Subject subject, @Nullable Long since, List<Entry> passing, Predicate<Entry> isCurrent, boolean isExcused) {
         if (passing.stream().anyMatch(isCurrent) || (since != null && !isExcused && !passing.isEmpty())) {
             promises.put(subject, since == null ? time.now() : since);
         } else {
@@ -215,12 +242,21 @@ final class Oracle {
     private void judgeOwners() {
         for (Cluster cluster : world.clusters) {
             Owner owner = world.consul.ownerOf(cluster.id);
-            boolean hasLost = owner != null && owner.former() != null && cluster.leaseUids.contains(owner.former().lease());
+            boolean hasLost = owner != null
+                    && owner.former() != null
+                    && cluster.leaseUids.contains(owner.former().lease());
             if (hasLost && !owner.lease().equals(owners.get(cluster.id))) {
-                require(cluster.lastMute >= time.now() - 2 * Replica.PROBATION.toNanos(), "a live owner lost its cluster id", owner::toString);
+                require(
+                        cluster.lastMute >= time.now() - 2 * Replica.PROBATION.toNanos(),
+                        "a live owner lost its cluster id",
+                        owner::toString);
             }
         }
-        world.clusters.forEach(cluster -> owners.compute(cluster.id, (id, old) -> Optional.ofNullable(world.consul.ownerOf(id)).map(Owner::lease).orElse(null)));
+        world.clusters.forEach(cluster -> owners.compute(
+                cluster.id,
+                (id, old) -> Optional.ofNullable(world.consul.ownerOf(id))
+                        .map(Owner::lease)
+                        .orElse(null)));
     }
 
     private void judgeMarks(Cluster guard, boolean isLate) {
@@ -232,9 +268,13 @@ final class Oracle {
             } else if (marks.add(mark)) {
                 // A late mark was decided earlier, and still lands only on a question that nobody has answered.
                 long since = time.now() - Replica.PEER_TIMEOUT.toNanos() - (isLate ? 3 * Replica.TIMEOUT.toNanos() : 0);
-                boolean hasInstances = promises.entrySet().stream().anyMatch(promise -> promise.getKey().cluster() == peer.number && promise.getValue() < since);
+                boolean hasInstances = promises.entrySet().stream()
+                        .anyMatch(promise -> promise.getKey().cluster() == peer.number && promise.getValue() < since);
                 require(peer.lastMute >= since, "taken out while its leader answers", () -> mark);
-                require(peer.lastUnreachable >= since || !hasInstances, "taken out while an instance answers", () -> mark);
+                require(
+                        peer.lastUnreachable >= since || !hasInstances,
+                        "taken out while an instance answers",
+                        () -> mark);
             }
         }
     }

@@ -1,38 +1,40 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.model.Owner;
-import dev.allocsync.plan.Change;
-import dev.allocsync.consul.ConsulFailure;
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.allocsync.model.Desired;
-import dev.allocsync.model.Entry;
-import dev.allocsync.consul.FirstNode;
-import dev.allocsync.model.Health;
-import com.google.common.collect.ImmutableList;
-import com.google.common.collect.Iterables;
-import dev.allocsync.consul.Layout;
-import java.util.List;
-import com.google.common.collect.Lists;
-import dev.allocsync.consul.Location;
-import java.util.Map;
-import dev.allocsync.consul.NodeRecords;
-import org.jspecify.annotations.Nullable;
-import dev.allocsync.plan.Observed;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.allocsync.plan.Plan;
-import dev.allocsync.plan.Planner;
-import dev.allocsync.consul.Registry;
-import dev.allocsync.resolve.Specs;
-import org.junit.jupiter.api.Test;
-import dev.allocsync.consul.Token;
-import org.junit.jupiter.params.provider.ValueSource;
-import dev.allocsync.model.WorkloadKey;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Desired;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Owner;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Observed;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.plan.Planner;
+import dev.allocsync.resolve.Specs;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
 /** What the state machine counts on. The model and the real Consul must both pass it, so that they cannot drift apart. */
 abstract class RegistryContract {
-    private static final String WEB = "{name: web, port: http, enableTagOverride: true, tags: [a], checks: [{name: up, type: tcp, interval: 9000h}]}";
+    private static final String WEB =
+            "{name: web, port: http, enableTagOverride: true, tags: [a], checks: [{name: up, type: tcp, interval: 9000h}]}";
 
     /** A Consul of 1.9 or later with nothing of the cluster {@code c1} in it. */
     abstract Registry open(boolean isAgent);
@@ -73,32 +75,43 @@ abstract class RegistryContract {
         assertThat(install.write(edit.registrations())).containsOnlyNulls();
 
         assertThat(install.only().definition().tags()).containsExactly("primary");
-        assertThat(install.only().checks()).singleElement().extracting(Entry.CheckState::id).isNotEqualTo(before.checks().get(0).id());
+        assertThat(install.only().checks())
+                .singleElement()
+                .extracting(Entry.CheckState::id)
+                .isNotEqualTo(before.checks().get(0).id());
     }
 
     @Test
     void aWriteTellsTheVersionsThatItLeavesAndAStaleChangeFailsAlone() throws ConsulFailure {
         Install install = new Install(open(false));
         Plan first = install.plan(Specs.service(WEB));
-        Entry stored = install.location.write(first.registrations(), install.token).get(0).stored();
+        Entry stored = install.location
+                .write(first.registrations(), install.token)
+                .get(0)
+                .stored();
         assertThat(stored).isEqualTo(install.only());
         Plan other = install.plan(Specs.service("{name: api}"));
         install.sync(Specs.service(WEB.replace("[a]", "[b]")));
 
-        assertThat(install.write(List.of(new Change.Deregister(stored), other.registrations().get(0))))
+        assertThat(install.write(List.of(
+                        new Change.Deregister(stored), other.registrations().get(0))))
                 .containsExactlyInAnyOrder(ConsulFailure.Kind.OUT_OF_STEP, null);
         assertThat(install.write(first.registrations())).containsExactly(ConsulFailure.Kind.OUT_OF_STEP);
-        assertThat(install.location.read()).extracting(entry -> entry.definition().name()).containsExactlyInAnyOrder("web", "api");
+        assertThat(install.location.read())
+                .extracting(entry -> entry.definition().name())
+                .containsExactlyInAnyOrder("web", "api");
     }
 
     @ParameterizedTest
     @CsvSource({"false, false, 0", "false, true, 1", "true, true, 0"})
-    void aLateRemovalLandsUnlessACatalogNodeWasReadMeanwhile(boolean isAgent, boolean isRead, int left) throws ConsulFailure {
+    void aLateRemovalLandsUnlessACatalogNodeWasReadMeanwhile(boolean isAgent, boolean isRead, int left)
+            throws ConsulFailure {
         Install install = new Install(open(isAgent));
         install.sync(Specs.service(WEB));
         Plan removal = install.plan(Desired.NOTHING);
 
-        Runnable land = holding(() -> assertThat(install.write(removal.removals())).containsExactly(ConsulFailure.Kind.UNAVAILABLE));
+        Runnable land = holding(
+                () -> assertThat(install.write(removal.removals())).containsExactly(ConsulFailure.Kind.UNAVAILABLE));
         if (isRead) {
             install.location.read();
         }
@@ -115,8 +128,11 @@ abstract class RegistryContract {
 
         assertThat(extra.isClearOf(Specs.KEY)).as("of a node that is not seen").isFalse();
         assertThat(extra.read()).isEmpty();
-        Change.Register change = install.plan(Specs.service(WEB)).registrations().get(0);
-        Entry stored = extra.write(List.of(change.with(change.entry().at(name))), install.token).get(0).stored();
+        Change.Register change =
+                install.plan(Specs.service(WEB)).registrations().get(0);
+        Entry stored = extra.write(List.of(change.with(change.entry().at(name))), install.token)
+                .get(0)
+                .stored();
         assertThat(install.registry.survey().locations()).hasSize(2);
         assertThat(install.registry.peek()).containsExactly(stored);
         assertThat(extra.remove()).isFalse();
@@ -146,7 +162,9 @@ abstract class RegistryContract {
         assertThatThrownBy(() -> records.update("c1", NodeRecords.Update.setOwner(fence, new Owner("c", 0), List.of())))
                 .isInstanceOf(ConsulFailure.class);
         assertThat(install.only().health()).isEqualTo(Health.PASSING);
-        assertThat(records.read("c1")).extracting(FirstNode::owner, FirstNode::checks).containsExactly(next, Map.of());
+        assertThat(records.read("c1"))
+                .extracting(FirstNode::owner, FirstNode::checks)
+                .containsExactly(next, Map.of());
     }
 
     @Test
@@ -159,8 +177,12 @@ abstract class RegistryContract {
         records.update("c1", NodeRecords.Update.remove(List.of(question), null));
         records.update("c1", NodeRecords.Update.add(passing(question)));
 
-        assertThatThrownBy(() -> records.update("c1", NodeRecords.Update.addEverywhere(mark, answered))).isInstanceOf(ConsulFailure.class);
-        records.update("c1", NodeRecords.Update.addEverywhere(mark, records.read("c1").checks().get(question)));
+        assertThatThrownBy(() -> records.update("c1", NodeRecords.Update.addEverywhere(mark, answered)))
+                .isInstanceOf(ConsulFailure.class);
+        records.update(
+                "c1",
+                NodeRecords.Update.addEverywhere(
+                        mark, records.read("c1").checks().get(question)));
         assertThat(records.read("c1").idsOf(FirstNode.DARK)).containsExactly(mark.id());
 
         records.update("c1", NodeRecords.Update.remove(List.of(mark.id(), question, "absent"), records.read("c1")));
@@ -190,24 +212,33 @@ abstract class RegistryContract {
             Plan plan = Planner.plan(
                     Iterables.getFirst(desired.allocations(), null),
                     new Observed("c1", location.read(), Map.of(), "", instance -> false, entry -> false));
-            List<Change.Register> placed = Lists.transform(plan.registrations(), change -> change.with(change.entry().at(name)));
+            List<Change.Register> placed = Lists.transform(
+                    plan.registrations(), change -> change.with(change.entry().at(name)));
             return new Plan(plan.health(), placed, plan.removals(), plan.held(), plan.conflicts());
         }
 
         void sync(Desired desired) throws ConsulFailure {
             Plan plan = plan(desired);
-            assertThat(write(ImmutableList.copyOf(Iterables.<Change>concat(plan.health(), plan.registrations(), plan.removals())))).containsOnlyNulls();
+            assertThat(write(ImmutableList.copyOf(
+                            Iterables.<Change>concat(plan.health(), plan.registrations(), plan.removals()))))
+                    .containsOnlyNulls();
         }
 
         /** Returns the kind of each failure, and null for each success. */
         List<ConsulFailure.@Nullable Kind> write(List<? extends Change> changes) {
-            return Lists.transform(location.write(changes, token), outcome -> outcome.failure() == null ? null : outcome.failure().kind());
+            return Lists.transform(
+                    location.write(changes, token),
+                    outcome ->
+                            outcome.failure() == null ? null : outcome.failure().kind());
         }
 
-        @Nullable ConsulFailure setHealth(Health status, FirstNode fence) throws ConsulFailure {
+        @Nullable
+        ConsulFailure setHealth(Health status, FirstNode fence) throws ConsulFailure {
             Entry entry = only();
             Entry after = entry.withChecks(List.of(entry.checks().get(0).withStatus(status, "")));
-            return location.writeFenced(List.of(new Change.SetHealth(entry, after)), fence).get(0).failure();
+            return location.writeFenced(List.of(new Change.SetHealth(entry, after)), fence)
+                    .get(0)
+                    .failure();
         }
 
         Entry only() throws ConsulFailure {

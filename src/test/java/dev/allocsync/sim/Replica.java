@@ -1,25 +1,24 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
-import java.time.Duration;
-import dev.allocsync.sync.Effect;
-import java.util.HashMap;
+import com.google.common.base.Throwables;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
-import java.util.List;
-import java.util.Map;
 import dev.allocsync.model.Probe;
-import dev.allocsync.sync.Requests;
-import java.util.Set;
-import java.util.SplittableRandom;
-import dev.allocsync.sync.SyncMachine;
-import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Term;
-import com.google.common.base.Throwables;
-import java.util.TreeMap;
 import dev.allocsync.model.Verdict;
-
+import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.Requests;
+import dev.allocsync.sync.SyncMachine;
+import dev.allocsync.sync.SyncSettings;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
 import org.slf4j.event.Level;
 
 /**
@@ -63,9 +62,19 @@ final class Replica {
         this.cluster = cluster;
         Install install = new Install(cluster.id, App.TARGETS, Set.of());
         machine = new SyncMachine(
-                new SyncSettings(install, INTERVAL, TIMEOUT, cluster.policy != null, true, PROBATION, world.peers(), PEER_TIMEOUT),
+                new SyncSettings(
+                        install,
+                        INTERVAL,
+                        TIMEOUT,
+                        cluster.policy != null,
+                        true,
+                        PROBATION,
+                        world.peers(),
+                        PEER_TIMEOUT),
                 new SplittableRandom(time.random.nextLong()));
-        requests = new Requests(world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy)), (targets, timeout) -> answering(targets));
+        requests = new Requests(
+                world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy)),
+                (targets, timeout) -> answering(targets));
         controller = new Controller(world, this);
         cluster.replicas.add(this);
         after(time.between(1, 300), this::round);
@@ -191,8 +200,12 @@ final class Replica {
         } else if (effect instanceof Effect.Publish publish) {
             controller.published(publish.workload(), publish.status());
         } else if (effect instanceof Effect.Log line) {
-            world.note(() -> "replica " + epoch + " of " + cluster.number + " logs " + line.workload() + ": " + line.message());
-            world.oracle.require(line.level() != Level.ERROR, "operator crashed", () -> Throwables.getStackTraceAsString(line.fault()));
+            world.note(() ->
+                    "replica " + epoch + " of " + cluster.number + " logs " + line.workload() + ": " + line.message());
+            world.oracle.require(
+                    line.level() != Level.ERROR,
+                    "operator crashed",
+                    () -> Throwables.getStackTraceAsString(line.fault()));
         }
     }
 
@@ -211,7 +224,9 @@ final class Replica {
             boolean timesOut = wire.fate == Wire.Fate.LOST && (fate == Wire.Fate.LATE || time.oneIn(2));
             sending.giveUpAt(time.now() + (timesOut ? TIMEOUT.toNanos() - delay : 0));
             world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request));
-            after(timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay), () -> post(answer));
+            after(
+                    timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay),
+                    () -> post(answer));
         });
     }
 
@@ -219,15 +234,20 @@ final class Replica {
         if (isCutOff || !probes.containsKey(probe.checkId())) {
             return;
         }
-        Health status = cluster.isListening(((Probe.Network) probe.probe()).target().host()) ? Health.PASSING : Health.CRITICAL;
+        Health status =
+                cluster.isListening(((Probe.Network) probe.probe()).target().host()) ? Health.PASSING : Health.CRITICAL;
         if (verdicts.put(probe.checkId(), status) != status) {
-            post(its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, status.word(), true)));
+            post(its -> its.probed(
+                    probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, status.word(), true)));
         }
     }
 
     private List<Target> answering(List<Target> targets) {
         return targets.stream()
-                .filter(target -> !isCutOff && world.clusters.stream().anyMatch(other -> !cluster.unreachable.contains(other) && other.isListening(target.host())))
+                .filter(target -> !isCutOff
+                        && world.clusters.stream()
+                                .anyMatch(other ->
+                                        !cluster.unreachable.contains(other) && other.isListening(target.host())))
                 .toList();
     }
 }

@@ -1,23 +1,23 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
-import dev.allocsync.plan.Change;
+import com.google.common.collect.Lists;
+import com.google.common.reflect.Reflection;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Token;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
+import dev.allocsync.model.Marks;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
-import java.util.List;
-import com.google.common.collect.Lists;
-import dev.allocsync.consul.Location;
-import java.util.Map;
-import dev.allocsync.model.Marks;
 import java.lang.reflect.Method;
-import com.google.common.reflect.Reflection;
-import dev.allocsync.consul.Registry;
-import dev.allocsync.consul.Token;
-import dev.allocsync.model.WorkloadKey;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 
 /** Ways to break the operator on purpose, on its way to Consul, with the rule that must then report it. */
 enum Sabotage {
@@ -37,10 +37,12 @@ enum Sabotage {
     }
 
     Registry on(Registry registry) {
-        return this == NONE ? registry : proxy(Registry.class, (unused, method, arguments) -> {
-            Object result = call(registry, method, arguments);
-            return result instanceof Location location ? on(location) : result;
-        });
+        return this == NONE
+                ? registry
+                : proxy(Registry.class, (unused, method, arguments) -> {
+                    Object result = call(registry, method, arguments);
+                    return result instanceof Location location ? on(location) : result;
+                });
     }
 
     @SuppressWarnings("unchecked")
@@ -66,7 +68,8 @@ enum Sabotage {
         for (Change change : changes) {
             if (this == REMOVES_NOTHING && change instanceof Change.Deregister) {
                 outcomes.add(Location.Outcome.done(change, change.entry()));
-            } else if (change instanceof Change.Register register && !register.forebears().isEmpty()) {
+            } else if (change instanceof Change.Register register
+                    && !register.forebears().isEmpty()) {
                 outcomes.addAll(location.write(List.of(replacing(register, location, token)), token));
             } else {
                 outcomes.addAll(location.write(List.of(change), token));
@@ -78,13 +81,19 @@ enum Sabotage {
     private Change replacing(Change.Register change, Location location, Token token) throws ConsulFailure {
         Entry entry = change.entry();
         if (this == STARTS_NEW_CHECKS_AS_CRITICAL) {
-            Entry critical = entry.withChecks(entry.checks().stream().map(check -> check.withStatus(Health.CRITICAL, "")).toList());
+            Entry critical = entry.withChecks(entry.checks().stream()
+                    .map(check -> check.withStatus(Health.CRITICAL, ""))
+                    .toList());
             return new Change.Register(change.instance(), change.before(), critical, Map.of());
         }
         if (this == REMOVES_THE_OLD_NAME_FIRST && change.before() == null) {
             location.write(
                     location.read().stream()
-                            .filter(old -> old.definition().address().equals(entry.definition().address()) && old.definition().port() == entry.definition().port())
+                            .filter(old -> old.definition()
+                                            .address()
+                                            .equals(entry.definition().address())
+                                    && old.definition().port()
+                                            == entry.definition().port())
                             .map(Change.Deregister::new)
                             .toList(),
                     token);

@@ -11,7 +11,8 @@ import java.util.concurrent.TimeUnit;
 /** The virtual clock, and the one source of chance. Events at the same time run in the order of their scheduling. */
 final class Scheduler {
     final Random random;
-    private final Queue<Event> events = new PriorityQueue<>(Comparator.comparingLong(Event::time).thenComparingLong(Event::order));
+    private final Queue<Event> events =
+            new PriorityQueue<>(Comparator.comparingLong(Event::time).thenComparingLong(Event::order));
     private long now = 1;
     private long scheduled;
 

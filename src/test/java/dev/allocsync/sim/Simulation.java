@@ -1,9 +1,9 @@
 package dev.allocsync.sim;
 
-import com.google.common.collect.ConcurrentHashMultiset;
-import java.util.stream.LongStream;
-import com.google.common.collect.Multiset;
 import com.google.common.base.Throwables;
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
+import java.util.stream.LongStream;
 
 /** Runs seeds from the command line: {@code FIRST [COUNT]}. One seed alone prints all that happens in it. */
 public final class Simulation {
@@ -23,7 +23,9 @@ public final class Simulation {
                         return false;
                     } catch (AssertionError | RuntimeException failure) {
                         System.out.println("seed " + seed + " (" + world.shape + "): "
-                                + (failure instanceof Oracle.Violation ? failure.getMessage() : Throwables.getStackTraceAsString(failure)));
+                                + (failure instanceof Oracle.Violation
+                                        ? failure.getMessage()
+                                        : Throwables.getStackTraceAsString(failure)));
                         return true;
                     }
                 })

@@ -1,15 +1,17 @@
 package dev.allocsync.sim;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
 import java.util.ArrayList;
-import org.junit.jupiter.params.provider.EnumSource;
 import java.util.List;
 import java.util.stream.LongStream;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatNoException;import static org.assertj.core.api.Assertions.catchThrowable;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** {@code e2e/simulate SEED} prints all that happens in a seed that fails. */
 class SimulationTest {
@@ -42,6 +44,8 @@ class SimulationTest {
             return thrown instanceof Oracle.Violation violation ? violation.rule : "";
         });
 
-        assertThat(brokenRules.anyMatch(sabotage.rule::equals)).as(sabotage.rule).isTrue();
+        assertThat(brokenRules.anyMatch(sabotage.rule::equals))
+                .as(sabotage.rule)
+                .isTrue();
     }
 }

@@ -1,11 +1,10 @@
 package dev.allocsync.sim;
 
-import java.util.stream.IntStream;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import io.fabric8.kubernetes.api.model.Service;
 import dev.allocsync.consul.Token;
+import java.util.List;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Changes one cluster's workloads at random. */
 final class User {
@@ -35,7 +34,13 @@ final class User {
             return;
         }
         if (app != null && (!cluster.isApiServerUp || time.oneIn(8))) {
-            changePod(app, pod -> new App.Pod(pod.address(), pod.isReady(), !pod.isListening(), pod.isListening() ? pod.life() : ++serial));
+            changePod(
+                    app,
+                    pod -> new App.Pod(
+                            pod.address(),
+                            pod.isReady(),
+                            !pod.isListening(),
+                            pod.isListening() ? pod.life() : ++serial));
         } else if (app != null) {
             change(app);
         } else if (cluster.isApiServerUp) {
@@ -60,7 +65,9 @@ final class User {
     }
 
     void logIn(App app) {
-        app.token = Token.ofWorkload("secret-" + cluster.number + "-" + ++serial, "accessor-" + cluster.number + "-" + serial).orElseThrow();
+        app.token = Token.ofWorkload(
+                        "secret-" + cluster.number + "-" + ++serial, "accessor-" + cluster.number + "-" + serial)
+                .orElseThrow();
         cluster.tokens.put(app.token, app.key);
     }
 
@@ -70,7 +77,10 @@ final class User {
         int kind = time.random.nextInt(40);
         world.note(() -> "change " + kind + " of " + app.key + " in " + cluster.number);
         if (kind < 7) {
-            changePod(app, pod -> new App.Pod(pod.address(), !pod.isReady(), pod.isListening(), pod.isReady() ? pod.life() : ++serial));
+            changePod(
+                    app,
+                    pod -> new App.Pod(
+                            pod.address(), !pod.isReady(), pod.isListening(), pod.isReady() ? pod.life() : ++serial));
         } else if (kind < 10) {
             changePod(app, pod -> newPod());
         } else if (kind < 17) {
@@ -121,7 +131,8 @@ final class User {
     private void create(String name) {
         App app = new App(cluster.id, name, "uid-" + cluster.number + "-" + ++serial);
         app.services.put(1, new App.Service('a', 0, 1, ++serial));
-        IntStream.rangeClosed(0, time.random.nextInt(MOST_PODS)).forEach(number -> app.pods.put("p" + number, newPod()));
+        IntStream.rangeClosed(0, time.random.nextInt(MOST_PODS))
+                .forEach(number -> app.pods.put("p" + number, newPod()));
         if (time.oneIn(3)) {
             logIn(app);
         }
@@ -130,6 +141,7 @@ final class User {
 
     private App.Pod newPod() {
         serial++;
-        return new App.Pod("127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1), true, true, serial);
+        return new App.Pod(
+                "127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1), true, true, serial);
     }
 }

@@ -1,7 +1,7 @@
 package dev.allocsync.sim;
 
-import java.util.function.BooleanSupplier;
 import dev.allocsync.consul.ConsulFailure;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** The way from one process to the model. It decides the fate of the next request, and tells of each write that lands. */
@@ -63,6 +63,7 @@ final class Wire {
     }
 
     private ConsulFailure failure() {
-        return new ConsulFailure(fate == Fate.REFUSED ? ConsulFailure.Kind.UNREACHABLE : ConsulFailure.Kind.UNAVAILABLE, "no answer");
+        return new ConsulFailure(
+                fate == Fate.REFUSED ? ConsulFailure.Kind.UNREACHABLE : ConsulFailure.Kind.UNAVAILABLE, "no answer");
     }
 }

@@ -1,25 +1,26 @@
 package dev.allocsync.sim;
 
-import java.util.ArrayList;
-import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.Lists;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.model.Definition;
-import java.time.Duration;
-import dev.allocsync.sync.Effect;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
-import java.util.function.IntSupplier;
-import dev.allocsync.consul.Layout;
+import dev.allocsync.model.Marks;
+import dev.allocsync.sync.Effect;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import com.google.common.collect.Lists;
 import java.util.Locale;
 import java.util.Map;
-import dev.allocsync.model.Marks;
-import dev.allocsync.consul.NodeRecords;
-import org.jspecify.annotations.Nullable;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.IntSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import static java.util.stream.Collectors.joining;
+import org.jspecify.annotations.Nullable;
 
 /** One seed's clusters and their Consul, and the story that they go through. */
 final class World {
@@ -64,7 +65,8 @@ final class World {
             case PEERS -> 2 + time.random.nextInt(2);
         };
         for (int number = 0; number < count; number++) {
-            Cluster cluster = new Cluster("c" + (hasTwins() ? 0 : number), number, shape == Shape.AGENT ? null : Layout.Policy.FILL);
+            Cluster cluster = new Cluster(
+                    "c" + (hasTwins() ? 0 : number), number, shape == Shape.AGENT ? null : Layout.Policy.FILL);
             clusters.add(cluster);
             users.add(new User(this, cluster));
         }
@@ -93,7 +95,10 @@ final class World {
         }
         users.forEach(User::deleteAll);
         settle();
-        await(() -> clusters.stream().filter(oracle::isOwner).allMatch(cluster -> cluster.tokens.isEmpty()), PATIENCE, "token left");
+        await(
+                () -> clusters.stream().filter(oracle::isOwner).allMatch(cluster -> cluster.tokens.isEmpty()),
+                PATIENCE,
+                "token left");
         await(() -> consul.nodes.size() <= clusters.size(), PATIENCE, "empty node left");
     }
 
@@ -139,13 +144,19 @@ final class World {
 
     static String describe(Effect.Request request) {
         if (!(request instanceof Effect.Write write)) {
-            return request instanceof Effect.ReadHealth ? "ReadHealth" : request instanceof Effect.UpdateNodes update ? describe(update) : request.toString();
+            return request instanceof Effect.ReadHealth
+                    ? "ReadHealth"
+                    : request instanceof Effect.UpdateNodes update ? describe(update) : request.toString();
         }
         return write.items().stream()
                 .map(Effect.Write.Item::change)
-                .map(change -> change.getClass().getSimpleName() + " " + change.entry().definition().name() + "/" + change.entry().allocation()
-                        + change.entry().definition().tags() + " " + change.entry().ownHealth())
-                .collect(joining(", ", (write.fence() == null ? "Write " : "Fenced write ") + write.location() + ": ", ""));
+                .map(change -> change.getClass().getSimpleName() + " "
+                        + change.entry().definition().name() + "/"
+                        + change.entry().allocation()
+                        + change.entry().definition().tags() + " "
+                        + change.entry().ownHealth())
+                .collect(joining(
+                        ", ", (write.fence() == null ? "Write " : "Fenced write ") + write.location() + ": ", ""));
     }
 
     static Definition marked(Definition old, String cluster) {
@@ -155,7 +166,8 @@ final class World {
 
     private static String describe(Effect.UpdateNodes request) {
         NodeRecords.Update update = request.update();
-        return "Update " + request.cluster() + " " + update.owner() + " +" + Lists.transform(update.set(), Entry.CheckState::id) + " -" + update.remove();
+        return "Update " + request.cluster() + " " + update.owner() + " +"
+                + Lists.transform(update.set(), Entry.CheckState::id) + " -" + update.remove();
     }
 
     /** Keeps two replicas running, lets the agent probe, and notes who could answer. */
@@ -164,10 +176,14 @@ final class World {
             if (cluster.replicas.size() < 2 && !cluster.isDark && time.oneIn(5)) {
                 new Replica(this, cluster);
             }
-            if (cluster.hasWireFault || cluster.leader().filter(Replica::canAnswer).isEmpty()) {
+            if (cluster.hasWireFault
+                    || cluster.leader().filter(Replica::canAnswer).isEmpty()) {
                 cluster.lastMute = time.now();
             }
-            if (cluster.isDark || clusters.stream().anyMatch(other -> other.unreachable.contains(cluster) || other.replicas.stream().anyMatch(one -> one.isCutOff))) {
+            if (cluster.isDark
+                    || clusters.stream()
+                            .anyMatch(other -> other.unreachable.contains(cluster)
+                                    || other.replicas.stream().anyMatch(one -> one.isCutOff))) {
                 cluster.lastUnreachable = time.now();
             }
         }
@@ -181,11 +197,17 @@ final class World {
         for (Entry entry : consul.entries()) {
             for (Entry.CheckState check : time.oneIn(5) ? entry.checks() : List.<Entry.CheckState>of()) {
                 Health status = cluster.isListening(entry.definition().address()) ? Health.PASSING : Health.CRITICAL;
-                if (consul.probed.contains(check.id()) && (status != check.status() || check.output().isEmpty())) {
+                if (consul.probed.contains(check.id())
+                        && (status != check.status() || check.output().isEmpty())) {
                     Entry now = consul.find(entry.location(), entry.id());
-                    consul.put(now.withChecks(now.checks().stream().map(one -> one.equals(check) ? one.withStatus(status, status.word()) : one).toList()));
+                    consul.put(now.withChecks(now.checks().stream()
+                            .map(one -> one.equals(check) ? one.withStatus(status, status.word()) : one)
+                            .toList()));
                     oracle.judge(false);
-                    cluster.leader().ifPresent(leader -> leader.after(time.between(1, 60), () -> leader.post(its -> its.healthChanged(ModelConsul.AGENT))));
+                    cluster.leader()
+                            .ifPresent(leader -> leader.after(
+                                    time.between(1, 60),
+                                    () -> leader.post(its -> its.healthChanged(ModelConsul.AGENT))));
                 }
             }
         }
@@ -197,7 +219,8 @@ final class World {
         Definition plain = new Definition("w1-1-a", "127.0.0.1", 1, List.of(), Map.of(), false, 1, 1, Map.of());
         oracle.watch(consul.put(new Entry("by-hand", plain, List.of(), null, true, "", node, 0)));
         oracle.watch(consul.put(new Entry("_allocsync-unmarked", plain, List.of(), null, true, "", node, 0)));
-        oracle.watch(consul.put(new Entry("_allocsync-elsewhere", marked(plain, "elsewhere"), List.of(), null, true, "", node, 0)));
+        oracle.watch(consul.put(
+                new Entry("_allocsync-elsewhere", marked(plain, "elsewhere"), List.of(), null, true, "", node, 0)));
     }
 
     private void settle() {
@@ -221,11 +244,15 @@ final class World {
     }
 
     private void goDark(Cluster cluster) {
-        Predicate<ModelConsul.Node> isOut = node -> node.checks.values().stream().anyMatch(check -> check.status() == Health.CRITICAL);
+        Predicate<ModelConsul.Node> isOut =
+                node -> node.checks.values().stream().anyMatch(check -> check.status() == Health.CRITICAL);
         // A guard that has met a partition may wait this long before it asks again.
         time.runFor(4 * Replica.PEER_TIMEOUT.toNanos());
         setDark(cluster, true);
-        await(() -> consul.nodesOf(cluster.id).values().stream().allMatch(isOut), Replica.PEER_TIMEOUT.toNanos() + 4 * Replica.INTERVAL.toNanos(), "a dark cluster passes");
+        await(
+                () -> consul.nodesOf(cluster.id).values().stream().allMatch(isOut),
+                Replica.PEER_TIMEOUT.toNanos() + 4 * Replica.INTERVAL.toNanos(),
+                "a dark cluster passes");
         setDark(cluster, false);
         settle();
     }

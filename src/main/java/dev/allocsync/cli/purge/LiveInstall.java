@@ -1,24 +1,19 @@
 package dev.allocsync.cli.purge;
 
-import dev.allocsync.model.Owner;
-import dev.allocsync.controller.election.Election;
-import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
-
-import static java.util.Objects.requireNonNullElse;
-
-import com.google.common.base.Strings;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.cli.settings.Mode;
+import dev.allocsync.controller.election.Election;
+import dev.allocsync.model.Owner;
+import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps the flags of purge, which name an old install, from naming the one in use, and a purge from taking another's. */
 final class LiveInstall {
@@ -43,17 +38,35 @@ final class LiveInstall {
     }
 
     /** Whether this cluster has a Lease for the id, and Consul names another as the owner. */
-static boolean isOwnedByAnother(@Nullable Owner owner, String id, Optional<String> home, Supplier<KubernetesClient> kubernetes) {
-return owner != null && isKnownThat(() -> {
-List<Lease> leases = leasesOf(kubernetes.get(), home, id);
-return !leases.isEmpty() && leases.stream().noneMatch(lease -> Election.uidsOf(lease).contains(owner.lease())); }); }
+    static boolean isOwnedByAnother(
+            @Nullable Owner owner, String id, Optional<String> home, Supplier<KubernetesClient> kubernetes) {
+        return owner != null
+                && isKnownThat(() -> {
+                    List<Lease> leases = leasesOf(kubernetes.get(), home, id);
+                    return !leases.isEmpty()
+                            && leases.stream()
+                                    .noneMatch(lease -> Election.uidsOf(lease).contains(owner.lease()));
+                });
+    }
 
-private static boolean isRenewed(KubernetesClient client, Optional<String> home, String id) { return leasesOf(client, home, id).stream().anyMatch(Election::isHeld); }
+    private static boolean isRenewed(KubernetesClient client, Optional<String> home, String id) {
+        return leasesOf(client, home, id).stream().anyMatch(Election::isHeld);
+    }
 
-/** Unless it was told the install's namespace, and finds none in the present one, it looks in all. */
-private static List<Lease> leasesOf(KubernetesClient client, Optional<String> home, String id) {
-Lease own = client.leases().inNamespace(Kubernetes.homeOf(client, home)).withName(Election.nameOf(id)).get();
-return own != null || home.isPresent() ? Stream.ofNullable(own).toList() : client.leases().inAnyNamespace().withField("metadata.name", Election.nameOf(id)).list().getItems(); }
+    /** Unless it was told the install's namespace, and finds none in the present one, it looks in all. */
+    private static List<Lease> leasesOf(KubernetesClient client, Optional<String> home, String id) {
+        Lease own = client.leases()
+                .inNamespace(Kubernetes.homeOf(client, home))
+                .withName(Election.nameOf(id))
+                .get();
+        return own != null || home.isPresent()
+                ? Stream.ofNullable(own).toList()
+                : client.leases()
+                        .inAnyNamespace()
+                        .withField("metadata.name", Election.nameOf(id))
+                        .list()
+                        .getItems();
+    }
 
     /** The cluster of an old id may be gone. */
     private static boolean isKnownThat(BooleanSupplier question) {

@@ -1,7 +1,5 @@
 package dev.allocsync.cli.purge;
 
-import dev.allocsync.consul.Registry;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
@@ -12,6 +10,7 @@ import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Registry;
 import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -84,9 +83,17 @@ public final class PurgeCommand implements Callable<Integer> {
                 LiveInstall.refuse(mode, clusterId, isGiven(Setting.CLUSTER_ID), settings.homeNamespace(), kubernetes);
             }
             Registry registry = mode.open(consul, clusterId);
-if (mode == Mode.CATALOG && LiveInstall.isOwnedByAnother(registry.records().read(clusterId).owner(), clusterId, settings.homeNamespace(), kubernetes)) {
-return dialogue.fail("Nothing is purged: another install owns the cluster id " + Text.quote(clusterId) + ", so the instances under it are not this one's. Give this install its own ALLOCSYNC_CLUSTER_ID"); }
-Selection selection = new Selection(clusterId, settings.namespaces(), only, extent());
+            if (mode == Mode.CATALOG
+                    && LiveInstall.isOwnedByAnother(
+                            registry.records().read(clusterId).owner(),
+                            clusterId,
+                            settings.homeNamespace(),
+                            kubernetes)) {
+                return dialogue.fail(
+                        "Nothing is purged: another install owns the cluster id " + Text.quote(clusterId)
+                                + ", so the instances under it are not this one's. Give this install its own ALLOCSYNC_CLUSTER_ID");
+            }
+            Selection selection = new Selection(clusterId, settings.namespaces(), only, extent());
             out().printf(
                             "Cluster %s in %s mode, at %s%n",
                             clusterId,
@@ -96,9 +103,7 @@ Selection selection = new Selection(clusterId, settings.namespaces(), only, exte
                 out().println("Workloads of Kubernetes at " + kubernetes.get().getMasterUrl());
             }
             return dialogue.hold(new Purge(
-                    selection,
-                    consul, registry, new Finalizers(kubernetes),
-                    secrets(settings, kubernetes, clusterId)));
+                    selection, consul, registry, new Finalizers(kubernetes), secrets(settings, kubernetes, clusterId)));
         } catch (ConsulFailure failure) {
             return dialogue.fail("Purge stopped: " + failure.getMessage());
         } catch (KubernetesClientException failure) {

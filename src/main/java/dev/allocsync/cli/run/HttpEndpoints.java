@@ -1,8 +1,5 @@
 package dev.allocsync.cli.run;
 
-import java.util.Optional;
-import java.util.function.Supplier;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpExchange;
@@ -14,8 +11,10 @@ import dev.allocsync.threads.Daemons;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.slf4j.LoggerFactory;
 
 /** Serves {@code /healthz}, {@code /readyz} and {@code /metrics}. */
@@ -23,7 +22,11 @@ final class HttpEndpoints {
     private HttpEndpoints() {}
 
     /** @param hang says what is stuck, if anything is */
-static void start(InetSocketAddress address, Supplier<Optional<String>> hang, BooleanSupplier isReady, PrometheusMeterRegistry meters) {
+    static void start(
+            InetSocketAddress address,
+            Supplier<Optional<String>> hang,
+            BooleanSupplier isReady,
+            PrometheusMeterRegistry meters) {
         // Else a client that stops halfway through its request would hold a thread for good.
         System.setProperty("sun.net.httpserver.maxReqTime", "10");
         try {
@@ -31,7 +34,10 @@ static void start(InetSocketAddress address, Supplier<Optional<String>> hang, Bo
             server.setExecutor(Executors.newCachedThreadPool(Daemons.named("http-%d")));
             server.createContext("/", exchange -> {
                 switch (exchange.getRequestURI().getPath()) {
-                    case "/healthz" -> { Optional<String> stuck = hang.get(); answer(exchange, stuck.isEmpty() ? 200 : 503, stuck.orElse("ok") + "\n"); }
+                    case "/healthz" -> {
+                        Optional<String> stuck = hang.get();
+                        answer(exchange, stuck.isEmpty() ? 200 : 503, stuck.orElse("ok") + "\n");
+                    }
                     case "/readyz" -> {
                         boolean ready = isReady.getAsBoolean();
                         answer(exchange, ready ? 200 : 503, ready ? "ok\n" : "the caches are not filled yet\n");

@@ -1,13 +1,9 @@
 package dev.allocsync.cli.run;
 
-import dev.allocsync.cli.settings.Mode;
-import java.util.Optional;
-import dev.allocsync.model.Term;
-import dev.allocsync.threads.Uptime;
-
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
+import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.consul.CheckStatuses;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.controller.Events;
@@ -29,14 +25,15 @@ import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Term;
 import dev.allocsync.probe.ProbeScheduler;
 import dev.allocsync.probe.Scripts;
 import dev.allocsync.probe.exec.ExecScripts;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.source.Sources;
 import dev.allocsync.sync.SyncLoop;
-import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.sync.SyncStatuses;
+import dev.allocsync.threads.Uptime;
 import dev.allocsync.upstream.Upstreams;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
@@ -44,6 +41,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
@@ -54,11 +52,11 @@ final class Replica implements Leadership.Listener {
     private static final Logger LOG = LoggerFactory.getLogger(Replica.class);
 
     /** A loop that has made no progress for this long is taken for stuck. */
-private static final Duration STUCK = Duration.ofMinutes(1);
+    private static final Duration STUCK = Duration.ofMinutes(1);
 
-private final RunSettings settings;
-private final ConsulClient consul;
-private final ProbeScheduler probes;
+    private final RunSettings settings;
+    private final ConsulClient consul;
+    private final ProbeScheduler probes;
     private final String clusterId;
     private final Leadership leadership;
     private final Sources sources;
@@ -77,21 +75,22 @@ private final ProbeScheduler probes;
             KubernetesClient kubernetes,
             ConsulClient consul,
             MeterRegistry meters) {
-        this.settings = settings; this.consul = consul;
+        this.settings = settings;
+        this.consul = consul;
         this.clusterId = clusterId;
         Install install = new Install(clusterId, settings.checkTargets(), settings.features());
         String home = Kubernetes.homeOf(kubernetes, settings.homeNamespace());
         KubernetesClient once = Kubernetes.withoutRetries(kubernetes);
-leadership = settings.leaderElection() ? new Election(once, home, clusterId, settings.leaseDuration())
+        leadership = settings.leaderElection()
+                ? new Election(once, home, clusterId, settings.leaseDuration())
                 : Leadership.unopposed();
-        
 
         SyncStatuses statuses = new SyncStatuses();
         Events events = new Events(kubernetes);
         workloads = new Workloads(
                 kubernetes, settings.namespaces(), fault -> Exit.abort("Cannot watch the workloads", fault));
         sources = new Sources(kubernetes, settings.namespaces(), workloads::wake);
-        
+
         Scripts scripts = install.features().contains(Feature.EXEC)
                 ? new ExecScripts(once, sources.pods(), leadership::mayWrite)
                 : Scripts.NONE;
@@ -100,15 +99,19 @@ leadership = settings.leaderElection() ? new Election(once, home, clusterId, set
         Restarts restarts = new Restarts(workloads, sources.pods(), evictions, InstantSource.system());
         statuses.listen(restarts::statusChanged);
         probes = new ProbeScheduler(settings.checkTargets(), settings.checkTls(), scripts, meters);
-sync = new SyncLoop(settings.sync(install),
+        sync = new SyncLoop(
+                settings.sync(install),
                 settings.mode().open(consul, clusterId, settings.spread(), () -> isNewInstall),
                 consul::operatorToken,
-                probes, statuses,
+                probes,
+                statuses,
                 change -> restarts.observe(change.workload(), change.allocation(), change.readings()),
                 meters);
         probes.watchForCutOff(host -> false, this::cutOffChanged);
-Gauge.builder("allocsync.leader", () -> mayWrite() || sync.writesPastTerm() ? 1 : 0).description("1 on the replica that writes").register(meters);
-identities = new Identities(
+        Gauge.builder("allocsync.leader", () -> mayWrite() || sync.writesPastTerm() ? 1 : 0)
+                .description("1 on the replica that writes")
+                .register(meters);
+        identities = new Identities(
                 new IdentitySettings(
                         clusterId, settings.authMethod(), settings.requireIdentity(), settings.syncInterval()),
                 kubernetes,
@@ -156,41 +159,70 @@ identities = new Identities(
                 settings.consul().address());
     }
 
-    void campaign() { leadership.campaign(this); }
+    void campaign() {
+        leadership.campaign(this);
+    }
 
-@Override public void startLeading() {
-            isNewInstall = workloads.all().noneMatch(workload -> workload.hasFinalizer(ConsulWorkload.FINALIZER));
-            sync.start(settings.selfAddress()
-                    .map(address -> SelfService.at(
-                            clusterId, address, settings.httpAddress().getPort()))
-                    .orElse(Desired.NOTHING));
-            identities.start();
-            workloads.startReconciling();
-            if (settings.features().contains(Feature.ANNOTATIONS)) {
-                annotated.start();
-            }
-            sweep.start(settings.probation(), settings.syncInterval()); }
+    @Override
+    public void startLeading() {
+        isNewInstall = workloads.all().noneMatch(workload -> workload.hasFinalizer(ConsulWorkload.FINALIZER));
+        sync.start(settings.selfAddress()
+                .map(address -> SelfService.at(
+                        clusterId, address, settings.httpAddress().getPort()))
+                .orElse(Desired.NOTHING));
+        identities.start();
+        workloads.startReconciling();
+        if (settings.features().contains(Feature.ANNOTATIONS)) {
+            annotated.start();
+        }
+        sweep.start(settings.probation(), settings.syncInterval());
+    }
 
-@Override public void renewed(Term term) { sync.renewed(term); }
+    @Override
+    public void renewed(Term term) {
+        sync.renewed(term);
+    }
 
-@Override public boolean canGoOnPastTerm() { return settings.mode() == Mode.CATALOG && consul.keepsIndexes(); }
+    @Override
+    public boolean canGoOnPastTerm() {
+        return settings.mode() == Mode.CATALOG && consul.keepsIndexes();
+    }
 
-@Override public void lost() { Exit.abort("Lost the lease", null); }
+    @Override
+    public void lost() {
+        Exit.abort("Lost the lease", null);
+    }
 
-@Override public void handOver() { Exit.restart("A standby takes over, to see whether it reaches the targets", settings.shutdownWait(), this::stop); }
+    @Override
+    public void handOver() {
+        Exit.restart(
+                "A standby takes over, to see whether it reaches the targets", settings.shutdownWait(), this::stop);
+    }
 
-/** Says what is stuck, if anything is. Neither loop waits for a server, so no outage shows here. */
-Optional<String> hang() {
-if (sync.sinceLastStep().compareTo(STUCK) > 0) { return Optional.of("the sync loop has made no progress for a minute"); }
-return Uptime.now() - probes.lastProgress() > STUCK.toNanos() ? Optional.of("the probe loop has made no progress for a minute") : Optional.empty(); }
+    /** Says what is stuck, if anything is. Neither loop waits for a server, so no outage shows here. */
+    Optional<String> hang() {
+        if (sync.sinceLastStep().compareTo(STUCK) > 0) {
+            return Optional.of("the sync loop has made no progress for a minute");
+        }
+        return Uptime.now() - probes.lastProgress() > STUCK.toNanos()
+                ? Optional.of("the probe loop has made no progress for a minute")
+                : Optional.empty();
+    }
 
-private void cutOffChanged() {
-boolean isCutOff = probes.isCutOff();
-if (isCutOff && leadership.tookOffer() && !probes.hasHeardAnswer()) {
-LOG.warn("No probed address answers this replica either, so the targets are taken for gone");
-probes.countSilence(); return; }
-if (isCutOff) { LOG.warn("No probed address answers, so this replica may be cut off. Statuses stay, and the Lease is offered to a standby"); }
-sync.setCutOff(isCutOff); leadership.offer(isCutOff); }
+    private void cutOffChanged() {
+        boolean isCutOff = probes.isCutOff();
+        if (isCutOff && leadership.tookOffer() && !probes.hasHeardAnswer()) {
+            LOG.warn("No probed address answers this replica either, so the targets are taken for gone");
+            probes.countSilence();
+            return;
+        }
+        if (isCutOff) {
+            LOG.warn(
+                    "No probed address answers, so this replica may be cut off. Statuses stay, and the Lease is offered to a standby");
+        }
+        sync.setCutOff(isCutOff);
+        leadership.offer(isCutOff);
+    }
 
     boolean mayWrite() {
         return leadership.mayWrite();

@@ -56,7 +56,8 @@ public final class RunCommand implements Callable<Integer> {
         ConsulClient consul = BadSetting.unless(
                 () -> new ConsulClient(settings.consul(), settings.requestTimeout(), meters, this::mayWrite));
         KubernetesClient kubernetes = Kubernetes.connect();
-        HttpEndpoints.start(settings.httpAddress(), () -> Optional.ofNullable(replica).flatMap(Replica::hang), () -> ready, meters);
+        HttpEndpoints.start(
+                settings.httpAddress(), () -> Optional.ofNullable(replica).flatMap(Replica::hang), () -> ready, meters);
         Thread.setDefaultUncaughtExceptionHandler(
                 (thread, fault) -> Exit.abort("Thread " + thread.getName() + " died", fault));
         Exit.onSignal(

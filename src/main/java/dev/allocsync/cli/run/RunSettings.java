@@ -1,10 +1,5 @@
 package dev.allocsync.cli.run;
 
-import dev.allocsync.model.Install;
-import java.util.List;
-import dev.allocsync.sync.SyncSettings;
-import java.util.List;
-
 import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
@@ -13,10 +8,13 @@ import dev.allocsync.consul.Spread;
 import dev.allocsync.controller.annotations.SyncOptions;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
+import dev.allocsync.model.Install;
 import dev.allocsync.source.Namespaces;
+import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.tls.TlsFiles;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
@@ -35,7 +33,9 @@ record RunSettings(
         Optional<String> authMethod,
         boolean requireIdentity,
         Duration syncInterval,
-        Duration probation, List<String> peers, Duration peerTimeout,
+        Duration probation,
+        List<String> peers,
+        Duration peerTimeout,
         Duration shutdownWait,
         Duration requestTimeout,
         boolean leaderElection,
@@ -58,7 +58,9 @@ record RunSettings(
                 settings.authMethod(),
                 settings.isOn(Setting.REQUIRE_IDENTITY),
                 settings.duration(Setting.SYNC_INTERVAL, "100ms", "8760h"),
-                settings.duration(Setting.PROBATION, "0", "8760h"), settings.peers(), settings.duration(Setting.PEER_TIMEOUT, "1s", "8760h"),
+                settings.duration(Setting.PROBATION, "0", "8760h"),
+                settings.peers(),
+                settings.duration(Setting.PEER_TIMEOUT, "1s", "8760h"),
                 settings.duration(Setting.SHUTDOWN_WAIT, "0", "1h"),
                 settings.requestTimeout(),
                 settings.isOn(Setting.LEADER_ELECTION),
@@ -67,9 +69,19 @@ record RunSettings(
                 settings.selfAddress());
     }
 
-    SyncSettings sync(Install install) { return new SyncSettings(install, syncInterval, requestTimeout, mode == Mode.CATALOG, leaderElection, probation, peers, peerTimeout); }
+    SyncSettings sync(Install install) {
+        return new SyncSettings(
+                install,
+                syncInterval,
+                requestTimeout,
+                mode == Mode.CATALOG,
+                leaderElection,
+                probation,
+                peers,
+                peerTimeout);
+    }
 
-RunSettings watching(Namespaces watched) {
+    RunSettings watching(Namespaces watched) {
         return new RunSettings(
                 consul,
                 mode,
@@ -83,7 +95,10 @@ RunSettings watching(Namespaces watched) {
                 checkTls,
                 authMethod,
                 requireIdentity,
-                syncInterval, probation, peers, peerTimeout,
+                syncInterval,
+                probation,
+                peers,
+                peerTimeout,
                 shutdownWait,
                 requestTimeout,
                 leaderElection,

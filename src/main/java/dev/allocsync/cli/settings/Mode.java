@@ -1,11 +1,10 @@
 package dev.allocsync.cli.settings;
 
-import dev.allocsync.consul.catalog.CatalogRecords;
-
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.consul.agent.AgentRegistry;
+import dev.allocsync.consul.catalog.CatalogRecords;
 import dev.allocsync.consul.catalog.CatalogRegistry;
 import java.util.function.BooleanSupplier;
 

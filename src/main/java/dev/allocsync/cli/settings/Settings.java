@@ -32,8 +32,8 @@ import picocli.CommandLine.Model.OptionSpec;
 
 /** The settings' values, checked: a flag, else a variable that is not empty, else the default. */
 public final class Settings {
-private static final String CLUSTER_ID = "[a-z0-9-]{1,32}";
-private static final String CLUSTER_ID_FORM = "1 to 32 lower-case letters, digits and hyphens";
+    private static final String CLUSTER_ID = "[a-z0-9-]{1,32}";
+    private static final String CLUSTER_ID_FORM = "1 to 32 lower-case letters, digits and hyphens";
 
     public static final String DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 
@@ -52,8 +52,7 @@ private static final String CLUSTER_ID_FORM = "1 to 32 lower-case letters, digit
     }
 
     public Optional<String> clusterId() {
-        Optional<String> id =
-                matching(Setting.CLUSTER_ID, CLUSTER_ID, CLUSTER_ID_FORM);
+        Optional<String> id = matching(Setting.CLUSTER_ID, CLUSTER_ID, CLUSTER_ID_FORM);
         if (id.isEmpty() && !namespaces().isAll()) {
             throw new BadSetting(Setting.CLUSTER_ID, "is required when ALLOCSYNC_NAMESPACES is set");
         }
@@ -92,11 +91,16 @@ private static final String CLUSTER_ID_FORM = "1 to 32 lower-case letters, digit
     }
 
     public List<String> peers() {
-List<String> peers = list(Setting.PEERS).stream().sorted().distinct().toList();
-for (String peer : peers) { if (!peer.matches(CLUSTER_ID)) { throw new BadSetting(Setting.PEERS, Text.quote(peer) + " is not a cluster id: " + CLUSTER_ID_FORM); } }
-return peers; }
+        List<String> peers = list(Setting.PEERS).stream().sorted().distinct().toList();
+        for (String peer : peers) {
+            if (!peer.matches(CLUSTER_ID)) {
+                throw new BadSetting(Setting.PEERS, Text.quote(peer) + " is not a cluster id: " + CLUSTER_ID_FORM);
+            }
+        }
+        return peers;
+    }
 
-public Set<Feature> features() {
+    public Set<Feature> features() {
         return list(Setting.FEATURES).stream()
                 .map(word -> choice(Setting.FEATURES, word, Feature.class))
                 .collect(toUnmodifiableSet());
@@ -170,8 +174,10 @@ public Set<Feature> features() {
 
     public ConsulSettings consul() {
         ConsulSettings consul = BadSetting.unless(() -> ConsulSettings.from(System.getenv()));
-if (consul.addresses().size() > 1 && mode() == Mode.AGENT) { throw new BadSetting("CONSUL_HTTP_ADDR: agent mode needs one agent, so it takes no list"); }
-return consul;
+        if (consul.addresses().size() > 1 && mode() == Mode.AGENT) {
+            throw new BadSetting("CONSUL_HTTP_ADDR: agent mode needs one agent, so it takes no list");
+        }
+        return consul;
     }
 
     public Duration requestTimeout() {

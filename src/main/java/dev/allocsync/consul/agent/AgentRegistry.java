@@ -1,11 +1,10 @@
 package dev.allocsync.consul.agent;
 
-import dev.allocsync.consul.NodeRecords;
-
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
+import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
@@ -28,9 +27,10 @@ public final class AgentRegistry implements Registry {
     private final ConsulClient client;
     private final AgentNode node;
     private final AgentLocation agent;
-private final NodeRecords records;
+    private final NodeRecords records;
 
-    public AgentRegistry(ConsulClient client, String clusterId, NodeRecords records) { this.records = records;
+    public AgentRegistry(ConsulClient client, String clusterId, NodeRecords records) {
+        this.records = records;
         this.client = client;
         node = new AgentNode(client);
         agent = new AgentLocation(client, clusterId, LOCATION, node);
@@ -63,9 +63,13 @@ private final NodeRecords records;
         return client.mayReadEveryService();
     }
 
-    @Override public NodeRecords records() { return records; }
+    @Override
+    public NodeRecords records() {
+        return records;
+    }
 
-@Override public void watchHealth(Consumer<String> onChange) {
+    @Override
+    public void watchHealth(Consumer<String> onChange) {
         Daemons.start("health-watch", () -> {
             try {
                 watch(() -> onChange.accept(LOCATION));

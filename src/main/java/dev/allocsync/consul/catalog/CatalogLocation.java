@@ -1,11 +1,10 @@
 package dev.allocsync.consul.catalog;
 
-import dev.allocsync.consul.FirstNode;
-
 import com.google.common.collect.Lists;
 import dev.allocsync.consul.CheckJson;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Json;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.NodeCatalog;
@@ -77,12 +76,15 @@ final class CatalogLocation implements Location {
         return transactions.finish();
     }
 
-    @Override public List<Outcome> writeFenced(List<Change.SetHealth> changes, FirstNode fence) {
-Transactions transactions = new Transactions(client, client.operatorToken(), revocations, fence);
-changes.forEach(change -> transactions.add(EncodedChange.of(change, true)));
-return transactions.finish(); }
+    @Override
+    public List<Outcome> writeFenced(List<Change.SetHealth> changes, FirstNode fence) {
+        Transactions transactions = new Transactions(client, client.operatorToken(), revocations, fence);
+        changes.forEach(change -> transactions.add(EncodedChange.of(change, true)));
+        return transactions.finish();
+    }
 
-@Override public boolean hasTransactions() {
+    @Override
+    public boolean hasTransactions() {
         return true;
     }
 

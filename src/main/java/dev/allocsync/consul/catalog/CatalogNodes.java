@@ -1,8 +1,5 @@
 package dev.allocsync.consul.catalog;
 
-import dev.allocsync.model.Entry;
-import dev.allocsync.model.Owner;
-
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
@@ -18,7 +15,9 @@ import dev.allocsync.consul.NodeCatalog;
 import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.Marks;
+import dev.allocsync.model.Owner;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -47,7 +46,7 @@ final class CatalogNodes {
     private final String first;
     private final Spread setting;
     private final BooleanSupplier isNewInstall;
-    
+
     private @Nullable Extras extras;
     private @Nullable Token mayNotUpdate;
     private @Nullable Token mayNotDelete;
@@ -76,22 +75,32 @@ final class CatalogNodes {
         this.isNewInstall = isNewInstall;
     }
 
-    String first() { return first; }
+    String first() {
+        return first;
+    }
 
-@Nullable NodeJson findFirst() throws ConsulFailure { return list("Node == " + Json.literal(first)).get(first); }
+    @Nullable
+    NodeJson findFirst() throws ConsulFailure {
+        return list("Node == " + Json.literal(first)).get(first);
+    }
 
-/** Those on the nodes that the token sees. It writes nothing. */
-List<Entry> entries() throws ConsulFailure {
-List<Entry> entries = new ArrayList<>();
-for (String name : visible()) { new NodeCatalog(client, name).entries().ifPresent(entries::addAll); }
-return entries; }
+    /** Those on the nodes that the token sees. It writes nothing. */
+    List<Entry> entries() throws ConsulFailure {
+        List<Entry> entries = new ArrayList<>();
+        for (String name : visible()) {
+            new NodeCatalog(client, name).entries().ifPresent(entries::addAll);
+        }
+        return entries;
+    }
 
-/** What gives the first node an owner, and the rest of its meta too. */
-synchronized Operation owning(@Nullable NodeJson seen, Owner owner) throws ConsulFailure {
-extras = extrasGiven(list());
-return replacing(seen, described(first, owner.writtenInto(seen == null ? Map.of() : seen.metaOrNone()), extras)); }
+    /** What gives the first node an owner, and the rest of its meta too. */
+    synchronized Operation owning(@Nullable NodeJson seen, Owner owner) throws ConsulFailure {
+        extras = extrasGiven(list());
+        return replacing(
+                seen, described(first, owner.writtenInto(seen == null ? Map.of() : seen.metaOrNone()), extras));
+    }
 
-/** The names of the nodes that the token sees. It writes nothing. */
+    /** The names of the nodes that the token sees. It writes nothing. */
     List<String> visible() throws ConsulFailure {
         Map<String, NodeJson> found = list();
         if (Extras.recordedOn(found.get(first)) == Extras.USED && !found.containsKey(second())) {
@@ -108,7 +117,9 @@ return replacing(seen, described(first, owner.writtenInto(seen == null ? Map.of(
         Map<String, NodeJson> found = list();
         NodeJson own = found.get(first);
         extras = extrasGiven(found);
-        if (own == null) { create(first); }
+        if (own == null) {
+            create(first);
+        }
         for (NodeJson node : found.values()) {
             mend(node);
         }
@@ -197,7 +208,7 @@ return replacing(seen, described(first, owner.writtenInto(seen == null ? Map.of(
     }
 
     /** The instances work without this, so a failure stops nothing. A node that an agent runs is left alone. */
-private void mend(NodeJson node) {
+    private void mend(NodeJson node) {
         Token token = client.operatorToken();
         NodeJson wanted = described(
                 node.node(), node.metaOrNone(), node.node().equals(first) ? requireNonNull(extras) : Extras.NONE);
@@ -207,7 +218,11 @@ private void mend(NodeJson node) {
             return;
         }
         try {
-            TxnAnswer.toAllOf(List.of(replacing(node, wanted)), client); } catch (ConsulFailure failure) { if (failure.kind() != ConsulFailure.Kind.DENIED) { return; }
+            TxnAnswer.toAllOf(List.of(replacing(node, wanted)), client);
+        } catch (ConsulFailure failure) {
+            if (failure.kind() != ConsulFailure.Kind.DENIED) {
+                return;
+            }
             mayNotUpdate = token;
             LOG.warn(
                     "Cannot set the meta of the node {}: {}",
@@ -216,14 +231,18 @@ private void mend(NodeJson node) {
         }
     }
 
-    private Operation recording(@Nullable NodeJson seen, Extras record) { return replacing(seen, described(first, seen == null ? Map.of() : seen.metaOrNone(), record)); }
+    private Operation recording(@Nullable NodeJson seen, Extras record) {
+        return replacing(seen, described(first, seen == null ? Map.of() : seen.metaOrNone(), record));
+    }
 
-/** Only if the node is still as it was seen, since its meta also says who owns it. */
-private Operation replacing(@Nullable NodeJson seen, NodeJson next) {
-Long version = seen == null ? Long.valueOf(Operation.ABSENT) : client.keepsIndexes() ? seen.modifyIndex() : null;
-return Operation.on(Operation.Verb.SET, new NodeJson(next.node(), null, next.address(), next.meta(), version)); }
+    /** Only if the node is still as it was seen, since its meta also says who owns it. */
+    private Operation replacing(@Nullable NodeJson seen, NodeJson next) {
+        Long version =
+                seen == null ? Long.valueOf(Operation.ABSENT) : client.keepsIndexes() ? seen.modifyIndex() : null;
+        return Operation.on(Operation.Verb.SET, new NodeJson(next.node(), null, next.address(), next.meta(), version));
+    }
 
-/** It has no address, since every instance has its own, and DNS must never answer with another. */
+    /** It has no address, since every instance has its own, and DNS must never answer with another. */
     private NodeJson described(String name, Map<String, String> others, Extras record) {
         Map<String, String> meta = new TreeMap<>(others);
         meta.putAll(Map.of(Marks.CLUSTER, clusterId, Marks.SOURCE, "kubernetes", "synthetic-node", "true"));
@@ -233,9 +252,10 @@ return Operation.on(Operation.Verb.SET, new NodeJson(next.node(), null, next.add
 
     /** In the order of their numbers. */
     private Map<String, NodeJson> list() throws ConsulFailure {
-        return list("Node matches " + Json.literal("^" + first + "([.][1-9][0-9]{0,5})?$")); }
+        return list("Node matches " + Json.literal("^" + first + "([.][1-9][0-9]{0,5})?$"));
+    }
 
-private Map<String, NodeJson> list(String filter) throws ConsulFailure {
+    private Map<String, NodeJson> list(String filter) throws ConsulFailure {
         Map<String, NodeJson> found =
                 new TreeMap<>(comparingInt(String::length).thenComparing(Comparator.naturalOrder()));
         try {

@@ -1,21 +1,22 @@
 package dev.allocsync.consul.catalog;
 
-import java.util.ArrayList;
+import static java.util.stream.Collectors.toMap;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import com.google.common.collect.Lists;
 import dev.allocsync.consul.CheckJson;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.model.Entry;
 import dev.allocsync.consul.FirstNode;
-import dev.allocsync.model.Health;
-import java.util.List;
-import com.google.common.collect.Lists;
-import java.util.Map;
 import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Spread;
-import com.fasterxml.jackson.core.type.TypeReference;
-import static java.util.stream.Collectors.toMap;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Keeps the records in node meta and node checks, for which write on the node is right enough. */
 public final class CatalogRecords implements NodeRecords {
@@ -42,7 +43,8 @@ public final class CatalogRecords implements NodeRecords {
                                 Map.of("consistent", "", "filter", "ServiceID == \"\""),
                                 new TypeReference<List<CheckJson>>() {})
                         .orElse(List.of());
-        return new FirstNode(node, checks.stream().collect(toMap(CheckJson::checkId, CheckJson::toState)), client.keepsIndexes());
+        return new FirstNode(
+                node, checks.stream().collect(toMap(CheckJson::checkId, CheckJson::toState)), client.keepsIndexes());
     }
 
     @Override
@@ -74,13 +76,15 @@ public final class CatalogRecords implements NodeRecords {
         }
         Entry.CheckState condition = update.onlyIf();
         if (condition != null) {
-            operations.add(client.keepsIndexes()
-                    ? Operation.onNode(Operation.Verb.SET, nodes.first(), condition, condition.version())
-                    : Operation.onNode(Operation.Verb.GET, nodes.first(), condition, null));
+            operations.add(
+                    client.keepsIndexes()
+                            ? Operation.onNode(Operation.Verb.SET, nodes.first(), condition, condition.version())
+                            : Operation.onNode(Operation.Verb.GET, nodes.first(), condition, null));
         }
         update.set().forEach(check -> operations.add(Operation.onNode(Operation.Verb.SET, name, check, null)));
         for (String id : update.remove()) {
-            operations.add(Operation.onNode(Operation.Verb.DELETE, name, new Entry.CheckState(id, "", Health.PASSING, ""), null));
+            operations.add(Operation.onNode(
+                    Operation.Verb.DELETE, name, new Entry.CheckState(id, "", Health.PASSING, ""), null));
         }
         TxnAnswer.toAllOf(operations, client, fence != null && fence.canFence());
     }

@@ -1,17 +1,14 @@
 package dev.allocsync.consul.catalog;
 
-import dev.allocsync.consul.NodeRecords;
-
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
-import dev.allocsync.consul.NodeCatalog;
+import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -28,14 +25,15 @@ public final class CatalogRegistry implements Registry {
     private final ConsulClient client;
     private final String clusterId;
     private final CatalogNodes nodes;
-private final NodeRecords records;
+    private final NodeRecords records;
     private final Map<String, Location> locations = new ConcurrentHashMap<>();
 
     /** @param isNewInstall whether no workload had our finalizer when this replica began to lead */
     public CatalogRegistry(ConsulClient client, String clusterId, Spread spread, BooleanSupplier isNewInstall) {
         this.client = client;
         this.clusterId = clusterId;
-        nodes = new CatalogNodes(client, clusterId, spread, isNewInstall); records = new CatalogRecords(client, clusterId, nodes);
+        nodes = new CatalogNodes(client, clusterId, spread, isNewInstall);
+        records = new CatalogRecords(client, clusterId, nodes);
     }
 
     @Override
@@ -52,9 +50,13 @@ private final NodeRecords records;
 
     @Override
     public List<Entry> peek() throws ConsulFailure {
-        return nodes.entries(); }
+        return nodes.entries();
+    }
 
-@Override public NodeRecords records() { return records; }
+    @Override
+    public NodeRecords records() {
+        return records;
+    }
 
     @Override
     public boolean mayRead(String service) throws ConsulFailure {

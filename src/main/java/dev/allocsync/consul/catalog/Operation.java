@@ -1,9 +1,9 @@
 package dev.allocsync.consul.catalog;
 
-import dev.allocsync.consul.FirstNode;
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.consul.CheckJson;
+import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.ServiceJson;
 import dev.allocsync.model.Entry;
@@ -21,9 +21,17 @@ record Operation(
     static final long ABSENT = 0;
 
     enum Verb {
-        GET, SET, DELETE;
+        GET,
+        SET,
+        DELETE;
 
-String word(@Nullable Long version) { return switch (this) { case GET -> "get"; case SET -> version == null ? "set" : "cas"; case DELETE -> version == null ? "delete" : "delete-cas"; }; }
+        String word(@Nullable Long version) {
+            return switch (this) {
+                case GET -> "get";
+                case SET -> version == null ? "set" : "cas";
+                case DELETE -> version == null ? "delete" : "delete-cas";
+            };
+        }
     }
 
     record OnService(String verb, String node, ServiceJson service) {}
@@ -36,14 +44,18 @@ String word(@Nullable Long version) { return switch (this) { case GET -> "get"; 
     }
 
     /** It changes no index and wakes nobody, but fails once someone else has written the node. */
-static Operation fence(FirstNode first) { return on(Verb.SET, requireNonNull(first.node())); }
+    static Operation fence(FirstNode first) {
+        return on(Verb.SET, requireNonNull(first.node()));
+    }
 
-/** On a check of the node itself. */
-static Operation onNode(Verb verb, String node, Entry.CheckState check, @Nullable Long version) {
-CheckJson json = new CheckJson(node, check.id(), check.name(), check.status().word(), check.output(), null, null, version);
-return new Operation(null, null, new Subject(verb.word(version), null, json)); }
+    /** On a check of the node itself. */
+    static Operation onNode(Verb verb, String node, Entry.CheckState check, @Nullable Long version) {
+        CheckJson json = new CheckJson(
+                node, check.id(), check.name(), check.status().word(), check.output(), null, null, version);
+        return new Operation(null, null, new Subject(verb.word(version), null, json));
+    }
 
-static Operation on(Verb verb, Entry entry, @Nullable Long version) {
+    static Operation on(Verb verb, Entry entry, @Nullable Long version) {
         return new Operation(
                 null,
                 new OnService(verb.word(version), entry.location(), ServiceJson.forCatalog(entry, version)),

@@ -1,14 +1,12 @@
 package dev.allocsync.consul.catalog;
 
-import dev.allocsync.consul.FirstNode;
-import dev.allocsync.consul.Json;
-import org.jspecify.annotations.Nullable;
-
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.Json;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
@@ -19,6 +17,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Packs changes into as few transactions as Consul's limits allow. One refused change fails no other. */
 final class Transactions {
@@ -29,22 +28,24 @@ final class Transactions {
     private final Token token;
     private final Revocations revocations;
     /** The operations that each transaction starts with. */
-private final List<byte[]> fence;
+    private final List<byte[]> fence;
 
-private final List<Location.Outcome> outcomes = new ArrayList<>();
+    private final List<Location.Outcome> outcomes = new ArrayList<>();
     private final List<EncodedChange> open = new ArrayList<>();
     private int openOperations;
     private int openBytes;
     private boolean metOutage;
 
-    Transactions(ConsulClient client, Token token, Revocations revocations, @Nullable FirstNode fence) { this.fence = fence == null ? List.of() : List.of(Json.write(Operation.fence(fence)));
+    Transactions(ConsulClient client, Token token, Revocations revocations, @Nullable FirstNode fence) {
+        this.fence = fence == null ? List.of() : List.of(Json.write(Operation.fence(fence)));
         this.client = client;
         this.token = token;
         this.revocations = revocations;
     }
 
     void add(EncodedChange change) {
-        if (fence.size() + openOperations + change.operations().size() > MAX_OPERATIONS || openBytes + change.bytes() > MAX_BYTES) {
+        if (fence.size() + openOperations + change.operations().size() > MAX_OPERATIONS
+                || openBytes + change.bytes() > MAX_BYTES) {
             flush();
         }
         open.add(change);
@@ -82,10 +83,14 @@ private final List<Location.Outcome> outcomes = new ArrayList<>();
             boolean isEmpty =
                     changes.stream().allMatch(change -> change.operations().isEmpty());
             TxnAnswer answer = isEmpty ? TxnAnswer.EMPTY : TxnAnswer.to(body(changes), client, token, !fence.isEmpty());
-if (answer.errors().stream().anyMatch(refusal -> refusal.opIndex() < fence.size())) { throw answer.errors().get(0).toFailure(token); }
+            if (answer.errors().stream().anyMatch(refusal -> refusal.opIndex() < fence.size())) {
+                throw answer.errors().get(0).toFailure(token);
+            }
             if (!answer.errors().isEmpty()) {
                 sendWithout(answer.errors(), changes);
-            } else if (answer.results().size() < fence.size() + changes.stream().mapToInt(EncodedChange::sets).sum()) {
+            } else if (answer.results().size()
+                    < fence.size()
+                            + changes.stream().mapToInt(EncodedChange::sets).sum()) {
                 // A service that cannot be set gives no error, only no result.
                 throw new ConsulFailure(
                         ConsulFailure.Kind.OUT_OF_STEP, "Consul accepted a transaction, but did not store all of it");
@@ -115,7 +120,8 @@ if (answer.errors().stream().anyMatch(refusal -> refusal.opIndex() < fence.size(
                 .toList();
         Set<EncodedChange> refused = Sets.newIdentityHashSet();
         for (TxnAnswer.Refusal refusal : refusals) {
-            EncodedChange owner = owners.get(Ints.constrainToRange(refusal.opIndex() - fence.size(), 0, owners.size() - 1));
+            EncodedChange owner =
+                    owners.get(Ints.constrainToRange(refusal.opIndex() - fence.size(), 0, owners.size() - 1));
             if (refused.add(owner)) {
                 fail(owner.change(), refusal.toFailure(token));
             }
@@ -124,10 +130,12 @@ if (answer.errors().stream().anyMatch(refusal -> refusal.opIndex() < fence.size(
     }
 
     private byte[] body(List<EncodedChange> changes) {
-List<byte[]> operations = new ArrayList<>(fence);
-changes.forEach(change -> operations.addAll(change.operations()));
-ByteBuffer body = ByteBuffer.allocate(operations.stream().mapToInt(operation -> operation.length + 1).sum() + 1);
-operations.forEach(operation -> body.put((byte) (body.position() == 0 ? '[' : ',')).put(operation));
-return body.put((byte) ']').array();
+        List<byte[]> operations = new ArrayList<>(fence);
+        changes.forEach(change -> operations.addAll(change.operations()));
+        ByteBuffer body = ByteBuffer.allocate(
+                operations.stream().mapToInt(operation -> operation.length + 1).sum() + 1);
+        operations.forEach(
+                operation -> body.put((byte) (body.position() == 0 ? '[' : ',')).put(operation));
+        return body.put((byte) ']').array();
     }
 }

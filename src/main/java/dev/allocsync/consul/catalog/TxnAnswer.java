@@ -36,15 +36,19 @@ record TxnAnswer(List<Result> results, List<Refusal> errors) {
         this.errors = requireNonNullElse(errors, List.of());
     }
 
-    static TxnAnswer to(byte[] operations, ConsulClient client, Token token, boolean isFenced) throws ConsulFailure { ConsulClient.Reply reply = isFenced ? client.putFenced("/v1/txn", operations) : client.put("/v1/txn", operations, token);
-return Json.read(reply, new TypeReference<TxnAnswer>() {})
-                .orElse(EMPTY);
+    static TxnAnswer to(byte[] operations, ConsulClient client, Token token, boolean isFenced) throws ConsulFailure {
+        ConsulClient.Reply reply =
+                isFenced ? client.putFenced("/v1/txn", operations) : client.put("/v1/txn", operations, token);
+        return Json.read(reply, new TypeReference<TxnAnswer>() {}).orElse(EMPTY);
     }
 
     /** Sends the operations under the operator's token, and fails unless all were done. */
-    static TxnAnswer toAllOf(List<Operation> operations, ConsulClient client) throws ConsulFailure { return toAllOf(operations, client, false); }
+    static TxnAnswer toAllOf(List<Operation> operations, ConsulClient client) throws ConsulFailure {
+        return toAllOf(operations, client, false);
+    }
 
-static TxnAnswer toAllOf(List<Operation> operations, ConsulClient client, boolean isFenced) throws ConsulFailure { Token token = client.operatorToken();
+    static TxnAnswer toAllOf(List<Operation> operations, ConsulClient client, boolean isFenced) throws ConsulFailure {
+        Token token = client.operatorToken();
         TxnAnswer answer = to(Json.write(operations), client, token, isFenced);
         if (!answer.errors.isEmpty()) {
             throw answer.errors.get(0).toFailure(token);

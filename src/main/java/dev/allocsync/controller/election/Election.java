@@ -1,37 +1,37 @@
 package dev.allocsync.controller.election;
 
-import dev.allocsync.threads.Backoff;
-import com.google.common.base.CharMatcher;
-import com.google.common.collect.Comparators;
-import dev.allocsync.threads.Daemons;
-import java.time.Duration;
-import java.util.concurrent.Future;
-import java.time.Instant;
-import com.google.common.collect.Iterables;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import org.jspecify.annotations.Nullable;
-import dev.allocsync.controller.Refusals;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.Set;
-import com.google.common.base.Splitter;
-import java.util.stream.Stream;
-import com.google.common.base.Strings;
-import dev.allocsync.model.Term;
-import java.util.concurrent.TimeUnit;
-import java.util.UUID;
-import dev.allocsync.threads.Uptime;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.base.Strings;
+import com.google.common.collect.Comparators;
+import com.google.common.collect.Iterables;
+import dev.allocsync.controller.Refusals;
+import dev.allocsync.model.Term;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Daemons;
+import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Leadership by a Lease. It guards the time until which the last renewal lets this replica write.
@@ -58,7 +58,8 @@ public final class Election implements Leadership {
     private final String namespace;
     private final String name;
     private final Duration duration;
-    private final String identity = requireNonNullElse(System.getenv("HOSTNAME"), "allocsync") + "_" + UUID.randomUUID();
+    private final String identity =
+            requireNonNullElse(System.getenv("HOSTNAME"), "allocsync") + "_" + UUID.randomUUID();
 
     /** Two, so that the term's end is noticed while a request hangs. */
     private final ScheduledExecutorService threads = Daemons.pool("election", 2);
@@ -89,7 +90,9 @@ public final class Election implements Leadership {
 
     /** The UIDs by which a Lease's install has been known, the present one first. */
     public static List<String> uidsOf(Lease lease) {
-        return Stream.concat(Stream.of(lease.getMetadata().getUid()), Splitter.on(',').omitEmptyStrings().splitToStream(noteOn(lease, FORMER_UIDS)))
+        return Stream.concat(
+                        Stream.of(lease.getMetadata().getUid()),
+                        Splitter.on(',').omitEmptyStrings().splitToStream(noteOn(lease, FORMER_UIDS)))
                 .toList();
     }
 
@@ -100,8 +103,10 @@ public final class Election implements Leadership {
     @Override
     public void campaign(Listener listener) {
         long period = Comparators.min(duration.dividedBy(10), LONGEST_RETRY).toMillis();
-        Future<?> unusedRounds = threads.scheduleWithFixedDelay(() -> round(listener), 0, period, TimeUnit.MILLISECONDS);
-        Future<?> unusedWatch = threads.scheduleWithFixedDelay(() -> watchTerm(listener), period, period, TimeUnit.MILLISECONDS);
+        Future<?> unusedRounds =
+                threads.scheduleWithFixedDelay(() -> round(listener), 0, period, TimeUnit.MILLISECONDS);
+        Future<?> unusedWatch =
+                threads.scheduleWithFixedDelay(() -> watchTerm(listener), period, period, TimeUnit.MILLISECONDS);
     }
 
     /** It goes by the clock, so that a process that was paused does not write before it learns that it was replaced. */
@@ -169,7 +174,12 @@ public final class Election implements Leadership {
             tookOffer = wasReleased && wantedBy.equals(identity);
             hold(takenOver(found), listener);
         } else if (!holder.isEmpty() && holder.equals(noteOn(found, OFFERED_BY)) && wantedBy.isEmpty()) {
-            client.resource(found.edit().editMetadata().addToAnnotations(WANTED_BY, identity).endMetadata().build()).update();
+            client.resource(found.edit()
+                            .editMetadata()
+                            .addToAnnotations(WANTED_BY, identity)
+                            .endMetadata()
+                            .build())
+                    .update();
         }
     }
 
@@ -210,12 +220,18 @@ public final class Election implements Leadership {
         } else if (!isHandingOver) {
             next.getMetadata().getAnnotations().keySet().removeAll(Set.of(OFFERED_BY, WANTED_BY));
         }
-        Lease stored = base.getMetadata().getUid() == null ? client.resource(next).create() : client.resource(next).update();
+        Lease stored = base.getMetadata().getUid() == null
+                ? client.resource(next).create()
+                : client.resource(next).update();
         known = stored;
         boolean isFirst = term == null;
         List<String> uids = uidsOf(stored);
         Term renewed = new Term(
-                uids.get(0), uids.subList(1, uids.size()), transitionsOf(stored), wasReleased, start + duration.toNanos() * 2 / 3);
+                uids.get(0),
+                uids.subList(1, uids.size()),
+                transitionsOf(stored),
+                wasReleased,
+                start + duration.toNanos() * 2 / 3);
         term = renewed;
         listener.renewed(renewed);
         if (isFirst) {
@@ -248,7 +264,9 @@ public final class Election implements Leadership {
                 .withLeaseTransitions(0)
                 .endSpec();
         if (known != null) {
-            lease.editMetadata().addToAnnotations(FORMER_UIDS, String.join(",", Iterables.limit(uidsOf(known), MAX_FORMER_UIDS))).endMetadata();
+            lease.editMetadata()
+                    .addToAnnotations(FORMER_UIDS, String.join(",", Iterables.limit(uidsOf(known), MAX_FORMER_UIDS)))
+                    .endMetadata();
         }
         return lease.build();
     }
@@ -257,11 +275,18 @@ public final class Election implements Leadership {
         try {
             Lease found = fetch();
             if (found != null && holderOf(found).equals(identity)) {
-                client.resource(found.edit().editSpec().withHolderIdentity(null).withRenewTime(ZonedDateTime.now(ZoneOffset.UTC)).endSpec().build())
+                client.resource(found.edit()
+                                .editSpec()
+                                .withHolderIdentity(null)
+                                .withRenewTime(ZonedDateTime.now(ZoneOffset.UTC))
+                                .endSpec()
+                                .build())
                         .update();
             }
         } catch (KubernetesClientException failure) {
-            LOG.warn("Cannot release the Lease, so a standby takes over when it runs out: {}", Refusals.causeOf(failure));
+            LOG.warn(
+                    "Cannot release the Lease, so a standby takes over when it runs out: {}",
+                    Refusals.causeOf(failure));
         }
     }
 
@@ -286,11 +311,16 @@ public final class Election implements Leadership {
         LeaseSpec spec = lease.getSpec();
         return spec == null
                 || spec.getRenewTime() == null
-                || spec.getRenewTime().plusSeconds(requireNonNullElse(spec.getLeaseDurationSeconds(), 0)).toInstant().isBefore(Instant.now());
+                || spec.getRenewTime()
+                        .plusSeconds(requireNonNullElse(spec.getLeaseDurationSeconds(), 0))
+                        .toInstant()
+                        .isBefore(Instant.now());
     }
 
     private static String holderOf(Lease lease) {
-        return lease.getSpec() == null ? "" : Strings.nullToEmpty(lease.getSpec().getHolderIdentity());
+        return lease.getSpec() == null
+                ? ""
+                : Strings.nullToEmpty(lease.getSpec().getHolderIdentity());
     }
 
     private static int transitionsOf(Lease lease) {

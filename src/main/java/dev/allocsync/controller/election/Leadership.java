@@ -1,7 +1,7 @@
 package dev.allocsync.controller.election;
 
-import java.util.concurrent.atomic.AtomicBoolean;
 import dev.allocsync.model.Term;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Whether this replica is the one that writes. */
 public interface Leadership {

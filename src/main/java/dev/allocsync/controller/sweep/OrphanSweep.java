@@ -129,8 +129,8 @@ public final class OrphanSweep {
         }
         int doomed = sum(absent);
         braked.retainAll(absent.keySet());
-// A rebuilt cluster may not have all its workloads back yet.
-braked.addAll(Sets.intersection(sync.inheritedOrphans(), absent.keySet()));
+        // A rebuilt cluster may not have all its workloads back yet.
+        braked.addAll(Sets.intersection(sync.inheritedOrphans(), absent.keySet()));
         if (doomed > BRAKE && doomed * 2L > sum(counts)) {
             braked.addAll(absent.keySet());
         }
