@@ -60,6 +60,10 @@ identity:
   # The operator may request ServiceAccount tokens in these namespaces only.
   namespaces: []
 
+# The cluster ids of other installs on the same Consul, whose instances are taken out if their whole cluster goes dark.
+peers: []
+peerTimeout: 30s
+
 syncInterval: 30s
 probation: 1m
 requestTimeout: 10s

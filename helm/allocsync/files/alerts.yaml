@@ -43,7 +43,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Something keeps changing allocsync's entries in Consul.
-          description: Look for a second install with the same cluster id, or a tool that cleans the catalog.
+          description: Look for a tool that cleans the catalog, or a second install that has the same cluster id and no leader election.
       - alert: AllocsyncProbesAreLate
         expr: histogram_quantile(0.99, sum by (job, namespace, le) (rate(allocsync_probe_lag_seconds_bucket{job="allocsync"}[5m]))) > 1
         for: 15m
@@ -51,3 +51,59 @@ groups:
         annotations:
           summary: allocsync starts its probes over a second late.
           description: Give it more CPU, lengthen the checks' intervals, or split the namespaces over several installs.
+      - alert: AllocsyncHasNoLease
+        expr: allocsync_lease_expired{job="allocsync"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The allocsync leader cannot reach the API server, and writes only the status of checks.
+          description: No instance is added or removed, and Pods' readiness is not followed, until the API server is back.
+      - alert: AllocsyncIsCutOff
+        expr: allocsync_cut_off{job="allocsync"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: None of the addresses that allocsync probes answers.
+          description: Each check keeps its last status. Look at the network of the leader's node and at NetworkPolicies, and see that a standby runs.
+      - alert: AllocsyncClusterIdConflict
+        expr: allocsync_ownership{job="allocsync", state=~"contested|rejected|agent"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Something else uses this allocsync's cluster id or catalog node ({{ $labels.state }}).
+          description: Give each install its own clusterId, and no Consul agent the name of the catalog node.
+      - alert: AllocsyncTakeoverIsSlow
+        expr: allocsync_ownership{job="allocsync", state="claiming"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: allocsync keeps waiting to take its cluster id over, and writes nothing.
+          description: A claim wins after the probation, if Consul answers throughout. See the leader's log.
+      - alert: AllocsyncIsMarkedDark
+        expr: allocsync_marked_dark{job="allocsync"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Another cluster has taken this one's instances out, and allocsync has not yet put them back.
+          description: It does so once it has probed them all. See whether it is cut off, or cannot write to Consul.
+      - alert: AllocsyncPeerIsDark
+        expr: allocsync_peer{job="allocsync", state="dark"} == 1
+        for: 0m
+        labels: {severity: critical}
+        annotations:
+          summary: The cluster {{ $labels.peer }} is dark, so its instances no longer pass.
+          description: They pass again by themselves when it is back. If it is lost for good, purge its cluster id.
+      - alert: AllocsyncPeerIsNotGuarded
+        expr: allocsync_peer{job="allocsync", state=~"unseen|silent"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No instance of the cluster {{ $labels.peer }} answers this allocsync.
+          description: Look at the network between the clusters, checkTargets, and the token's rights on the peer's nodes.
+      - alert: AllocsyncChangesConsulServers
+        expr: increase(allocsync_consul_failovers_total{job="allocsync"}[15m]) > 3
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: allocsync keeps leaving Consul servers that fail.
+          description: The leader's log names each server and the cause.

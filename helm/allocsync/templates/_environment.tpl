@@ -9,6 +9,8 @@ ALLOCSYNC_FEATURES: {{ join "," .features | quote }}
 ALLOCSYNC_CHECK_TARGETS: {{ join "," .checkTargets | quote }}
 ALLOCSYNC_SYNC_INTERVAL: {{ quote .syncInterval }}
 ALLOCSYNC_PROBATION: {{ quote .probation }}
+ALLOCSYNC_PEERS: {{ join "," .peers | quote }}
+ALLOCSYNC_PEER_TIMEOUT: {{ default "" .peerTimeout | quote }}
 ALLOCSYNC_REQUEST_TIMEOUT: {{ quote .requestTimeout }}
 ALLOCSYNC_SHUTDOWN_WAIT: "{{ int .shutdownWaitSeconds }}s"
 ALLOCSYNC_LEADER_ELECTION: "true"

@@ -65,6 +65,8 @@ spec:
             {{- end }}{{ end }}
             - name: ALLOCSYNC_HOME_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            - name: ALLOCSYNC_NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             {{- if .Values.registerSelf }}
             - name: ALLOCSYNC_SELF_ADDRESS
               valueFrom: {fieldRef: {fieldPath: status.podIP}}

@@ -103,6 +103,7 @@ class ChartIT {
                 checkTargets: [127.0.0.0/8, "::1/128"]
                 checkTls: {caSecret: {name: apps-ca}, clientSecret: {name: prober}}
                 registerSelf: true
+                peers: [east, west]
                 serviceSync: {prefix: k8s-, namespaceSuffix: true, byDefault: true}
                 identity: {authMethod: k8s, required: true, namespaces: [shop]}
                 rbac: {aggregateToEdit: true}
@@ -119,7 +120,7 @@ class ChartIT {
                         variable -> variable.path("name").asText(),
                         variable -> variable.path("value").asText()));
         assertThat(variables)
-                .containsEntry("ALLOCSYNC_CLUSTER_ID", "0123")
+                .containsEntry("ALLOCSYNC_CLUSTER_ID", "0123").containsEntry("ALLOCSYNC_PEERS", "east,west")
                 .containsEntry("ALLOCSYNC_SYNC_BY_DEFAULT", "true");
         assertThat(Jar.command("run", "--help").run().orThrow())
                 .contains(variables.keySet().stream()

@@ -24,7 +24,7 @@ public final class Faults implements Callable<Integer> {
     @Option(names = "--seeds", description = "How many seeds to run.")
     private int seeds = 1;
 
-    @Option(names = "--length", description = "Faults in each seed. Every 11 hold each kind once.")
+    @Option(names = "--length", description = "Faults in each seed. Every 15 hold each kind once.")
     private int length = Mishap.values().length;
 
     @Option(names = "--mode", description = "catalog or agent.")

@@ -124,7 +124,11 @@ final class Site {
         return ports;
     }
 
-    /** Those of every node. Call it only while all servers run. */
+    String firstNode() { return stage.node(); }
+
+void deleteLease() { eventually(PATIENCE, () -> stage.cluster().client().leases().inNamespace(stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE")).withName("allocsync-" + stage.clusterId()).delete()); }
+
+/** Those of every node. Call it only while all servers run. */
     List<Instance> instances() {
         return await(agent()::instances);
     }

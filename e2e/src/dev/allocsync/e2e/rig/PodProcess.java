@@ -119,7 +119,7 @@ public final class PodProcess {
                     source.getSecretKeyRef().getName(), source.getSecretKeyRef().getKey());
         }
         return requireNonNull(
-                Map.of("metadata.namespace", pod.getMetadata().getNamespace(), "status.podIP", "127.0.0.1")
+                Map.of("metadata.namespace", pod.getMetadata().getNamespace(), "status.podIP", "127.0.0.1", "spec.nodeName", Pods.NODE)
                         .get(source.getFieldRef().getFieldPath()));
     }
 

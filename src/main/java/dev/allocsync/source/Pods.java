@@ -1,5 +1,11 @@
 package dev.allocsync.source;
 
+import com.google.common.collect.ConcurrentHashMultiset;
+import dev.allocsync.model.Hosts;
+import com.google.common.collect.Multiset;
+import java.util.Objects;
+import java.util.function.Predicate;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.api.Selector;
@@ -27,6 +33,8 @@ public final class Pods implements AutoCloseable {
     final PrunedCache<Pod, CachedPod> cache = new PrunedCache<>(Pod::new, CachedPod::of, this::changed, this::wakeAll);
     private final Map<String, Set<PodSource>> sources = new ConcurrentHashMap<>();
     private final Consumer<WorkloadKey> wake;
+private final Multiset<String> addressesOnOwnNode = ConcurrentHashMultiset.create();
+private volatile String ownNode = "";
 
     Pods(Consumer<WorkloadKey> wake) {
         this.wake = wake;
@@ -50,7 +58,10 @@ public final class Pods implements AutoCloseable {
         return cache.isCurrent(namespace);
     }
 
-    AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
+    /** Tells whether an address is that of a Pod on the node. Call it before the Pods are listed. */
+public Predicate<String> addressesOn(String node) { ownNode = node; return addressesOnOwnNode::contains; }
+
+AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
         // It is noted before the Pods are read, so that no change falls between the two.
         PodSource source = new PodSource(key, spec);
         sources.computeIfAbsent(key.namespace(), unused -> ConcurrentHashMap.newKeySet())
@@ -63,8 +74,7 @@ public final class Pods implements AutoCloseable {
         cache.close();
     }
 
-    private void changed(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {
-        for (PodSource source : sources.getOrDefault(namespace, Set.of())) {
+    private void changed(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) { addressesOnOwnNode.addAll(addressesOnOwnNode(after)); addressesOnOwnNode(before).forEach(addressesOnOwnNode::remove); for (PodSource source : sources.getOrDefault(namespace, Set.of())) {
             source.allocationOf(after).or(() -> source.allocationOf(before)).ifPresent(allocation -> {
                 source.noteChange(allocation.name());
                 wake.accept(source.key);
@@ -72,7 +82,12 @@ public final class Pods implements AutoCloseable {
         }
     }
 
-    private void wakeAll() {
+    private List<String> addressesOnOwnNode(@Nullable CachedPod pod) {
+Allocation allocation = pod == null ? null : pod.allocation();
+return allocation == null || ownNode.isEmpty() || !allocation.node().equals(ownNode) ? List.of()
+ : Stream.of(allocation.host(), allocation.driver()).filter(Objects::nonNull).map(network -> Hosts.canonical(network.address())).toList(); }
+
+private void wakeAll() {
         sources.values().forEach(inNamespace -> inNamespace.forEach(source -> wake.accept(source.key)));
     }
 

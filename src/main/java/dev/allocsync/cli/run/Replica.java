@@ -107,7 +107,7 @@ final class Replica implements Leadership.Listener {
                 statuses,
                 change -> restarts.observe(change.workload(), change.allocation(), change.readings()),
                 meters);
-        probes.watchForCutOff(host -> false, this::cutOffChanged);
+        probes.watchForCutOff(sources.pods().addressesOn(settings.nodeName()), this::cutOffChanged);
         Gauge.builder("allocsync.leader", () -> mayWrite() || sync.writesPastTerm() ? 1 : 0)
                 .description("1 on the replica that writes")
                 .register(meters);

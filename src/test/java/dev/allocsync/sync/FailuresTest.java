@@ -1,0 +1,149 @@
+package dev.allocsync.sync;
+
+import dev.allocsync.consul.ConsulFailure;
+import java.time.Duration;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import com.google.common.collect.Iterables;
+import dev.allocsync.consul.Layout;
+import java.util.List;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import static dev.allocsync.sync.Script.pod;
+import static dev.allocsync.sync.Script.pods;
+
+class FailuresTest {
+    private static final String WEB = "{name: web}";
+
+    private final Script script = new Script(Layout.Policy.FILL, 2);
+
+    @Test
+    void aReadThatAWriteHasOvertakenUndoesNothing() {
+        registered(1);
+        script.pass(Duration.ofSeconds(30));
+        script.answerSurveys();
+        List<Entry> before = script.at(Script.NODE);
+
+        script.podChanges("web", WEB, pod("p0", false));
+        script.finish(0);
+        script.answer(script.pending(Effect.Read.class).get(0), before);
+
+        assertThat(script.writes()).isEmpty();
+        assertThat(script.status("web").counts().instances()).containsEntry(Health.CRITICAL, 1);
+    }
+
+    @Test
+    void afterAWriteWithNoAnswerItsAllocationWaitsForARead() {
+        registered(1);
+        script.podChanges("web", WEB, pod("p0", false));
+
+        script.fail(0, ConsulFailure.Kind.UNAVAILABLE);
+        script.pass(Duration.ofSeconds(5));
+
+        assertThat(script.writes()).isEmpty();
+        assertThat(script.status("web").problems()).extracting(Problem::reason).containsExactly(Reason.CONSUL_UNAVAILABLE);
+        script.answerReads();
+        assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
+    }
+
+    @Test
+    void aDenialHoldsBackTheWholeServiceAndARefusalOnlyItsInstances() {
+        Script denied = new Script(Layout.Policy.GATHER, 0);
+        Script refused = new Script(Layout.Policy.GATHER, 0);
+        Stream.of(denied, refused).forEach(one -> one.edit("web", WEB, pods(4)));
+
+        denied.fail(0, ConsulFailure.Kind.DENIED);
+        refused.fail(0, ConsulFailure.Kind.REFUSED);
+
+        assertThat(denied.writes()).isEmpty();
+        assertThat(refused.writes()).containsExactly("Register web/p2 passing, Register web/p3 passing");
+        denied.pass(Duration.ofSeconds(1));
+        assertThat(denied.writes()).hasSize(1);
+    }
+
+    @Test
+    void healthThatWaitsOutABackOffIsWrittenThoughAnEditEndsThat() {
+        registered(1);
+        script.podChanges("web", WEB, pod("p0", false));
+        script.fail(0, ConsulFailure.Kind.DENIED);
+
+        script.edit("web", WEB, List.of(pod("p0", false)));
+
+        assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
+    }
+
+    @Test
+    void aLocationThatCannotBeReadHoldsUpNoOther() {
+        registered(2);
+        script.edit("far", "{name: far}", pods(1));
+        script.settle();
+        script.podChanges("far", "{name: far}", pod("p0", false));
+        script.fail(0, ConsulFailure.Kind.OUT_OF_STEP);
+        script.pass(Duration.ofMillis(1));
+        script.requests.removeIf(Effect.Read.class::isInstance);
+
+        script.step(its -> its.resync().readFailed(Script.NODE + ".1", new ConsulFailure(ConsulFailure.Kind.DENIED, "no")));
+        script.podChanges("web", WEB, pod("p0", false));
+
+        assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
+        assertThat(script.status("web").problems()).isEmpty();
+        assertThat(script.status("far").problems()).extracting(Problem::reason).containsExactly(Reason.PERMISSION_DENIED);
+    }
+
+    @Test
+    void aResyncReadsOneLocationAfterAnother() {
+        registered(6);
+
+        script.pass(Duration.ofSeconds(30));
+        script.answerSurveys();
+
+        assertThat(script.pending(Effect.Read.class)).containsExactly(new Effect.Read(Script.NODE));
+        script.pass(Duration.ofSeconds(10));
+        assertThat(script.pending(Effect.Read.class)).hasSize(2);
+    }
+
+    @Test
+    void aDeletionIsConfirmedWhereTheWorkloadWasAndOnlyOnceNoWriteCanLand() {
+        registered(4);
+        script.edit("far", "{name: far}", pods(1));
+        script.answerReads();
+        script.fail(0, ConsulFailure.Kind.UNAVAILABLE);
+        script.delete("far");
+        script.pass(Duration.ofSeconds(9));
+        script.settle();
+        assertThat(script.pending(Effect.ConfirmDeletion.class)).isEmpty();
+
+        script.pass(Duration.ofSeconds(1));
+
+        assertThat(script.pending(Effect.ConfirmDeletion.class)).singleElement().extracting(Effect.ConfirmDeletion::locations).isEqualTo(List.of(Script.NODE + ".2"));
+        assertThat(script.status("far").isSynced()).isFalse();
+        script.step(its -> its.deletionAnswered(Script.key("far"), List.of(), null));
+        assertThat(script.status("far").isSynced()).isTrue();
+    }
+
+    /** As after a restore, which has also taken away the copy that the cache still has. */
+    @Test
+    void aCopyThatTurnsUpElsewhereStaysUntilTheOtherIsSeenAgain() {
+        registered(3);
+        Entry moved = Iterables.getOnlyElement(script.at(Script.NODE + ".1")).at(Script.NODE);
+        script.consul.values().removeIf(entry -> entry.id().equals(moved.id()));
+        script.consul.put(Script.NODE + moved.id(), moved);
+        script.pass(Duration.ofSeconds(30));
+        script.answerSurveys();
+
+        script.answer(script.pending(Effect.Read.class).get(0), script.at(Script.NODE));
+        assertThat(script.writes()).isEmpty();
+
+        script.settle();
+        assertThat(script.consul.values()).hasSize(3).contains(moved);
+    }
+
+    private void registered(int count) {
+        script.edit("web", WEB, pods(count));
+        script.settle();
+    }
+}

@@ -1,0 +1,143 @@
+package dev.allocsync.sync;
+
+import java.time.Duration;
+import java.util.function.Function;
+import dev.allocsync.model.Health;
+import java.util.stream.IntStream;
+import com.google.common.collect.Iterables;
+import dev.allocsync.consul.Layout;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.provider.ValueSource;
+import dev.allocsync.model.Verdict;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import static dev.allocsync.sync.Script.pod;
+import static dev.allocsync.sync.Script.pods;
+
+class OrderOfWorkTest {
+    private static final String WEB = "{name: web}";
+    private static final String TAGGED = "{name: web, tags: [new]}";
+
+    private final Script script = new Script(Layout.Policy.GATHER, 0);
+
+    @ParameterizedTest
+    @ValueSource(strings = {TAGGED, "{name: renamed}"})
+    void healthWaitsNeitherForAWriteUnderWayNorForItsOwnInstancesEdit(String edit) {
+        registered("web", WEB, 10);
+        script.edit("web", edit, pods(10));
+
+        script.podChanges("web", edit, pod("p9", false));
+
+        assertThat(script.writes()).hasSize(2).last().isEqualTo("SetHealth web/p9 critical");
+    }
+
+    @Test
+    void aRemovalGoesBeforeTheEditsThatWait() {
+        registered("web", WEB, 10);
+        script.edit("web", TAGGED, pods(10));
+
+        script.podGoes("web", "p9");
+        script.finish(0);
+
+        assertThat(script.writes()).containsExactly("Deregister web/p9 passing");
+    }
+
+    @Test
+    void workloadsTakeTurnsAndSmallOnesShareABatch() {
+        script.edit("big", "{name: big}", pods(20));
+        script.edit("one", "{name: one}", pods(1));
+        script.edit("two", "{name: two}", pods(1));
+
+        script.finish(0);
+        script.finish(0);
+
+        assertThat(script.writes()).containsExactly("Register one/p0 passing, Register two/p0 passing");
+    }
+
+    @Test
+    void driftIsRepairedWhileALargeEditGoesOn() {
+        registered("small", "{name: small}", 1);
+        script.consul.clear();
+        script.edit("big", "{name: big}", pods(60));
+        script.pass(Duration.ofSeconds(30));
+        script.answerReads();
+
+        IntStream.range(0, 9).forEach(turn -> script.finish(0));
+
+        assertThat(script.at(Script.NODE)).extracting(entry -> entry.definition().name()).contains("small").hasSizeLessThan(60);
+    }
+
+    @Test
+    void anEditIsAppliedThoughTheHealthFlipsAfterEveryWrite() {
+        registered("web", WEB, 6);
+        script.edit("web", TAGGED, pods(6));
+
+        for (int flip = 0; flip < 12; flip++) {
+            script.podChanges("web", TAGGED, pod("p5", flip % 2 == 1));
+            script.finish(0);
+        }
+        script.podChanges("web", TAGGED, pod("p5", false));
+
+        assertThat(script.writes()).isNotEmpty();
+        assertThat(script.status("web").version().generation()).isEqualTo(2);
+        assertThat(script.status("web").isSynced()).isTrue();
+    }
+
+    @Test
+    void anEditIsAppliedThoughNewPodsKeepComing() {
+        script.edit("web", WEB, pods(2));
+        script.pass(Duration.ofMillis(1));
+
+        script.podChanges("web", WEB, pod("late", true));
+        script.finish(0);
+        script.pass(Duration.ofSeconds(1));
+
+        assertThat(script.writes()).containsExactly("Register web/late passing");
+        assertThat(script.status("web").progress()).isEqualTo(SyncStatus.Progress.UPDATING);
+    }
+
+    @Test
+    void anEditThatReplacesAnAllocationWritesTheNewOneFirst() {
+        registered("web", WEB, 1);
+
+        script.edit("web", WEB, List.of(pod("other", true)));
+
+        assertThat(script.writes()).containsExactly("Register web/other passing");
+        script.finish(0);
+        assertThat(script.writes()).containsExactly("Deregister web/p0 passing");
+    }
+
+    @Test
+    void aLateProbeResultBringsNothingBack() {
+        registered("web", "{name: web, port: http, checks: [{type: tcp}]}", 1);
+        Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
+        script.podGoes("web", "p0");
+        script.settle();
+
+        script.step(its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
+
+        assertThat(script.writes()).isEmpty();
+        assertThat(script.seen(Effect.StopProbe.class)).containsExactly(new Effect.StopProbe(probe.checkId()));
+    }
+
+    @Test
+    void theRestartRuleHearsOfAPassThatEndsWithinTheSameStep() {
+        registered("web", "{name: web, port: http, checks: [{type: tcp, checkRestart: {limit: 2}}]}", 1);
+        Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
+        Function<Health, SyncMachine.Input> result =
+                status -> its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, "", true));
+        script.step(result.apply(Health.CRITICAL));
+        script.effects.clear();
+
+        script.step(result.apply(Health.PASSING), result.apply(Health.CRITICAL));
+
+        assertThat(script.seen(Effect.Readings.class)).extracting(change -> change.readings().get(0).isIll()).containsExactly(false, true);
+    }
+
+    private void registered(String workload, String service, int count) {
+        script.edit(workload, service, pods(count));
+        script.settle();
+    }
+}

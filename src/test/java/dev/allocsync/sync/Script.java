@@ -1,0 +1,179 @@
+package dev.allocsync.sync;
+
+import dev.allocsync.consul.Access;
+import dev.allocsync.model.Allocation;
+import java.util.ArrayList;
+import dev.allocsync.plan.Change;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Desired;
+import java.time.Duration;
+import dev.allocsync.model.Entry;
+import java.util.function.Function;
+import java.util.HashMap;
+import java.util.stream.IntStream;
+import com.google.common.collect.Iterables;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import dev.allocsync.consul.Layout;
+import java.util.LinkedHashMap;
+import java.util.List;
+import com.google.common.collect.Lists;
+import dev.allocsync.consul.Location;
+import java.util.Map;
+import dev.allocsync.resolve.Resolver;
+import java.util.Set;
+import dev.allocsync.resolve.Specs;
+import java.util.SplittableRandom;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.api.WorkloadSpec;
+import static java.util.stream.Collectors.joining;
+
+/** Drives the machine by hand: a test gives the inputs, and answers each request when it chooses to. */
+final class Script {
+    static final String NODE = "allocsync-c1";
+
+    final SyncMachine machine = new SyncMachine(
+            new SyncSettings(Specs.INSTALL, Duration.ofSeconds(30), Duration.ofSeconds(10), false, false, Duration.ofMinutes(1), List.of(), Duration.ofSeconds(30)),
+            new SplittableRandom(1));
+
+    /** Those that have not been answered, the oldest first. */
+    final List<Effect.Request> requests = new ArrayList<>();
+
+    final List<Effect> effects = new ArrayList<>();
+    final Map<String, Entry> consul = new LinkedHashMap<>();
+
+    private final Layout layout;
+    private final Map<String, Long> generations = new HashMap<>();
+    private long now = 1;
+
+    /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
+    Script(Layout.Policy policy, int capacity) {
+        layout = new Layout(List.of(NODE), policy, capacity, false, 4, 1, Token.parse("test", ""), "");
+        step(machine -> {});
+        answerReads();
+    }
+
+    static Allocation pod(String name, boolean ready) {
+        Allocation model = Specs.pod("127.0.0." + (1 + Math.floorMod(name.hashCode(), 250)), ready);
+        return new Allocation(name, model.host(), model.driver(), true, false, "", Map.of(), model.origin());
+    }
+
+    static List<Allocation> pods(int count) {
+        return IntStream.range(0, count).mapToObj(number -> pod("p" + number, true)).toList();
+    }
+
+    static WorkloadKey key(String workload) {
+        return new WorkloadKey("shop", workload);
+    }
+
+    void step(SyncMachine.Input... inputs) {
+        for (Effect effect : machine.step(++now, List.of(inputs))) {
+            effects.add(effect);
+            if (effect instanceof Effect.Request request) {
+                requests.add(request);
+            }
+        }
+    }
+
+    void pass(Duration time) {
+        now += time.toNanos();
+        step();
+    }
+
+    /** Declares a new version. */
+    void edit(String workload, String service, List<Allocation> allocations) {
+        generations.merge(workload, 1L, Long::sum);
+        step(declaring(workload, service, allocations, true, Set.of()));
+    }
+
+    void podChanges(String workload, String service, Allocation pod) {
+        step(declaring(workload, service, List.of(pod), false, Set.of()));
+    }
+
+    void podGoes(String workload, String pod) {
+        step(declaring(workload, "{name: any}", List.of(), false, Set.of(pod)));
+    }
+
+    void delete(String workload) {
+        Declaration.Version version = new Declaration.Version(workload, generations.merge(workload, 1L, Long::sum), true);
+        step(its -> its.declare(new Declaration(key(workload), version, Desired.NOTHING, true, Set.of(), Set.of(), Access.OPERATOR)));
+    }
+
+    /** The writes under way, each as its changes, such as {@code Register web/p0 passing}. */
+    List<String> writes() {
+        return pending(Effect.Write.class).stream()
+                .map(write -> write.items().stream()
+                        .map(Effect.Write.Item::change)
+                        .map(change -> change.getClass().getSimpleName() + " " + change.entry().definition().name() + "/"
+                                + change.entry().allocation() + " " + change.entry().ownHealth().word())
+                        .collect(joining(", ")))
+                .toList();
+    }
+
+    <T> List<T> pending(Class<T> kind) {
+        return requests.stream().filter(kind::isInstance).map(kind::cast).toList();
+    }
+
+    <T> List<T> seen(Class<T> kind) {
+        return effects.stream().filter(kind::isInstance).map(kind::cast).toList();
+    }
+
+    SyncStatus status(String workload) {
+        return Iterables.getLast(Iterables.filter(seen(Effect.Publish.class), publish -> publish.workload().equals(key(workload)))).status();
+    }
+
+    /** Lets the write under way with that index succeed. */
+    void finish(int index) {
+        Effect.Write write = pending(Effect.Write.class).get(index);
+        for (Effect.Write.Item item : write.items()) {
+            Entry entry = item.change().entry();
+            consul.compute(entry.location() + entry.id(), (id, old) -> item.change() instanceof Change.Deregister ? null : entry);
+        }
+        answer(write, change -> Location.Outcome.done(change, change.entry()));
+    }
+
+    void fail(int index, ConsulFailure.Kind kind) {
+        answer(pending(Effect.Write.class).get(index), change -> Location.Outcome.failed(change, new ConsulFailure(kind, "no")));
+    }
+
+    /** Answers everything but the confirmation of a deletion, until nothing is left to do. */
+    void settle() {
+        for (answerReads(); !writes().isEmpty(); answerReads()) {
+            finish(0);
+        }
+    }
+
+    void answerReads() {
+        while (!pending(Effect.Survey.class).isEmpty() || !pending(Effect.Read.class).isEmpty()) {
+            answerSurveys();
+            pending(Effect.Read.class).forEach(read -> answer(read, at(read.location())));
+        }
+    }
+
+    void answerSurveys() {
+        if (requests.removeIf(Effect.Survey.class::isInstance)) {
+            step(its -> its.resync().surveyed(layout));
+        }
+    }
+
+    void answer(Effect.Read read, List<Entry> entries) {
+        requests.remove(read);
+        step(its -> its.resync().read(read.location(), entries));
+    }
+
+    List<Entry> at(String location) {
+        return consul.values().stream().filter(entry -> entry.location().equals(location)).toList();
+    }
+
+    private void answer(Effect.Write write, Function<Change, Location.Outcome> outcome) {
+        requests.remove(write);
+        step(its -> its.writes().written(write, Lists.transform(write.items(), item -> outcome.apply(item.change())), Set.of()));
+    }
+
+    private SyncMachine.Input declaring(String workload, String service, List<Allocation> allocations, boolean complete, Set<String> gone) {
+        WorkloadSpec spec = new KubernetesSerialization().unmarshal("{podSelector: {}, services: [" + service + "]}", WorkloadSpec.class);
+        Desired desired = new Resolver(Specs.INSTALL, key(workload), spec).resolve(allocations);
+        Declaration.Version version = new Declaration.Version(workload, generations.get(workload), false);
+        return its -> its.declare(new Declaration(key(workload), version, desired, complete, gone, Set.of(), Access.OPERATOR));
+    }
+}
