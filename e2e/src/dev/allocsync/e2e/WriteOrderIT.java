@@ -31,13 +31,13 @@ class WriteOrderIT {
     private static final String POD_SPEC =
             "{podSelector: {matchLabels: {app: web}}, services: [{name: web, tags: [%s]}]}";
 
-    @EndToEnd
-    void aPodTurnsCriticalWhileALargeEditWaits(Rig rig) {
-        Stage stage = patient(rig, Mode.CATALOG);
+    @InBothModes
+    void aPodTurnsCriticalWhileALargeEditWaits(Mode mode, Rig rig) {
+        Stage stage = patient(rig, mode);
         List<String> pods = IntStream.range(10, 40).mapToObj(i -> "pod" + i).toList();
         pods.forEach(pod -> run(stage, pod));
-        // The edit takes more writes than are sent at once.
-        int services = 12;
+        // In either mode the edit takes more writes than are sent at once.
+        int services = mode == Mode.CATALOG ? 12 : 1;
         Function<String, String> spec = tag -> IntStream.rangeClosed(1, services)
                 .mapToObj(port -> "{name: web, port: %d, tags: [%s]}".formatted(port, tag))
                 .collect(joining(",", "{podSelector: {matchLabels: {app: web}}, services: [", "]}"));
