@@ -17,8 +17,8 @@ import java.util.function.Consumer;
  * The requests that can be made of Consul, each under the right token. Safe on any thread.
  */
 public final class ConsulClient implements AutoCloseable {
-    /** How long a blocking query waits. Consul adds up to a sixteenth. */
-    private static final Duration WAIT = Duration.ofSeconds(50);
+    /** How long a blocking query waits. Consul adds up to a sixteenth, and some releases cut an answer off at 30 s. */
+    private static final Duration WAIT = Duration.ofSeconds(25);
 
     private final OperatorToken operatorToken;
     private final Exchanges exchanges;
@@ -30,8 +30,12 @@ public final class ConsulClient implements AutoCloseable {
     private final Connections.Pool watches;
     private final Connections.Pool logins;
 
-    /** An answer with status 200, or the 409 of a transaction. */
-    public record Reply(String body, long index, boolean knownLeader) {}
+    /**
+ * An answer with status 200, or the 409 of a transaction.
+ *
+ * @param isFiltered whether Consul says that it has left out what the token may not read
+ */
+    public record Reply(String body, long index, boolean knownLeader, boolean isFiltered) {}
 
     /**
      * @param mayWrite asked before each write, so that a leader that lost its lease sends no more
@@ -85,22 +89,18 @@ public final class ConsulClient implements AutoCloseable {
     }
 
     public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
-        return token.carry(() -> askLeaderFor(token), () -> {
-            requireLease();
-            return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token));
-        });
+        return token.carry(() -> askLeaderFor(token), () -> exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token), mayWrite));
     }
 
     /** For a transaction that fails by itself once another process leads, and so needs no Lease. */
     public Reply putFenced(String path, byte[] body) throws ConsulFailure {
         Token token = operatorToken();
-        return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token));
+        return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token), () -> true);
     }
 
     /** @param secret what no message may repeat */
     Reply post(String path, byte[] body, Token token, Token secret) throws ConsulFailure {
-        requireLease();
-        return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret));
+        return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret), mayWrite);
     }
 
     /**
@@ -174,9 +174,5 @@ public final class ConsulClient implements AutoCloseable {
         return exchanges.read(requests, Exchanges.Call.get(path, query, token), Exchanges::replyOf);
     }
 
-    private void requireLease() throws ConsulFailure {
-        if (!mayWrite.getAsBoolean()) {
-            throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease");
-        }
-    }
+    
 }

@@ -1,5 +1,7 @@
 package dev.allocsync.consul;
 
+import java.util.function.BooleanSupplier;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -73,11 +75,12 @@ final class Exchanges {
     }
 
     <T> T read(Connections.Pool pool, Call call, ResponseHandler<T> reader) throws ConsulFailure {
-        return sendToAny("read", pool, call, reader);
+        return sendToAny("read", pool, call, () -> true, reader);
     }
 
-    ConsulClient.Reply write(Connections.Pool pool, Call call) throws ConsulFailure {
-        return sendToAny("write", pool, call, Exchanges::replyOf);
+    /** @param maySend asked before each try, since the last may have taken long */
+ConsulClient.Reply write(Connections.Pool pool, Call call, BooleanSupplier maySend) throws ConsulFailure {
+        return sendToAny("write", pool, call, maySend, Exchanges::replyOf);
     }
 
     /** @param onStart is given what ends the query at once, with an empty reply */
@@ -104,7 +107,7 @@ final class Exchanges {
             if (!isClosed.get()) {
                 throw new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "Consul at " + server + " has failed");
             }
-            return new ConsulClient.Reply("null", 0, true);
+            return new ConsulClient.Reply("null", 0, true, false);
         } finally {
             servers.watched(abort);
         }
@@ -116,15 +119,15 @@ final class Exchanges {
         return new ConsulClient.Reply(
                 textOf(answer),
                 index == null ? 0 : requireNonNullElse(Longs.tryParse(index.getValue()), 0L),
-                leader == null || !leader.getValue().equals("false"));
+                leader == null || !leader.getValue().equals("false"), answer.containsHeader("X-Consul-Results-Filtered-By-ACLs"));
     }
 
-    private <T> T sendToAny(String operation, Connections.Pool pool, Call call, ResponseHandler<T> reader)
+    private <T> T sendToAny(String operation, Connections.Pool pool, Call call, BooleanSupplier maySend, ResponseHandler<T> reader)
             throws ConsulFailure {
         Set<Servers.Server> tried = new HashSet<>();
         while (true) {
             Servers.Server server = servers.current();
-            tried.add(server);
+            tried.add(server); if (!maySend.getAsBoolean()) { throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease"); }
             try {
                 return send(operation, pool, call, server, call.to(server), reader);
             } catch (ConsulFailure failure) {

@@ -1,5 +1,7 @@
 package dev.allocsync.consul;
 
+import dev.allocsync.model.Marks;
+
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Owner;
 import java.util.List;
@@ -28,7 +30,10 @@ public record FirstNode(@Nullable NodeJson node, Map<String, Entry.CheckState> c
         return node == null ? null : Owner.in(node.metaOrNone());
     }
 
-    /** The check that Consul keeps for an agent of that name. */
+    /** Whether a release that answers questions has set the node up. */
+public boolean takesQuestions() { return node != null && node.metaOrNone().containsKey(Marks.CLUSTER); }
+
+/** The check that Consul keeps for an agent of that name. */
     public Entry.@Nullable CheckState agentCheck() {
         return checks.get("serfHealth");
     }

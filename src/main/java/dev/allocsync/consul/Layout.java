@@ -8,6 +8,7 @@ import java.util.List;
  * @param locations the first one always exists
  * @param capacity how many instances fill a location, under a policy that spreads
  * @param probesNetwork whether Consul runs the HTTP, TCP and gRPC probes, so that the operator must not
+ * @param hasTransactions whether a batch is one request
  * @param batchSize how many services and checks one write should hold, so that it ends soon
  * @param lanes how many writes at once make one location faster
  * @param token the operator's own
@@ -18,7 +19,7 @@ public record Layout(
         Policy policy,
         int capacity,
         boolean probesNetwork,
-        int batchSize,
+        boolean hasTransactions, int batchSize,
         int lanes,
         Token token,
         String writerMark) {

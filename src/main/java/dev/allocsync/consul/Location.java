@@ -45,16 +45,13 @@ public interface Location {
 
     /**
      * Writes under the operator's token, without the Lease. It fails unless the first node is still as in that reading.
-     * Only a location that has transactions can do this.
+     * It needs transactions.
      */
     default List<Outcome> writeFenced(List<Change.SetHealth> changes, FirstNode fence) {
         throw new UnsupportedOperationException();
     }
 
-    /** Whether the changes under one token can share a request. */
-    default boolean hasTransactions() {
-        return false;
-    }
+    
 
     /** Removes the location if nothing at all is registered there, and tells whether it is gone. */
     default boolean remove() throws ConsulFailure {

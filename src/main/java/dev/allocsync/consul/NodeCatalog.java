@@ -51,10 +51,10 @@ public final class NodeCatalog {
                 .isPresent();
     }
 
-    /** Whether the token sees no service on the node, ours or not. */
-    public boolean isVacant() throws ConsulFailure {
-        return services("").orElse(List.of()).isEmpty();
-    }
+    /** Whether there is no service on the node, ours or not, as far as Consul tells. */
+public boolean isVacant() throws ConsulFailure {
+ConsulClient.Reply reply = client.get(servicesPath(), Map.of("consistent", ""), client.operatorToken());
+return !reply.isFiltered() && Json.read(reply, new TypeReference<Listing>() {}).map(Listing::services).orElse(List.of()).isEmpty(); }
 
     /** The entries with these few IDs, without their checks. */
     public Map<String, Entry> find(List<String> ids) throws ConsulFailure {
@@ -72,14 +72,16 @@ public final class NodeCatalog {
         return change.with(entry.withDefinition(Planner.withTagsOf(listed, entry.definition())));
     }
 
-    private static List<ServiceJson> ours(List<ServiceJson> all) {
+    private String servicesPath() { return "/v1/catalog/node-services/" + ConsulClient.segment(node); }
+
+private static List<ServiceJson> ours(List<ServiceJson> all) {
         return all.stream().filter(ServiceJson::hasOurPrefix).toList();
     }
 
     private Optional<List<ServiceJson>> services(String filter) throws ConsulFailure {
         try {
             return client.list(
-                            "/v1/catalog/node-services/" + ConsulClient.segment(node),
+                            servicesPath(),
                             filter.isEmpty() ? Map.of("consistent", "") : Map.of("consistent", "", "filter", filter),
                             new TypeReference<Listing>() {})
                     .filter(listing -> listing.node() != null)

@@ -1,5 +1,7 @@
 package dev.allocsync.consul;
 
+import java.util.function.Consumer;
+
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Owner;
 import java.util.List;
@@ -23,8 +25,8 @@ public interface NodeRecords {
             List<String> remove,
             boolean onEveryNode) {
 
-        public static Update setOwner(FirstNode seen, Owner owner, List<String> claims) {
-            return new Update(seen, owner, null, List.of(), claims, false);
+        /** @param claim must still stand, and is removed */
+public static Update setOwner(FirstNode seen, Owner owner, Entry.@Nullable CheckState claim) { return new Update(seen, owner, claim, List.of(), claim == null ? List.of() : List.of(claim.id()), false);
         }
 
         public static Update add(Entry.CheckState check) {
@@ -45,6 +47,6 @@ public interface NodeRecords {
 
     void update(String clusterId, Update update) throws ConsulFailure;
 
-    /** The entries on all of that install's catalog nodes. */
-    List<Entry> entriesOf(String clusterId) throws ConsulFailure;
+    /** Reads that install's catalog nodes one by one, so that a large one need not fit in memory. */
+void forEachEntry(String clusterId, Consumer<Entry> action) throws ConsulFailure;
 }

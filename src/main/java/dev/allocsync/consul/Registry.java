@@ -18,7 +18,7 @@ public interface Registry {
     /** Whether a listing would show the service. A token that may not read it gets empty answers, not errors. */
     boolean mayRead(String service) throws ConsulFailure;
 
-    boolean mayReadEveryService() throws ConsulFailure;
+    
 
     /** It works in every mode, since any install may guard another. */
     NodeRecords records();

@@ -59,7 +59,7 @@ final class BatchWriter {
         ListMultimap<Token, Change> byOwnToken = LinkedListMultimap.create();
         List<Change> forOperator = new ArrayList<>();
         Map<Change, Token> fallbacks = new IdentityHashMap<>();
-        boolean isShared = registry.at(request.location()).hasTransactions()
+        boolean isShared = request.layout().hasTransactions()
                 && request.items().stream()
                                 .map(Effect.Write.Item::access)
                                 .distinct()
@@ -81,7 +81,7 @@ final class BatchWriter {
         }
         byOwnToken.asMap().forEach((token, changes) -> forOperator.addAll(writeAs(token, List.copyOf(changes), true)));
         ListMultimap<Token, Change> denied = LinkedListMultimap.create();
-        for (Location.Outcome outcome : write(forOperator, request.token())) {
+        for (Location.Outcome outcome : write(forOperator, request.layout().token())) {
             Token own = isDenied(outcome) ? fallbacks.get(outcome.change()) : null;
             if (own != null && own.isUsable()) {
                 denied.put(own, outcome.change());

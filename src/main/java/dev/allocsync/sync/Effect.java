@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.consul.Layout;
+
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeRecords;
@@ -31,13 +33,12 @@ public sealed interface Effect {
     /**
      * A batch of changes to distinct instances.
      *
-     * @param token the operator's own
+     
      * @param fence unless null, the leader is past its term and writes health alone, fenced by this
      */
     record Write(
             String location,
-            List<Item> items,
-            Token token,
+            List<Item> items, Layout layout,
             @Nullable FirstNode fence) implements Request {
         /** @param mayBeHidden whether its entry may only look missing, to a token that may not read it */
         public record Item(

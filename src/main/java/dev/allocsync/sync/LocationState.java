@@ -36,6 +36,16 @@ final class LocationState {
     int editWrites;
     int healthWrites;
 
+/** After edits that got no answer, the next wait a moment. Health does not. */
+long editsPausedUntil;
+
+int failedEdits;
+
+/** When the last batch of edits began or ended, and how large the next may be if each change is a request. */
+long lastEditAt;
+
+int editRoom;
+
     /** Until then, a write that got no answer may still land. */
     long lateWriteUntil;
 

@@ -47,6 +47,9 @@ final class Locations {
 
     private boolean isRefused;
 
+/** When a location that the token could not see turned up. Others may have too, which only a later survey tells. */
+private long revealedAt;
+
     Locations(Step step) {
         this.step = step;
     }
@@ -70,8 +73,10 @@ final class Locations {
 
     /** Whether every location has been read, so that an instance which the cache lacks is nowhere. */
     boolean isComplete() {
-        return layout != null && unread.isEmpty();
-    }
+        return layout != null && unread.isEmpty() && revealedAt == 0; }
+
+/** Whether each location has been read, or has failed to be. */
+boolean isLoaded() { return layout != null && revealedAt == 0 && failing.containsAll(unread); }
 
     boolean hasOutage() {
         return isDown() || !failing.isEmpty();
@@ -94,7 +99,7 @@ final class Locations {
     }
 
     /** Another process may have written anything anywhere. */
-    void distrust() {
+    void forgetReads() {
         for (LocationState location : all()) {
             if (location.phase == LocationState.Phase.OPEN) {
                 location.phase = LocationState.Phase.UNREAD;
@@ -123,7 +128,7 @@ final class Locations {
         return null;
     }
 
-    void surveyed(Layout next) {
+    void surveyed(Layout next, long startedAt) { revealedAt = startedAt >= revealedAt ? 0 : revealedAt;
         layout = next;
         surveyFailure = null;
         filling = null;
@@ -137,13 +142,15 @@ final class Locations {
         surveyFailure = failure;
     }
 
-    void wasRead(LocationState location) {
+    /** Returns whether the locations must be surveyed again. */
+boolean wasRead(LocationState location) {
+boolean wasHidden = location.phase == LocationState.Phase.UNREAD && location.outage != null && location.outage.kind() == ConsulFailure.Kind.DENIED;
+revealedAt = wasHidden ? step.now() : revealedAt;
         refusals = location.phase == LocationState.Phase.NEW ? 0 : refusals;
         location.phase = LocationState.Phase.OPEN;
         location.outage = null;
         location.failures = 0;
-        unread.remove(location);
-        failing.remove(location);
+        unread.remove(location); failing.remove(location); return wasHidden;
     }
 
     void failed(LocationState location, ConsulFailure failure) {
@@ -194,7 +201,7 @@ final class Locations {
      * Picks entries to move from a location that is overfull, and returns whether any is to move. An allocation's new
      * instances go to one place, so a location that is somewhat past its capacity is left alone.
      */
-    boolean relieve(LocationState location) {
+    boolean pickLeaving(LocationState location) {
         int staying = location.entries.size() - location.leaving.size();
         if (requireNonNull(layout).policy() == Layout.Policy.BALANCE && staying > capacity() * 7 / 5) {
             location.entries.values().stream()

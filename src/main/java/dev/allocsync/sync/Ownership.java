@@ -23,14 +23,22 @@ import org.slf4j.event.Level;
 
 /**
  * Decides whether this process may write, from its term of the Lease and from the install's first node. It reads that
- * node every few seconds, claims it or defends it, raises the fence on it, and answers the guards of other installs.
+ * node every few seconds, and what it finds decides its state:
+ *
+ * <ul>
+ *   <li>A node with no owner, or with this install's former Lease, is taken at once.
+ *   <li>On its own node it raises the fence if need be, rejects claims, and answers the guards of other installs. It
+ *       yields only to the install that it took the node from.
+ *   <li>On another's node it leaves a claim. If that is removed it is rejected, and if that stands it takes over.
+ *   <li>Past its term it only goes on for as long as the owner and the fence stay as they were.
+ * </ul>
  */
 final class Ownership {
     /** A rejected install claims again after this many probations. */
     private static final int CLAIM_AGAIN = 10;
 
     private final Step step;
-    private final Silence claim;
+    private final AnswerTimer claimTimer;
     private final BooleanSupplier isCutOff;
     private final BooleanSupplier isHealthCurrent;
     private final BooleanSupplier isIdle;
@@ -86,7 +94,7 @@ final class Ownership {
         this.isCutOff = isCutOff;
         this.isHealthCurrent = isHealthCurrent;
         this.isIdle = isIdle;
-        claim = new Silence(step);
+        claimTimer = new AnswerTimer(step);
         state = step.settings.hasNodes() ? State.UNKNOWN : State.OWNER;
         ownedUntil = step.settings.hasNodes() && step.settings.isElected() ? 0 : Step.NEVER;
         dueAt = step.settings.hasNodes() ? 0 : Step.NEVER;
@@ -134,7 +142,10 @@ final class Ownership {
         return owner == null ? 0 : owner.takenAt();
     }
 
-    /** Why nothing is written, if that is worth telling. */
+    /** A cluster that was marked dark and then taken over has left its entries dead. Zero if there are none such. */
+long deadUpTo() { return isOwner() && seen != null && !seen.idsOf(FirstNode.DARK).isEmpty() ? takenAt() : 0; }
+
+/** Why nothing is written, if that is worth telling. */
     @Nullable
     Problem obstacle() {
         String id = "the cluster id " + Text.quote(step.cluster());
@@ -235,8 +246,7 @@ final class Ownership {
                             term.lease(),
                             Math.max(fence, term.transitions()),
                             former,
-                            owner == null ? 0 : owner.takenAt()),
-                    List.of());
+                            owner == null ? 0 : owner.takenAt()), null);
         } else {
             claim(node, owner, term, wasDueAt);
         }
@@ -255,9 +265,9 @@ final class Ownership {
 
     void failed(ConsulFailure cause) {
         isBusy = false;
-        claim.reset();
+        claimTimer.reset();
         dueAt = step.retryAfter(++failures, step.settings.poll());
-        // Losing a race for the node is no news.
+        // Another process may have changed the node first, which the next read shows.
         if (cause.kind() != ConsulFailure.Kind.OUT_OF_STEP || failures > 2) {
             failure = cause;
             if (Backoff.isWorthLogging(failures) && (state != State.OWNER || !cause.isOutage())) {
@@ -283,7 +293,7 @@ final class Ownership {
             return;
         }
         if (!held.wasReleased() && node.canFence() && owner.fence() < fence) {
-            take(node, new Owner(held.lease(), fence, owner.former(), owner.takenAt()), List.of());
+            take(node, new Owner(held.lease(), fence, owner.former(), owner.takenAt()), null);
             return;
         }
         hasFenced = true;
@@ -292,7 +302,7 @@ final class Ownership {
         if (former != null && claims.contains(FirstNode.CLAIM + former.lease())) {
             become(State.YIELDING);
             if (isIdle.getAsBoolean()) {
-                update(NodeRecords.Update.setOwner(node, former, List.of(FirstNode.CLAIM + former.lease())));
+                update(NodeRecords.Update.setOwner(node, former, node.checks().get(FirstNode.CLAIM + former.lease())));
             }
             return;
         }
@@ -306,7 +316,7 @@ final class Ownership {
                     Level.WARN,
                     null,
                     "Another install claims the cluster id " + Text.quote(step.cluster())
-                            + ", and is rejected. Give each install its own ALLOCSYNC_CLUSTER_ID");
+                            + ", but this one keeps it. Give each install its own ALLOCSYNC_CLUSTER_ID");
         }
         answerGuards(node, claims);
     }
@@ -317,7 +327,8 @@ final class Ownership {
         if (!isCutOff.getAsBoolean()) {
             answered.addAll(node.idsOf(FirstNode.QUESTION));
             List<String> marks = node.idsOf(FirstNode.DARK);
-            if (!marks.isEmpty() && isHealthCurrent.getAsBoolean()) {
+            // Not together with a question: while that stands, a guard may mark a node that was just cleared.
+if (answered.isEmpty() && !marks.isEmpty() && isHealthCurrent.getAsBoolean()) {
                 step.log(
                         Level.INFO,
                         null,
@@ -337,7 +348,7 @@ final class Ownership {
         fence = -1;
         if (standing != null) {
             hasClaimed = true;
-            if (claim.hasLasted(step.settings.claimTime(), wasDueAt)) {
+            if (claimTimer.hasLasted(step.settings.claimTime(), wasDueAt)) {
                 step.log(
                         Level.WARN,
                         null,
@@ -350,11 +361,11 @@ final class Ownership {
                                 held.transitions(),
                                 new Owner(owner.lease(), owner.fence()),
                                 standing.version()),
-                        List.of(id));
+                        standing);
             }
             return;
         }
-        claim.reset();
+        claimTimer.reset();
         if (hasClaimed) {
             // It does not look again meanwhile, so that it cannot take a node whose owner a loss of data has erased.
             hasClaimed = false;
@@ -366,13 +377,13 @@ final class Ownership {
         }
     }
 
-    private void take(FirstNode node, Owner owner, List<String> claims) {
-        // A leader that only carries its ownership over has had no rival, and keeps what it knows.
+    private void take(FirstNode node, Owner owner, Entry.@Nullable CheckState claim) {
+// A leader that only carries its ownership over has had no rival, and keeps what it knows.
         state = state == State.OWNER || state == State.CLAIMING || state == State.REJECTED ? state : State.UNKNOWN;
         ownedUntil = 0;
         fence = owner.fence();
         if (isInTerm()) {
-            update(NodeRecords.Update.setOwner(node, owner, claims));
+            update(NodeRecords.Update.setOwner(node, owner, claim));
         }
     }
 
@@ -394,7 +405,7 @@ final class Ownership {
                         "Nothing is written: " + requireNonNull(obstacle()).message());
             case YIELDING -> step.log(Level.WARN, null, "The former owner of the cluster id is back, and gets it back");
             case REPLACED -> step.log(Level.WARN, null, "Another process has taken over, so this one writes no more");
-            case UNKNOWN, OWNER -> claim.reset();
+            case UNKNOWN, OWNER -> claimTimer.reset();
         }
     }
 }

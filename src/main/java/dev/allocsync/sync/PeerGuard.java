@@ -1,5 +1,9 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.Definition;
+import java.util.Optional;
+import java.util.Set;
+
 import com.google.common.collect.Comparators;
 import com.google.common.net.InetAddresses;
 import dev.allocsync.consul.ConsulFailure;
@@ -29,6 +33,7 @@ import org.slf4j.event.Level;
  */
 final class PeerGuard {
     private static final int SAMPLE = 5;
+private static final int SAMPLE_RESYNCS = 4;
 
     /** How many it tries when the sample is silent, a different part of the instances each round. */
     private static final int WIDER_SAMPLE = 64;
@@ -38,7 +43,7 @@ final class PeerGuard {
     private final Step step;
     private final String peer;
     private final BooleanSupplier mayAct;
-    private final Silence silence;
+    private final AnswerTimer questionTimer;
     private final String questionId;
     private final String markId;
 
@@ -49,7 +54,7 @@ final class PeerGuard {
     private List<Target> sample = List.of();
     private int nextInstance;
     private long dueAt;
-    private long listAgainAt;
+    private long listedAt = -1;
     private boolean isOverdue;
     private boolean hasAsked;
     private boolean hasMarked;
@@ -72,7 +77,7 @@ final class PeerGuard {
         this.step = step;
         this.peer = peer;
         this.mayAct = mayAct;
-        silence = new Silence(step);
+        questionTimer = new AnswerTimer(step);
         questionId = FirstNode.QUESTION + step.cluster();
         markId = FirstNode.DARK + step.cluster();
     }
@@ -84,7 +89,7 @@ final class PeerGuard {
     /** Starts a round if one is due, and returns when the next is. */
     long advance() {
         if (!mayAct.getAsBoolean()) {
-            silence.reset();
+            questionTimer.reset();
             isOverdue = false;
             return Step.NEVER;
         }
@@ -106,32 +111,28 @@ final class PeerGuard {
         hasAsked = isAsked;
         hasMarked &= isAsked && isMarked;
         if (!isAsked) {
-            silence.reset();
+            questionTimer.reset();
         }
-        isOverdue = isAsked && silence.hasLasted(step.settings.peerTimeout(), dueAt) && !hasMarked;
+        isOverdue = isAsked && questionTimer.hasLasted(step.settings.peerTimeout(), dueAt) && !hasMarked;
         // What a former leader of this install left shows that it had seen the peer answer.
         if (isMarked || isAsked || state == InstallStatus.Peer.DARK) {
             state = isMarked ? InstallStatus.Peer.DARK : InstallStatus.Peer.SILENT;
         }
-        connect(Phase.TRYING_SAMPLE, sample);
+        // Now and then the sample is drawn anew, since an address may go on answering after it has left the peer.
+connect(Phase.TRYING_SAMPLE, isListOlderThan(SAMPLE_RESYNCS) ? List.of() : sample);
     }
 
-    void listed(List<Entry> entries) {
-        CheckTargets allowed = step.settings.install().checkTargets();
-        instances = entries.stream()
-                .filter(entry -> entry.isOwnedBy(peer)
-                        && entry.ownHealth() == Health.PASSING
-                        && !entry.workload().equals(SelfService.KEY))
-                .map(Entry::definition)
-                .filter(at -> at.port() > 0
-                        && Hosts.isIp(at.address())
-                        && allowed.allows(InetAddresses.forString(at.address())))
-                .map(at -> new Target(at.address(), at.port(), false))
-                .distinct()
-                .toList();
-        listAgainAt = step.in(step.settings.interval());
-        tryMore();
-    }
+    /** Where an entry can be tried, if it is the peer's and its own checks pass. */
+static Optional<Target> targetOf(Entry entry, String peer) {
+Definition at = entry.definition();
+boolean counts = entry.isOwnedBy(peer) && entry.ownHealth() == Health.PASSING && !entry.workload().equals(SelfService.KEY);
+return counts && at.port() > 0 && Hosts.isIp(at.address()) ? Optional.of(new Target(at.address(), at.port(), false)) : Optional.empty(); }
+
+void listed(Set<Target> targets) {
+CheckTargets allowed = step.settings.install().checkTargets();
+instances = targets.stream().filter(target -> allowed.allows(InetAddresses.forString(target.host()))).toList();
+listedAt = step.now();
+tryMore(); }
 
     /** @param answering some of the targets that completed a connection, if any did */
     void connected(List<Target> answering) {
@@ -139,7 +140,7 @@ final class PeerGuard {
             answered(answering);
         } else if (phase != Phase.TRYING_SAMPLE) {
             silent();
-        } else if (isOverdue || state == InstallStatus.Peer.ANSWERING || step.now() >= listAgainAt) {
+        } else if (isOverdue || state == InstallStatus.Peer.ANSWERING || isListOlderThan(1)) {
             // Its Pods may have been replaced.
             step.emit(new Effect.ListPeer(peer));
         } else {
@@ -159,13 +160,13 @@ final class PeerGuard {
         } else {
             hasAsked = !update.set().isEmpty();
         }
-        // The question counts from the first read that finds it.
-        rest(hasAsked && !hasMarked ? Duration.ZERO : step.settings.poll());
+        // A question counts from the first read that finds it, and a mark is cleared after the next.
+        rest(update.onlyIf() == null ? Duration.ZERO : step.settings.poll());
     }
 
     void failed(ConsulFailure failure) {
         int count = failures + 1;
-        silence.reset();
+        questionTimer.reset();
         rest(step.settings.poll());
         failures = count;
         if (Backoff.isWorthLogging(failures) && failure.kind() != ConsulFailure.Kind.OUT_OF_STEP) {
@@ -173,7 +174,9 @@ final class PeerGuard {
         }
     }
 
-    private void tryMore() {
+    private boolean isListOlderThan(int resyncs) { return listedAt < 0 || step.now() - listedAt >= resyncs * step.settings.interval().toNanos(); }
+
+private void tryMore() {
         if (isOverdue) {
             connect(Phase.TRYING_ALL, instances);
             return;
@@ -189,6 +192,7 @@ final class PeerGuard {
     }
 
     private void answered(List<Target> answering) {
+if (!node.takesQuestions()) { silent(); return; }
         if (state == InstallStatus.Peer.UNSEEN || state == InstallStatus.Peer.DARK) {
             step.log(Level.INFO, null, "The instances of the cluster " + peer + " answer, so it is guarded");
         }
@@ -196,16 +200,16 @@ final class PeerGuard {
         sample = answering.subList(0, Math.min(SAMPLE, answering.size()));
         rebuffs = 0;
         mayAskAt = 0;
-        List<String> ours =
-                Stream.of(markId, questionId).filter(node.checks()::containsKey).toList();
+        // The question goes first, so that no mark that is still on its way can follow the clearing.
+List<String> ours = Stream.of(questionId, markId).filter(node.checks()::containsKey).limit(1).toList();
         updateOrRest(ours.isEmpty() ? null : NodeRecords.Update.remove(ours, null));
     }
 
     private void silent() {
         Entry.CheckState question = node.checks().get(questionId);
         NodeRecords.Update update = null;
-        if (state == InstallStatus.Peer.UNSEEN) {
-            warnUnguarded();
+        if (!node.takesQuestions()) { state = InstallStatus.Peer.UNSEEN; }
+if (state == InstallStatus.Peer.UNSEEN) { warnUnguarded();
         } else if (question != null && isOverdue && phase == Phase.TRYING_ALL && !instances.isEmpty()) {
             update = NodeRecords.Update.addEverywhere(
                     new Entry.CheckState(
@@ -232,14 +236,16 @@ final class PeerGuard {
             step.log(
                     Level.WARN,
                     null,
-                    "The cluster " + peer + " is not guarded until one of its instances answers. "
-                            + (instances.isEmpty()
-                                    ? "Consul shows none that passes at an IP address within ALLOCSYNC_CHECK_TARGETS; check ALLOCSYNC_PEERS, and the token's rights on its nodes"
-                                    : "None accepts a connection from this operator"));
+                    "The cluster " + peer + " is not guarded: " + whyUnguarded());
         }
     }
 
-    private void connect(Phase next, List<Target> targets) {
+    private String whyUnguarded() {
+if (node.node() == null) { return "Consul shows no node of it; check ALLOCSYNC_PEERS, and the token's rights on its nodes"; }
+if (!node.takesQuestions()) { return "its allocsync is too old to answer a guard"; }
+return instances.isEmpty() ? "it has no passing instance at an IP address within ALLOCSYNC_CHECK_TARGETS" : "none of its instances has accepted a connection from this operator"; }
+
+private void connect(Phase next, List<Target> targets) {
         phase = next;
         if (targets.isEmpty()) {
             connected(List.of());

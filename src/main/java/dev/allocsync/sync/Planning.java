@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.Origin;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -55,10 +57,15 @@ final class Planning {
     private final Set<AllocationState> faulty = new LinkedHashSet<>();
     private final Set<WorkloadState> unreported = new LinkedHashSet<>();
 
-    /** Those whose new version has not been planned yet. */
-    private final Set<WorkloadState> edited = new LinkedHashSet<>();
+    /** Those whose new version has not been held against Consul yet. */
+private final Set<WorkloadState> unpaired = new LinkedHashSet<>();
 
     private boolean hasStarted;
+private boolean wasComplete;
+
+/** Entries of undeclared workloads up to this version are known to be dead; 0 if none is. */
+private long deadUpTo;
+
     private boolean isCutOff;
 
     Planning(Step step, Locations locations, WorkQueue queue) {
@@ -104,7 +111,7 @@ final class Planning {
             workload.declaredAt = Math.min(workload.declaredAt, step.now());
         }
         if (isNewVersion) {
-            edited.add(workload);
+            unpaired.add(workload);
         }
         if (!workload.declaration.equals(before)) {
             report(workload);
@@ -149,7 +156,13 @@ final class Planning {
                 .forEach(this::replan);
     }
 
-    boolean isCutOff() {
+    void setDeadUpTo(long version) { if (deadUpTo != version) { deadUpTo = version; replanAll(); } }
+
+boolean hasUnplanned() { return hasStarted && !unplanned.isEmpty(); }
+
+boolean hasFailingWrites() { return workloads.values().stream().anyMatch(workload -> !workload.backoff.isEmpty()); }
+
+boolean isCutOff() {
         return isCutOff;
     }
 
@@ -171,9 +184,7 @@ final class Planning {
                 && !locations.hasOutage()
                 && unplanned.isEmpty()
                 && workloads.values().stream()
-                        .allMatch(workload -> workload.declaration == null
-                                ? !waitsForUndeclared || workload.entries == 0
-                                : workload.allocations.values().stream().allMatch(Planning::isHealthCurrent));
+                        .allMatch(workload -> !(waitsForUndeclared && workload.declaration == null && workload.entries > 0) && workload.allocations.values().stream().allMatch(Planning::isHealthCurrent));
     }
 
     private static boolean isHealthCurrent(AllocationState allocation) {
@@ -227,8 +238,9 @@ final class Planning {
         if (!hasStarted) {
             return List.of();
         }
-        edited.forEach(Planning::pairSuccessors);
-        edited.clear();
+        if (locations.isComplete() && !wasComplete) { replanAll(); }
+wasComplete = locations.isComplete();
+if (locations.isLoaded()) { unpaired.forEach(this::pairSuccessors); unpaired.clear(); }
         while (!unplanned.isEmpty()) {
             List<AllocationState> due = List.copyOf(unplanned);
             unplanned.clear();
@@ -256,18 +268,20 @@ final class Planning {
      * Where an edit replaces allocations, each that goes lets one that comes go first, so that the service is never
      * empty. A Pod that dies waits for nothing.
      */
-    private static void pairSuccessors(WorkloadState workload) {
+    private void pairSuccessors(WorkloadState workload) {
         Collection<AllocationState> all = workload.allocations.values();
         Iterator<AllocationState> coming = Iterables.cycle(all.stream()
-                        .filter(one -> one.desired != null && one.marked.isEmpty())
+                        .filter(one -> one.desired != null && !one.desired.instances().isEmpty() && one.marked.isEmpty())
                         .toList())
                 .iterator();
         for (AllocationState going : all) {
-            if (going.desired == null && going.successor == null && !going.marked.isEmpty() && coming.hasNext()) {
+            if (going.desired != null || going.marked.isEmpty()) { continue; }
+replan(going);
+if (going.successor == null && coming.hasNext()) {
                 AllocationState successor = coming.next();
                 successor.predecessors = successor.predecessors.isEmpty() ? new ArrayList<>() : successor.predecessors;
                 successor.predecessors.add(going);
-                going.successor = successor;
+                going.successor = successor; replan(successor);
             }
         }
     }
@@ -311,10 +325,10 @@ final class Planning {
                 writerFor(workload.access(), layout),
                 instance -> isBlocked(allocation, instance, entries) && blocked.add(instance),
                 locations::isLeaving);
-        Plan whole = workload.declaration == null ? Plan.NOTHING : Planner.plan(desired, observed);
+        Plan whole = workload.declaration == null ? Planner.planDead(Iterables.filter(entries, entry -> entry.version() <= deadUpTo && deadUpTo > 0)) : Planner.plan(desired, observed);
         allocation.plan =
                 locations.place(allocation, whole.without(change -> workload.backoff.blocks(allocation, change)));
-        note(allocation, whole, !blocked.isEmpty());
+        trackProgress(allocation, whole, !blocked.isEmpty());
         enqueue(allocation, whole, entries);
         Assessor assessor = new Assessor(observed, consulProbes);
         assess(allocation, assessor.assess(desired, whole));
@@ -386,7 +400,7 @@ final class Planning {
     }
 
     /** Notes whether the allocation has work left, and why. */
-    private void note(AllocationState allocation, Plan whole, boolean isBlocked) {
+    private void trackProgress(AllocationState allocation, Plan whole, boolean isBlocked) {
         WorkloadState workload = allocation.workload;
         boolean isPending = whole.hasEdits() || isBlocked || allocation.activity.isEdit();
         if (isPending) {
@@ -404,7 +418,9 @@ final class Planning {
                 && Iterables.any(allocation.plan.registrations(), Change.Register::isMove)) {
             allocation.setCause(AllocationState.Cause.MOVE);
         }
-        if (allocation.plan.registrations().isEmpty() && !allocation.activity.isEdit()) {
+        // While a location cannot be read nothing new is registered. What a list replaces stays, but a Pod may be dead.
+boolean mustWait = !locations.isComplete() && allocation.desired != null && allocation.desired.allocation().origin() instanceof Origin.Listed;
+if (allocation.plan.registrations().isEmpty() && !allocation.activity.isEdit() && !mustWait) {
             for (AllocationState predecessor : allocation.predecessors) {
                 predecessor.successor = null;
                 replan(predecessor);
@@ -431,7 +447,7 @@ final class Planning {
     private boolean mayRemove(AllocationState allocation, Plan whole, List<Entry> entries) {
         Resolved desired = allocation.desired;
         if (desired == null) {
-            return allocation.successor == null;
+            return allocation.successor == null && !unpaired.contains(allocation.workload);
         }
         Entry going = allocation.plan.removals().get(0).entry();
         if (allocation.plan.removals().stream()

@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import java.util.LinkedHashSet;
+import java.util.Set;
+
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
@@ -19,8 +22,7 @@ import org.slf4j.LoggerFactory;
 public final class Requests {
     private static final Logger LOG = LoggerFactory.getLogger(Requests.class);
 
-    /** Each name costs a request, so for more than these it is worth asking whether the token reads them all. */
-    private static final int FEW_NAMES = 4;
+    
 
     private final Registry registry;
     private final Connector connector;
@@ -102,7 +104,7 @@ public final class Requests {
                 unclear.add(location);
             }
         }
-        if (unclear.isEmpty() && (request.names().size() <= FEW_NAMES || !registry.mayReadEveryService())) {
+        if (unclear.isEmpty()) {
             for (String name : request.names()) {
                 if (!registry.mayRead(name)) {
                     throw ConsulFailure.hidden("cannot confirm that the instances are gone", name);
@@ -123,8 +125,9 @@ public final class Requests {
     }
 
     private SyncMachine.Input listPeer(String cluster) throws ConsulFailure {
-        List<Entry> entries = registry.records().entriesOf(cluster);
-        return machine -> machine.installs().guardOf(cluster).listed(entries);
+        Set<Target> targets = new LinkedHashSet<>();
+registry.records().forEachEntry(cluster, entry -> PeerGuard.targetOf(entry, cluster).ifPresent(targets::add));
+return machine -> machine.installs().guardOf(cluster).listed(targets);
     }
 
     private SyncMachine.Input connect(Effect.Connect request) throws ConsulFailure {

@@ -29,11 +29,12 @@ final class Resync {
     private final Ownership ownership;
 
     /** Those that the resync under way has yet to read. */
-    private final Set<LocationState> unread = new LinkedHashSet<>();
+    private final Set<LocationState> toRead = new LinkedHashSet<>();
 
     private long startedAt;
-    private boolean isFlawless;
+    private boolean hasReadAll;
     private long surveyAt;
+private long surveyStartedAt;
     private int surveyFailures;
     private int reads;
 
@@ -73,7 +74,7 @@ final class Resync {
         }
         if (!ownership.isOwner() && ownedSince != Step.NEVER) {
             ownedSince = Step.NEVER;
-            locations.distrust();
+            locations.forgetReads();
         } else if (ownership.isOwner() && ownedSince == Step.NEVER) {
             ownedSince = step.now();
             mustStartAfresh = true;
@@ -89,7 +90,7 @@ final class Resync {
         if (!isSurveyingOrRemoving && step.now() >= surveyAt) {
             isSurveyingOrRemoving = true;
             surveyAt = Step.NEVER;
-            step.emit(new Effect.Survey());
+            surveyStartedAt = step.now(); step.emit(new Effect.Survey());
         }
         long next = isSurveyingOrRemoving ? Step.NEVER : surveyAt;
         if (!locations.isSurveyFailing()) {
@@ -110,14 +111,14 @@ final class Resync {
         isSurveyingOrRemoving = false;
         surveyFailures = 0;
         mustStartAfresh = false;
-        locations.surveyed(layout);
+        locations.surveyed(layout, surveyStartedAt);
         if (isAfresh) {
             planning.startAfresh();
         } else if (requireNonNull(before).policy() != layout.policy()
                 || !before.writerMark().equals(layout.writerMark())) {
             planning.replanAll();
         }
-        if (isAfresh || unread.isEmpty()) {
+        if (isAfresh || toRead.isEmpty()) {
             begin(isAfresh);
         }
         noteRecovery(wasFailing);
@@ -144,9 +145,9 @@ final class Resync {
             location.readAt = 0;
             return;
         }
-        boolean wasComplete = locations.isComplete();
+        boolean wasEmpty = location.entries.isEmpty();
         boolean wasFailing = location.outage != null;
-        locations.wasRead(location);
+        if (locations.wasRead(location)) { surveyNow(); }
         cache.replace(location, entries, read.overtaken(), step.now());
         location.lastReadStart = read.start();
         location.awaitingRead.forEach(planning::replan);
@@ -164,18 +165,16 @@ final class Resync {
         if (read.start() < location.secondLookAt) {
             location.readAt = Math.min(location.readAt, location.secondLookAt);
         }
-        if (locations.relieve(location) || wasFailing) {
+        if (locations.pickLeaving(location) || wasFailing) {
             cache.replanAt(location);
         }
-        if (!wasComplete && locations.isComplete()) {
-            planning.replanAll();
-        }
+        
         if (wasFailing) {
             planning.retryAll();
         }
         noteRecovery(wasFailing);
         adviseSpreading(location);
-        removeIfEmpty(location, read);
+        if (wasEmpty) { removeIfEmpty(location, read); }
         // Only a read that began within the resync counts for it.
         if (read.start() >= startedAt) {
             finish(location);
@@ -221,7 +220,7 @@ final class Resync {
                 surveyAt = isFirst && failure.isOutage() && locations.all().size() > 1 ? 0 : surveyAt;
             }
             planning.reportAll();
-            isFlawless = false;
+            hasReadAll = false;
         }
         finish(location);
     }
@@ -229,10 +228,7 @@ final class Resync {
     void locationRemoved(String name, boolean isGone) {
         LocationState location = locations.get(name);
         isSurveyingOrRemoving = false;
-        if (isGone) {
-            locations.remove(location);
-            finish(location);
-        } else {
+        finish(location); if (isGone) { locations.remove(location); } else {
             location.phase = LocationState.Phase.OPEN;
             location.failures = 0;
         }
@@ -301,8 +297,8 @@ final class Resync {
 
     private void begin(boolean atOnce) {
         startedAt = step.now();
-        isFlawless = true;
-        unread.clear();
+        hasReadAll = true;
+        toRead.clear();
         long gap = atOnce
                 ? 0
                 : step.settings.interval().toNanos() / locations.all().size();
@@ -312,22 +308,22 @@ final class Resync {
             }
             if (location.outage == null || atOnce) {
                 location.readAt =
-                        Math.min(location.readAt, Math.max(startedAt + gap * unread.size(), location.restUntil));
-                unread.add(location);
+                        Math.min(location.readAt, Math.max(startedAt + gap * toRead.size(), location.restUntil));
+                toRead.add(location);
             } else {
-                isFlawless = false;
+                hasReadAll = false;
             }
         }
         planning.refresh();
-        if (unread.isEmpty()) {
+        if (toRead.isEmpty()) {
             surveyAt = Math.min(surveyAt, step.in(step.settings.interval()));
         }
     }
 
     private void finish(LocationState location) {
-        if (unread.remove(location) && unread.isEmpty()) {
+        if (toRead.remove(location) && toRead.isEmpty()) {
             surveyAt = Math.min(surveyAt, startedAt + step.settings.interval().toNanos());
-            if (isFlawless) {
+            if (hasReadAll) {
                 step.emit(new Effect.Measure(Effect.Metric.RESYNCS, 1));
             }
         }
@@ -356,14 +352,15 @@ final class Resync {
         }
     }
 
-    private void removeIfEmpty(LocationState location, LocationState.OpenRead read) {
+    /** Entries that have just gone may only be hidden from the token, which the writes that repair them then show. */
+private void removeIfEmpty(LocationState location, LocationState.OpenRead read) {
         if (location.number > 0
                 && location.size() == 0
                 && location.beingWritten.isEmpty()
                 && location.inDoubt.isEmpty()
                 && read.start() >= location.lateWriteUntil
-                && unread.contains(location)
-                && ownership.authority() == Ownership.Authority.ALL) {
+                && toRead.contains(location)
+                && ownership.authority() == Ownership.Authority.ALL && !planning.hasFailingWrites()) {
             location.phase = LocationState.Phase.CLOSING;
             location.readAt = 0;
         }

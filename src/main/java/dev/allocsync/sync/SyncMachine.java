@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import java.util.LinkedHashSet;
+
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.primitives.Longs;
@@ -66,14 +68,12 @@ public final class SyncMachine {
         inputs.forEach(input -> input.applyTo(this));
         resync.followOwnership();
         reports.wakeDue();
-        List<WorkloadState> changed = planning.advance();
-        if (isStopping) {
-            queue.keepOnly(SelfService.KEY);
-        }
-        writes.advance();
-        changed.forEach(reports::report);
+        planning.setDeadUpTo(ownership.deadUpTo());
+Set<WorkloadState> changed = new LinkedHashSet<>();
+do { changed.addAll(planning.advance()); if (isStopping) { queue.keepOnly(SelfService.KEY); } writes.advance(); } while (planning.hasUnplanned());
+changed.forEach(reports::report);
         deletions.advance();
-        nextStep = Longs.min(installs.advance(), resync.advance(), reports.nextWake());
+        nextStep = Longs.min(installs.advance(), resync.advance(), reports.nextWake(), writes.nextResume());
         return step.end();
     }
 
@@ -152,7 +152,7 @@ public final class SyncMachine {
                         || ownership.authority() != Ownership.Authority.ALL);
     }
 
-    /** False while a leader before this one might take a clean handover for leave to go on writing. */
+    /** False until the fence keeps an earlier leader out, since a successor to a released Lease raises none. */
     public boolean mayReleaseLease() {
         return ownership.mayReleaseLease();
     }
@@ -191,7 +191,8 @@ public final class SyncMachine {
     }
 
     private boolean isHealthCurrent() {
-        return planning.isHealthCurrent(
+        planning.setDeadUpTo(ownership.deadUpTo());
+return planning.isHealthCurrent(
                 step.now() - startedAt < step.settings.claimTime().toNanos());
     }
 

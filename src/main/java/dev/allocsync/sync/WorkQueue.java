@@ -30,7 +30,8 @@ final class WorkQueue {
     /** The most urgent first. */
     enum Kind {
         HEALTH,
-        REMOVAL,
+/** Removals, and the registrations that one waits for or that replace a dead address. */
+REMOVAL,
         EDIT,
         DRIFT
     }
@@ -87,12 +88,7 @@ final class WorkQueue {
         }
     }
 
-    List<AllocationState> of(WorkloadState workload) {
-        return queues.values().stream()
-                .flatMap(waiting -> waiting.getOrDefault(workload, Map.of()).values().stream())
-                .flatMap(Set::stream)
-                .toList();
-    }
+    
 
     /** Forgets the work of all other workloads. */
     void keepOnly(WorkloadKey key) {

@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import java.util.HashSet;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.LinkedHashMultimap;
@@ -23,7 +25,12 @@ import org.slf4j.event.Level;
 
 /** The writes of one workload that failed, and when each may be tried again. Alike writes share their fate. */
 final class WriteBackoff {
-    private final Map<Topic, Failure> byTopic = new LinkedHashMap<>();
+    private static final int MOST_LOGGED = 100;
+
+/** Since the last tidying, so that a batch that fails as a whole gets one line. */
+private final Set<Problem> logged = new HashSet<>();
+
+private final Map<Topic, Failure> byTopic = new LinkedHashMap<>();
     private final SetMultimap<AllocationState, Topic> topics = LinkedHashMultimap.create(0, 0);
 
     /**
@@ -83,24 +90,15 @@ final class WriteBackoff {
         return !byTopic.isEmpty() && blocks(allocation, Topic.of(change));
     }
 
-    /** Returns whether the failure holds back other instances too. */
-    boolean failed(WorkloadKey workload, Change change, ConsulFailure cause, Step step) {
-        // A denial or an outage would meet its like as well. The others may be due to this instance alone.
-        boolean isShared = cause.isOutage() || cause.kind() == ConsulFailure.Kind.DENIED;
-        Topic topic = isShared ? Topic.of(change).forAll() : Topic.of(change);
-        boolean isKnown = !isShared && byTopic.size() > Tally.MAX_PROBLEMS;
-        Failure failure = byTopic.computeIfAbsent(topic, unused -> new Failure(cause));
-        if (!failure.isDue) {
-            return false;
-        }
-        failure.cause = cause;
-        failure.isDue = false;
-        failure.retryAt = step.retryAfter(++failure.count, Backoff.LONGEST);
-        if (Backoff.isWorthLogging(failure.count) && !isKnown) {
-            step.log(Level.WARN, workload, problem(topic, cause).message());
-        }
-        return isShared;
-    }
+    void failed(WorkloadKey workload, Change change, ConsulFailure cause, Step step) {
+// A denial would meet its like as well. The rest may be due to this instance, or to its location alone.
+Topic topic = cause.kind() == ConsulFailure.Kind.DENIED ? Topic.of(change).forAll() : Topic.of(change);
+Failure failure = byTopic.computeIfAbsent(topic, unused -> new Failure(cause));
+if (!failure.isDue) { return; }
+failure.cause = cause; failure.isDue = false;
+failure.retryAt = step.retryAfter(++failure.count, Backoff.LONGEST);
+if (Backoff.isWorthLogging(failure.count) && byTopic.size() <= MOST_LOGGED && logged.add(problem(topic, cause))) { step.log(Level.WARN, workload, problem(topic, cause).message()); }
+}
 
     /** Returns the allocations that need wait no longer. */
     List<AllocationState> succeeded(Change change) {
@@ -127,7 +125,7 @@ final class WriteBackoff {
     }
 
     /** Forgets the failures that no allocation waits on, and returns when the next of the others is due. */
-    long tidy() {
+    long tidy() { logged.clear();
         byTopic.values().removeIf(failure -> failure.waiting.isEmpty());
         long next = Step.NEVER;
         for (Failure failure : byTopic.values()) {

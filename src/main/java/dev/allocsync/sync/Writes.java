@@ -1,5 +1,10 @@
 package dev.allocsync.sync;
 
+import java.time.Duration;
+import com.google.common.primitives.Ints;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
@@ -27,6 +32,11 @@ import org.slf4j.event.Level;
  */
 final class Writes {
     private static final int HEALTH_LANES = 4;
+private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
+
+/** The health of an allocation in a batch waits for its end, so a batch of many requests should be this quick. */
+private static final Duration QUICK = Duration.ofMillis(100);
+
 
     /** Which kind is asked first, turn by turn, so that none starves. The others follow in their order. */
     private static final List<WorkQueue.Kind> TURNS = List.of(
@@ -48,7 +58,8 @@ final class Writes {
     /** The marks of the tokens that the writes under way may put on an entry. */
     private final Multiset<String> writers = HashMultiset.create();
 
-    private int editWrites;
+    private final NavigableSet<Long> pauses = new TreeSet<>();
+private int editWrites;
     private int healthWrites;
     private int turn;
 
@@ -68,7 +79,10 @@ final class Writes {
         return writers.contains(mark) || locations.all().stream().anyMatch(location -> !location.inDoubt.isEmpty());
     }
 
-    /** Fills each free lane with whatever waits. It never waits to fill a batch. */
+    /** When a pause of edits next ends. */
+long nextResume() { pauses.headSet(step.now(), true).clear(); return pauses.isEmpty() ? Step.NEVER : pauses.first(); }
+
+/** Fills each free lane with whatever waits. It never waits to fill a batch. */
     void advance() {
         Layout layout = locations.layout();
         Ownership.Authority authority = ownership.authority();
@@ -78,7 +92,7 @@ final class Writes {
         // Edits go first, and carry their allocation's health along. So checks that keep flipping starve no edit.
         boolean sent = authority == Ownership.Authority.ALL;
         while (sent && editWrites < 2 * layout.lanes()) {
-            Predicate<LocationState> isFree = location -> location.isWritable() && location.editWrites < layout.lanes();
+            Predicate<LocationState> isFree = location -> location.isWritable() && location.editWrites < layout.lanes() && step.now() >= location.editsPausedUntil;
             sent = send(TURNS.get(turn), isFree, layout)
                     || send(WorkQueue.Kind.REMOVAL, isFree, layout)
                     || send(WorkQueue.Kind.EDIT, isFree, layout)
@@ -108,7 +122,7 @@ final class Writes {
                 planning.withholdAccess(allocation.workload);
             }
         }
-        count(location, !owners.values().iterator().next().activity.isEdit(), -1);
+        boolean isEdit = owners.values().iterator().next().activity.isEdit(); count(location, !isEdit, -1); if (isEdit) { pace(location, outcomes); }
         for (AllocationState allocation : owners.values()) {
             allocation.setActivity(
                     allocation.activity.isEdit()
@@ -149,15 +163,30 @@ final class Writes {
         if (location == null) {
             return false;
         }
-        Batch batch = new Batch(kind == WorkQueue.Kind.HEALTH, location, layout.batchSize());
-        queue.offer(kind, location, batch::add);
+        boolean isHealth = kind == WorkQueue.Kind.HEALTH;
+Batch batch = new Batch(isHealth, location, isHealth || layout.hasTransactions() ? layout.batchSize() : roomAt(location, layout));
+queue.offer(kind, location, batch::add);
+if (batch.items.isEmpty()) { return true; }
         count(location, batch.isHealth, 1);
         step.emit(new Effect.Write(
-                location.name, batch.items, layout.token(), ownership.isInTerm() ? null : ownership.firstNode()));
+                location.name, batch.items, layout, ownership.isInTerm() ? null : ownership.firstNode()));
         return true;
     }
 
-    private void count(LocationState location, boolean isHealth, int change) {
+    /** Batches of single requests start small, and grow while one follows the other quickly. */
+private int roomAt(LocationState location, Layout layout) {
+location.editRoom = location.lastEditAt == step.now() ? Ints.constrainToRange(location.editRoom, 1, layout.batchSize()) : 1;
+location.lastEditAt = step.now();
+return location.editRoom; }
+
+private void pace(LocationState location, List<Location.Outcome> outcomes) {
+location.editRoom = step.now() - location.lastEditAt < QUICK.toNanos() ? location.editRoom * 2 : location.editRoom / 2;
+location.lastEditAt = step.now();
+if (outcomes.stream().anyMatch(outcome -> outcome.failure() != null && outcome.failure().isOutage())) {
+location.editsPausedUntil = step.retryAfter(++location.failedEdits, LONGEST_PAUSE); pauses.add(location.editsPausedUntil);
+} else { location.failedEdits = 0; } }
+
+private void count(LocationState location, boolean isHealth, int change) {
         if (isHealth) {
             location.healthWrites += change;
             healthWrites += change;
@@ -199,9 +228,7 @@ final class Writes {
 
     private void failed(LocationState location, AllocationState allocation, Change change, ConsulFailure failure) {
         WorkloadState workload = allocation.workload;
-        if (workload.backoff.failed(workload.key, change, failure, step)) {
-            queue.of(workload).forEach(planning::replan);
-        }
+        workload.backoff.failed(workload.key, change, failure, step);
         boolean isOutOfStep = failure.kind() == ConsulFailure.Kind.OUT_OF_STEP;
         if (isOutOfStep && change instanceof Change.Register register && register.before() == null) {
             // There may be an entry that the token cannot see, as after drift.
@@ -235,7 +262,10 @@ final class Writes {
         /** An allocation that fits no batch gives as much as fits, and the rest later. False if it must wait. */
         boolean add(AllocationState allocation) {
             List<Change> changes = changesOf(allocation.plan);
-            if (!items.isEmpty() && changes.stream().mapToInt(Change::size).sum() > room) {
+            if (changes.stream().anyMatch(change -> allocation.workload.backoff.blocks(allocation, change))) {
+// Its like has been denied since it was planned.
+planning.replan(allocation); return true; }
+if (!items.isEmpty() && changes.stream().mapToInt(Change::size).sum() > room) {
                 return false;
             }
             for (Change change : changes) {

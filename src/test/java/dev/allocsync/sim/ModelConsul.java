@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.model.Marks;
+
 import static java.util.Comparator.comparing;
 
 import com.google.common.collect.Maps;
@@ -59,7 +61,7 @@ final class ModelConsul {
     Node create(String name) {
         return nodes.computeIfAbsent(name, unused -> {
             Node node = new Node();
-            node.version = nextIndex();
+            node.version = nextIndex(); node.meta = Map.of(Marks.CLUSTER, "any");
             return node;
         });
     }

@@ -64,10 +64,7 @@ final class ModelNode implements Location {
         return write(changes, Token.parse("model", "operator"), fence);
     }
 
-    @Override
-    public boolean hasTransactions() {
-        return true;
-    }
+    
 
     @Override
     public boolean remove() throws ConsulFailure {

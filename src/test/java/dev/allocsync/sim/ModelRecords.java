@@ -1,5 +1,8 @@
 package dev.allocsync.sim;
 
+import java.util.function.Consumer;
+import io.fabric8.kubernetes.api.model.Node;
+
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeJson;
@@ -59,11 +62,9 @@ final class ModelRecords implements NodeRecords {
     }
 
     @Override
-    public List<Entry> entriesOf(String cluster) throws ConsulFailure {
+    public void forEachEntry(String cluster, Consumer<Entry> action) throws ConsulFailure {
         wire.read();
-        return consul.nodesOf(cluster).keySet().stream()
-                .flatMap(name -> ModelRegistry.entriesAt(name, consul).stream())
-                .toList();
+        consul.nodesOf(cluster).keySet().forEach(name -> ModelRegistry.entriesAt(name, consul).forEach(action));
     }
 
     static boolean holds(FirstNode fence, String cluster, ModelConsul consul) {

@@ -148,7 +148,7 @@ abstract class RegistryContract {
         NodeRecords records = install.registry.records();
         install.sync(Specs.service(WEB));
         FirstNode unowned = records.read("c1");
-        records.update("c1", NodeRecords.Update.setOwner(unowned, new Owner("a", 1), List.of()));
+        records.update("c1", NodeRecords.Update.setOwner(unowned, new Owner("a", 1), null));
         FirstNode fence = records.read("c1");
         assertThat(fence.owner()).isEqualTo(new Owner("a", 1));
         records.update("c1", NodeRecords.Update.add(passing(FirstNode.CLAIM + "b")));
@@ -157,9 +157,9 @@ abstract class RegistryContract {
         assertThat(records.read("c1").node()).isEqualTo(fence.node());
 
         Owner next = new Owner("b", 0, new Owner("a", 1), 7);
-        records.update("c1", NodeRecords.Update.setOwner(fence, next, List.of(FirstNode.CLAIM + "b")));
+        records.update("c1", NodeRecords.Update.setOwner(fence, next, records.read("c1").checks().get(FirstNode.CLAIM + "b")));
         assertThat(install.setHealth(Health.CRITICAL, fence).kind()).isEqualTo(ConsulFailure.Kind.OUT_OF_STEP);
-        assertThatThrownBy(() -> records.update("c1", NodeRecords.Update.setOwner(fence, new Owner("c", 0), List.of())))
+        assertThatThrownBy(() -> records.update("c1", NodeRecords.Update.setOwner(fence, new Owner("c", 0), null)))
                 .isInstanceOf(ConsulFailure.class);
         assertThat(install.only().health()).isEqualTo(Health.PASSING);
         assertThat(records.read("c1"))

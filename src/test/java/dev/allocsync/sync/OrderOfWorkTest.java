@@ -1,5 +1,10 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.Allocation;
+import java.util.Map;
+import dev.allocsync.model.Network;
+import dev.allocsync.model.Origin;
+
 import java.time.Duration;
 import java.util.function.Function;
 import dev.allocsync.model.Health;
@@ -110,7 +115,19 @@ class OrderOfWorkTest {
     }
 
     @Test
-    void aLateProbeResultBringsNothingBack() {
+void anAllocationThatCannotBeResolvedHoldsUpNoRemoval() {
+String service = "{name: web, port: http}";
+Allocation portless = new Allocation("portless", new Network("127.0.0.9", Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
+script.edit("web", service, List.of(portless, pod("p0", true)));
+script.settle();
+
+script.edit("web", service, List.of(portless));
+
+assertThat(script.writes()).containsExactly("Deregister web/p0 passing");
+}
+
+@Test
+void aLateProbeResultBringsNothingBack() {
         registered("web", "{name: web, port: http, checks: [{type: tcp}]}", 1);
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
         script.podGoes("web", "p0");

@@ -48,7 +48,7 @@ final class Script {
 
     /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
     Script(Layout.Policy policy, int capacity) {
-        layout = new Layout(List.of(NODE), policy, capacity, false, 4, 1, Token.parse("test", ""), "");
+        layout = new Layout(List.of(NODE), policy, capacity, false, true, 4, 1, Token.parse("test", ""), "");
         step(machine -> {});
         answerReads();
     }
@@ -171,7 +171,7 @@ final class Script {
     }
 
     private SyncMachine.Input declaring(String workload, String service, List<Allocation> allocations, boolean complete, Set<String> gone) {
-        WorkloadSpec spec = new KubernetesSerialization().unmarshal("{podSelector: {}, services: [" + service + "]}", WorkloadSpec.class);
+        WorkloadSpec spec = new KubernetesSerialization().unmarshal("podSelector: {}\nservices: [" + service + "]", WorkloadSpec.class);
         Desired desired = new Resolver(Specs.INSTALL, key(workload), spec).resolve(allocations);
         Declaration.Version version = new Declaration.Version(workload, generations.get(workload), false);
         return its -> its.declare(new Declaration(key(workload), version, desired, complete, gone, Set.of(), Access.OPERATOR));

@@ -40,7 +40,7 @@ public final class AgentRegistry implements Registry {
     public Layout survey() throws ConsulFailure {
         Token token = client.operatorToken();
         return new Layout(
-                List.of(LOCATION), Layout.Policy.GATHER, 0, true, BATCH_SIZE, 1, token, agent.writerMark(token));
+                List.of(LOCATION), Layout.Policy.GATHER, 0, true, false, BATCH_SIZE, 1, token, agent.writerMark(token));
     }
 
     @Override
@@ -58,10 +58,7 @@ public final class AgentRegistry implements Registry {
         return client.mayRead(service);
     }
 
-    @Override
-    public boolean mayReadEveryService() throws ConsulFailure {
-        return client.mayReadEveryService();
-    }
+    
 
     @Override
     public NodeRecords records() {

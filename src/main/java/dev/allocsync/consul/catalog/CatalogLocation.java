@@ -83,10 +83,7 @@ final class CatalogLocation implements Location {
         return transactions.finish();
     }
 
-    @Override
-    public boolean hasTransactions() {
-        return true;
-    }
+    
 
     @Override
     public boolean remove() throws ConsulFailure {

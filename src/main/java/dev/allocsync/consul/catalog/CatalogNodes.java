@@ -1,5 +1,7 @@
 package dev.allocsync.consul.catalog;
 
+import java.util.function.Consumer;
+
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
@@ -85,13 +87,7 @@ final class CatalogNodes {
     }
 
     /** Those on the nodes that the token sees. It writes nothing. */
-    List<Entry> entries() throws ConsulFailure {
-        List<Entry> entries = new ArrayList<>();
-        for (String name : visible()) {
-            new NodeCatalog(client, name).entries().ifPresent(entries::addAll);
-        }
-        return entries;
-    }
+    void forEachEntry(Consumer<Entry> action) throws ConsulFailure { for (String name : visible()) { new NodeCatalog(client, name).entries().orElse(List.of()).forEach(action); } }
 
     /** What gives the first node an owner, and the rest of its meta too. */
     synchronized Operation owning(@Nullable NodeJson seen, Owner owner) throws ConsulFailure {

@@ -1,5 +1,7 @@
 package dev.allocsync.consul.catalog;
 
+import java.util.function.Consumer;
+
 import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.core.type.TypeReference;
@@ -35,16 +37,13 @@ public final class CatalogRecords implements NodeRecords {
     @Override
     public FirstNode read(String clusterId) throws ConsulFailure {
         CatalogNodes nodes = nodesOf(clusterId);
-        NodeJson node = nodes.findFirst();
-        List<CheckJson> checks = node == null
-                ? List.of()
-                : client.list(
-                                "/v1/health/node/" + ConsulClient.segment(node.node()),
+        // The node is read last. A change of owner removes the claim too, which must not look like a rejection.
+List<CheckJson> checks = client.list(
+                                "/v1/health/node/" + ConsulClient.segment(nodes.first()),
                                 Map.of("consistent", "", "filter", "ServiceID == \"\""),
                                 new TypeReference<List<CheckJson>>() {})
                         .orElse(List.of());
-        return new FirstNode(
-                node, checks.stream().collect(toMap(CheckJson::checkId, CheckJson::toState)), client.keepsIndexes());
+        return new FirstNode(nodes.findFirst(), checks.stream().collect(toMap(CheckJson::checkId, CheckJson::toState)), client.keepsIndexes());
     }
 
     @Override
@@ -62,8 +61,8 @@ public final class CatalogRecords implements NodeRecords {
     }
 
     @Override
-    public List<Entry> entriesOf(String clusterId) throws ConsulFailure {
-        return nodesOf(clusterId).entries();
+    public void forEachEntry(String clusterId, Consumer<Entry> action) throws ConsulFailure {
+        nodesOf(clusterId).forEachEntry(action);
     }
 
     private void send(CatalogNodes nodes, String name, Update update) throws ConsulFailure {

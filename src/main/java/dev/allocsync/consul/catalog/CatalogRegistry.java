@@ -1,5 +1,7 @@
 package dev.allocsync.consul.catalog;
 
+import java.util.ArrayList;
+
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
@@ -40,7 +42,7 @@ public final class CatalogRegistry implements Registry {
     public Layout survey() throws ConsulFailure {
         Token token = client.operatorToken();
         return new Layout(
-                nodes.survey(), nodes.policy(), CAPACITY, false, Transactions.MAX_OPERATIONS, LANES, token, "");
+                nodes.survey(), nodes.policy(), CAPACITY, false, true, Transactions.MAX_OPERATIONS, LANES, token, "");
     }
 
     @Override
@@ -50,7 +52,7 @@ public final class CatalogRegistry implements Registry {
 
     @Override
     public List<Entry> peek() throws ConsulFailure {
-        return nodes.entries();
+        List<Entry> entries = new ArrayList<>(); nodes.forEachEntry(entries::add); return entries;
     }
 
     @Override
@@ -63,10 +65,7 @@ public final class CatalogRegistry implements Registry {
         return client.mayRead(service);
     }
 
-    @Override
-    public boolean mayReadEveryService() throws ConsulFailure {
-        return client.mayReadEveryService();
-    }
+    
 
     @Override
     public void retire() throws ConsulFailure {

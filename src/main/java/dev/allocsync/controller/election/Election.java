@@ -54,7 +54,10 @@ public final class Election implements Leadership {
     /** Names the standby that has asked for the offered Lease. */
     private static final String WANTED_BY = "allocsync.dev/wanted-by";
 
-    private final KubernetesClient client;
+    /** The count of transitions at which a leader gave the Lease up with its fence in place. */
+private static final String RELEASED_AT = "allocsync.dev/released-at";
+
+private final KubernetesClient client;
     private final String namespace;
     private final String name;
     private final Duration duration;
@@ -155,7 +158,7 @@ public final class Election implements Leadership {
         if (found == null) {
             // A leader makes a deleted Lease anew by itself.
             if (known == null || !isHeld(known)) {
-                wasReleased = known == null || holderOf(known).isEmpty();
+                wasReleased = known == null || isReleased(known);
                 hold(recreated(), listener);
             }
             return;
@@ -170,8 +173,8 @@ public final class Election implements Leadership {
             // Our last try succeeded, though its answer was lost.
             hold(found, listener);
         } else if (hasExpired(found) || (holder.isEmpty() && (wantedBy.isEmpty() || wantedBy.equals(identity)))) {
-            wasReleased = holder.isEmpty();
-            tookOffer = wasReleased && wantedBy.equals(identity);
+            wasReleased = isReleased(found);
+            tookOffer = holder.isEmpty() && wantedBy.equals(identity);
             hold(takenOver(found), listener);
         } else if (!holder.isEmpty() && holder.equals(noteOn(found, OFFERED_BY)) && wantedBy.isEmpty()) {
             client.resource(found.edit()
@@ -275,9 +278,7 @@ public final class Election implements Leadership {
         try {
             Lease found = fetch();
             if (found != null && holderOf(found).equals(identity)) {
-                client.resource(found.edit()
-                                .editSpec()
-                                .withHolderIdentity(null)
+                client.resource(found.edit().editMetadata().addToAnnotations(RELEASED_AT, Integer.toString(transitionsOf(found))).endMetadata().editSpec().withHolderIdentity(null)
                                 .withRenewTime(ZonedDateTime.now(ZoneOffset.UTC))
                                 .endSpec()
                                 .build())
@@ -307,7 +308,10 @@ public final class Election implements Leadership {
         return client.leases().inNamespace(namespace).withName(name).get();
     }
 
-    private static boolean hasExpired(Lease lease) {
+    /** An older release, or a person, may have cleared the holder without fencing an earlier leader out. */
+private static boolean isReleased(Lease lease) { return holderOf(lease).isEmpty() && noteOn(lease, RELEASED_AT).equals(Integer.toString(transitionsOf(lease))); }
+
+private static boolean hasExpired(Lease lease) {
         LeaseSpec spec = lease.getSpec();
         return spec == null
                 || spec.getRenewTime() == null

@@ -1,5 +1,7 @@
 package dev.allocsync.controller.reconcile;
 
+import dev.allocsync.sync.SyncStatus;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
@@ -33,8 +35,7 @@ import org.jspecify.annotations.Nullable;
  * each workload has come. Calls for one workload must not overlap, and every declaration must reach the sync loop.
  */
 public final class Declarations {
-    /** The status lists no more services than this. */
-    private static final int NAMES_IN_STATUS = 64;
+    
 
     private final Install install;
     private final BiFunction<WorkloadKey, WorkloadSpec, AllocationSource> sources;
@@ -165,7 +166,7 @@ public final class Declarations {
         budget.release(key, registeredBytes(workload));
         List<WorkloadStatus.ServiceCounts> listed = workload.getStatus().services();
         Set<String> names = new HashSet<>(Lists.transform(listed, WorkloadStatus.ServiceCounts::name));
-        if (listed.size() < NAMES_IN_STATUS) {
+        if (listed.size() < SyncStatus.MAX_SERVICES) {
             close(key);
         } else {
             names.addAll(serviceNamesOf(stateOf(key, workload)));

@@ -7,11 +7,11 @@ import java.time.Duration;
  * Measures for how long a claim or a question has stood without an answer. Only time in which we kept reading Consul
  * counts, since the other side could not have answered while Consul was away.
  */
-final class Silence {
+final class AnswerTimer {
     private final Step step;
     private long since = Step.NEVER;
 
-    Silence(Step step) {
+    AnswerTimer(Step step) {
         this.step = step;
     }
 
