@@ -120,7 +120,8 @@ class ChartIT {
                         variable -> variable.path("name").asText(),
                         variable -> variable.path("value").asText()));
         assertThat(variables)
-                .containsEntry("ALLOCSYNC_CLUSTER_ID", "0123").containsEntry("ALLOCSYNC_PEERS", "east,west")
+                .containsEntry("ALLOCSYNC_CLUSTER_ID", "0123")
+                .containsEntry("ALLOCSYNC_PEERS", "east,west")
                 .containsEntry("ALLOCSYNC_SYNC_BY_DEFAULT", "true");
         assertThat(Jar.command("run", "--help").run().orThrow())
                 .contains(variables.keySet().stream()

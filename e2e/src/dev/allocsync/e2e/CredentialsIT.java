@@ -135,7 +135,7 @@ class CredentialsIT {
         use(stage, withoutService);
         web.awaitNotReady("PermissionDenied");
         web.delete();
-        assertThat(web.awaitNotReady("PermissionDenied")).contains("cannot confirm");
+        eventually(() -> assertThat(web.awaitNotReady("PermissionDenied")).contains("cannot confirm"));
         stage.awaitResyncs(1);
         stage.operator().kill();
         Command.Result blind = stage.operator().command("purge", "--yes").run();

@@ -1,7 +1,5 @@
 package dev.allocsync.e2e;
 
-import java.util.Map;
-
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,6 +15,7 @@ import dev.allocsync.e2e.rig.SilenceableTarget;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 class CutOffIT {
@@ -26,7 +25,8 @@ class CutOffIT {
     void silenceEverywhereCountsOnlyOnceAStandbyHearsNothingEither(Rig rig) {
         Stage stage = rig.stage(Mode.CATALOG)
                 .set("ALLOCSYNC_LEADER_ELECTION", "true")
-                .set("ALLOCSYNC_LEASE_DURATION", "1h").set("ALLOCSYNC_NODE_NAME", Pods.NODE)
+                .set("ALLOCSYNC_LEASE_DURATION", "1h")
+                .set("ALLOCSYNC_NODE_NAME", Pods.NODE)
                 .start();
         Operator leader = stage.operator();
         int port = Ports.free();
@@ -42,12 +42,15 @@ class CutOffIT {
                 services: [{name: web, port: %d, checks: [{type: tcp, interval: 500ms, timeout: 3s}]}]
                 """.formatted(allocations, port));
         awaitPassing(stage, TARGETS);
-// It goes on answering, but is on the operator's own node, and so proves nothing.
-String near = Pods.newIp();
-rig.tcp(near, port);
-stage.pods().run(Pods.pod("near", Map.of("app", "near"), Map.of()), near);
-stage.apply("near", "{podSelector: {matchLabels: {app: near}}, services: [{name: near, port: %d, checks: [{type: tcp, interval: 200ms}]}]}".formatted(port));
-stage.await("near", "passing");
+        // It goes on answering, but is on the operator's own node, and so proves nothing.
+        String near = Pods.newIp();
+        rig.tcp(near, port);
+        stage.pods().run(Pods.pod("near", Map.of("app", "near"), Map.of()), near);
+        stage.apply(
+                "near",
+                "{podSelector: {matchLabels: {app: near}}, services: [{name: near, port: %d, checks: [{type: tcp, interval: 200ms}]}]}"
+                        .formatted(port));
+        stage.await("near", "passing");
 
         targets.get(0).silence();
         awaitPassing(stage, TARGETS - 1);

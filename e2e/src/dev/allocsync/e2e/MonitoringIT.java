@@ -41,8 +41,10 @@ class MonitoringIT {
 
     @EndToEnd
     void prometheusFindsEveryMetricOfTheDashboardTheAlertsAndTheManual(Rig rig) throws IOException {
-        Stage stage =
-                rig.stage(Mode.CATALOG).set("ALLOCSYNC_LOG_FORMAT", "json").set("ALLOCSYNC_PEERS", "east").start();
+        Stage stage = rig.stage(Mode.CATALOG)
+                .set("ALLOCSYNC_LOG_FORMAT", "json")
+                .set("ALLOCSYNC_PEERS", "east")
+                .start();
         Workload web = stage.apply("web", """
                 allocations: [{name: only-one, address: 127.0.0.1}]
                 services: [{name: storefront, port: %d, checks: [{type: tcp, interval: 500ms}]}]

@@ -99,7 +99,8 @@ class TokenLeaksIT {
         assertThat(auth.accessors("")).isEmpty();
         assertThat(AuthMethod.secrets(stage)).isEmpty();
         assertThat(stage.instances()).isEmpty();
-        assertThat(auth.aclErrors()).isEmpty();
+        // A kill may fall between a logout and the removal of its Secret. The successor must then ask for that token.
+        assertThat(auth.aclErrors()).hasSizeLessThanOrEqualTo(2).allMatch(line -> line.contains("/v1/acl/token/self"));
     }
 
     /** Logs in as the model's account, and stores the token as the workload's. */

@@ -1,15 +1,14 @@
 package dev.allocsync.e2e.faults;
 
-import dev.allocsync.e2e.rig.Cluster;
-import dev.allocsync.e2e.rig.Json;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.Fault;
+import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
 import java.time.Duration;
@@ -43,10 +42,13 @@ final class Saboteur {
             case PAUSE_LEADER -> pauseLeader(random);
             case RESTART_API_SERVER -> site.namespace().cluster().restart();
             case API_SERVER_AWAY -> keepApiServerAway();
-case DELETE_LEASE -> site.deleteLease();
-case RIVAL_CLAIMS -> awaitRemovalOf("allocsync-claim.rival", "passing");
-case GUARD_MARKS -> { awaitRemovalOf("allocsync-question.guard", "passing"); awaitRemovalOf("allocsync-dark.guard", "critical"); }
-case KILL_CONSUL_LEADER -> killConsulLeader();
+            case DELETE_LEASE -> site.deleteLease();
+            case RIVAL_CLAIMS -> awaitRemovalOf("allocsync-claim.rival", "passing");
+            case GUARD_MARKS -> {
+                awaitRemovalOf("allocsync-question.guard", "passing");
+                awaitRemovalOf("allocsync-dark.guard", "critical");
+            }
+            case KILL_CONSUL_LEADER -> killConsulLeader();
             case RESTORE_SNAPSHOT -> restoreSnapshot(random);
             case DELAY -> disturb(Fault.delay(Duration.ofMillis(100 + random.nextInt(600))), random);
             case DROP -> disturb(Fault.drop(), random);
@@ -66,19 +68,30 @@ case KILL_CONSUL_LEADER -> killConsulLeader();
     }
 
     /** For so long that the leader goes on past its term. */
-private void keepApiServerAway() {
-Cluster cluster = site.namespace().cluster();
-cluster.stop(); Pace.pause(2 * site.lease().toMillis()); cluster.restart(); }
+    private void keepApiServerAway() {
+        Cluster cluster = site.namespace().cluster();
+        cluster.stop();
+        Pace.pause(2 * site.lease().toMillis());
+        cluster.restart();
+    }
 
-/** Plays another install, whose check on the first node a live leader must remove. */
-private void awaitRemovalOf(String check, String status) {
-if (site.mode() != Mode.CATALOG) { return; }
-ObjectNode registration = Json.object().put("Node", site.firstNode()).put("SkipNodeUpdate", true);
-registration.putObject("Check").put("CheckID", check).put("Name", check).put("Status", status);
-eventually(Site.PATIENCE, () -> site.agent().put("/v1/catalog/register", registration.toString()));
-eventually(Site.PATIENCE, () -> assertThat(site.agent().get("/v1/health/node/" + site.firstNode() + "?consistent").findValuesAsText("CheckID")).doesNotContain(check)); }
+    /** Plays another install, whose check on the first node a live leader must remove. */
+    private void awaitRemovalOf(String check, String status) {
+        if (site.mode() != Mode.CATALOG) {
+            return;
+        }
+        ObjectNode registration = Json.object().put("Node", site.firstNode()).put("SkipNodeUpdate", true);
+        registration.putObject("Check").put("CheckID", check).put("Name", check).put("Status", status);
+        eventually(Site.PATIENCE, () -> site.agent().put("/v1/catalog/register", registration.toString()));
+        eventually(
+                Site.PATIENCE,
+                () -> assertThat(site.agent()
+                                .get("/v1/health/node/" + site.firstNode() + "?consistent")
+                                .findValuesAsText("CheckID"))
+                        .doesNotContain(check));
+    }
 
-private void killConsulLeader() {
+    private void killConsulLeader() {
         Consul killed = site.datacenter().leader();
         killed.stop();
         Consul successor = site.datacenter().leader();

@@ -124,11 +124,22 @@ final class Site {
         return ports;
     }
 
-    String firstNode() { return stage.node(); }
+    String firstNode() {
+        return stage.node();
+    }
 
-void deleteLease() { eventually(PATIENCE, () -> stage.cluster().client().leases().inNamespace(stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE")).withName("allocsync-" + stage.clusterId()).delete()); }
+    void deleteLease() {
+        eventually(
+                PATIENCE,
+                () -> stage.cluster()
+                        .client()
+                        .leases()
+                        .inNamespace(stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE"))
+                        .withName("allocsync-" + stage.clusterId())
+                        .delete());
+    }
 
-/** Those of every node. Call it only while all servers run. */
+    /** Those of every node. Call it only while all servers run. */
     List<Instance> instances() {
         return await(agent()::instances);
     }

@@ -118,9 +118,14 @@ public final class PodProcess {
             return secret(
                     source.getSecretKeyRef().getName(), source.getSecretKeyRef().getKey());
         }
-        return requireNonNull(
-                Map.of("metadata.namespace", pod.getMetadata().getNamespace(), "status.podIP", "127.0.0.1", "spec.nodeName", Pods.NODE)
-                        .get(source.getFieldRef().getFieldPath()));
+        return requireNonNull(Map.of(
+                        "metadata.namespace",
+                        pod.getMetadata().getNamespace(),
+                        "status.podIP",
+                        "127.0.0.1",
+                        "spec.nodeName",
+                        Pods.NODE)
+                .get(source.getFieldRef().getFieldPath()));
     }
 
     private String secret(String name, String key) {

@@ -10,8 +10,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledFuture;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.apache.http.Header;
 import org.apache.http.HttpHost;
@@ -31,8 +31,7 @@ final class Connections implements AutoCloseable {
     private final org.apache.http.config.Registry<ConnectionSocketFactory> sockets;
     private final Duration connect;
     private final List<CloseableHttpClient> opened = new ArrayList<>();
-    private final ScheduledThreadPoolExecutor deadlines =
-            new ScheduledThreadPoolExecutor(1, Daemons.named("deadlines"));
+    private final ScheduledExecutorService deadlines = Daemons.pool("deadlines", 1);
     private volatile String defaultPolicy = "";
 
     Connections(ConsulSettings settings, Duration connect) {
@@ -44,7 +43,6 @@ final class Connections implements AutoCloseable {
             schemes.register("https", new RotatingTls(settings.tls()));
         }
         sockets = schemes.build();
-        deadlines.setRemoveOnCancelPolicy(true);
     }
 
     final class Pool {

@@ -31,10 +31,10 @@ public final class ConsulClient implements AutoCloseable {
     private final Connections.Pool logins;
 
     /**
- * An answer with status 200, or the 409 of a transaction.
- *
- * @param isFiltered whether Consul says that it has left out what the token may not read
- */
+     * An answer with status 200, or the 409 of a transaction.
+     *
+     * @param isFiltered whether Consul says that it has left out what the token may not read
+     */
     public record Reply(String body, long index, boolean knownLeader, boolean isFiltered) {}
 
     /**
@@ -89,7 +89,9 @@ public final class ConsulClient implements AutoCloseable {
     }
 
     public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
-        return token.carry(() -> askLeaderFor(token), () -> exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token), mayWrite));
+        return token.carry(
+                () -> askLeaderFor(token),
+                () -> exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token), mayWrite));
     }
 
     /** For a transaction that fails by itself once another process leads, and so needs no Lease. */
@@ -173,6 +175,4 @@ public final class ConsulClient implements AutoCloseable {
     private Reply read(String path, Map<String, String> query, Token token) throws ConsulFailure {
         return exchanges.read(requests, Exchanges.Call.get(path, query, token), Exchanges::replyOf);
     }
-
-    
 }

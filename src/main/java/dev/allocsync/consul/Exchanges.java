@@ -1,7 +1,5 @@
 package dev.allocsync.consul;
 
-import java.util.function.BooleanSupplier;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -21,6 +19,7 @@ import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLHandshakeException;
 import org.apache.http.Header;
@@ -79,7 +78,7 @@ final class Exchanges {
     }
 
     /** @param maySend asked before each try, since the last may have taken long */
-ConsulClient.Reply write(Connections.Pool pool, Call call, BooleanSupplier maySend) throws ConsulFailure {
+    ConsulClient.Reply write(Connections.Pool pool, Call call, BooleanSupplier maySend) throws ConsulFailure {
         return sendToAny("write", pool, call, maySend, Exchanges::replyOf);
     }
 
@@ -119,15 +118,20 @@ ConsulClient.Reply write(Connections.Pool pool, Call call, BooleanSupplier maySe
         return new ConsulClient.Reply(
                 textOf(answer),
                 index == null ? 0 : requireNonNullElse(Longs.tryParse(index.getValue()), 0L),
-                leader == null || !leader.getValue().equals("false"), answer.containsHeader("X-Consul-Results-Filtered-By-ACLs"));
+                leader == null || !leader.getValue().equals("false"),
+                answer.containsHeader("X-Consul-Results-Filtered-By-ACLs"));
     }
 
-    private <T> T sendToAny(String operation, Connections.Pool pool, Call call, BooleanSupplier maySend, ResponseHandler<T> reader)
+    private <T> T sendToAny(
+            String operation, Connections.Pool pool, Call call, BooleanSupplier maySend, ResponseHandler<T> reader)
             throws ConsulFailure {
         Set<Servers.Server> tried = new HashSet<>();
         while (true) {
             Servers.Server server = servers.current();
-            tried.add(server); if (!maySend.getAsBoolean()) { throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease"); }
+            tried.add(server);
+            if (!maySend.getAsBoolean()) {
+                throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease");
+            }
             try {
                 return send(operation, pool, call, server, call.to(server), reader);
             } catch (ConsulFailure failure) {

@@ -1,8 +1,7 @@
 package dev.allocsync.consul;
 
-import dev.allocsync.model.Marks;
-
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Marks;
 import dev.allocsync.model.Owner;
 import java.util.List;
 import java.util.Map;
@@ -31,9 +30,11 @@ public record FirstNode(@Nullable NodeJson node, Map<String, Entry.CheckState> c
     }
 
     /** Whether a release that answers questions has set the node up. */
-public boolean takesQuestions() { return node != null && node.metaOrNone().containsKey(Marks.CLUSTER); }
+    public boolean takesQuestions() {
+        return node != null && node.metaOrNone().containsKey(Marks.CLUSTER);
+    }
 
-/** The check that Consul keeps for an agent of that name. */
+    /** The check that Consul keeps for an agent of that name. */
     public Entry.@Nullable CheckState agentCheck() {
         return checks.get("serfHealth");
     }

@@ -19,7 +19,8 @@ public record Layout(
         Policy policy,
         int capacity,
         boolean probesNetwork,
-        boolean hasTransactions, int batchSize,
+        boolean hasTransactions,
+        int batchSize,
         int lanes,
         Token token,
         String writerMark) {

@@ -51,8 +51,6 @@ public interface Location {
         throw new UnsupportedOperationException();
     }
 
-    
-
     /** Removes the location if nothing at all is registered there, and tells whether it is gone. */
     default boolean remove() throws ConsulFailure {
         return false;

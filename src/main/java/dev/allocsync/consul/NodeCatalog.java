@@ -52,9 +52,14 @@ public final class NodeCatalog {
     }
 
     /** Whether there is no service on the node, ours or not, as far as Consul tells. */
-public boolean isVacant() throws ConsulFailure {
-ConsulClient.Reply reply = client.get(servicesPath(), Map.of("consistent", ""), client.operatorToken());
-return !reply.isFiltered() && Json.read(reply, new TypeReference<Listing>() {}).map(Listing::services).orElse(List.of()).isEmpty(); }
+    public boolean isVacant() throws ConsulFailure {
+        ConsulClient.Reply reply = client.get(servicesPath(), Map.of("consistent", ""), client.operatorToken());
+        return !reply.isFiltered()
+                && Json.read(reply, new TypeReference<Listing>() {})
+                        .map(Listing::services)
+                        .orElse(List.of())
+                        .isEmpty();
+    }
 
     /** The entries with these few IDs, without their checks. */
     public Map<String, Entry> find(List<String> ids) throws ConsulFailure {
@@ -72,9 +77,11 @@ return !reply.isFiltered() && Json.read(reply, new TypeReference<Listing>() {}).
         return change.with(entry.withDefinition(Planner.withTagsOf(listed, entry.definition())));
     }
 
-    private String servicesPath() { return "/v1/catalog/node-services/" + ConsulClient.segment(node); }
+    private String servicesPath() {
+        return "/v1/catalog/node-services/" + ConsulClient.segment(node);
+    }
 
-private static List<ServiceJson> ours(List<ServiceJson> all) {
+    private static List<ServiceJson> ours(List<ServiceJson> all) {
         return all.stream().filter(ServiceJson::hasOurPrefix).toList();
     }
 

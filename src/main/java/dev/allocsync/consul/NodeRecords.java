@@ -1,10 +1,9 @@
 package dev.allocsync.consul;
 
-import java.util.function.Consumer;
-
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Owner;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and writes what installs record on their catalog nodes, their own and their peers'. Safe on any thread. */
@@ -26,7 +25,8 @@ public interface NodeRecords {
             boolean onEveryNode) {
 
         /** @param claim must still stand, and is removed */
-public static Update setOwner(FirstNode seen, Owner owner, Entry.@Nullable CheckState claim) { return new Update(seen, owner, claim, List.of(), claim == null ? List.of() : List.of(claim.id()), false);
+        public static Update setOwner(FirstNode seen, Owner owner, Entry.@Nullable CheckState claim) {
+            return new Update(seen, owner, claim, List.of(), claim == null ? List.of() : List.of(claim.id()), false);
         }
 
         public static Update add(Entry.CheckState check) {
@@ -48,5 +48,5 @@ public static Update setOwner(FirstNode seen, Owner owner, Entry.@Nullable Check
     void update(String clusterId, Update update) throws ConsulFailure;
 
     /** Reads that install's catalog nodes one by one, so that a large one need not fit in memory. */
-void forEachEntry(String clusterId, Consumer<Entry> action) throws ConsulFailure;
+    void forEachEntry(String clusterId, Consumer<Entry> action) throws ConsulFailure;
 }

@@ -18,8 +18,6 @@ public interface Registry {
     /** Whether a listing would show the service. A token that may not read it gets empty answers, not errors. */
     boolean mayRead(String service) throws ConsulFailure;
 
-    
-
     /** It works in every mode, since any install may guard another. */
     NodeRecords records();
 

@@ -1,14 +1,13 @@
 package dev.allocsync.plan;
 
-import dev.allocsync.model.Fingerprint;
-import dev.allocsync.model.Marks;
-
 import com.google.common.collect.Lists;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Fingerprint;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.Marks;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Resolved;
@@ -59,18 +58,29 @@ public final class Planner {
     }
 
     /** For entries that must stay though they are known to be dead: it makes each critical. */
-public static Plan planDead(Iterable<Entry> entries) {
-String why = "Its cluster was lost, and its workload has not been restored";
-List<Change.SetHealth> health = new ArrayList<>();
-for (Entry entry : entries) {
-if (entry.ownHealth() != Health.CRITICAL) {
-List<Entry.CheckState> checks = entry.checks().isEmpty()
- ? List.of(new Entry.CheckState(Marks.checkId(entry.id(), new Fingerprint().with("type", "lost").hash()), "Cluster lost", Health.CRITICAL, why))
- : entry.checks().stream().map(check -> check.withStatus(Health.CRITICAL, why)).toList();
-health.add(new Change.SetHealth(entry, entry.withChecks(checks))); } }
-return health.isEmpty() ? Plan.NOTHING : new Plan(health, List.of(), List.of(), List.of(), List.of()); }
+    public static Plan planDead(Iterable<Entry> entries) {
+        String why = "Its cluster was lost, and its workload has not been restored";
+        List<Change.SetHealth> health = new ArrayList<>();
+        for (Entry entry : entries) {
+            if (entry.ownHealth() != Health.CRITICAL) {
+                List<Entry.CheckState> checks = entry.checks().isEmpty()
+                        ? List.of(new Entry.CheckState(
+                                Marks.checkId(
+                                        entry.id(),
+                                        new Fingerprint().with("type", "lost").hash()),
+                                "Cluster lost",
+                                Health.CRITICAL,
+                                why))
+                        : entry.checks().stream()
+                                .map(check -> check.withStatus(Health.CRITICAL, why))
+                                .toList();
+                health.add(new Change.SetHealth(entry, entry.withChecks(checks)));
+            }
+        }
+        return health.isEmpty() ? Plan.NOTHING : new Plan(health, List.of(), List.of(), List.of(), List.of());
+    }
 
-/** With tag override, the tags in Consul stand until the service's own definition is edited. */
+    /** With tag override, the tags in Consul stand until the service's own definition is edited. */
     public static boolean keepsTagsOf(Entry entry, Definition asked) {
         return asked.tagOverride() && entry.definition().hashMark().equals(asked.hashMark());
     }

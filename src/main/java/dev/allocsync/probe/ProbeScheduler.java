@@ -40,7 +40,7 @@ import org.slf4j.LoggerFactory;
  * are due at each tick, since waking for each would cost more than the probe. It reads its connections between two
  * batches, so when thousands are due together some start late, and none times out for it.
  */
-public final class ProbeScheduler implements Probes, AutoCloseable {
+public final class ProbeScheduler implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ProbeScheduler.class);
     private static final int BATCH = 48;
     private static final Duration BETWEEN_BATCHES = Duration.ofMillis(1);
@@ -78,7 +78,13 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
         network.execute(this::tick);
     }
 
-    @Override
+    /**
+     * Probes at once and then every interval, until stopped. Does nothing if the check is running.
+     *
+     * @param current the status in Consul, which stands until the thresholds change it
+     * @param onChange is given each verdict that differs from the last in its status, in being known, or in having an
+     *     output at all. It is called on a probe's thread, in order
+     */
     public void start(
             WorkloadKey workload, String checkId, Probe.Periodic probe, Health current, Consumer<Verdict> onChange) {
         Running check = new Running(workload, probe, current, onChange);
@@ -87,19 +93,13 @@ public final class ProbeScheduler implements Probes, AutoCloseable {
         }
     }
 
-    @Override
+    /** Forgets the check. A result that is still on its way is dropped. */
     public void stop(String checkId) {
         Running check = checks.remove(checkId);
         if (check != null) {
             check.stopped = true;
             arrivals.add(check);
         }
-    }
-
-    @Override
-    public @Nullable Verdict verdict(String checkId) {
-        Running check = checks.get(checkId);
-        return check == null ? null : check.thresholds.verdict();
     }
 
     /**

@@ -1,16 +1,13 @@
 package dev.allocsync.source;
 
-import com.google.common.collect.ConcurrentHashMultiset;
-import dev.allocsync.model.Hosts;
-import com.google.common.collect.Multiset;
-import java.util.Objects;
-import java.util.function.Predicate;
-
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
 import dev.allocsync.api.Selector;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -19,12 +16,14 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,8 +32,8 @@ public final class Pods implements AutoCloseable {
     final PrunedCache<Pod, CachedPod> cache = new PrunedCache<>(Pod::new, CachedPod::of, this::changed, this::wakeAll);
     private final Map<String, Set<PodSource>> sources = new ConcurrentHashMap<>();
     private final Consumer<WorkloadKey> wake;
-private final Multiset<String> addressesOnOwnNode = ConcurrentHashMultiset.create();
-private volatile String ownNode = "";
+    private final Multiset<String> addressesOnOwnNode = ConcurrentHashMultiset.create();
+    private volatile String ownNode = "";
 
     Pods(Consumer<WorkloadKey> wake) {
         this.wake = wake;
@@ -59,9 +58,12 @@ private volatile String ownNode = "";
     }
 
     /** Tells whether an address is that of a Pod on the node. Call it before the Pods are listed. */
-public Predicate<String> addressesOn(String node) { ownNode = node; return addressesOnOwnNode::contains; }
+    public Predicate<String> addressesOn(String node) {
+        ownNode = node;
+        return addressesOnOwnNode::contains;
+    }
 
-AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
+    AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
         // It is noted before the Pods are read, so that no change falls between the two.
         PodSource source = new PodSource(key, spec);
         sources.computeIfAbsent(key.namespace(), unused -> ConcurrentHashMap.newKeySet())
@@ -74,7 +76,10 @@ AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
         cache.close();
     }
 
-    private void changed(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) { addressesOnOwnNode.addAll(addressesOnOwnNode(after)); addressesOnOwnNode(before).forEach(addressesOnOwnNode::remove); for (PodSource source : sources.getOrDefault(namespace, Set.of())) {
+    private void changed(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {
+        addressesOnOwnNode.addAll(addressesOnOwnNode(after));
+        addressesOnOwnNode(before).forEach(addressesOnOwnNode::remove);
+        for (PodSource source : sources.getOrDefault(namespace, Set.of())) {
             source.allocationOf(after).or(() -> source.allocationOf(before)).ifPresent(allocation -> {
                 source.noteChange(allocation.name());
                 wake.accept(source.key);
@@ -83,11 +88,16 @@ AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
     }
 
     private List<String> addressesOnOwnNode(@Nullable CachedPod pod) {
-Allocation allocation = pod == null ? null : pod.allocation();
-return allocation == null || ownNode.isEmpty() || !allocation.node().equals(ownNode) ? List.of()
- : Stream.of(allocation.host(), allocation.driver()).filter(Objects::nonNull).map(network -> Hosts.canonical(network.address())).toList(); }
+        Allocation allocation = pod == null ? null : pod.allocation();
+        return allocation == null || ownNode.isEmpty() || !allocation.node().equals(ownNode)
+                ? List.of()
+                : Stream.of(allocation.host(), allocation.driver())
+                        .filter(Objects::nonNull)
+                        .map(network -> Hosts.canonical(network.address()))
+                        .toList();
+    }
 
-private void wakeAll() {
+    private void wakeAll() {
         sources.values().forEach(inNamespace -> inNamespace.forEach(source -> wake.accept(source.key)));
     }
 

@@ -58,7 +58,7 @@ final class BatchWriter {
     private void writeEach() throws ConsulFailure {
         ListMultimap<Token, Change> byOwnToken = LinkedListMultimap.create();
         List<Change> forOperator = new ArrayList<>();
-        Map<Change, Token> fallbacks = new IdentityHashMap<>();
+        IdentityHashMap<Change, Token> fallbacks = new IdentityHashMap<>();
         boolean isShared = request.layout().hasTransactions()
                 && request.items().stream()
                                 .map(Effect.Write.Item::access)

@@ -1,11 +1,9 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.Layout;
-
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.NodeRecords;
-import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
@@ -33,12 +31,13 @@ public sealed interface Effect {
     /**
      * A batch of changes to distinct instances.
      *
-     
+     *
      * @param fence unless null, the leader is past its term and writes health alone, fenced by this
      */
     record Write(
             String location,
-            List<Item> items, Layout layout,
+            List<Item> items,
+            Layout layout,
             @Nullable FirstNode fence) implements Request {
         /** @param mayBeHidden whether its entry may only look missing, to a token that may not read it */
         public record Item(

@@ -36,15 +36,15 @@ final class LocationState {
     int editWrites;
     int healthWrites;
 
-/** After edits that got no answer, the next wait a moment. Health does not. */
-long editsPausedUntil;
+    /** After edits that got no answer, the next wait a moment. Health does not. */
+    long editsPausedUntil;
 
-int failedEdits;
+    int failedEdits;
 
-/** When the last batch of edits began or ended, and how large the next may be if each change is a request. */
-long lastEditAt;
+    /** When the last batch of edits began or ended, and how large the next may be if each change is a request. */
+    long lastEditAt;
 
-int editRoom;
+    int editRoom;
 
     /** Until then, a write that got no answer may still land. */
     long lateWriteUntil;

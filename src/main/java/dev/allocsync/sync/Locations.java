@@ -47,8 +47,8 @@ final class Locations {
 
     private boolean isRefused;
 
-/** When a location that the token could not see turned up. Others may have too, which only a later survey tells. */
-private long revealedAt;
+    /** When a location that the token could not see turned up. Others may have too, which only a later survey tells. */
+    private long revealedAt;
 
     Locations(Step step) {
         this.step = step;
@@ -73,10 +73,13 @@ private long revealedAt;
 
     /** Whether every location has been read, so that an instance which the cache lacks is nowhere. */
     boolean isComplete() {
-        return layout != null && unread.isEmpty() && revealedAt == 0; }
+        return layout != null && unread.isEmpty() && revealedAt == 0;
+    }
 
-/** Whether each location has been read, or has failed to be. */
-boolean isLoaded() { return layout != null && revealedAt == 0 && failing.containsAll(unread); }
+    /** Whether each location has been read, or has failed to be. */
+    boolean isLoaded() {
+        return layout != null && revealedAt == 0 && failing.containsAll(unread);
+    }
 
     boolean hasOutage() {
         return isDown() || !failing.isEmpty();
@@ -128,7 +131,8 @@ boolean isLoaded() { return layout != null && revealedAt == 0 && failing.contain
         return null;
     }
 
-    void surveyed(Layout next, long startedAt) { revealedAt = startedAt >= revealedAt ? 0 : revealedAt;
+    void surveyed(Layout next, long startedAt) {
+        revealedAt = startedAt >= revealedAt ? 0 : revealedAt;
         layout = next;
         surveyFailure = null;
         filling = null;
@@ -143,14 +147,18 @@ boolean isLoaded() { return layout != null && revealedAt == 0 && failing.contain
     }
 
     /** Returns whether the locations must be surveyed again. */
-boolean wasRead(LocationState location) {
-boolean wasHidden = location.phase == LocationState.Phase.UNREAD && location.outage != null && location.outage.kind() == ConsulFailure.Kind.DENIED;
-revealedAt = wasHidden ? step.now() : revealedAt;
+    boolean wasRead(LocationState location) {
+        boolean wasHidden = location.phase == LocationState.Phase.UNREAD
+                && location.outage != null
+                && location.outage.kind() == ConsulFailure.Kind.DENIED;
+        revealedAt = wasHidden ? step.now() : revealedAt;
         refusals = location.phase == LocationState.Phase.NEW ? 0 : refusals;
         location.phase = LocationState.Phase.OPEN;
         location.outage = null;
         location.failures = 0;
-        unread.remove(location); failing.remove(location); return wasHidden;
+        unread.remove(location);
+        failing.remove(location);
+        return wasHidden;
     }
 
     void failed(LocationState location, ConsulFailure failure) {

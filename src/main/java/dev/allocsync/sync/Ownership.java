@@ -143,9 +143,11 @@ final class Ownership {
     }
 
     /** A cluster that was marked dark and then taken over has left its entries dead. Zero if there are none such. */
-long deadUpTo() { return isOwner() && seen != null && !seen.idsOf(FirstNode.DARK).isEmpty() ? takenAt() : 0; }
+    long deadUpTo() {
+        return isOwner() && seen != null && !seen.idsOf(FirstNode.DARK).isEmpty() ? takenAt() : 0;
+    }
 
-/** Why nothing is written, if that is worth telling. */
+    /** Why nothing is written, if that is worth telling. */
     @Nullable
     Problem obstacle() {
         String id = "the cluster id " + Text.quote(step.cluster());
@@ -246,7 +248,8 @@ long deadUpTo() { return isOwner() && seen != null && !seen.idsOf(FirstNode.DARK
                             term.lease(),
                             Math.max(fence, term.transitions()),
                             former,
-                            owner == null ? 0 : owner.takenAt()), null);
+                            owner == null ? 0 : owner.takenAt()),
+                    null);
         } else {
             claim(node, owner, term, wasDueAt);
         }
@@ -328,7 +331,7 @@ long deadUpTo() { return isOwner() && seen != null && !seen.idsOf(FirstNode.DARK
             answered.addAll(node.idsOf(FirstNode.QUESTION));
             List<String> marks = node.idsOf(FirstNode.DARK);
             // Not together with a question: while that stands, a guard may mark a node that was just cleared.
-if (answered.isEmpty() && !marks.isEmpty() && isHealthCurrent.getAsBoolean()) {
+            if (answered.isEmpty() && !marks.isEmpty() && isHealthCurrent.getAsBoolean()) {
                 step.log(
                         Level.INFO,
                         null,
@@ -378,7 +381,7 @@ if (answered.isEmpty() && !marks.isEmpty() && isHealthCurrent.getAsBoolean()) {
     }
 
     private void take(FirstNode node, Owner owner, Entry.@Nullable CheckState claim) {
-// A leader that only carries its ownership over has had no rival, and keeps what it knows.
+        // A leader that only carries its ownership over has had no rival, and keeps what it knows.
         state = state == State.OWNER || state == State.CLAIMING || state == State.REJECTED ? state : State.UNKNOWN;
         ownedUntil = 0;
         fence = owner.fence();

@@ -1,15 +1,12 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.Definition;
-import java.util.Optional;
-import java.util.Set;
-
 import com.google.common.collect.Comparators;
 import com.google.common.net.InetAddresses;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.model.CheckTargets;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Hosts;
@@ -19,6 +16,8 @@ import dev.allocsync.threads.Backoff;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -33,7 +32,7 @@ import org.slf4j.event.Level;
  */
 final class PeerGuard {
     private static final int SAMPLE = 5;
-private static final int SAMPLE_RESYNCS = 4;
+    private static final int SAMPLE_RESYNCS = 4;
 
     /** How many it tries when the sample is silent, a different part of the instances each round. */
     private static final int WIDER_SAMPLE = 64;
@@ -119,20 +118,28 @@ private static final int SAMPLE_RESYNCS = 4;
             state = isMarked ? InstallStatus.Peer.DARK : InstallStatus.Peer.SILENT;
         }
         // Now and then the sample is drawn anew, since an address may go on answering after it has left the peer.
-connect(Phase.TRYING_SAMPLE, isListOlderThan(SAMPLE_RESYNCS) ? List.of() : sample);
+        connect(Phase.TRYING_SAMPLE, isListOlderThan(SAMPLE_RESYNCS) ? List.of() : sample);
     }
 
     /** Where an entry can be tried, if it is the peer's and its own checks pass. */
-static Optional<Target> targetOf(Entry entry, String peer) {
-Definition at = entry.definition();
-boolean counts = entry.isOwnedBy(peer) && entry.ownHealth() == Health.PASSING && !entry.workload().equals(SelfService.KEY);
-return counts && at.port() > 0 && Hosts.isIp(at.address()) ? Optional.of(new Target(at.address(), at.port(), false)) : Optional.empty(); }
+    static Optional<Target> targetOf(Entry entry, String peer) {
+        Definition at = entry.definition();
+        boolean counts = entry.isOwnedBy(peer)
+                && entry.ownHealth() == Health.PASSING
+                && !entry.workload().equals(SelfService.KEY);
+        return counts && at.port() > 0 && Hosts.isIp(at.address())
+                ? Optional.of(new Target(at.address(), at.port(), false))
+                : Optional.empty();
+    }
 
-void listed(Set<Target> targets) {
-CheckTargets allowed = step.settings.install().checkTargets();
-instances = targets.stream().filter(target -> allowed.allows(InetAddresses.forString(target.host()))).toList();
-listedAt = step.now();
-tryMore(); }
+    void listed(Set<Target> targets) {
+        CheckTargets allowed = step.settings.install().checkTargets();
+        instances = targets.stream()
+                .filter(target -> allowed.allows(InetAddresses.forString(target.host())))
+                .toList();
+        listedAt = step.now();
+        tryMore();
+    }
 
     /** @param answering some of the targets that completed a connection, if any did */
     void connected(List<Target> answering) {
@@ -174,9 +181,12 @@ tryMore(); }
         }
     }
 
-    private boolean isListOlderThan(int resyncs) { return listedAt < 0 || step.now() - listedAt >= resyncs * step.settings.interval().toNanos(); }
+    private boolean isListOlderThan(int resyncs) {
+        return listedAt < 0
+                || step.now() - listedAt >= resyncs * step.settings.interval().toNanos();
+    }
 
-private void tryMore() {
+    private void tryMore() {
         if (isOverdue) {
             connect(Phase.TRYING_ALL, instances);
             return;
@@ -192,7 +202,10 @@ private void tryMore() {
     }
 
     private void answered(List<Target> answering) {
-if (!node.takesQuestions()) { silent(); return; }
+        if (!node.takesQuestions()) {
+            silent();
+            return;
+        }
         if (state == InstallStatus.Peer.UNSEEN || state == InstallStatus.Peer.DARK) {
             step.log(Level.INFO, null, "The instances of the cluster " + peer + " answer, so it is guarded");
         }
@@ -201,15 +214,21 @@ if (!node.takesQuestions()) { silent(); return; }
         rebuffs = 0;
         mayAskAt = 0;
         // The question goes first, so that no mark that is still on its way can follow the clearing.
-List<String> ours = Stream.of(questionId, markId).filter(node.checks()::containsKey).limit(1).toList();
+        List<String> ours = Stream.of(questionId, markId)
+                .filter(node.checks()::containsKey)
+                .limit(1)
+                .toList();
         updateOrRest(ours.isEmpty() ? null : NodeRecords.Update.remove(ours, null));
     }
 
     private void silent() {
         Entry.CheckState question = node.checks().get(questionId);
         NodeRecords.Update update = null;
-        if (!node.takesQuestions()) { state = InstallStatus.Peer.UNSEEN; }
-if (state == InstallStatus.Peer.UNSEEN) { warnUnguarded();
+        if (!node.takesQuestions()) {
+            state = InstallStatus.Peer.UNSEEN;
+        }
+        if (state == InstallStatus.Peer.UNSEEN) {
+            warnUnguarded();
         } else if (question != null && isOverdue && phase == Phase.TRYING_ALL && !instances.isEmpty()) {
             update = NodeRecords.Update.addEverywhere(
                     new Entry.CheckState(
@@ -233,19 +252,23 @@ if (state == InstallStatus.Peer.UNSEEN) { warnUnguarded();
     private void warnUnguarded() {
         if (!hasWarned) {
             hasWarned = true;
-            step.log(
-                    Level.WARN,
-                    null,
-                    "The cluster " + peer + " is not guarded: " + whyUnguarded());
+            step.log(Level.WARN, null, "The cluster " + peer + " is not guarded: " + whyUnguarded());
         }
     }
 
     private String whyUnguarded() {
-if (node.node() == null) { return "Consul shows no node of it; check ALLOCSYNC_PEERS, and the token's rights on its nodes"; }
-if (!node.takesQuestions()) { return "its allocsync is too old to answer a guard"; }
-return instances.isEmpty() ? "it has no passing instance at an IP address within ALLOCSYNC_CHECK_TARGETS" : "none of its instances has accepted a connection from this operator"; }
+        if (node.node() == null) {
+            return "Consul shows no node of it; check ALLOCSYNC_PEERS, and the token's rights on its nodes";
+        }
+        if (!node.takesQuestions()) {
+            return "its allocsync is too old to answer a guard";
+        }
+        return instances.isEmpty()
+                ? "it has no passing instance at an IP address within ALLOCSYNC_CHECK_TARGETS"
+                : "none of its instances has accepted a connection from this operator";
+    }
 
-private void connect(Phase next, List<Target> targets) {
+    private void connect(Phase next, List<Target> targets) {
         phase = next;
         if (targets.isEmpty()) {
             connected(List.of());

@@ -1,7 +1,5 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.Origin;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -12,6 +10,7 @@ import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reading;
@@ -58,13 +57,13 @@ final class Planning {
     private final Set<WorkloadState> unreported = new LinkedHashSet<>();
 
     /** Those whose new version has not been held against Consul yet. */
-private final Set<WorkloadState> unpaired = new LinkedHashSet<>();
+    private final Set<WorkloadState> unpaired = new LinkedHashSet<>();
 
     private boolean hasStarted;
-private boolean wasComplete;
+    private boolean wasComplete;
 
-/** Entries of undeclared workloads up to this version are known to be dead; 0 if none is. */
-private long deadUpTo;
+    /** Entries of undeclared workloads up to this version are known to be dead; 0 if none is. */
+    private long deadUpTo;
 
     private boolean isCutOff;
 
@@ -156,13 +155,22 @@ private long deadUpTo;
                 .forEach(this::replan);
     }
 
-    void setDeadUpTo(long version) { if (deadUpTo != version) { deadUpTo = version; replanAll(); } }
+    void setDeadUpTo(long version) {
+        if (deadUpTo != version) {
+            deadUpTo = version;
+            replanAll();
+        }
+    }
 
-boolean hasUnplanned() { return hasStarted && !unplanned.isEmpty(); }
+    boolean hasUnplanned() {
+        return hasStarted && !unplanned.isEmpty();
+    }
 
-boolean hasFailingWrites() { return workloads.values().stream().anyMatch(workload -> !workload.backoff.isEmpty()); }
+    boolean hasFailingWrites() {
+        return workloads.values().stream().anyMatch(workload -> !workload.backoff.isEmpty());
+    }
 
-boolean isCutOff() {
+    boolean isCutOff() {
         return isCutOff;
     }
 
@@ -184,7 +192,10 @@ boolean isCutOff() {
                 && !locations.hasOutage()
                 && unplanned.isEmpty()
                 && workloads.values().stream()
-                        .allMatch(workload -> !(waitsForUndeclared && workload.declaration == null && workload.entries > 0) && workload.allocations.values().stream().allMatch(Planning::isHealthCurrent));
+                        .allMatch(workload ->
+                                !(waitsForUndeclared && workload.declaration == null && workload.entries > 0)
+                                        && workload.allocations.values().stream()
+                                                .allMatch(Planning::isHealthCurrent));
     }
 
     private static boolean isHealthCurrent(AllocationState allocation) {
@@ -238,9 +249,14 @@ boolean isCutOff() {
         if (!hasStarted) {
             return List.of();
         }
-        if (locations.isComplete() && !wasComplete) { replanAll(); }
-wasComplete = locations.isComplete();
-if (locations.isLoaded()) { unpaired.forEach(this::pairSuccessors); unpaired.clear(); }
+        if (locations.isComplete() && !wasComplete) {
+            replanAll();
+        }
+        wasComplete = locations.isComplete();
+        if (locations.isLoaded()) {
+            unpaired.forEach(this::pairSuccessors);
+            unpaired.clear();
+        }
         while (!unplanned.isEmpty()) {
             List<AllocationState> due = List.copyOf(unplanned);
             unplanned.clear();
@@ -271,17 +287,21 @@ if (locations.isLoaded()) { unpaired.forEach(this::pairSuccessors); unpaired.cle
     private void pairSuccessors(WorkloadState workload) {
         Collection<AllocationState> all = workload.allocations.values();
         Iterator<AllocationState> coming = Iterables.cycle(all.stream()
-                        .filter(one -> one.desired != null && !one.desired.instances().isEmpty() && one.marked.isEmpty())
+                        .filter(one ->
+                                one.desired != null && !one.desired.instances().isEmpty() && one.marked.isEmpty())
                         .toList())
                 .iterator();
         for (AllocationState going : all) {
-            if (going.desired != null || going.marked.isEmpty()) { continue; }
-replan(going);
-if (going.successor == null && coming.hasNext()) {
+            if (going.desired != null || going.marked.isEmpty()) {
+                continue;
+            }
+            replan(going);
+            if (going.successor == null && coming.hasNext()) {
                 AllocationState successor = coming.next();
                 successor.predecessors = successor.predecessors.isEmpty() ? new ArrayList<>() : successor.predecessors;
                 successor.predecessors.add(going);
-                going.successor = successor; replan(successor);
+                going.successor = successor;
+                replan(successor);
             }
         }
     }
@@ -325,7 +345,9 @@ if (going.successor == null && coming.hasNext()) {
                 writerFor(workload.access(), layout),
                 instance -> isBlocked(allocation, instance, entries) && blocked.add(instance),
                 locations::isLeaving);
-        Plan whole = workload.declaration == null ? Planner.planDead(Iterables.filter(entries, entry -> entry.version() <= deadUpTo && deadUpTo > 0)) : Planner.plan(desired, observed);
+        Plan whole = workload.declaration == null
+                ? Planner.planDead(Iterables.filter(entries, entry -> entry.version() <= deadUpTo && deadUpTo > 0))
+                : Planner.plan(desired, observed);
         allocation.plan =
                 locations.place(allocation, whole.without(change -> workload.backoff.blocks(allocation, change)));
         trackProgress(allocation, whole, !blocked.isEmpty());
@@ -419,8 +441,10 @@ if (going.successor == null && coming.hasNext()) {
             allocation.setCause(AllocationState.Cause.MOVE);
         }
         // While a location cannot be read nothing new is registered. What a list replaces stays, but a Pod may be dead.
-boolean mustWait = !locations.isComplete() && allocation.desired != null && allocation.desired.allocation().origin() instanceof Origin.Listed;
-if (allocation.plan.registrations().isEmpty() && !allocation.activity.isEdit() && !mustWait) {
+        boolean mustWait = !locations.isComplete()
+                && allocation.desired != null
+                && allocation.desired.allocation().origin() instanceof Origin.Listed;
+        if (allocation.plan.registrations().isEmpty() && !allocation.activity.isEdit() && !mustWait) {
             for (AllocationState predecessor : allocation.predecessors) {
                 predecessor.successor = null;
                 replan(predecessor);

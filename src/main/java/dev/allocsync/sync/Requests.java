@@ -1,8 +1,5 @@
 package dev.allocsync.sync;
 
-import java.util.LinkedHashSet;
-import java.util.Set;
-
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
@@ -13,7 +10,9 @@ import dev.allocsync.model.Text;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,8 +20,6 @@ import org.slf4j.LoggerFactory;
 /** Makes the machine's requests to Consul. Each call blocks, and returns the answer as the machine's next input. */
 public final class Requests {
     private static final Logger LOG = LoggerFactory.getLogger(Requests.class);
-
-    
 
     private final Registry registry;
     private final Connector connector;
@@ -126,8 +123,10 @@ public final class Requests {
 
     private SyncMachine.Input listPeer(String cluster) throws ConsulFailure {
         Set<Target> targets = new LinkedHashSet<>();
-registry.records().forEachEntry(cluster, entry -> PeerGuard.targetOf(entry, cluster).ifPresent(targets::add));
-return machine -> machine.installs().guardOf(cluster).listed(targets);
+        registry.records()
+                .forEachEntry(
+                        cluster, entry -> PeerGuard.targetOf(entry, cluster).ifPresent(targets::add));
+        return machine -> machine.installs().guardOf(cluster).listed(targets);
     }
 
     private SyncMachine.Input connect(Effect.Connect request) throws ConsulFailure {

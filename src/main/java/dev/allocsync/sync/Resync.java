@@ -34,7 +34,7 @@ final class Resync {
     private long startedAt;
     private boolean hasReadAll;
     private long surveyAt;
-private long surveyStartedAt;
+    private long surveyStartedAt;
     private int surveyFailures;
     private int reads;
 
@@ -90,7 +90,8 @@ private long surveyStartedAt;
         if (!isSurveyingOrRemoving && step.now() >= surveyAt) {
             isSurveyingOrRemoving = true;
             surveyAt = Step.NEVER;
-            surveyStartedAt = step.now(); step.emit(new Effect.Survey());
+            surveyStartedAt = step.now();
+            step.emit(new Effect.Survey());
         }
         long next = isSurveyingOrRemoving ? Step.NEVER : surveyAt;
         if (!locations.isSurveyFailing()) {
@@ -147,7 +148,9 @@ private long surveyStartedAt;
         }
         boolean wasEmpty = location.entries.isEmpty();
         boolean wasFailing = location.outage != null;
-        if (locations.wasRead(location)) { surveyNow(); }
+        if (locations.wasRead(location)) {
+            surveyNow();
+        }
         cache.replace(location, entries, read.overtaken(), step.now());
         location.lastReadStart = read.start();
         location.awaitingRead.forEach(planning::replan);
@@ -168,13 +171,15 @@ private long surveyStartedAt;
         if (locations.pickLeaving(location) || wasFailing) {
             cache.replanAt(location);
         }
-        
+
         if (wasFailing) {
             planning.retryAll();
         }
         noteRecovery(wasFailing);
         adviseSpreading(location);
-        if (wasEmpty) { removeIfEmpty(location, read); }
+        if (wasEmpty) {
+            removeIfEmpty(location, read);
+        }
         // Only a read that began within the resync counts for it.
         if (read.start() >= startedAt) {
             finish(location);
@@ -228,7 +233,10 @@ private long surveyStartedAt;
     void locationRemoved(String name, boolean isGone) {
         LocationState location = locations.get(name);
         isSurveyingOrRemoving = false;
-        finish(location); if (isGone) { locations.remove(location); } else {
+        finish(location);
+        if (isGone) {
+            locations.remove(location);
+        } else {
             location.phase = LocationState.Phase.OPEN;
             location.failures = 0;
         }
@@ -353,14 +361,15 @@ private long surveyStartedAt;
     }
 
     /** Entries that have just gone may only be hidden from the token, which the writes that repair them then show. */
-private void removeIfEmpty(LocationState location, LocationState.OpenRead read) {
+    private void removeIfEmpty(LocationState location, LocationState.OpenRead read) {
         if (location.number > 0
                 && location.size() == 0
                 && location.beingWritten.isEmpty()
                 && location.inDoubt.isEmpty()
                 && read.start() >= location.lateWriteUntil
                 && toRead.contains(location)
-                && ownership.authority() == Ownership.Authority.ALL && !planning.hasFailingWrites()) {
+                && ownership.authority() == Ownership.Authority.ALL
+                && !planning.hasFailingWrites()) {
             location.phase = LocationState.Phase.CLOSING;
             location.readAt = 0;
         }

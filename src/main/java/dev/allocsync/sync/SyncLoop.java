@@ -7,7 +7,7 @@ import dev.allocsync.model.Desired;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.Lookups;
-import dev.allocsync.probe.Probes;
+import dev.allocsync.probe.ProbeScheduler;
 import dev.allocsync.probe.Reachability;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.threads.Daemons;
@@ -56,7 +56,7 @@ public final class SyncLoop {
     private final Registry registry;
     private final Requests requests;
     private final Supplier<Token> operatorToken;
-    private final Probes probes;
+    private final ProbeScheduler probes;
     private final SyncStatuses statuses;
     private final Consumer<Effect.Readings> restarts;
     private final SyncMetrics metrics;
@@ -69,7 +69,7 @@ public final class SyncLoop {
             SyncSettings settings,
             Registry registry,
             Supplier<Token> operatorToken,
-            Probes probes,
+            ProbeScheduler probes,
             SyncStatuses statuses,
             Consumer<Effect.Readings> restarts,
             MeterRegistry meters) {

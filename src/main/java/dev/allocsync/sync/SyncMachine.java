@@ -1,7 +1,5 @@
 package dev.allocsync.sync;
 
-import java.util.LinkedHashSet;
-
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.primitives.Longs;
@@ -15,6 +13,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.SelfService;
 import java.net.InetAddress;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -69,9 +68,15 @@ public final class SyncMachine {
         resync.followOwnership();
         reports.wakeDue();
         planning.setDeadUpTo(ownership.deadUpTo());
-Set<WorkloadState> changed = new LinkedHashSet<>();
-do { changed.addAll(planning.advance()); if (isStopping) { queue.keepOnly(SelfService.KEY); } writes.advance(); } while (planning.hasUnplanned());
-changed.forEach(reports::report);
+        Set<WorkloadState> changed = new LinkedHashSet<>();
+        do {
+            changed.addAll(planning.advance());
+            if (isStopping) {
+                queue.keepOnly(SelfService.KEY);
+            }
+            writes.advance();
+        } while (planning.hasUnplanned());
+        changed.forEach(reports::report);
         deletions.advance();
         nextStep = Longs.min(installs.advance(), resync.advance(), reports.nextWake(), writes.nextResume());
         return step.end();
@@ -192,7 +197,7 @@ changed.forEach(reports::report);
 
     private boolean isHealthCurrent() {
         planning.setDeadUpTo(ownership.deadUpTo());
-return planning.isHealthCurrent(
+        return planning.isHealthCurrent(
                 step.now() - startedAt < step.settings.claimTime().toNanos());
     }
 

@@ -1,6 +1,5 @@
 package dev.allocsync.sync;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.model.Allocation;
@@ -82,7 +81,8 @@ final class Tally {
         if (services.isEmpty() && failures == 0 && hasProblems) {
             return "nothing is registered";
         }
-        return Iterables.getFirst((doubts.isEmpty() && failures == 0 ? unstarted : doubts).values(), "");
+        return (doubts.isEmpty() && failures == 0 ? unstarted : doubts)
+                .values().stream().findFirst().orElse("");
     }
 
     Map<String, String> gatesToOpen() {

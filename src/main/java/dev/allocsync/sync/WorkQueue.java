@@ -30,8 +30,8 @@ final class WorkQueue {
     /** The most urgent first. */
     enum Kind {
         HEALTH,
-/** Removals, and the registrations that one waits for or that replace a dead address. */
-REMOVAL,
+        /** Removals, and the registrations that one waits for or that replace a dead address. */
+        REMOVAL,
         EDIT,
         DRIFT
     }
@@ -87,8 +87,6 @@ REMOVAL,
                     .ifPresent(rest -> waiting.put(allocation.workload, rest));
         }
     }
-
-    
 
     /** Forgets the work of all other workloads. */
     void keepOnly(WorkloadKey key) {

@@ -1,7 +1,5 @@
 package dev.allocsync.sync;
 
-import java.util.HashSet;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.LinkedHashMultimap;
@@ -14,6 +12,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import dev.allocsync.threads.Backoff;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -27,10 +26,10 @@ import org.slf4j.event.Level;
 final class WriteBackoff {
     private static final int MOST_LOGGED = 100;
 
-/** Since the last tidying, so that a batch that fails as a whole gets one line. */
-private final Set<Problem> logged = new HashSet<>();
+    /** Since the last tidying, so that a batch that fails as a whole gets one line. */
+    private final Set<Problem> logged = new HashSet<>();
 
-private final Map<Topic, Failure> byTopic = new LinkedHashMap<>();
+    private final Map<Topic, Failure> byTopic = new LinkedHashMap<>();
     private final SetMultimap<AllocationState, Topic> topics = LinkedHashMultimap.create(0, 0);
 
     /**
@@ -91,14 +90,22 @@ private final Map<Topic, Failure> byTopic = new LinkedHashMap<>();
     }
 
     void failed(WorkloadKey workload, Change change, ConsulFailure cause, Step step) {
-// A denial would meet its like as well. The rest may be due to this instance, or to its location alone.
-Topic topic = cause.kind() == ConsulFailure.Kind.DENIED ? Topic.of(change).forAll() : Topic.of(change);
-Failure failure = byTopic.computeIfAbsent(topic, unused -> new Failure(cause));
-if (!failure.isDue) { return; }
-failure.cause = cause; failure.isDue = false;
-failure.retryAt = step.retryAfter(++failure.count, Backoff.LONGEST);
-if (Backoff.isWorthLogging(failure.count) && byTopic.size() <= MOST_LOGGED && logged.add(problem(topic, cause))) { step.log(Level.WARN, workload, problem(topic, cause).message()); }
-}
+        // A denial would meet its like as well. The rest may be due to this instance, or to its location alone.
+        Topic topic =
+                cause.kind() == ConsulFailure.Kind.DENIED ? Topic.of(change).forAll() : Topic.of(change);
+        Failure failure = byTopic.computeIfAbsent(topic, unused -> new Failure(cause));
+        if (!failure.isDue) {
+            return;
+        }
+        failure.cause = cause;
+        failure.isDue = false;
+        failure.retryAt = step.retryAfter(++failure.count, Backoff.LONGEST);
+        if (Backoff.isWorthLogging(failure.count)
+                && byTopic.size() <= MOST_LOGGED
+                && logged.add(problem(topic, cause))) {
+            step.log(Level.WARN, workload, problem(topic, cause).message());
+        }
+    }
 
     /** Returns the allocations that need wait no longer. */
     List<AllocationState> succeeded(Change change) {
@@ -125,7 +132,8 @@ if (Backoff.isWorthLogging(failure.count) && byTopic.size() <= MOST_LOGGED && lo
     }
 
     /** Forgets the failures that no allocation waits on, and returns when the next of the others is due. */
-    long tidy() { logged.clear();
+    long tidy() {
+        logged.clear();
         byTopic.values().removeIf(failure -> failure.waiting.isEmpty());
         long next = Step.NEVER;
         for (Failure failure : byTopic.values()) {

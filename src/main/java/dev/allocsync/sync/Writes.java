@@ -1,15 +1,11 @@
 package dev.allocsync.sync;
 
-import java.time.Duration;
-import com.google.common.primitives.Ints;
-import java.util.NavigableSet;
-import java.util.TreeSet;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Multiset;
+import com.google.common.primitives.Ints;
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
@@ -18,11 +14,14 @@ import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Plan;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.slf4j.event.Level;
 
@@ -32,11 +31,10 @@ import org.slf4j.event.Level;
  */
 final class Writes {
     private static final int HEALTH_LANES = 4;
-private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
 
-/** The health of an allocation in a batch waits for its end, so a batch of many requests should be this quick. */
-private static final Duration QUICK = Duration.ofMillis(100);
-
+    /** The health of an allocation in a batch waits for its end, so a batch of many requests should be this quick. */
+    private static final Duration QUICK = Duration.ofMillis(100);
 
     /** Which kind is asked first, turn by turn, so that none starves. The others follow in their order. */
     private static final List<WorkQueue.Kind> TURNS = List.of(
@@ -59,7 +57,7 @@ private static final Duration QUICK = Duration.ofMillis(100);
     private final Multiset<String> writers = HashMultiset.create();
 
     private final NavigableSet<Long> pauses = new TreeSet<>();
-private int editWrites;
+    private int editWrites;
     private int healthWrites;
     private int turn;
 
@@ -80,9 +78,12 @@ private int editWrites;
     }
 
     /** When a pause of edits next ends. */
-long nextResume() { pauses.headSet(step.now(), true).clear(); return pauses.isEmpty() ? Step.NEVER : pauses.first(); }
+    long nextResume() {
+        pauses.headSet(step.now(), true).clear();
+        return pauses.isEmpty() ? Step.NEVER : pauses.first();
+    }
 
-/** Fills each free lane with whatever waits. It never waits to fill a batch. */
+    /** Fills each free lane with whatever waits. It never waits to fill a batch. */
     void advance() {
         Layout layout = locations.layout();
         Ownership.Authority authority = ownership.authority();
@@ -92,7 +93,9 @@ long nextResume() { pauses.headSet(step.now(), true).clear(); return pauses.isEm
         // Edits go first, and carry their allocation's health along. So checks that keep flipping starve no edit.
         boolean sent = authority == Ownership.Authority.ALL;
         while (sent && editWrites < 2 * layout.lanes()) {
-            Predicate<LocationState> isFree = location -> location.isWritable() && location.editWrites < layout.lanes() && step.now() >= location.editsPausedUntil;
+            Predicate<LocationState> isFree = location -> location.isWritable()
+                    && location.editWrites < layout.lanes()
+                    && step.now() >= location.editsPausedUntil;
             sent = send(TURNS.get(turn), isFree, layout)
                     || send(WorkQueue.Kind.REMOVAL, isFree, layout)
                     || send(WorkQueue.Kind.EDIT, isFree, layout)
@@ -122,7 +125,11 @@ long nextResume() { pauses.headSet(step.now(), true).clear(); return pauses.isEm
                 planning.withholdAccess(allocation.workload);
             }
         }
-        boolean isEdit = owners.values().iterator().next().activity.isEdit(); count(location, !isEdit, -1); if (isEdit) { pace(location, outcomes); }
+        boolean isEdit = owners.values().iterator().next().activity.isEdit();
+        count(location, !isEdit, -1);
+        if (isEdit) {
+            pace(location, outcomes);
+        }
         for (AllocationState allocation : owners.values()) {
             allocation.setActivity(
                     allocation.activity.isEdit()
@@ -164,9 +171,14 @@ long nextResume() { pauses.headSet(step.now(), true).clear(); return pauses.isEm
             return false;
         }
         boolean isHealth = kind == WorkQueue.Kind.HEALTH;
-Batch batch = new Batch(isHealth, location, isHealth || layout.hasTransactions() ? layout.batchSize() : roomAt(location, layout));
-queue.offer(kind, location, batch::add);
-if (batch.items.isEmpty()) { return true; }
+        Batch batch = new Batch(
+                isHealth,
+                location,
+                isHealth || layout.hasTransactions() ? layout.batchSize() : roomAt(location, layout));
+        queue.offer(kind, location, batch::add);
+        if (batch.items.isEmpty()) {
+            return true;
+        }
         count(location, batch.isHealth, 1);
         step.emit(new Effect.Write(
                 location.name, batch.items, layout, ownership.isInTerm() ? null : ownership.firstNode()));
@@ -174,19 +186,28 @@ if (batch.items.isEmpty()) { return true; }
     }
 
     /** Batches of single requests start small, and grow while one follows the other quickly. */
-private int roomAt(LocationState location, Layout layout) {
-location.editRoom = location.lastEditAt == step.now() ? Ints.constrainToRange(location.editRoom, 1, layout.batchSize()) : 1;
-location.lastEditAt = step.now();
-return location.editRoom; }
+    private int roomAt(LocationState location, Layout layout) {
+        location.editRoom =
+                location.lastEditAt == step.now() ? Ints.constrainToRange(location.editRoom, 1, layout.batchSize()) : 1;
+        location.lastEditAt = step.now();
+        return location.editRoom;
+    }
 
-private void pace(LocationState location, List<Location.Outcome> outcomes) {
-location.editRoom = step.now() - location.lastEditAt < QUICK.toNanos() ? location.editRoom * 2 : location.editRoom / 2;
-location.lastEditAt = step.now();
-if (outcomes.stream().anyMatch(outcome -> outcome.failure() != null && outcome.failure().isOutage())) {
-location.editsPausedUntil = step.retryAfter(++location.failedEdits, LONGEST_PAUSE); pauses.add(location.editsPausedUntil);
-} else { location.failedEdits = 0; } }
+    private void pace(LocationState location, List<Location.Outcome> outcomes) {
+        location.editRoom =
+                step.now() - location.lastEditAt < QUICK.toNanos() ? location.editRoom * 2 : location.editRoom / 2;
+        location.lastEditAt = step.now();
+        if (outcomes.stream()
+                .anyMatch(outcome ->
+                        outcome.failure() != null && outcome.failure().isOutage())) {
+            location.editsPausedUntil = step.retryAfter(++location.failedEdits, LONGEST_PAUSE);
+            pauses.add(location.editsPausedUntil);
+        } else {
+            location.failedEdits = 0;
+        }
+    }
 
-private void count(LocationState location, boolean isHealth, int change) {
+    private void count(LocationState location, boolean isHealth, int change) {
         if (isHealth) {
             location.healthWrites += change;
             healthWrites += change;
@@ -263,9 +284,11 @@ private void count(LocationState location, boolean isHealth, int change) {
         boolean add(AllocationState allocation) {
             List<Change> changes = changesOf(allocation.plan);
             if (changes.stream().anyMatch(change -> allocation.workload.backoff.blocks(allocation, change))) {
-// Its like has been denied since it was planned.
-planning.replan(allocation); return true; }
-if (!items.isEmpty() && changes.stream().mapToInt(Change::size).sum() > room) {
+                // Its like has been denied since it was planned.
+                planning.replan(allocation);
+                return true;
+            }
+            if (!items.isEmpty() && changes.stream().mapToInt(Change::size).sum() > room) {
                 return false;
             }
             for (Change change : changes) {

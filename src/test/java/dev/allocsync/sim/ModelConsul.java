@@ -1,12 +1,11 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.model.Marks;
-
 import static java.util.Comparator.comparing;
 
 import com.google.common.collect.Maps;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Marks;
 import dev.allocsync.model.Owner;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -61,7 +60,8 @@ final class ModelConsul {
     Node create(String name) {
         return nodes.computeIfAbsent(name, unused -> {
             Node node = new Node();
-            node.version = nextIndex(); node.meta = Map.of(Marks.CLUSTER, "any");
+            node.version = nextIndex();
+            node.meta = Map.of(Marks.CLUSTER, "any");
             return node;
         });
     }

@@ -64,8 +64,6 @@ final class ModelNode implements Location {
         return write(changes, Token.parse("model", "operator"), fence);
     }
 
-    
-
     @Override
     public boolean remove() throws ConsulFailure {
         wire.read();

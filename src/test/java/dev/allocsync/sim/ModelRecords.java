@@ -1,8 +1,5 @@
 package dev.allocsync.sim;
 
-import java.util.function.Consumer;
-import io.fabric8.kubernetes.api.model.Node;
-
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeJson;
@@ -10,6 +7,7 @@ import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.model.Entry;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The meta and the own checks of the model's nodes. */
@@ -64,7 +62,9 @@ final class ModelRecords implements NodeRecords {
     @Override
     public void forEachEntry(String cluster, Consumer<Entry> action) throws ConsulFailure {
         wire.read();
-        consul.nodesOf(cluster).keySet().forEach(name -> ModelRegistry.entriesAt(name, consul).forEach(action));
+        consul.nodesOf(cluster)
+                .keySet()
+                .forEach(name -> ModelRegistry.entriesAt(name, consul).forEach(action));
     }
 
     static boolean holds(FirstNode fence, String cluster, ModelConsul consul) {

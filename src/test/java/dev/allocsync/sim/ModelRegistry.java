@@ -46,14 +46,23 @@ final class ModelRegistry implements Registry {
         wire.read();
         if (policy == null) {
             consul.create(ModelConsul.AGENT);
-            return new Layout(List.of(ModelConsul.AGENT), Layout.Policy.GATHER, 0, true, false, BATCH_SIZE, 1, OPERATOR, "");
+            return new Layout(
+                    List.of(ModelConsul.AGENT), Layout.Policy.GATHER, 0, true, false, BATCH_SIZE, 1, OPERATOR, "");
         }
         String first = "allocsync-" + cluster;
         if (!consul.nodes.containsKey(first)) {
             wire.write(false, false, () -> consul.create(first) != null);
         }
         return new Layout(
-                List.copyOf(consul.nodesOf(cluster).keySet()), policy, CAPACITY, false, true, BATCH_SIZE, 2, OPERATOR, "");
+                List.copyOf(consul.nodesOf(cluster).keySet()),
+                policy,
+                CAPACITY,
+                false,
+                true,
+                BATCH_SIZE,
+                2,
+                OPERATOR,
+                "");
     }
 
     @Override
@@ -67,13 +76,17 @@ final class ModelRegistry implements Registry {
 
     @Override
     public List<Entry> peek() throws ConsulFailure {
-        if (policy == null) { return at(ModelConsul.AGENT).read(); }
-List<Entry> entries = new ArrayList<>(); records().forEachEntry(cluster, entries::add); return entries;
+        if (policy == null) {
+            return at(ModelConsul.AGENT).read();
+        }
+        List<Entry> entries = new ArrayList<>();
+        records().forEachEntry(cluster, entries::add);
+        return entries;
     }
 
     @Override
     public boolean mayRead(String service) throws ConsulFailure {
-        
+
         wire.read();
         return true;
     }

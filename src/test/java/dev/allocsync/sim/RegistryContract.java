@@ -157,7 +157,10 @@ abstract class RegistryContract {
         assertThat(records.read("c1").node()).isEqualTo(fence.node());
 
         Owner next = new Owner("b", 0, new Owner("a", 1), 7);
-        records.update("c1", NodeRecords.Update.setOwner(fence, next, records.read("c1").checks().get(FirstNode.CLAIM + "b")));
+        records.update(
+                "c1",
+                NodeRecords.Update.setOwner(
+                        fence, next, records.read("c1").checks().get(FirstNode.CLAIM + "b")));
         assertThat(install.setHealth(Health.CRITICAL, fence).kind()).isEqualTo(ConsulFailure.Kind.OUT_OF_STEP);
         assertThatThrownBy(() -> records.update("c1", NodeRecords.Update.setOwner(fence, new Owner("c", 0), null)))
                 .isInstanceOf(ConsulFailure.class);

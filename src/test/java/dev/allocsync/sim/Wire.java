@@ -53,10 +53,13 @@ final class Wire {
             return;
         }
         ConsulFailure failure = failure();
+        Runnable unanswered = () -> {
+            boolean unused = landing.getAsBoolean();
+        };
         if (fate == Fate.ANSWER_LOST) {
-            landing.getAsBoolean();
+            unanswered.run();
         } else if (fate == Fate.LATE) {
-            onLate.accept(landing::getAsBoolean);
+            onLate.accept(unanswered);
             fate = Fate.LOST;
         }
         throw failure;

@@ -1,20 +1,20 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.ConsulFailure;
-import java.time.Duration;
-import dev.allocsync.model.Entry;
-import dev.allocsync.model.Health;
-import com.google.common.collect.Iterables;
-import dev.allocsync.consul.Layout;
-import java.util.List;
-import dev.allocsync.model.Problem;
-import dev.allocsync.model.Reason;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static dev.allocsync.sync.Script.pod;
 import static dev.allocsync.sync.Script.pods;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Iterables;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 
 class FailuresTest {
     private static final String WEB = "{name: web}";
@@ -45,7 +45,9 @@ class FailuresTest {
         script.pass(Duration.ofSeconds(5));
 
         assertThat(script.writes()).isEmpty();
-        assertThat(script.status("web").problems()).extracting(Problem::reason).containsExactly(Reason.CONSUL_UNAVAILABLE);
+        assertThat(script.status("web").problems())
+                .extracting(Problem::reason)
+                .containsExactly(Reason.CONSUL_UNAVAILABLE);
         script.answerReads();
         assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
     }
@@ -86,12 +88,15 @@ class FailuresTest {
         script.pass(Duration.ofMillis(1));
         script.requests.removeIf(Effect.Read.class::isInstance);
 
-        script.step(its -> its.resync().readFailed(Script.NODE + ".1", new ConsulFailure(ConsulFailure.Kind.DENIED, "no")));
+        script.step(
+                its -> its.resync().readFailed(Script.NODE + ".1", new ConsulFailure(ConsulFailure.Kind.DENIED, "no")));
         script.podChanges("web", WEB, pod("p0", false));
 
         assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
         assertThat(script.status("web").problems()).isEmpty();
-        assertThat(script.status("far").problems()).extracting(Problem::reason).containsExactly(Reason.PERMISSION_DENIED);
+        assertThat(script.status("far").problems())
+                .extracting(Problem::reason)
+                .containsExactly(Reason.PERMISSION_DENIED);
     }
 
     @Test
@@ -119,7 +124,10 @@ class FailuresTest {
 
         script.pass(Duration.ofSeconds(1));
 
-        assertThat(script.pending(Effect.ConfirmDeletion.class)).singleElement().extracting(Effect.ConfirmDeletion::locations).isEqualTo(List.of(Script.NODE + ".2"));
+        assertThat(script.pending(Effect.ConfirmDeletion.class))
+                .singleElement()
+                .extracting(Effect.ConfirmDeletion::locations)
+                .isEqualTo(List.of(Script.NODE + ".2"));
         assertThat(script.status("far").isSynced()).isFalse();
         script.step(its -> its.deletionAnswered(Script.key("far"), List.of(), null));
         assertThat(script.status("far").isSynced()).isTrue();

@@ -1,25 +1,24 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.Allocation;
-import java.util.Map;
-import dev.allocsync.model.Network;
-import dev.allocsync.model.Origin;
-
-import java.time.Duration;
-import java.util.function.Function;
-import dev.allocsync.model.Health;
-import java.util.stream.IntStream;
-import com.google.common.collect.Iterables;
-import dev.allocsync.consul.Layout;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import dev.allocsync.model.Verdict;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static dev.allocsync.sync.Script.pod;
 import static dev.allocsync.sync.Script.pods;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Iterables;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Network;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.Verdict;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class OrderOfWorkTest {
     private static final String WEB = "{name: web}";
@@ -71,7 +70,10 @@ class OrderOfWorkTest {
 
         IntStream.range(0, 9).forEach(turn -> script.finish(0));
 
-        assertThat(script.at(Script.NODE)).extracting(entry -> entry.definition().name()).contains("small").hasSizeLessThan(60);
+        assertThat(script.at(Script.NODE))
+                .extracting(entry -> entry.definition().name())
+                .contains("small")
+                .hasSizeLessThan(60);
     }
 
     @Test
@@ -115,25 +117,27 @@ class OrderOfWorkTest {
     }
 
     @Test
-void anAllocationThatCannotBeResolvedHoldsUpNoRemoval() {
-String service = "{name: web, port: http}";
-Allocation portless = new Allocation("portless", new Network("127.0.0.9", Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
-script.edit("web", service, List.of(portless, pod("p0", true)));
-script.settle();
+    void anAllocationThatCannotBeResolvedHoldsUpNoRemoval() {
+        String service = "{name: web, port: http}";
+        Allocation portless = new Allocation(
+                "portless", new Network("127.0.0.9", Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
+        script.edit("web", service, List.of(portless, pod("p0", true)));
+        script.settle();
 
-script.edit("web", service, List.of(portless));
+        script.edit("web", service, List.of(portless));
 
-assertThat(script.writes()).containsExactly("Deregister web/p0 passing");
-}
+        assertThat(script.writes()).containsExactly("Deregister web/p0 passing");
+    }
 
-@Test
-void aLateProbeResultBringsNothingBack() {
+    @Test
+    void aLateProbeResultBringsNothingBack() {
         registered("web", "{name: web, port: http, checks: [{type: tcp}]}", 1);
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
         script.podGoes("web", "p0");
         script.settle();
 
-        script.step(its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
+        script.step(its -> its.probed(
+                probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
 
         assertThat(script.writes()).isEmpty();
         assertThat(script.seen(Effect.StopProbe.class)).containsExactly(new Effect.StopProbe(probe.checkId()));
@@ -143,14 +147,16 @@ void aLateProbeResultBringsNothingBack() {
     void theRestartRuleHearsOfAPassThatEndsWithinTheSameStep() {
         registered("web", "{name: web, port: http, checks: [{type: tcp, checkRestart: {limit: 2}}]}", 1);
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
-        Function<Health, SyncMachine.Input> result =
-                status -> its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, "", true));
+        Function<Health, SyncMachine.Input> result = status ->
+                its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, "", true));
         script.step(result.apply(Health.CRITICAL));
         script.effects.clear();
 
         script.step(result.apply(Health.PASSING), result.apply(Health.CRITICAL));
 
-        assertThat(script.seen(Effect.Readings.class)).extracting(change -> change.readings().get(0).isIll()).containsExactly(false, true);
+        assertThat(script.seen(Effect.Readings.class))
+                .extracting(change -> change.readings().get(0).isIll())
+                .containsExactly(false, true);
     }
 
     private void registered(String workload, String service, int count) {

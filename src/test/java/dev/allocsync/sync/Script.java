@@ -1,39 +1,48 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.Access;
-import dev.allocsync.model.Allocation;
-import java.util.ArrayList;
-import dev.allocsync.plan.Change;
-import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.model.Desired;
-import java.time.Duration;
-import dev.allocsync.model.Entry;
-import java.util.function.Function;
-import java.util.HashMap;
-import java.util.stream.IntStream;
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.collect.Iterables;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import com.google.common.collect.Lists;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.consul.Access;
+import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Desired;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
+import dev.allocsync.resolve.Resolver;
+import dev.allocsync.resolve.Specs;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import com.google.common.collect.Lists;
-import dev.allocsync.consul.Location;
 import java.util.Map;
-import dev.allocsync.resolve.Resolver;
 import java.util.Set;
-import dev.allocsync.resolve.Specs;
 import java.util.SplittableRandom;
-import dev.allocsync.consul.Token;
-import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.api.WorkloadSpec;
-import static java.util.stream.Collectors.joining;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /** Drives the machine by hand: a test gives the inputs, and answers each request when it chooses to. */
 final class Script {
     static final String NODE = "allocsync-c1";
 
     final SyncMachine machine = new SyncMachine(
-            new SyncSettings(Specs.INSTALL, Duration.ofSeconds(30), Duration.ofSeconds(10), false, false, Duration.ofMinutes(1), List.of(), Duration.ofSeconds(30)),
+            new SyncSettings(
+                    Specs.INSTALL,
+                    Duration.ofSeconds(30),
+                    Duration.ofSeconds(10),
+                    false,
+                    false,
+                    Duration.ofMinutes(1),
+                    List.of(),
+                    Duration.ofSeconds(30)),
             new SplittableRandom(1));
 
     /** Those that have not been answered, the oldest first. */
@@ -59,7 +68,9 @@ final class Script {
     }
 
     static List<Allocation> pods(int count) {
-        return IntStream.range(0, count).mapToObj(number -> pod("p" + number, true)).toList();
+        return IntStream.range(0, count)
+                .mapToObj(number -> pod("p" + number, true))
+                .toList();
     }
 
     static WorkloadKey key(String workload) {
@@ -95,8 +106,10 @@ final class Script {
     }
 
     void delete(String workload) {
-        Declaration.Version version = new Declaration.Version(workload, generations.merge(workload, 1L, Long::sum), true);
-        step(its -> its.declare(new Declaration(key(workload), version, Desired.NOTHING, true, Set.of(), Set.of(), Access.OPERATOR)));
+        Declaration.Version version =
+                new Declaration.Version(workload, generations.merge(workload, 1L, Long::sum), true);
+        step(its -> its.declare(
+                new Declaration(key(workload), version, Desired.NOTHING, true, Set.of(), Set.of(), Access.OPERATOR)));
     }
 
     /** The writes under way, each as its changes, such as {@code Register web/p0 passing}. */
@@ -104,8 +117,10 @@ final class Script {
         return pending(Effect.Write.class).stream()
                 .map(write -> write.items().stream()
                         .map(Effect.Write.Item::change)
-                        .map(change -> change.getClass().getSimpleName() + " " + change.entry().definition().name() + "/"
-                                + change.entry().allocation() + " " + change.entry().ownHealth().word())
+                        .map(change -> change.getClass().getSimpleName() + " "
+                                + change.entry().definition().name() + "/"
+                                + change.entry().allocation() + " "
+                                + change.entry().ownHealth().word())
                         .collect(joining(", ")))
                 .toList();
     }
@@ -119,7 +134,10 @@ final class Script {
     }
 
     SyncStatus status(String workload) {
-        return Iterables.getLast(Iterables.filter(seen(Effect.Publish.class), publish -> publish.workload().equals(key(workload)))).status();
+        return Iterables.getLast(Iterables.filter(
+                        seen(Effect.Publish.class),
+                        publish -> publish.workload().equals(key(workload))))
+                .status();
     }
 
     /** Lets the write under way with that index succeed. */
@@ -127,13 +145,17 @@ final class Script {
         Effect.Write write = pending(Effect.Write.class).get(index);
         for (Effect.Write.Item item : write.items()) {
             Entry entry = item.change().entry();
-            consul.compute(entry.location() + entry.id(), (id, old) -> item.change() instanceof Change.Deregister ? null : entry);
+            consul.compute(
+                    entry.location() + entry.id(),
+                    (id, old) -> item.change() instanceof Change.Deregister ? null : entry);
         }
         answer(write, change -> Location.Outcome.done(change, change.entry()));
     }
 
     void fail(int index, ConsulFailure.Kind kind) {
-        answer(pending(Effect.Write.class).get(index), change -> Location.Outcome.failed(change, new ConsulFailure(kind, "no")));
+        answer(
+                pending(Effect.Write.class).get(index),
+                change -> Location.Outcome.failed(change, new ConsulFailure(kind, "no")));
     }
 
     /** Answers everything but the confirmation of a deletion, until nothing is left to do. */
@@ -144,7 +166,8 @@ final class Script {
     }
 
     void answerReads() {
-        while (!pending(Effect.Survey.class).isEmpty() || !pending(Effect.Read.class).isEmpty()) {
+        while (!pending(Effect.Survey.class).isEmpty()
+                || !pending(Effect.Read.class).isEmpty()) {
             answerSurveys();
             pending(Effect.Read.class).forEach(read -> answer(read, at(read.location())));
         }
@@ -162,18 +185,24 @@ final class Script {
     }
 
     List<Entry> at(String location) {
-        return consul.values().stream().filter(entry -> entry.location().equals(location)).toList();
+        return consul.values().stream()
+                .filter(entry -> entry.location().equals(location))
+                .toList();
     }
 
     private void answer(Effect.Write write, Function<Change, Location.Outcome> outcome) {
         requests.remove(write);
-        step(its -> its.writes().written(write, Lists.transform(write.items(), item -> outcome.apply(item.change())), Set.of()));
+        step(its -> its.writes()
+                .written(write, Lists.transform(write.items(), item -> outcome.apply(item.change())), Set.of()));
     }
 
-    private SyncMachine.Input declaring(String workload, String service, List<Allocation> allocations, boolean complete, Set<String> gone) {
-        WorkloadSpec spec = new KubernetesSerialization().unmarshal("podSelector: {}\nservices: [" + service + "]", WorkloadSpec.class);
+    private SyncMachine.Input declaring(
+            String workload, String service, List<Allocation> allocations, boolean complete, Set<String> gone) {
+        WorkloadSpec spec = new KubernetesSerialization()
+                .unmarshal("podSelector: {}\nservices: [" + service + "]", WorkloadSpec.class);
         Desired desired = new Resolver(Specs.INSTALL, key(workload), spec).resolve(allocations);
         Declaration.Version version = new Declaration.Version(workload, generations.get(workload), false);
-        return its -> its.declare(new Declaration(key(workload), version, desired, complete, gone, Set.of(), Access.OPERATOR));
+        return its -> its.declare(
+                new Declaration(key(workload), version, desired, complete, gone, Set.of(), Access.OPERATOR));
     }
 }

@@ -14,7 +14,7 @@ public enum Setting {
     PEERS("", "The cluster ids of the installs to guard against going dark, as a comma list."),
     PEER_TIMEOUT("30s", "How long a silent peer's operator has to answer."),
     NODE_NAME("", "The Kubernetes node that it runs on. Pods there may answer although it is cut off from all others."),
-SHUTDOWN_WAIT("20s", "How long to finish writes after SIGTERM."),
+    SHUTDOWN_WAIT("20s", "How long to finish writes after SIGTERM."),
     REQUEST_TIMEOUT("10s", "How long to wait for Consul's answer."),
     HTTP_PORT("8080", "The port of /healthz, /readyz and /metrics."),
     HTTP_BIND("", "The IP address that they listen on. Default: all."),

@@ -90,9 +90,11 @@ public final class Settings {
         return matching(Setting.HOME_NAMESPACE, DNS_LABEL, "the name of a namespace");
     }
 
-    public String nodeName() { return text(Setting.NODE_NAME); }
+    public String nodeName() {
+        return text(Setting.NODE_NAME);
+    }
 
-public List<String> peers() {
+    public List<String> peers() {
         List<String> peers = list(Setting.PEERS).stream().sorted().distinct().toList();
         for (String peer : peers) {
             if (!peer.matches(CLUSTER_ID)) {

@@ -58,8 +58,6 @@ public final class AgentRegistry implements Registry {
         return client.mayRead(service);
     }
 
-    
-
     @Override
     public NodeRecords records() {
         return records;

@@ -83,8 +83,6 @@ final class CatalogLocation implements Location {
         return transactions.finish();
     }
 
-    
-
     @Override
     public boolean remove() throws ConsulFailure {
         return nodes.delete(node);

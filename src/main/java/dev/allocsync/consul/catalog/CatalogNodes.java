@@ -1,7 +1,5 @@
 package dev.allocsync.consul.catalog;
 
-import java.util.function.Consumer;
-
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
@@ -28,6 +26,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -87,7 +86,11 @@ final class CatalogNodes {
     }
 
     /** Those on the nodes that the token sees. It writes nothing. */
-    void forEachEntry(Consumer<Entry> action) throws ConsulFailure { for (String name : visible()) { new NodeCatalog(client, name).entries().orElse(List.of()).forEach(action); } }
+    void forEachEntry(Consumer<Entry> action) throws ConsulFailure {
+        for (String name : visible()) {
+            new NodeCatalog(client, name).entries().orElse(List.of()).forEach(action);
+        }
+    }
 
     /** What gives the first node an owner, and the rest of its meta too. */
     synchronized Operation owning(@Nullable NodeJson seen, Owner owner) throws ConsulFailure {

@@ -1,7 +1,5 @@
 package dev.allocsync.consul.catalog;
 
-import java.util.function.Consumer;
-
 import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.core.type.TypeReference;
@@ -10,7 +8,6 @@ import dev.allocsync.consul.CheckJson;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
-import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.model.Entry;
@@ -19,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 
 /** Keeps the records in node meta and node checks, for which write on the node is right enough. */
 public final class CatalogRecords implements NodeRecords {
@@ -38,12 +36,15 @@ public final class CatalogRecords implements NodeRecords {
     public FirstNode read(String clusterId) throws ConsulFailure {
         CatalogNodes nodes = nodesOf(clusterId);
         // The node is read last. A change of owner removes the claim too, which must not look like a rejection.
-List<CheckJson> checks = client.list(
-                                "/v1/health/node/" + ConsulClient.segment(nodes.first()),
-                                Map.of("consistent", "", "filter", "ServiceID == \"\""),
-                                new TypeReference<List<CheckJson>>() {})
-                        .orElse(List.of());
-        return new FirstNode(nodes.findFirst(), checks.stream().collect(toMap(CheckJson::checkId, CheckJson::toState)), client.keepsIndexes());
+        List<CheckJson> checks = client.list(
+                        "/v1/health/node/" + ConsulClient.segment(nodes.first()),
+                        Map.of("consistent", "", "filter", "ServiceID == \"\""),
+                        new TypeReference<List<CheckJson>>() {})
+                .orElse(List.of());
+        return new FirstNode(
+                nodes.findFirst(),
+                checks.stream().collect(toMap(CheckJson::checkId, CheckJson::toState)),
+                client.keepsIndexes());
     }
 
     @Override

@@ -1,7 +1,5 @@
 package dev.allocsync.consul.catalog;
 
-import java.util.ArrayList;
-
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
@@ -11,6 +9,7 @@ import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -52,7 +51,9 @@ public final class CatalogRegistry implements Registry {
 
     @Override
     public List<Entry> peek() throws ConsulFailure {
-        List<Entry> entries = new ArrayList<>(); nodes.forEachEntry(entries::add); return entries;
+        List<Entry> entries = new ArrayList<>();
+        nodes.forEachEntry(entries::add);
+        return entries;
     }
 
     @Override
@@ -64,8 +65,6 @@ public final class CatalogRegistry implements Registry {
     public boolean mayRead(String service) throws ConsulFailure {
         return client.mayRead(service);
     }
-
-    
 
     @Override
     public void retire() throws ConsulFailure {

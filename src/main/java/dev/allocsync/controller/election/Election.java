@@ -55,9 +55,9 @@ public final class Election implements Leadership {
     private static final String WANTED_BY = "allocsync.dev/wanted-by";
 
     /** The count of transitions at which a leader gave the Lease up with its fence in place. */
-private static final String RELEASED_AT = "allocsync.dev/released-at";
+    private static final String RELEASED_AT = "allocsync.dev/released-at";
 
-private final KubernetesClient client;
+    private final KubernetesClient client;
     private final String namespace;
     private final String name;
     private final Duration duration;
@@ -278,7 +278,12 @@ private final KubernetesClient client;
         try {
             Lease found = fetch();
             if (found != null && holderOf(found).equals(identity)) {
-                client.resource(found.edit().editMetadata().addToAnnotations(RELEASED_AT, Integer.toString(transitionsOf(found))).endMetadata().editSpec().withHolderIdentity(null)
+                client.resource(found.edit()
+                                .editMetadata()
+                                .addToAnnotations(RELEASED_AT, Integer.toString(transitionsOf(found)))
+                                .endMetadata()
+                                .editSpec()
+                                .withHolderIdentity(null)
                                 .withRenewTime(ZonedDateTime.now(ZoneOffset.UTC))
                                 .endSpec()
                                 .build())
@@ -309,9 +314,11 @@ private final KubernetesClient client;
     }
 
     /** An older release, or a person, may have cleared the holder without fencing an earlier leader out. */
-private static boolean isReleased(Lease lease) { return holderOf(lease).isEmpty() && noteOn(lease, RELEASED_AT).equals(Integer.toString(transitionsOf(lease))); }
+    private static boolean isReleased(Lease lease) {
+        return holderOf(lease).isEmpty() && noteOn(lease, RELEASED_AT).equals(Integer.toString(transitionsOf(lease)));
+    }
 
-private static boolean hasExpired(Lease lease) {
+    private static boolean hasExpired(Lease lease) {
         LeaseSpec spec = lease.getSpec();
         return spec == null
                 || spec.getRenewTime() == null

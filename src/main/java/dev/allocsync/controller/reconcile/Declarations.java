@@ -1,7 +1,5 @@
 package dev.allocsync.controller.reconcile;
 
-import dev.allocsync.sync.SyncStatus;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
@@ -18,6 +16,7 @@ import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.AllocationSource;
 import dev.allocsync.source.Sources;
 import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.SyncStatus;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +34,6 @@ import org.jspecify.annotations.Nullable;
  * each workload has come. Calls for one workload must not overlap, and every declaration must reach the sync loop.
  */
 public final class Declarations {
-    
 
     private final Install install;
     private final BiFunction<WorkloadKey, WorkloadSpec, AllocationSource> sources;

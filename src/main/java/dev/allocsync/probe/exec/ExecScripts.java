@@ -15,7 +15,7 @@ import java.util.Collections;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -39,14 +39,13 @@ public final class ExecScripts implements Scripts {
     private final Set<Probe.Script> hung =
             Collections.newSetFromMap(new MapMaker().weakKeys().makeMap());
 
-    private final ScheduledThreadPoolExecutor thread = new ScheduledThreadPoolExecutor(1, Daemons.named("scripts"));
+    private final ScheduledExecutorService thread = Daemons.pool("scripts", 1);
 
     /** @param client must not retry, or a script could start long after its Pod's consent was checked */
     public ExecScripts(KubernetesClient client, Pods pods, BooleanSupplier mayWrite) {
         this.client = client;
         this.pods = pods;
         this.mayWrite = mayWrite;
-        thread.setRemoveOnCancelPolicy(true);
     }
 
     @Override
