@@ -3,8 +3,10 @@ package dev.allocsync.source;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Feature;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -15,7 +17,7 @@ public final class Sources implements AutoCloseable {
     private final Pods pods;
     private final Services services;
 
-    public Sources(KubernetesClient client, Namespaces namespaces, Consumer<WorkloadKey> wake) {
+    public Sources(KubernetesClient client, Namespaces namespaces, Set<Feature> features, Consumer<WorkloadKey> wake) {
         this.client = client;
         this.namespaces = namespaces;
         this.pods = new Pods(wake);

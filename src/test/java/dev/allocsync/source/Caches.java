@@ -27,7 +27,7 @@ public final class Caches {
             .build();
 
     public final List<WorkloadKey> woken = new ArrayList<>();
-    public final Sources sources = new Sources(CLIENT, new Namespaces(Set.of()), woken::add);
+    public final Sources sources = new Sources(CLIENT, new Namespaces(Set.of()), Set.of(), woken::add);
 
     public Caches() {
         Services services = sources.services();

@@ -72,7 +72,8 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
                 .pods()
                 .inNamespace(namespace)
                 .list(new ListOptionsBuilder().withLimit(1L).build());
-        Sources sources = new Sources(client.get(), new Namespaces(Set.of(namespace)), changed -> news.release());
+        Sources sources =
+                new Sources(client.get(), new Namespaces(Set.of(namespace)), Set.of(), changed -> news.release());
         try {
             Uninterruptibles.getUninterruptibly(sources.start(), PATIENCE_SECONDS, TimeUnit.SECONDS);
             return sources;

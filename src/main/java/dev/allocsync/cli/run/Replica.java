@@ -89,7 +89,7 @@ final class Replica implements Leadership.Listener {
         Events events = new Events(kubernetes);
         workloads = new Workloads(
                 kubernetes, settings.namespaces(), fault -> Exit.abort("Cannot watch the workloads", fault));
-        sources = new Sources(kubernetes, settings.namespaces(), workloads::wake);
+        sources = new Sources(kubernetes, settings.namespaces(), install.features(), workloads::wake);
 
         Scripts scripts = install.features().contains(Feature.EXEC)
                 ? new ExecScripts(once, sources.pods(), leadership::mayWrite)
@@ -140,7 +140,8 @@ final class Replica implements Leadership.Listener {
                 sources.services(),
                 workloads,
                 events,
-                leadership::mayWrite);
+                leadership::mayWrite,
+                meters);
         sweep = new OrphanSweep(kubernetes, settings.namespaces(), workloads, sync, statuses, identities, meters);
     }
 

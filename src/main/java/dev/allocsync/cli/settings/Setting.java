@@ -5,7 +5,8 @@ import picocli.CommandLine.Model.OptionSpec;
 
 /** Every {@code ALLOCSYNC_} setting. Each is a variable and a flag. */
 public enum Setting {
-    MODE("catalog", "Write to the catalog, or to one agent: catalog or agent."),
+    MODE("catalog", "Write to the catalog, to one agent, or to the agent of each node: catalog, agent or nodes."),
+    AGENT_PORT("", "In nodes mode, the agents' HTTP port. Default: that of CONSUL_HTTP_ADDR."),
     SPREAD("auto", "Put instances on several catalog nodes: auto, true or false."),
     CLUSTER_ID("", "Marks this install's entries. Default: from the UID of kube-system."),
     NAMESPACES("", "The namespaces to watch, as a comma list. Default: all."),
@@ -33,6 +34,7 @@ public enum Setting {
     SERVICE_PREFIX("", "With annotations: put this before each Service's name."),
     SERVICE_NAMESPACE_SUFFIX("false", "With annotations: put a hyphen and the namespace after each Service's name."),
     SYNC_BY_DEFAULT("false", "With annotations: also register Services that have no service-sync annotation."),
+    WORKLOAD_METRICS("false", "Count instances by workload in the metrics."),
     LOG_FORMAT("text", "text or json."),
     LOG_LEVEL("info", "error, warn, info, debug or trace.");
 

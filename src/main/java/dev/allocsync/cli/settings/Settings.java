@@ -23,6 +23,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -149,11 +150,7 @@ public final class Settings {
     }
 
     public InetSocketAddress httpAddress() {
-        Integer port = Ints.tryParse(text(Setting.HTTP_PORT));
-        if (port == null || port < 1 || port > 65535) {
-            throw new BadSetting(
-                    Setting.HTTP_PORT, Text.quote(text(Setting.HTTP_PORT)) + " is not a port from 1 to 65535");
-        }
+        int port = port(Setting.HTTP_PORT);
         return text(Setting.HTTP_BIND).isEmpty()
                 ? new InetSocketAddress(port)
                 : new InetSocketAddress(parsed(Setting.HTTP_BIND, InetAddresses::forString), port);
@@ -174,6 +171,11 @@ public final class Settings {
                     Setting.SELF_ADDRESS, Text.quote(address) + " is not an IP address or a DNS name, without a port");
         }
         return Optional.of(address).filter(given -> !given.isEmpty());
+    }
+
+    /** Empty for the port of {@code CONSUL_HTTP_ADDR}. */
+    public OptionalInt agentPort() {
+        return text(Setting.AGENT_PORT).isEmpty() ? OptionalInt.empty() : OptionalInt.of(port(Setting.AGENT_PORT));
     }
 
     public ConsulSettings consul() {
@@ -231,6 +233,14 @@ public final class Settings {
         String given = Strings.nullToEmpty(flag != null ? flag : System.getenv(setting.variable()))
                 .strip();
         return given.isEmpty() ? setting.usual() : given;
+    }
+
+    private int port(Setting setting) {
+        Integer port = Ints.tryParse(text(setting));
+        if (port == null || port < 1 || port > 65535) {
+            throw new BadSetting(setting, Text.quote(text(setting)) + " is not a port from 1 to 65535");
+        }
+        return port;
     }
 
     private @Nullable Path file(Setting setting) {

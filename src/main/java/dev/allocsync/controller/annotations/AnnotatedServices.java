@@ -14,6 +14,7 @@ import dev.allocsync.threads.SerialTask;
 import dev.allocsync.threads.WorkloadLog;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -46,7 +47,8 @@ public final class AnnotatedServices {
             Services services,
             Workloads workloads,
             Events events,
-            BooleanSupplier mayWrite) {
+            BooleanSupplier mayWrite,
+            MeterRegistry meters) {
         this.services = services;
         this.workloads = workloads;
         this.owned = new OwnedWorkloads(client, new AnnotationParser(install, options), events);
