@@ -12,6 +12,7 @@ image:
 # Every Secret named here must exist in the release's namespace.
 consul:
   # Required, unless addressSecret is set: host:port, http://host:port or https://host:port.
+  # Except in agent mode it may be a comma list.
   address: ""
   addressSecret: {name: "", key: address}
   # The token and the certificates are mounted as files, and read again when they change.
@@ -25,15 +26,17 @@ consul:
     serverName: ""
     verify: true
 
-# catalog, or agent. After changing it or clusterId, purge the old one.
+# catalog, nodes or agent. After a change to or from agent, or a change of clusterId, purge the old one.
 mode: catalog
+# The port of each node's agent, in nodes mode and while leaving it. Default: that of consul.address.
+agentPort: ""
 # auto, true or false: whether instances go on several catalog nodes. With ACLs, true needs a rule for those nodes.
 spread: auto
 # Default: from the UID of kube-system. Required when namespaces are listed.
 clusterId: ""
 # Default: all. With a list, the operator gets Roles alone.
 namespaces: []
-# Any of exec, restart, upstreams and annotations. Each adds the rights that it needs.
+# Any of exec, restart, upstreams, annotations, ingress and gateway. Each adds the rights that it needs.
 features: []
 # The CIDRs that checks may probe besides the selected Pods, or [none]. Default: all but loopback and link-local.
 checkTargets: []
@@ -48,9 +51,26 @@ registerSelf: false
 
 # For the feature annotations.
 serviceSync:
+  # Goes before each Service's name.
   prefix: ""
+  # Puts a hyphen and the namespace after it.
   namespaceSuffix: false
+  # Also syncs Services that have no service-sync annotation.
   byDefault: false
+  # The first tag of every instance.
+  tag: k8s
+  # No Service of these namespaces is synced.
+  denyNamespaces: []
+  # Whether Services of the type ClusterIP are synced.
+  clusterIP: true
+  # The node's address for a NodePort Service: externalFirst, external or internal.
+  nodeAddress: externalFirst
+  # Registers a LoadBalancer Service's endpoints instead of its load balancer.
+  loadBalancerEndpoints: false
+  # Registers a Service at the host of the Ingress that leads to it. It needs the feature ingress.
+  ingress: false
+  # With ingress: at that Ingress's address instead of its host.
+  ingressAddresses: false
 
 identity:
   # The name of a kubernetes auth method in Consul. Setting it turns identities on.
@@ -118,6 +138,8 @@ affinity: {}
 # Default: across nodes and zones, where there are several.
 topologySpreadConstraints: []
 
+# Adds a metric with the instances of each workload, which the alert AllocsyncServiceIsDown needs.
+workloadMetrics: false
 # The first two need the Prometheus Operator's CRDs.
 serviceMonitor:
   enabled: false

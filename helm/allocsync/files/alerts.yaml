@@ -107,3 +107,28 @@ groups:
         annotations:
           summary: allocsync keeps leaving Consul servers that fail.
           description: The leader's log names each server and the cause.
+      - alert: AllocsyncCannotUseAgents
+        expr: sum by (job, namespace) (allocsync_agents{job="allocsync", state="unreachable"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: allocsync cannot use {{ $value }} Consul agents that are alive, so their instances no longer follow the cluster.
+          description: The workloads' messages name each agent and the cause. Run kubectl get cwl -A.
+      - alert: AllocsyncRefusesServices
+        expr: sum by (job, namespace) (allocsync_refused_services{job="allocsync"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: allocsync cannot follow the annotations of {{ $value }} Services.
+          description: Run allocsync status -A, which lists them with the cause.
+      # Where the scrape has a label "namespace" of its own, as a ServiceMonitor's has, Prometheus renames the workload's.
+      - alert: AllocsyncServiceIsDown
+        expr: >-
+          sum by (job, namespace, workload) (label_replace(
+          allocsync_workload_instances{job="allocsync", health="passing"}, "namespace", "$1", "exported_namespace", "(.+)"
+          )) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The workload {{ $labels.namespace }}/{{ $labels.workload }} has no passing instance in Consul.
+          description: Run allocsync status -n {{ $labels.namespace }} {{ $labels.workload }}, which gives the cause for each instance.

@@ -1,7 +1,11 @@
-{{/* The settings that are plain text. Those that are empty are left out of the Pod. */}}
+{{/*
+The settings that are plain text. Those that are empty or false are left out of the Pod.
+After `helm upgrade --reuse-values`, a value that the older chart lacked is nil, here as in every template.
+*/}}
 {{- define "allocsync.settings" -}}
 {{- with .Values }}
 ALLOCSYNC_MODE: {{ quote .mode }}
+ALLOCSYNC_AGENT_PORT: {{ quote .agentPort }}
 ALLOCSYNC_SPREAD: {{ quote .spread }}
 ALLOCSYNC_CLUSTER_ID: {{ quote .clusterId }}
 ALLOCSYNC_NAMESPACES: {{ join "," .namespaces | quote }}
@@ -18,11 +22,23 @@ ALLOCSYNC_LEASE_DURATION: {{ quote .leaseDuration }}
 ALLOCSYNC_HTTP_PORT: {{ int .httpPort | quote }}
 ALLOCSYNC_LOG_FORMAT: {{ quote .log.format }}
 ALLOCSYNC_LOG_LEVEL: {{ quote .log.level }}
-ALLOCSYNC_SERVICE_PREFIX: {{ quote .serviceSync.prefix }}
-ALLOCSYNC_SERVICE_NAMESPACE_SUFFIX: {{ .serviceSync.namespaceSuffix }}
-ALLOCSYNC_SYNC_BY_DEFAULT: {{ .serviceSync.byDefault }}
+ALLOCSYNC_WORKLOAD_METRICS: {{ toJson .workloadMetrics }}
 ALLOCSYNC_AUTH_METHOD: {{ quote .identity.authMethod }}
 ALLOCSYNC_REQUIRE_IDENTITY: {{ .identity.required }}
+{{- end }}
+{{- if has "annotations" .Values.features }}
+{{- with .Values.serviceSync }}
+ALLOCSYNC_SERVICE_PREFIX: {{ quote .prefix }}
+ALLOCSYNC_SERVICE_NAMESPACE_SUFFIX: {{ .namespaceSuffix }}
+ALLOCSYNC_SYNC_BY_DEFAULT: {{ .byDefault }}
+ALLOCSYNC_SYNC_TAG: {{ quote .tag }}
+ALLOCSYNC_SYNC_DENY_NAMESPACES: {{ join "," .denyNamespaces | quote }}
+ALLOCSYNC_SYNC_CLUSTER_IP: {{ quote .clusterIP }}
+ALLOCSYNC_SYNC_NODE_ADDRESS: {{ quote .nodeAddress }}
+ALLOCSYNC_SYNC_LOAD_BALANCER_ENDPOINTS: {{ toJson .loadBalancerEndpoints }}
+ALLOCSYNC_SYNC_INGRESS: {{ toJson .ingress }}
+ALLOCSYNC_SYNC_INGRESS_ADDRESSES: {{ toJson .ingressAddresses }}
+{{- end }}
 {{- end }}
 {{- if ((.Values.checkTls).caSecret).name }}
 ALLOCSYNC_CHECK_CACERT: /etc/allocsync/check-ca.crt

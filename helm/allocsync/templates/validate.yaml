@@ -9,6 +9,12 @@
 {{- if and (hasPrefix "http://" .consul.address) (or .consul.tls.caSecret.name .consul.tls.clientSecret.name .consul.tls.serverName) }}
 {{- fail "consul.address: starts with http://, though consul.tls is set" }}
 {{- end }}
+{{- if and (eq .mode "agent") (contains "," .consul.address) }}
+{{- fail "consul.address: agent mode needs one agent, so it takes no list" }}
+{{- end }}
+{{- if and .agentPort (eq .mode "agent") }}
+{{- fail "agentPort: is for nodes mode. In agent mode, the port is part of consul.address" }}
+{{- end }}
 {{- if and .namespaces (not .clusterId) }}
 {{- fail "clusterId: is required when namespaces are listed" }}
 {{- end }}
@@ -21,8 +27,16 @@
 {{- if and (has "none" .checkTargets) (gt (len .checkTargets) 1) }}
 {{- fail "checkTargets: none cannot stand beside CIDRs" }}
 {{- end }}
-{{- if and (or .serviceSync.prefix .serviceSync.namespaceSuffix .serviceSync.byDefault) (not (has "annotations" .features)) }}
+{{- with .serviceSync }}
+{{- if and (or .prefix .namespaceSuffix .byDefault .denyNamespaces .loadBalancerEndpoints .ingress) (not (has "annotations" $.Values.features)) }}
 {{- fail "serviceSync: needs annotations in features" }}
+{{- end }}
+{{- if and .ingress (not (has "ingress" $.Values.features)) }}
+{{- fail "serviceSync.ingress: needs ingress in features" }}
+{{- end }}
+{{- if and .ingressAddresses (not .ingress) }}
+{{- fail "serviceSync.ingressAddresses: needs serviceSync.ingress" }}
+{{- end }}
 {{- end }}
 {{- if and (or .identity.required .identity.namespaces) (not .identity.authMethod) }}
 {{- fail "identity.authMethod: is required with identity.required or identity.namespaces" }}

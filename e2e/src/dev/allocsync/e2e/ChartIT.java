@@ -40,6 +40,11 @@ class ChartIT {
             {rbac: {aggregateToEdit: true}}                                       | checkTargets: is required
             {checkTls: {clientSecret: {name: prober}}}                            | is required with checkTls
             {serviceSync: {byDefault: true}}                                      | serviceSync: needs annotations
+            {features: [annotations], serviceSync: {ingress: true}}               | serviceSync.ingress: needs ingress
+            {features: [annotations], serviceSync: {ingressAddresses: true}}      | ingressAddresses: needs serviceSync.ingress
+            {mode: agent, consul: {address: "a:8500,b:8500"}}                     | agent mode needs one agent
+            {mode: agent, agentPort: 8501}                                        | agentPort: is for nodes mode
+            {mode: nodes, agentPort: 70000}                                       | /agentPort
             {identity: {required: true}}                                          | identity.authMethod: is required
             {identity: {authMethod: k8s}}                                         | identity.namespaces: list
             {namespaces: [a], clusterId: c, identity: {authMethod: k, namespaces: [b]}} | b is not in namespaces
