@@ -21,6 +21,12 @@
 - {apiGroups: [allocsync.dev], resources: [consulworkloads], verbs: [create, delete]}
 - {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
 {{- end }}
+{{- if has "ingress" .Values.features }}
+- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
+{{- end }}
+{{- if has "gateway" .Values.features }}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, httproutes, grpcroutes], verbs: [list, watch]}
+{{- end }}
 {{- end }}
 
 {{- define "allocsync.rules.cluster" -}}
@@ -29,6 +35,16 @@
 {{- if not .Values.clusterId }}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 {{- end }}
+{{- end }}
+
+{{/* For an install that watches listed namespaces, and has node ports or uses the variables of nodes. */}}
+{{- define "allocsync.rules.nodes" -}}
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+{{- end }}
+
+{{/* For a namespace that is not watched, but has the Gateways of routes that are. */}}
+{{- define "allocsync.rules.gateways" -}}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [list, watch]}
 {{- end }}
 
 {{- define "allocsync.rules.home" -}}

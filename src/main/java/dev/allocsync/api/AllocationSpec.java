@@ -33,14 +33,24 @@ public record AllocationSpec(
         @JsonPropertyDescription("A second network, such as a container's own.") @Nullable
         DriverNetwork driverNetwork,
 
-        @JsonPropertyDescription("A canary gets its services' canaryTags and canaryMeta.")
+        @JsonPropertyDescription("A canary gets its services' canaryTags, canaryMeta and canaryWeights.")
         boolean canary,
 
         @JsonPropertyDescription("The value of $(allocation.node).") @Size(max = 253)
         String node,
 
         @JsonPropertyDescription("The values of $(label.KEY).") @Size(max = 64)
-        Map<String, @Size(max = 512) String> labels) {
+        Map<String, @Size(max = 512) String> labels,
+
+        @JsonPropertyDescription("Drains this allocation: its instances get a critical check with this reason as its output.")
+        @Size(max = 512)
+        String maintenance,
+
+        @JsonPropertyDescription("Replaces weights.passing in this allocation's instances.")
+        @Min(1)
+        @Max(65535)
+        @Nullable
+        Integer weight) {
 
     public AllocationSpec {
         name = orEmpty(name);
@@ -48,5 +58,18 @@ public record AllocationSpec(
         ports = orEmpty(ports);
         node = orEmpty(node);
         labels = orEmpty(labels);
+        maintenance = orEmpty(maintenance);
+    }
+
+    /** An allocation in service, with its services' weights. */
+    public AllocationSpec(
+            String name,
+            String address,
+            Map<String, Integer> ports,
+            @Nullable DriverNetwork driverNetwork,
+            boolean canary,
+            String node,
+            Map<String, String> labels) {
+        this(name, address, ports, driverNetwork, canary, node, labels, "", null);
     }
 }

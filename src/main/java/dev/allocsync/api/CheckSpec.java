@@ -114,7 +114,10 @@ public record CheckSpec(
         CheckRestart checkRestart,
 
         @JsonPropertyDescription("http: follow no redirect, so that one is critical.")
-        boolean disableRedirects) {
+        boolean disableRedirects,
+
+        @JsonPropertyDescription("Text for people, which Consul shows beside the check.") @Size(max = 2048)
+        String notes) {
 
     public CheckSpec {
         name = orEmpty(name);
@@ -129,9 +132,10 @@ public record CheckSpec(
         command = orEmpty(command);
         args = orEmpty(args);
         container = orEmpty(container);
+        notes = orEmpty(notes);
     }
 
-    /** A check that follows redirects. */
+    /** A check that follows redirects and has no notes. */
     public CheckSpec(
             String name,
             Type type,
@@ -182,7 +186,8 @@ public record CheckSpec(
                 args,
                 container,
                 checkRestart,
-                false);
+                false,
+                "");
     }
 
     public enum Type {

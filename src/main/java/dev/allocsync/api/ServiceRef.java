@@ -16,7 +16,24 @@ public record ServiceRef(
         String name,
 
         @JsonPropertyDescription("Which of its addresses to register. Default: endpoints.") @Nullable
-        Expose expose) {
+        Expose expose,
+
+        @JsonPropertyDescription("With expose: nodePort, which address of a node to register. Default: externalFirst.")
+        @Nullable
+        NodeAddress nodeAddress) {
+
+    public ServiceRef(String name, @Nullable Expose expose) {
+        this(name, expose, null);
+    }
+
+    public enum NodeAddress {
+        @JsonProperty("externalFirst")
+        EXTERNAL_FIRST,
+        @JsonProperty("external")
+        EXTERNAL,
+        @JsonProperty("internal")
+        INTERNAL
+    }
 
     public enum Expose {
         @JsonProperty("endpoints")

@@ -19,13 +19,14 @@ import org.jspecify.annotations.Nullable;
 @JsonInclude(JsonInclude.Include.NON_DEFAULT)
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record ServiceSpec(
-        @JsonPropertyDescription("The name in Consul: 1 to 63 letters, digits and inner hyphens, after variables.")
+        @JsonPropertyDescription(
+                "The name in Consul: after variables, 1 to 255 letters, digits, underscores, and inner hyphens and dots.")
         @Required
         @Size(min = 1, max = 512)
         String name,
 
         @JsonPropertyDescription(
-                "A port label or a number. None registers port 0; with serviceRef, the Service's first port.")
+                "A port label or a number. None registers port 0; with serviceRef, ingressRef or routeRef, their default port.")
         @Nullable
         IntOrString port,
 
@@ -73,7 +74,15 @@ public record ServiceSpec(
         @JsonPropertyDescription("The container for readiness: container, and the default for script checks.")
         @Size(max = 63)
         @Pattern(Formats.DNS_LABEL)
-        String container) {
+        String container,
+
+        @JsonPropertyDescription("Replaces weights on a canary, field by field.") @Nullable
+        Weights canaryWeights,
+
+        @JsonPropertyDescription(
+                "Gives an instance for each of these families that the allocation has. Default: its primary one.")
+        @Size(max = 2)
+        List<IpFamily> ipFamilies) {
 
     public ServiceSpec {
         name = orEmpty(name);
@@ -85,6 +94,46 @@ public record ServiceSpec(
         taggedAddresses = orEmpty(taggedAddresses);
         checks = orEmpty(checks);
         container = orEmpty(container);
+        ipFamilies = orEmpty(ipFamilies);
+    }
+
+    /** A service in each allocation's primary IP family, with the same weights on a canary. */
+    public ServiceSpec(
+            String name,
+            @Nullable IntOrString port,
+            @Nullable AddressMode addressMode,
+            String address,
+            List<String> tags,
+            Map<String, String> meta,
+            List<String> canaryTags,
+            Map<String, String> canaryMeta,
+            boolean enableTagOverride,
+            @Nullable Weights weights,
+            Map<String, String> taggedAddresses,
+            @Nullable Readiness readiness,
+            List<CheckSpec> checks,
+            @Nullable CheckRestart checkRestart,
+            @Nullable OnUpdate onUpdate,
+            String container) {
+        this(
+                name,
+                port,
+                addressMode,
+                address,
+                tags,
+                meta,
+                canaryTags,
+                canaryMeta,
+                enableTagOverride,
+                weights,
+                taggedAddresses,
+                readiness,
+                checks,
+                checkRestart,
+                onUpdate,
+                container,
+                null,
+                List.of());
     }
 
     @JsonInclude(JsonInclude.Include.NON_NULL)

@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 @JsonIgnoreProperties(ignoreUnknown = true)
 @ValidationRule(
         value =
-                "[has(self.allocations) && size(self.allocations) > 0, has(self.podSelector), has(self.serviceRef)].filter(x, x).size() <= 1",
-        message = "set at most one of allocations, podSelector and serviceRef")
+                "[has(self.allocations) && size(self.allocations) > 0, has(self.podSelector), has(self.serviceRef), has(self.ingressRef), has(self.routeRef)].filter(x, x).size() <= 1",
+        message = "set at most one of allocations, podSelector, serviceRef, ingressRef and routeRef")
 @ValidationRule(
         value = "!has(self.canarySelector) || has(self.podSelector)",
         message = "canarySelector needs podSelector")
@@ -42,7 +42,17 @@ public record WorkloadSpec(
         IdentitySpec identity,
 
         @JsonPropertyDescription("Consul services to offer as Services of the namespace.") @Size(max = 20)
-        List<UpstreamSpec> upstreams) {
+        List<UpstreamSpec> upstreams,
+
+        @JsonPropertyDescription("Takes the allocations from an Ingress of the namespace.") @Nullable
+        IngressRef ingressRef,
+
+        @JsonPropertyDescription("Takes the allocations from a Gateway API route of the namespace.") @Nullable
+        RouteRef routeRef,
+
+        @JsonPropertyDescription("Drains the workload: every instance gets a critical check with this reason as its output.")
+        @Size(max = 512)
+        String maintenance) {
 
     static final WorkloadSpec EMPTY = new WorkloadSpec(List.of(), null, null, null, List.of(), null, List.of());
 
@@ -50,5 +60,18 @@ public record WorkloadSpec(
         allocations = orEmpty(allocations);
         services = orEmpty(services);
         upstreams = orEmpty(upstreams);
+        maintenance = orEmpty(maintenance);
+    }
+
+    /** A workload in service, with neither an Ingress nor a route. */
+    public WorkloadSpec(
+            List<AllocationSpec> allocations,
+            @Nullable Selector podSelector,
+            @Nullable Selector canarySelector,
+            @Nullable ServiceRef serviceRef,
+            List<ServiceSpec> services,
+            @Nullable IdentitySpec identity,
+            List<UpstreamSpec> upstreams) {
+        this(allocations, podSelector, canarySelector, serviceRef, services, identity, upstreams, null, null, "");
     }
 }

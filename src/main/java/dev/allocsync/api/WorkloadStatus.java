@@ -45,7 +45,13 @@ public record WorkloadStatus(
         List<ServiceCounts> services,
 
         @JsonPropertyDescription("The counts of each upstream that has been read.") @Size(max = 20)
-        List<UpstreamCounts> upstreams) {
+        List<UpstreamCounts> upstreams,
+
+        @JsonPropertyDescription("Checks that do not pass, the oldest first, for as many as fit.")
+        @Size(max = WorkloadStatus.MAX_FAILING)
+        List<Failing> failing) {
+
+    public static final int MAX_FAILING = 20;
 
     static final WorkloadStatus UNSEEN = new WorkloadStatus(-1, List.of(), 0, 0, 0, 0, List.of(), List.of());
 
@@ -53,6 +59,51 @@ public record WorkloadStatus(
         conditions = orEmpty(conditions);
         services = orEmpty(services);
         upstreams = orEmpty(upstreams);
+        failing = orEmpty(failing);
+    }
+
+    /** A status that names no failing check. */
+    public WorkloadStatus(
+            long observedGeneration,
+            List<Condition> conditions,
+            int allocations,
+            int instances,
+            int passing,
+            int checks,
+            List<ServiceCounts> services,
+            List<UpstreamCounts> upstreams) {
+        this(observedGeneration, conditions, allocations, instances, passing, checks, services, upstreams, List.of());
+    }
+
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Failing(
+            @JsonPropertyDescription("The name of the allocation.") @Size(max = 512)
+            String allocation,
+
+            @JsonPropertyDescription("The service's name in Consul.") @Size(max = 255)
+            String service,
+
+            @JsonPropertyDescription("The name of the check.") @Size(max = 512)
+            String check,
+
+            @JsonPropertyDescription("warning or critical.") @Size(max = 16)
+            String status,
+
+            @JsonPropertyDescription("When the check stopped passing, in RFC 3339.") @Size(max = 40)
+            String since,
+
+            @JsonPropertyDescription("Why it does not pass. It holds no response body and no script output.")
+            @Size(max = 256)
+            String cause) {
+
+        public Failing {
+            allocation = orEmpty(allocation);
+            service = orEmpty(service);
+            check = orEmpty(check);
+            status = orEmpty(status);
+            since = orEmpty(since);
+            cause = orEmpty(cause);
+        }
     }
 
     @JsonIgnoreProperties(ignoreUnknown = true)
@@ -71,7 +122,7 @@ public record WorkloadStatus(
 
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record ServiceCounts(
-            @JsonPropertyDescription("The name in Consul.") @Required @Size(max = 63)
+            @JsonPropertyDescription("The name in Consul.") @Required @Size(max = 255)
             String name,
 
             @JsonPropertyDescription("How many allocations offer it.") @Min(0) @Max(Integer.MAX_VALUE)

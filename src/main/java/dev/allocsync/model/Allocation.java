@@ -10,7 +10,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One running copy of a workload. The host network's address is empty if it has none. */
+/**
+ * One running copy of a workload. The host network's address is empty if it has none.
+ *
+ * @param nodeAddresses the canonical IPs of the Kubernetes node that it is on, as far as they are known
+ */
 public record Allocation(
         String name,
         Network host,
@@ -19,7 +23,20 @@ public record Allocation(
         boolean canary,
         String node,
         Map<String, String> labels,
-        Origin origin) {
+        Origin origin,
+        List<String> nodeAddresses) {
+
+    public Allocation(
+            String name,
+            Network host,
+            @Nullable Network driver,
+            boolean autoAdvertise,
+            boolean canary,
+            String node,
+            Map<String, String> labels,
+            Origin origin) {
+        this(name, host, driver, autoAdvertise, canary, node, labels, origin, List.of());
+    }
 
     public static List<Allocation> listedIn(WorkloadSpec spec) {
         return IntStream.range(0, spec.allocations().size())
@@ -41,7 +58,7 @@ public record Allocation(
     }
 
     public Allocation asCanary() {
-        return new Allocation(name, host, driver, autoAdvertise, true, node, labels, origin);
+        return new Allocation(name, host, driver, autoAdvertise, true, node, labels, origin, nodeAddresses);
     }
 
     /** Whether it may still be running there. A missing or mistyped address is no proof that it has moved. */

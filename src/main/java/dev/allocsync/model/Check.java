@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * A check as the spec asks for it.
  *
  * @param field where the spec defines it, for messages
+ * @param notes empty for none
  */
 public record Check(
         String id,
@@ -16,7 +17,19 @@ public record Check(
         @Nullable Health initialStatus,
         OnUpdate onUpdate,
         @Nullable Restart restart,
-        String field) {
+        String field,
+        String notes) {
+
+    public Check(
+            String id,
+            String name,
+            Probe probe,
+            @Nullable Health initialStatus,
+            OnUpdate onUpdate,
+            @Nullable Restart restart,
+            String field) {
+        this(id, name, probe, initialStatus, onUpdate, restart, field, "");
+    }
 
     /** @param after how long ill health must last */
     public record Restart(Duration after, Duration grace, boolean ignoreWarnings) {}
@@ -34,6 +47,6 @@ public record Check(
         String hash = Marks.hashOf(id);
         String other = id.substring(0, id.length() - hash.length())
                 + new Fingerprint().with("barred", hash).hash();
-        return new Check(other, name, new Probe.Fixed(Health.CRITICAL, why), null, onUpdate, null, field);
+        return new Check(other, name, new Probe.Fixed(Health.CRITICAL, why), null, onUpdate, null, field, notes);
     }
 }

@@ -35,6 +35,11 @@ public final class CheckTargets {
         return new CheckTargets(address -> blocks.stream().anyMatch(block -> block.test(address)));
     }
 
+    /** Whether the install has said which addresses it allows. */
+    public boolean isExplicit() {
+        return !equals(DEFAULT);
+    }
+
     public boolean allows(InetAddress address) {
         return allowed.test(address);
     }

@@ -7,7 +7,9 @@ public enum Feature {
     EXEC,
     RESTART,
     UPSTREAMS,
-    ANNOTATIONS;
+    ANNOTATIONS,
+    INGRESS,
+    GATEWAY;
 
     /** The annotation in which a Pod or ServiceAccount lists what it consents to. */
     public static final String CONSENT = "allocsync.dev/allow";

@@ -114,6 +114,10 @@ final class CheckTemplate {
         return request == null ? "" : RequestTemplate.fragmentOf(spec);
     }
 
+    String notes() {
+        return spec.notes();
+    }
+
     boolean restarts() {
         return restart != null;
     }
@@ -133,7 +137,8 @@ final class CheckTemplate {
                 initial == null ? null : Health.valueOf(initial.name()),
                 onUpdate,
                 restart,
-                field);
+                field,
+                spec.notes());
     }
 
     Probe.Periodic probe(Scope scope, Definition instance) {

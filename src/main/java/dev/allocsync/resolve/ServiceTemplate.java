@@ -38,7 +38,8 @@ import org.jspecify.annotations.Nullable;
 /** One item of {@code services}, checked and parsed once for all allocations. */
 final class ServiceTemplate {
     private static final Template.Rule NAME_FORM = Template.Rule.matching(
-            "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?", "is not 1 to 63 letters, digits and inner hyphens");
+            "[A-Za-z0-9_]([A-Za-z0-9_.-]{0,253}[A-Za-z0-9_])?",
+            "is not 1 to 255 letters, digits, underscores, and inner hyphens and dots");
     private static final Pattern KEY = Pattern.compile("[A-Za-z0-9_-]{1,128}");
 
     private final Install install;
@@ -211,6 +212,7 @@ final class ServiceTemplate {
             // A made-up name stays out of the hash: it shifts when an earlier check is removed.
             String hash = CheckTemplate.fingerprint(checkName, probe, definition)
                     .with("fragment", template.fragment())
+                    .with("notes", template.notes())
                     .hash();
             int twins = hashes.add(hash, 1);
             String id = Marks.checkId(

@@ -11,10 +11,12 @@ import com.google.common.collect.Maps;
 import dev.allocsync.api.Selector;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Feature;
+import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Network;
 import dev.allocsync.model.Origin;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
+import io.fabric8.kubernetes.api.model.HostIP;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
@@ -47,6 +49,7 @@ public record CachedPod(
     private static final Interner<Map<String, Integer>> PORTS = Interners.newWeakInterner();
     private static final Interner<Map<String, Boolean>> CONTAINERS = Interners.newWeakInterner();
     private static final Interner<Network> HOSTS = Interners.newWeakInterner();
+    private static final Interner<List<String>> NODE_ADDRESSES = Interners.newWeakInterner();
 
     public enum Phase {
         LIVE,
@@ -114,7 +117,13 @@ public record CachedPod(
                 false,
                 Strings.nullToEmpty(pod.getSpec().getNodeName()).intern(),
                 labels,
-                originOf(pod, containers));
+                originOf(pod, containers),
+                NODE_ADDRESSES.intern(List.copyOf(
+                        Stream.concat(Stream.of(hostIp), pod.getStatus().getHostIPs().stream().map(HostIP::getIp))
+                                .filter(Hosts::isIp)
+                                .map(Hosts::canonical)
+                                .distinct()
+                                .toList())));
     }
 
     private static Origin.Pod originOf(Pod pod, List<Container> containers) {

@@ -121,6 +121,7 @@ class CrdTest {
             conditions.setXKubernetesListMapKeys(List.of("type"));
             version.setAdditionalPrinterColumns(List.of(
                     column("Ready", "string", ".status.conditions[?(@.type==\"Ready\")].status"),
+                    column("Healthy", "string", ".status.conditions[?(@.type==\"Healthy\")].status"),
                     column("Instances", "integer", ".status.instances"),
                     column("Passing", "integer", ".status.passing"),
                     column("Message", "string", ".status.conditions[?(@.type==\"Ready\")].message"),

@@ -22,7 +22,7 @@ public enum Setting {
     LEADER_ELECTION("false", "Write only while holding a Lease."),
     LEASE_DURATION("15s", "How long a standby waits for a leader that has died."),
     HOME_NAMESPACE("", "Holds the Lease and the token Secrets. Default: the one it runs in."),
-    FEATURES("", "A comma list of exec, restart, upstreams and annotations."),
+    FEATURES("", "A comma list of exec, restart, upstreams, annotations, ingress and gateway."),
     CHECK_TARGETS(
             "", "The CIDRs that checks may probe, or none. Default: all but loopback, link-local and unspecified."),
     CHECK_CACERT("", "A PEM file of authorities that the operator's probes trust besides the JVM's."),
@@ -34,6 +34,13 @@ public enum Setting {
     SERVICE_PREFIX("", "With annotations: put this before each Service's name."),
     SERVICE_NAMESPACE_SUFFIX("false", "With annotations: put a hyphen and the namespace after each Service's name."),
     SYNC_BY_DEFAULT("false", "With annotations: also register Services that have no service-sync annotation."),
+    SYNC_TAG("k8s", "With annotations: the first tag of every instance."),
+    SYNC_DENY_NAMESPACES("", "With annotations: the namespaces whose Services are never registered, as a comma list."),
+    SYNC_CLUSTER_IP("true", "With annotations: register Services of the type ClusterIP."),
+    SYNC_NODE_ADDRESS("externalFirst", "With annotations: a node port's address: externalFirst, external or internal."),
+    SYNC_LOAD_BALANCER_ENDPOINTS("false", "With annotations: register a LoadBalancer Service's endpoints instead."),
+    SYNC_INGRESS("false", "With annotations and ingress: register a Service at the hosts of its Ingress."),
+    SYNC_INGRESS_ADDRESSES("false", "With ALLOCSYNC_SYNC_INGRESS: use the Ingress's addresses instead of its hosts."),
     WORKLOAD_METRICS("false", "Count instances by workload in the metrics."),
     LOG_FORMAT("text", "text or json."),
     LOG_LEVEL("info", "error, warn, info, debug or trace.");
@@ -59,7 +66,7 @@ public enum Setting {
     }
 
     public OptionSpec option() {
-        boolean isSwitch = usual.equals("false");
+        boolean isSwitch = usual.equals("false") || usual.equals("true");
         return OptionSpec.builder(flag())
                 .type(String.class)
                 .arity(isSwitch ? "0..1" : "1")

@@ -3,10 +3,12 @@ package dev.allocsync.cli.settings;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
+import com.google.common.base.CaseFormat;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import com.google.common.net.InetAddresses;
 import com.google.common.primitives.Ints;
+import dev.allocsync.api.ServiceRef;
 import dev.allocsync.consul.ConsulSettings;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.controller.annotations.SyncOptions;
@@ -61,14 +63,19 @@ public final class Settings {
     }
 
     public Namespaces namespaces() {
-        List<String> names = list(Setting.NAMESPACES);
+        List<String> names = namespaceList(Setting.NAMESPACES);
         if (names.isEmpty() && !text(Setting.NAMESPACES).isEmpty()) {
             throw new BadSetting(Setting.NAMESPACES, "names no namespace; leave it empty to watch all");
         }
-        names.stream().filter(name -> !name.matches(DNS_LABEL)).findFirst().ifPresent(name -> {
-            throw new BadSetting(Setting.NAMESPACES, Text.quote(name) + " is not the name of a namespace");
-        });
         return new Namespaces(Set.copyOf(names));
+    }
+
+    private List<String> namespaceList(Setting setting) {
+        List<String> names = list(setting);
+        names.stream().filter(name -> !name.matches(DNS_LABEL)).findFirst().ifPresent(name -> {
+            throw new BadSetting(setting, Text.quote(name) + " is not the name of a namespace");
+        });
+        return names;
     }
 
     /** Checks the value of {@code --namespace}. */
@@ -115,11 +122,22 @@ public final class Settings {
         SyncOptions options = new SyncOptions(
                 matching(
                                 Setting.SERVICE_PREFIX,
-                                "[A-Za-z0-9][A-Za-z0-9-]{0,61}",
-                                "the start of a service name: letters, digits and hyphens")
+                                "[A-Za-z0-9_][A-Za-z0-9_.-]{0,253}",
+                                "the start of a service name: letters, digits, underscores, hyphens and dots")
                         .orElse(""),
                 isOn(Setting.SERVICE_NAMESPACE_SUFFIX),
-                isOn(Setting.SYNC_BY_DEFAULT));
+                isOn(Setting.SYNC_BY_DEFAULT),
+                matching(Setting.SYNC_TAG, "\\P{Cc}{1,255}", "one line of at most 255 characters")
+                        .orElseThrow(),
+                Set.copyOf(namespaceList(Setting.SYNC_DENY_NAMESPACES)),
+                isOn(Setting.SYNC_CLUSTER_IP),
+                choice(Setting.SYNC_NODE_ADDRESS, text(Setting.SYNC_NODE_ADDRESS), ServiceRef.NodeAddress.class),
+                isOn(Setting.SYNC_LOAD_BALANCER_ENDPOINTS),
+                isOn(Setting.SYNC_INGRESS),
+                isOn(Setting.SYNC_INGRESS_ADDRESSES));
+        if (options.ingress() && !features().containsAll(Set.of(Feature.ANNOTATIONS, Feature.INGRESS))) {
+            throw new BadSetting(Setting.SYNC_INGRESS, "needs annotations and ingress in ALLOCSYNC_FEATURES");
+        }
         if (options.byDefault() && !features().contains(Feature.ANNOTATIONS)) {
             throw new BadSetting(Setting.SYNC_BY_DEFAULT, "needs annotations in ALLOCSYNC_FEATURES");
         }
@@ -209,14 +227,16 @@ public final class Settings {
     private <E extends Enum<E>> E choice(Setting setting, String word, Class<E> kind) {
         List<E> choices = List.of(kind.getEnumConstants());
         return choices.stream()
-                .filter(choice -> choice.name().equalsIgnoreCase(word))
+                .filter(choice -> wordOf(choice).equalsIgnoreCase(word))
                 .findFirst()
                 .orElseThrow(() -> new BadSetting(
                         setting,
                         Text.quote(word) + " is not one of "
-                                + choices.stream()
-                                        .map(choice -> choice.name().toLowerCase(Locale.ROOT))
-                                        .collect(joining(", "))));
+                                + choices.stream().map(Settings::wordOf).collect(joining(", "))));
+    }
+
+    private static String wordOf(Enum<?> choice) {
+        return CaseFormat.UPPER_UNDERSCORE.to(CaseFormat.LOWER_CAMEL, choice.name());
     }
 
     private Optional<String> matching(Setting setting, String regex, String form) {

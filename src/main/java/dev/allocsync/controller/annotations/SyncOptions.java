@@ -1,4 +1,36 @@
 package dev.allocsync.controller.annotations;
 
-/** The options of consul-k8s's catalog sync that decide which Services are registered, and under what names. */
-public record SyncOptions(String prefix, boolean namespaceSuffix, boolean byDefault) {}
+import dev.allocsync.api.ServiceRef;
+import java.util.Set;
+
+/**
+ * The options of consul-k8s's catalog sync, which decide which Services are registered, under what names and at which
+ * addresses. Each is described at its setting.
+ */
+public record SyncOptions(
+        String prefix,
+        boolean namespaceSuffix,
+        boolean byDefault,
+        String tag,
+        Set<String> denyNamespaces,
+        boolean clusterIp,
+        ServiceRef.NodeAddress nodeAddress,
+        boolean loadBalancerEndpoints,
+        boolean ingress,
+        boolean ingressAddresses) {
+
+    /** With the defaults for all but names and the choice of Services. */
+    public SyncOptions(String prefix, boolean namespaceSuffix, boolean byDefault) {
+        this(
+                prefix,
+                namespaceSuffix,
+                byDefault,
+                "k8s",
+                Set.of(),
+                true,
+                ServiceRef.NodeAddress.EXTERNAL_FIRST,
+                false,
+                false,
+                false);
+    }
+}
