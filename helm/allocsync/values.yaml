@@ -1,5 +1,5 @@
 image:
-  # Required. No image is published: build your own with operator/build-image.
+  # Required, unless this chart is a published one. operator/build-image builds and pushes an image.
   repository: ""
   # Default: the chart's appVersion.
   tag: ""
@@ -12,16 +12,22 @@ image:
 # Every Secret named here must exist in the release's namespace.
 consul:
   # Required, unless addressSecret is set: host:port, http://host:port or https://host:port.
-  # Except in agent mode it may be a comma list.
+  # Except in agent mode it may be a comma list. $(NAME) stands for a variable of extraEnv.
   address: ""
   addressSecret: {name: "", key: address}
   # The token and the certificates are mounted as files, and read again when they change.
   tokenSecret: {name: "", key: token}
+  # Instead of tokenSecret: the path of a file that something else provides, such as Vault's agent or one of extraVolumes.
+  tokenFile: ""
   tls:
     # Default: the JRE's authorities.
     caSecret: {name: "", key: ca.crt}
     # For mutual TLS.
     clientSecret: {name: "", certKey: tls.crt, keyKey: tls.key}
+    # Instead of those two Secrets: paths, like tokenFile.
+    caFile: ""
+    certFile: ""
+    keyFile: ""
     # The name in Consul's certificate, if it is not the address's.
     serverName: ""
     verify: true
@@ -36,6 +42,12 @@ spread: auto
 clusterId: ""
 # Default: all. With a list, the operator gets Roles alone.
 namespaces: []
+# With listed namespaces: adds a ClusterRole to read nodes, which node ports, zones and $(node.label.KEY) need.
+readNodes: false
+# With listed namespaces and the feature gateway: further namespaces whose Gateways the operator may read.
+gatewayNamespaces: []
+# Holds the Lease and the identities' tokens. Default: the release's namespace.
+homeNamespace: ""
 # Any of exec, restart, upstreams, annotations, ingress and gateway. Each adds the rights that it needs.
 features: []
 # The CIDRs that checks may probe besides the selected Pods, or [none]. Default: all but loopback and link-local.
@@ -48,6 +60,8 @@ checkTls:
   clientSecret: {name: "", certKey: tls.crt, keyKey: tls.key}
 # Registers the leader in Consul as the service allocsync, at its Pod's IP.
 registerSelf: false
+# With registerSelf: another address than the Pod's IP.
+selfAddress: ""
 
 # For the feature annotations.
 serviceSync:
@@ -87,6 +101,8 @@ peerTimeout: 30s
 syncInterval: 30s
 probation: 1m
 requestTimeout: 10s
+# Without it there can be one replica only, and nothing notices a second install that has the same clusterId.
+leaderElection: true
 leaseDuration: 15s
 # The Pod's grace period is 10 seconds more.
 shutdownWaitSeconds: 20
@@ -104,8 +120,25 @@ rbac:
   # Lets everyone with the role edit or admin write workloads. It needs checkTargets.
   aggregateToEdit: false
 
+serviceAccount:
+  # With false, name is required. The chart grants its rights to that account.
+  create: true
+  # Default: the name of the Deployment.
+  name: ""
+  annotations: {}
+
+# Takes the place of "allocsync" in the objects' names and in the label app.kubernetes.io/name.
+# That label is in the Deployment's selector, which Kubernetes does not let an upgrade change.
+nameOverride: ""
+# The objects' whole name.
+fullnameOverride: ""
+# Added to every object, and to the Pods.
+commonLabels: {}
+
 replicas: 2
 httpPort: 8080
+# The IP address that httpPort listens on, such as $(POD_IP) from extraEnv. Default: all.
+httpBind: ""
 resources:
   requests: {cpu: 100m, memory: 256Mi}
   limits: {memory: 512Mi}
@@ -137,6 +170,23 @@ tolerations: []
 affinity: {}
 # Default: across nodes and zones, where there are several.
 topologySpreadConstraints: []
+# As in a Pod. A variable here takes the place of the chart's own of that name.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+# With true, each replica needs a node of its own, on which httpPort is free.
+hostNetwork: false
+# Default: ClusterFirst, or ClusterFirstWithHostNet with hostNetwork.
+dnsPolicy: ""
+dnsConfig: {}
+
+# A NetworkPolicy for the operator's Pods, which lets traffic in to httpPort only.
+networkPolicy:
+  enabled: false
+  # The peers that may reach httpPort. Default: all.
+  ingressFrom: []
+  # Egress rules, which must cover the API server, Consul and all that is probed. DNS is added. Default: no limit.
+  egress: []
 
 # Adds a metric with the instances of each workload, which the alert AllocsyncServiceIsDown needs.
 workloadMetrics: false

@@ -1,7 +1,20 @@
-{{/*
-The settings that are plain text. Those that are empty or false are left out of the Pod.
-After `helm upgrade --reuse-values`, a value that the older chart lacked is nil, here as in every template.
-*/}}
+{{/* The container's variables. extraEnv comes first, so that a setting can refer to one of those as $(NAME). */}}
+{{- define "allocsync.env" -}}
+{{- $own := include "allocsync.settings" . | fromYaml }}
+{{- range .Values.extraEnv }}
+{{- $_ := unset $own .name }}
+- {{ toJson . }}
+{{- end }}
+{{- range $name, $value := $own }}
+{{- if kindIs "map" $value }}
+- {name: {{ $name }}, valueFrom: {{ toJson $value }}}
+{{- else if $value }}
+- {name: {{ $name }}, value: {{ quote $value }}}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Each setting's text, or its valueFrom. Those that are empty or a bare false are left out of the Pod. */}}
 {{- define "allocsync.settings" -}}
 {{- with .Values }}
 ALLOCSYNC_MODE: {{ quote .mode }}
@@ -17,9 +30,15 @@ ALLOCSYNC_PEERS: {{ join "," .peers | quote }}
 ALLOCSYNC_PEER_TIMEOUT: {{ default "" .peerTimeout | quote }}
 ALLOCSYNC_REQUEST_TIMEOUT: {{ quote .requestTimeout }}
 ALLOCSYNC_SHUTDOWN_WAIT: "{{ int .shutdownWaitSeconds }}s"
-ALLOCSYNC_LEADER_ELECTION: "true"
+ALLOCSYNC_LEADER_ELECTION: {{ empty (include "allocsync.isOff" .leaderElection) }}
 ALLOCSYNC_LEASE_DURATION: {{ quote .leaseDuration }}
 ALLOCSYNC_HTTP_PORT: {{ int .httpPort | quote }}
+ALLOCSYNC_HTTP_BIND: {{ quote .httpBind }}
+ALLOCSYNC_HOME_NAMESPACE: {{ with .homeNamespace }}{{ quote . }}{{ else }}{fieldRef: {fieldPath: metadata.namespace}}{{ end }}
+ALLOCSYNC_NODE_NAME: {fieldRef: {fieldPath: spec.nodeName}}
+{{- if .registerSelf }}
+ALLOCSYNC_SELF_ADDRESS: {{ with .selfAddress }}{{ quote . }}{{ else }}{fieldRef: {fieldPath: status.podIP}}{{ end }}
+{{- end }}
 ALLOCSYNC_LOG_FORMAT: {{ quote .log.format }}
 ALLOCSYNC_LOG_LEVEL: {{ quote .log.level }}
 ALLOCSYNC_WORKLOAD_METRICS: {{ toJson .workloadMetrics }}
@@ -48,25 +67,26 @@ ALLOCSYNC_CHECK_CLIENT_CERT: /etc/allocsync/check-tls.crt
 ALLOCSYNC_CHECK_CLIENT_KEY: /etc/allocsync/check-tls.key
 {{- end }}
 {{- with .Values.consul }}
+{{- if .addressSecret.name }}
+CONSUL_HTTP_ADDR: {secretKeyRef: {{ toJson .addressSecret }}}
+{{- else }}
 CONSUL_HTTP_ADDR: {{ quote .address }}
-CONSUL_TLS_SERVER_NAME: {{ quote .tls.serverName }}
-{{- if .tokenSecret.name }}
-CONSUL_HTTP_TOKEN_FILE: /etc/allocsync/token
 {{- end }}
-{{- if or .tls.caSecret.name .tls.clientSecret.name .tls.serverName }}
-CONSUL_HTTP_SSL: "true"
-{{- end }}
-{{- if not .tls.verify }}
-CONSUL_HTTP_SSL_VERIFY: "false"
-{{- end }}
-{{- if .tls.caSecret.name }}
-CONSUL_CACERT: /etc/allocsync/ca.crt
-{{- end }}
-{{- if .tls.clientSecret.name }}
-CONSUL_CLIENT_CERT: /etc/allocsync/tls.crt
-CONSUL_CLIENT_KEY: /etc/allocsync/tls.key
+CONSUL_HTTP_TOKEN_FILE: {{ if .tokenSecret.name }}/etc/allocsync/token{{ else }}{{ quote .tokenFile }}{{ end }}
+{{- with .tls }}
+CONSUL_HTTP_SSL: {{ not (empty (include "allocsync.usesTls" .)) }}
+CONSUL_HTTP_SSL_VERIFY: {{ if not .verify }}"false"{{ end }}
+CONSUL_TLS_SERVER_NAME: {{ quote .serverName }}
+CONSUL_CACERT: {{ if .caSecret.name }}/etc/allocsync/ca.crt{{ else }}{{ quote .caFile }}{{ end }}
+CONSUL_CLIENT_CERT: {{ if .clientSecret.name }}/etc/allocsync/tls.crt{{ else }}{{ quote .certFile }}{{ end }}
+CONSUL_CLIENT_KEY: {{ if .clientSecret.name }}/etc/allocsync/tls.key{{ else }}{{ quote .keyFile }}{{ end }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* Takes consul.tls. Not empty if something there asks for TLS. */}}
+{{- define "allocsync.usesTls" -}}
+{{- if or .caSecret.name .caFile .clientSecret.name .certFile .serverName }}yes{{ end -}}
 {{- end }}
 
 {{/* The sources of one projected volume, whose files the kubelet replaces together. */}}

@@ -5,20 +5,31 @@ kind: Deployment
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- /* A surplus Pod would write beside the old one without an election, and may find no node with a free port. */}}
+    {{- if include "allocsync.isOff" .Values.leaderElection }}
+    type: Recreate
+    {{- else if .Values.hostNetwork }}
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "allocsync.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- merge (include "allocsync.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- include "allocsync.labels" (dict "root" . "labels" .Values.podLabels) | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "allocsync.name" . | quote }}
+      serviceAccountName: {{ include "allocsync.serviceAccount" . | quote }}
+      {{- if include "allocsync.isOff" (.Values.serviceAccount).create }}
+      # The account may be set not to mount its token.
+      automountServiceAccountToken: true
+      {{- end }}
       # Else a Service named allocsync-http would set ALLOCSYNC_HTTP_PORT to a URL.
       enableServiceLinks: false
       terminationGracePeriodSeconds: {{ add .Values.shutdownWaitSeconds 10 }}
@@ -30,10 +41,13 @@ spec:
         - name: {{ quote . }}
         {{- end }}
       {{- end }}
-      {{- range $field, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- range $field, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" "dnsConfig" }}
       {{- if $value }}
       {{- dict $field $value | toYaml | nindent 6 }}
       {{- end }}
+      {{- end }}
+      {{- if and .Values.hostNetwork (not .Values.dnsPolicy) }}
+      dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
       {{- if not .Values.topologySpreadConstraints }}
       topologySpreadConstraints:
@@ -54,23 +68,7 @@ spec:
             {{- concat (list "java") .Values.jvmFlags (list "-jar" "/allocsync.jar") | toYaml | nindent 12 }}
           args: [run]
           env:
-            {{- range $name, $value := include "allocsync.settings" . | fromYaml }}
-            {{- if $value }}
-            - {name: {{ $name }}, value: {{ quote $value }}}
-            {{- end }}
-            {{- end }}
-            {{- with .Values.consul.addressSecret }}{{ if .name }}
-            - name: CONSUL_HTTP_ADDR
-              valueFrom: {secretKeyRef: {name: {{ quote .name }}, key: {{ quote .key }}}}
-            {{- end }}{{ end }}
-            - name: ALLOCSYNC_HOME_NAMESPACE
-              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
-            - name: ALLOCSYNC_NODE_NAME
-              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
-            {{- if .Values.registerSelf }}
-            - name: ALLOCSYNC_SELF_ADDRESS
-              valueFrom: {fieldRef: {fieldPath: status.podIP}}
-            {{- end }}
+            {{- include "allocsync.env" . | trim | nindent 12 }}
           ports:
             - {name: http, containerPort: {{ .Values.httpPort }}}
           startupProbe:
@@ -96,6 +94,9 @@ spec:
             {{- if $secretFiles }}
             - {name: consul, mountPath: /etc/allocsync, readOnly: true}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: tmp
           emptyDir: {sizeLimit: 64Mi}
@@ -104,4 +105,7 @@ spec:
           projected:
             sources:
               {{- . | nindent 14 }}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -1,12 +1,17 @@
-apiVersion: v1
-kind: ServiceAccount
-{{ include "allocsync.metadata" (dict "root" .) }}
-{{- include "allocsync.grant" (dict "root" . "rules" "home" "namespace" .Release.Namespace) }}
+{{- include "allocsync.role" (dict "root" . "rules" "home" "namespace" (.Values.homeNamespace | default .Release.Namespace)) }}
+{{- if .Values.namespaces }}
 {{- range .Values.namespaces }}
-{{- include "allocsync.grant" (dict "root" $ "rules" "watched" "namespace" .) }}
+{{- include "allocsync.role" (dict "root" $ "rules" "watched" "namespace" .) }}
+{{- end }}
+{{- range .Values.gatewayNamespaces }}
+{{- include "allocsync.role" (dict "root" $ "rules" "gateways" "namespace" .) }}
+{{- end }}
+{{- if .Values.readNodes }}
+{{- include "allocsync.role" (dict "root" . "rules" "nodes" "namespace" "") }}
+{{- end }}
 {{- else }}
-{{- include "allocsync.grant" (dict "root" . "rules" "cluster" "namespace" "") }}
+{{- include "allocsync.role" (dict "root" . "rules" "cluster" "namespace" "") }}
 {{- end }}
 {{- range .Values.identity.namespaces }}
-{{- include "allocsync.grant" (dict "root" $ "rules" "identity" "namespace" .) }}
+{{- include "allocsync.role" (dict "root" $ "rules" "identity" "namespace" .) }}
 {{- end }}

@@ -12,26 +12,25 @@ import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Instance;
-import dev.allocsync.e2e.rig.Jar;
 import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.PodProcess;
 import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Scratch;
+import dev.allocsync.e2e.rig.Shell;
 import dev.allocsync.e2e.rig.Waiting;
 import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 
-/** One story, since it needs a cluster of its own: install, use, upgrade to Roles alone, uninstall, purge. */
+/** One story, since it needs a cluster of its own: the manual's install with TLS, use, an upgrade to Roles alone, and its uninstall. */
 class HelmIT {
     private static final String CRD = "consulworkloads.allocsync.dev";
+    private static final Manual INSTALL = Manual.page("install.md");
     private static final String WORKLOAD = """
             apiVersion: allocsync.dev/v1
             kind: ConsulWorkload
@@ -44,6 +43,7 @@ class HelmIT {
     private final Path elsewhere = Scratch.directory("elsewhere");
     private Cluster cluster;
     private Consul consul;
+    private Shell shell;
     private Namespace home;
     private Namespace shop;
 
@@ -51,17 +51,10 @@ class HelmIT {
     void theChartIsInstalledUsedUpgradedAndUninstalled(Rig rig) throws IOException {
         cluster = rig.own(Cluster.start());
         consul = rig.consul(new Consul.Options().acls().mutualTls(Authority.shared()));
-        home = cluster.namespace("allocsync");
+        shell = new Shell(cluster);
         shop = cluster.namespace("shop");
-        cluster.kubectl("label", "namespace", home.name(), "pod-security.kubernetes.io/enforce=restricted")
-                .orThrow();
+        String archive = "allocsync-" + Chart.version() + ".tgz";
         helm("package", Chart.DIRECTORY.toAbsolutePath().toString()).orThrow();
-        String archive = "allocsync-"
-                + Chart.documents(Files.readString(Chart.DIRECTORY.resolve("Chart.yaml")))
-                        .get(0)
-                        .path("version")
-                        .asText()
-                + ".tgz";
         String clusterId = cluster.client()
                 .namespaces()
                 .withName("kube-system")
@@ -70,13 +63,15 @@ class HelmIT {
                 .getUid()
                 .replace("-", "")
                 .substring(0, 12);
-        createSecrets(clusterId);
+        String policy = (Manual.page("security.md").block("In catalog mode", "hcl")
+                        + INSTALL.block("Token and TLS", "hcl"))
+                .replace("CLUSTER_ID", clusterId);
+        Consul.Token token = consul.token(policy);
 
-        helm("install", "allocsync", archive, "--namespace", home.name(), "--values", values())
-                .orThrow();
+        install(archive, token);
         cluster.withControllers();
         Child operator = rig.own(PodProcess.start(cluster, admittedPod("ALLOCSYNC_MODE")));
-        Workload web = kubectlWaitsForAWorkloadAndApplyingAgainChangesNothing();
+        kubectlWaitsForAWorkloadAndApplyingAgainChangesNothing();
         helmWaitsForAWorkloadAndFailsOnABadOne();
         deletingANamespaceRemovesItsInstances();
         eventually(() -> assertThat(cluster.client()
@@ -92,57 +87,131 @@ class HelmIT {
         operator.terminate();
         assertThat(operator.awaitExit(Waiting.PATIENCE)).isZero();
         assertThat(operator.log()).doesNotContainIgnoringCase("forbidden");
-        helm(
-                        "upgrade",
-                        "allocsync",
-                        withANewerCrd(archive),
-                        "--namespace",
-                        home.name(),
-                        "--reuse-values",
-                        "--set",
-                        "namespaces={shop}",
-                        "--set-string",
-                        "clusterId=" + clusterId)
-                .orThrow();
-        assertThat(cluster.kubectl("get", "crd", CRD, "--output=jsonpath={.spec.names.shortNames}")
-                        .orThrow())
-                .contains("newer");
-        assertThat(cluster.kubectl("get", "clusterroles,clusterrolebindings", "--output=name")
-                        .orThrow())
-                .doesNotContain("allocsync");
+        upgradeToRolesAloneAndATokenFromAFile(archive, clusterId);
         operator = rig.own(PodProcess.start(cluster, admittedPod("ALLOCSYNC_NAMESPACES")));
         shop.applyManifests(WORKLOAD.formatted("shop-later", "http"));
         shop.workload("shop-later").awaitReady().delete().awaitGone();
         assertThat(consul.instances()).containsExactly(instance);
         assertThat(operator.log()).doesNotContainIgnoringCase("forbidden");
 
-        operator.close();
-        helm("uninstall", "allocsync", "--namespace", home.name()).orThrow();
-        assertThat(home.kubectl(
-                                "get",
-                                "deployments,serviceaccounts,roles,services,poddisruptionbudgets",
-                                "--output=name")
-                        .orThrow())
-                .doesNotContain("allocsync");
-        assertThat(web.exists()).isTrue();
+        oneCommandFreesANamespaceThatTookTheRoleWithIt(operator);
         assertThat(consul.instances()).containsExactly(instance);
 
-        Jar.command("purge", "--yes")
-                .in(elsewhere)
-                .env(Map.of(
-                        "KUBECONFIG",
-                        cluster.kubeconfig().toString(),
-                        "CONSUL_HTTP_ADDR",
-                        consul.url(),
-                        "CONSUL_HTTP_TOKEN",
-                        consul.rootToken()))
-                .run()
-                .orThrow();
-        cluster.kubectl("delete", "crd", CRD).orThrow();
-        assertThat(consul.get("/v1/catalog/nodes").findValuesAsText("Node")).containsExactly(consul.node());
+        consul.setRules(token, policy + "service_prefix \"\" { policy = \"read\" }");
+        takeTheReadinessGatesOut();
+        operator.close();
+        uninstall();
     }
 
-    private Workload kubectlWaitsForAWorkloadAndApplyingAgainChangesNothing() {
+    private void install(String archive, Consul.Token token) {
+        Authority.Issued client = Authority.shared().issue("allocsync");
+        shell.file("token.txt", token.secret() + "\n")
+                .file("consul-agent-ca.pem", Authority.shared().certificate())
+                .file("client.pem", client.certificate())
+                .file("client-key.pem", client.key())
+                .run(INSTALL.block("Token and TLS", "sh"));
+        home = cluster.namespace("allocsync");
+        cluster.kubectl("label", "namespace", home.name(), "pod-security.kubernetes.io/enforce=restricted")
+                .orThrow();
+        helm(
+                        "install",
+                        "allocsync",
+                        archive,
+                        "--namespace=allocsync",
+                        "--values=" + Scratch.file("values.yaml", documented("Token and TLS", "yaml")),
+                        "--set=image.repository=registry.example.com/allocsync,httpPort=" + Ports.free())
+                .orThrow();
+    }
+
+    private void upgradeToRolesAloneAndATokenFromAFile(String archive, String clusterId) throws IOException {
+        cluster.namespace("bank");
+        home.kubectl("create", "secret", "generic", "consul", "--from-literal=address=" + consul.httpsUrl())
+                .orThrow();
+        Path values = Scratch.file("values.yaml", """
+                clusterId: "%s"
+                namespaces: [shop, bank]
+                consul: {address: "", addressSecret: {name: consul}, tokenSecret: {name: ""}, tokenFile: /vault/secrets/consul}
+                extraVolumes: [{name: vault, projected: {sources: [{secret: {name: consul-token, items: [{key: token, path: consul}]}}]}}]
+                extraVolumeMounts: [{name: vault, mountPath: /vault/secrets}]
+                serviceAccount: {name: registrar, annotations: {example.com/role: consul}}
+                commonLabels: {team: platform}
+                networkPolicy: {enabled: true, ingressFrom: [{podSelector: {}}], egress: [{ports: [{port: 8501}]}]}
+                """.formatted(clusterId));
+
+        helm("upgrade", "allocsync", withANewerCrd(archive), "-n", "allocsync", "--reuse-values", "--values=" + values)
+                .orThrow();
+
+        assertThat(cluster.kubectl("get", "crd", CRD, "--output=jsonpath={.spec.names.shortNames}")
+                        .orThrow())
+                .contains("newer");
+        assertThat(cluster.kubectl("get", "clusterroles,clusterrolebindings", "--output=name")
+                        .orThrow())
+                .doesNotContain("allocsync");
+    }
+
+    private void oneCommandFreesANamespaceThatTookTheRoleWithIt(Child operator) {
+        Namespace bank = cluster.namespace("bank");
+        bank.applyManifests(WORKLOAD.formatted("shop-pay", "http"));
+        Workload pay = bank.workload("shop-pay").awaitReady();
+        // Else it might release the workload before Kubernetes gets to the Role.
+        operator.pause();
+        cluster.client().namespaces().withName("bank").delete();
+        eventually(() -> {
+            assertThat(pay.json().at("/metadata/deletionTimestamp").isTextual()).isTrue();
+            assertThat(cluster.client()
+                            .rbac()
+                            .roleBindings()
+                            .inNamespace("bank")
+                            .list()
+                            .getItems())
+                    .isEmpty();
+        });
+        operator.resume();
+
+        assertThat(withTheInstallsSettings(INSTALL.block("A namespace that stays Terminating", "sh")))
+                .contains("bank/shop-pay");
+
+        eventually(() ->
+                assertThat(cluster.client().namespaces().withName("bank").get()).isNull());
+    }
+
+    private void takeTheReadinessGatesOut() throws IOException {
+        String example = Files.readString(Path.of("examples", "deployment.yaml"));
+        shop.applyManifests(
+                Chart.ofKind(Chart.documents(example), "Deployment").get(0).toString());
+        String search = INSTALL.block("1. Find the readiness gates", "sh");
+        assertThat(shell.run(search).lines()).containsExactly("shop Deployment/shop allocsync.dev/registered");
+
+        shell.run(INSTALL.block("2. Remove them", "sh"));
+
+        assertThat(shell.run(search)).isEmpty();
+    }
+
+    private void uninstall() {
+        // One shell, since the settings can be read only while the Deployment exists.
+        String output = withTheInstallsSettings(INSTALL.block("3. Remove the operator", "sh")
+                + """
+                test -z "$(kubectl -n allocsync get deployments,roles,services,networkpolicies,poddisruptionbudgets -o name)"
+                kubectl -n shop get cwl shop-web -o name
+                """
+                + INSTALL.block("4. Remove what it registered", "sh"));
+
+        assertThat(output).contains("consulworkload.allocsync.dev/shop-web", "shop/shop-web");
+        assertThat(consul.instances()).isEmpty();
+        assertThat(consul.get("/v1/catalog/nodes").findValuesAsText("Node")).containsExactly(consul.node());
+        assertThat(cluster.kubectl("get", "crds,namespaces", "--output=name").orThrow())
+                .doesNotContain("allocsync");
+    }
+
+    private String withTheInstallsSettings(String commands) {
+        return shell.run(documented("Running purge on your own machine", "sh") + commands);
+    }
+
+    private String documented(String heading, String language) {
+        return INSTALL.block(heading, language).replace("https://consul.example.com:8501", consul.httpsUrl());
+    }
+
+    private void kubectlWaitsForAWorkloadAndApplyingAgainChangesNothing() {
         String manifest =
                 Scratch.file("web.yaml", WORKLOAD.formatted("shop-web", "http")).toString();
         shop.kubectl("apply", "--filename", manifest).orThrow();
@@ -161,7 +230,6 @@ class HelmIT {
                 .filteredOn(owner -> owner.path("fieldsV1").has("f:spec"))
                 .extracting(owner -> owner.path("manager").asText())
                 .containsExactly("kubectl-client-side-apply");
-        return web;
     }
 
     private void helmWaitsForAWorkloadAndFailsOnABadOne() throws IOException {
@@ -206,38 +274,6 @@ class HelmIT {
                 .findFirst()
                 .orElseThrow()));
         return found.get();
-    }
-
-    private void createSecrets(String clusterId) throws IOException {
-        Authority.Issued client = Authority.shared().issue("allocsync");
-        String policy =
-                Manual.page("security.md").block("In catalog mode", "hcl").replace("CLUSTER_ID", clusterId);
-        Map<String, String> data = Map.of(
-                "address", consul.httpsUrl(),
-                "token", consul.token(policy).secret(),
-                "ca.crt", Files.readString(Authority.shared().certificate()),
-                "tls.crt", Files.readString(client.certificate()),
-                "tls.key", Files.readString(client.key()));
-        cluster.client()
-                .resource(new SecretBuilder()
-                        .withNewMetadata()
-                        .withNamespace(home.name())
-                        .withName("consul")
-                        .endMetadata()
-                        .withStringData(data)
-                        .build())
-                .create();
-    }
-
-    private static String values() {
-        return Scratch.file("values.yaml", """
-                image: {repository: registry.example.com/allocsync}
-                consul:
-                  addressSecret: {name: consul}
-                  tokenSecret: {name: consul}
-                  tls: {caSecret: {name: consul}, clientSecret: {name: consul}}
-                httpPort: %d
-                """.formatted(Ports.free())).toString();
     }
 
     private Command.Result helm(String... args) {

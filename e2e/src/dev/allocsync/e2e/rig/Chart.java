@@ -15,9 +15,20 @@ public final class Chart {
 
     private Chart() {}
 
+    public static String version() {
+        return documents(Io.read(DIRECTORY.resolve("Chart.yaml")))
+                .get(0)
+                .path("version")
+                .asText();
+    }
+
     /** Runs {@code helm template} for a release named allocsync, with these values on top of the required ones. */
     public static Command.Result template(String namespace, String values) {
-        return Command.of("helm", "template", "allocsync", DIRECTORY.toString(), "--namespace", namespace)
+        return template(DIRECTORY, "allocsync", namespace, values);
+    }
+
+    public static Command.Result template(Path chart, String release, String namespace, String values) {
+        return Command.of("helm", "template", release, chart.toString(), "--namespace", namespace)
                 .args(List.of(
                         "--values", Scratch.file("required.yaml", REQUIRED).toString(), "--values", "-"))
                 .input(values)

@@ -5,11 +5,14 @@ import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerPort;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.EnvVarSource;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.PodSecurityContext;
 import io.fabric8.kubernetes.api.model.Probe;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.VolumeMount;
@@ -18,6 +21,8 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -27,6 +32,8 @@ import java.util.stream.Stream;
  * files, and the in-cluster credentials of its ServiceAccount. The process sees no kubeconfig and no checkout.
  */
 public final class PodProcess {
+    private static final String ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+
     private final Cluster cluster;
     private final Pod pod;
     private final Container container;
@@ -36,6 +43,8 @@ public final class PodProcess {
         this.cluster = cluster;
         this.pod = pod;
         container = Iterables.getOnlyElement(pod.getSpec().getContainers());
+        mountAccount();
+        container.getVolumeMounts().forEach(this::mount);
     }
 
     /** Returns once the Pod's readiness and liveness probes pass. */
@@ -43,28 +52,80 @@ public final class PodProcess {
         return new PodProcess(cluster, pod).start();
     }
 
+    /** Runs it in the image instead, with the Pod's own paths and user. */
+    public static Child start(Cluster cluster, Pod pod, Image image) {
+        return new PodProcess(cluster, pod).start(image);
+    }
+
+    /** A Pod of the Deployment's template, for a cluster that runs no controllers. */
+    public static Pod podOf(Cluster cluster, String namespace, String deployment) {
+        return new PodBuilder()
+                .withNewMetadata()
+                .withNamespace(namespace)
+                .withName(deployment + "-0")
+                .endMetadata()
+                .withSpec(cluster.client()
+                        .apps()
+                        .deployments()
+                        .inNamespace(namespace)
+                        .withName(deployment)
+                        .require()
+                        .getSpec()
+                        .getTemplate()
+                        .getSpec())
+                .build();
+    }
+
     private Child start() {
         Io.run(() -> Files.copy(Jar.PATH, inside("/allocsync.jar")));
-        container.getVolumeMounts().forEach(this::mount);
-        Command command = Command.of(
-                        Path.of(
-                                System.getProperty("java.home"),
-                                "bin",
-                                container.getCommand().get(0)),
-                        "-XX:TieredStopAtLevel=1")
-                .args(Stream.concat(container.getCommand().stream().skip(1), container.getArgs().stream())
-                        .map(this::translate)
-                        .toList())
+        Command command = Command.of(Jar.JAVA.resolveSibling(commandLine().get(0)), "-XX:TieredStopAtLevel=1")
+                .args(commandLine().stream().skip(1).map(this::translate).toList())
                 .in(root)
-                .env(inCluster())
-                .env("HOSTNAME", pod.getMetadata().getName())
-                .env("ALLOCSYNC_HTTP_BIND", "127.0.0.1");
-        container.getEnv().forEach(variable -> command.env(variable.getName(), valueOf(variable)));
+                .env(Maps.transformValues(environment(), this::translate))
+                // The client's own variables stand in for the fixed paths under /var/run/secrets.
+                .env("KUBECONFIG", "")
+                .env("KUBERNETES_AUTH_TRYKUBECONFIG", "false")
+                .env("KUBERNETES_CERTS_CA_FILE", translate(ACCOUNT + "/ca.crt"))
+                .env("KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN", translate(ACCOUNT + "/token"));
+        return start(command);
+    }
+
+    private Child start(Image image) {
+        List<Image.Mount> mounts = Stream.concat(
+                        Stream.of(new Image.Mount(inside(ACCOUNT), ACCOUNT, true)),
+                        container.getVolumeMounts().stream()
+                                .map(mount -> new Image.Mount(
+                                        inside(mount.getMountPath()),
+                                        mount.getMountPath(),
+                                        Boolean.TRUE.equals(mount.getReadOnly()))))
+                .toList();
+        PodSecurityContext security = pod.getSpec().getSecurityContext();
+        return start(image.command(
+                security.getRunAsUser() + ":" + security.getRunAsGroup(), commandLine(), environment(), mounts));
+    }
+
+    private Child start(Command command) {
         Child child = command.start(Scratch.file("container.log", ""));
         child.awaitReady(() -> Stream.of(
                         container.getStartupProbe(), container.getLivenessProbe(), container.getReadinessProbe())
                 .forEach(this::assertPasses));
         return child;
+    }
+
+    private List<String> commandLine() {
+        return Stream.concat(container.getCommand().stream(), container.getArgs().stream())
+                .toList();
+    }
+
+    private Map<String, String> environment() {
+        URI server = URI.create(cluster.url());
+        Map<String, String> variables = new HashMap<>(Map.of(
+                "HOSTNAME", pod.getMetadata().getName(),
+                "KUBERNETES_SERVICE_HOST", server.getHost(),
+                "KUBERNETES_SERVICE_PORT", Integer.toString(server.getPort()),
+                "ALLOCSYNC_HTTP_BIND", "127.0.0.1"));
+        container.getEnv().forEach(variable -> variables.put(variable.getName(), valueOf(variable)));
+        return variables;
     }
 
     private void assertPasses(Probe probe) {
@@ -78,23 +139,14 @@ public final class PodProcess {
                 .isEqualTo(200);
     }
 
-    /** The client's own variables stand in for the fixed paths under /var/run/secrets. */
-    private Map<String, String> inCluster() {
-        URI server = URI.create(cluster.url());
-        return Map.of(
-                "KUBECONFIG", "",
-                "KUBERNETES_AUTH_TRYKUBECONFIG", "false",
-                "KUBERNETES_SERVICE_HOST", server.getHost(),
-                "KUBERNETES_SERVICE_PORT", Integer.toString(server.getPort()),
-                "KUBERNETES_CERTS_CA_FILE",
-                        Scratch.file("ca.crt", cluster.authority()).toString(),
-                "KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN",
-                        Scratch.file(
-                                        "token",
-                                        cluster.token(
-                                                pod.getMetadata().getNamespace(),
-                                                pod.getSpec().getServiceAccountName()))
-                                .toString());
+    private void mountAccount() {
+        Path directory = Io.get(() -> Files.createDirectories(inside(ACCOUNT)));
+        String namespace = pod.getMetadata().getNamespace();
+        Io.write(directory.resolve("namespace"), namespace);
+        Io.write(directory.resolve("ca.crt"), cluster.authority());
+        Io.write(
+                directory.resolve("token"),
+                cluster.token(namespace, pod.getSpec().getServiceAccountName()));
     }
 
     private void mount(VolumeMount mount) {
@@ -112,7 +164,7 @@ public final class PodProcess {
     private String valueOf(EnvVar variable) {
         EnvVarSource source = variable.getValueFrom();
         if (source == null) {
-            return translate(variable.getValue());
+            return variable.getValue();
         }
         if (source.getSecretKeyRef() != null) {
             return secret(

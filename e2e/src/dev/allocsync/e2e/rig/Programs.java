@@ -22,16 +22,18 @@ public final class Programs {
             .orElse(Path.of(System.getProperty("user.home"), ".cache"))
             .resolve("allocsync");
 
-    private static final Map<String, String> PACKAGES = Map.of(
-            "consul", "consul",
-            "etcd", "etcd",
-            "kube-apiserver", "kubernetes-server=1.34",
-            "kube-controller-manager", "kubernetes-server=1.34",
-            "kubectl", "kubernetes-client=1.34",
-            "helm", "kubernetes-helm",
-            "nomad", "nomad=1.6.3",
-            "prometheus", "prometheus",
-            "openssl", "openssl");
+    private static final Map<String, String> PACKAGES = Map.ofEntries(
+            Map.entry("consul", "consul"),
+            Map.entry("etcd", "etcd"),
+            Map.entry("kube-apiserver", "kubernetes-server=1.34"),
+            Map.entry("kube-controller-manager", "kubernetes-server=1.34"),
+            Map.entry("kubectl", "kubernetes-client=1.34"),
+            Map.entry("helm", "kubernetes-helm"),
+            Map.entry("nomad", "nomad=1.6.3"),
+            Map.entry("prometheus", "prometheus"),
+            Map.entry("crane", "crane"),
+            Map.entry("openssl", "openssl"),
+            Map.entry("actionlint", "actionlint"));
 
     private Programs() {}
 
