@@ -8,8 +8,11 @@ import com.google.common.base.Throwables;
 
 /** Users' and servers' text, made fit for a message. */
 public final class Text {
-    private static final CharMatcher CONTROLS =
-            CharMatcher.inRange('\0', '\u001f').or(CharMatcher.is('\u007f'));
+    /** What breaks a line, commands a terminal, or changes the direction in which a line reads. */
+    public static final CharMatcher CONTROLS = CharMatcher.javaIsoControl()
+            .or(CharMatcher.inRange('\u2028', '\u202e'))
+            .or(CharMatcher.inRange('\u2066', '\u206f'))
+            .or(CharMatcher.anyOf("\u061c\u200e\u200f"));
 
     private Text() {}
 
@@ -17,6 +20,7 @@ public final class Text {
         return '"' + oneLine(cut(text, 100)) + '"';
     }
 
+    /** With one space for each run of {@link #CONTROLS}. */
     public static String oneLine(String text) {
         return CONTROLS.collapseFrom(text, ' ');
     }

@@ -24,7 +24,12 @@ public enum LogFormat {
         Encoder<ILoggingEvent> encoder = this == JSON ? json() : text();
         encoder.setContext(context);
         encoder.start();
-        ConsoleAppender<ILoggingEvent> console = new ConsoleAppender<>();
+        ConsoleAppender<ILoggingEvent> console = new ConsoleAppender<>() {
+            @Override
+            protected void append(ILoggingEvent event) {
+                super.append(new CleanEvent(event));
+            }
+        };
         console.setContext(context);
         console.setTarget("System.err");
         console.setEncoder(encoder);
