@@ -22,9 +22,9 @@ final class Schemas {
 
     /** The CRD's CEL rules in Java, by their messages. A test fails when the CRD has a rule that is missing here. */
     static final Map<String, Predicate<JsonNode>> CEL_RULES = Map.of(
-            "set at most one of allocations, podSelector and serviceRef",
+            "set at most one of allocations, podSelector, serviceRef, ingressRef and routeRef",
             spec -> Booleans.countTrue(
-                            !spec.path("allocations").isEmpty(), spec.has("podSelector"), spec.has("serviceRef"))
+                            !spec.path("allocations").isEmpty(), spec.has("podSelector"), spec.has("serviceRef"), spec.has("ingressRef"), spec.has("routeRef"))
                     <= 1,
             "canarySelector needs podSelector",
             spec -> !spec.has("canarySelector") || spec.has("podSelector"),

@@ -65,7 +65,7 @@ class PreviewTest {
 
         assertThat(preview.report(null).errors())
                 .map(Diagnostic::message)
-                .contains("set at most one of allocations, podSelector and serviceRef");
+                .contains("set at most one of allocations, podSelector, serviceRef, ingressRef and routeRef");
     }
 
     @Test
