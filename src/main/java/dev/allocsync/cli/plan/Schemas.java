@@ -26,6 +26,10 @@ final class Schemas {
             spec -> Booleans.countTrue(
                             !spec.path("allocations").isEmpty(), spec.has("podSelector"), spec.has("serviceRef"), spec.has("ingressRef"), spec.has("routeRef"))
                     <= 1,
+            "set at most one of allocations, podSelector and serviceRef",
+            spec -> Booleans.countTrue(
+                            !spec.path("allocations").isEmpty(), spec.has("podSelector"), spec.has("serviceRef"))
+                    <= 1,
             "canarySelector needs podSelector",
             spec -> !spec.has("canarySelector") || spec.has("podSelector"),
             "must not be empty: set matchLabels or matchExpressions",
