@@ -17,6 +17,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Healthy")].status
+      name: Healthy
+      type: string
     - jsonPath: .status.instances
       name: Instances
       type: integer
@@ -49,7 +52,8 @@ spec:
                       pattern: ^[A-Za-z0-9_.:-]+$
                       type: string
                     canary:
-                      description: A canary gets its services' canaryTags and canaryMeta.
+                      description: A canary gets its services' canaryTags, canaryMeta
+                        and canaryWeights.
                       type: boolean
                     driverNetwork:
                       description: A second network, such as a container's own.
@@ -80,6 +84,11 @@ spec:
                       description: The values of $(label.KEY).
                       maxProperties: 64
                       type: object
+                    maintenance:
+                      description: 'Drains this allocation: its instances get a critical
+                        check with this reason as its output.'
+                      maxLength: 512
+                      type: string
                     name:
                       description: Unique in the workload. It is part of each instance's
                         ID.
@@ -99,6 +108,11 @@ spec:
                       description: Ports on the host network, by label.
                       maxProperties: 128
                       type: object
+                    weight:
+                      description: Replaces weights.passing in this allocation's instances.
+                      maximum: 65535.0
+                      minimum: 1.0
+                      type: integer
                   required:
                   - name
                   type: object
@@ -170,6 +184,35 @@ spec:
                 required:
                 - serviceAccountName
                 type: object
+              ingressRef:
+                description: Takes the allocations from an Ingress of the namespace.
+                properties:
+                  expose:
+                    description: 'Register the addresses in its status, or its rules''
+                      hosts. Default: loadBalancer.'
+                    enum:
+                    - host
+                    - loadBalancer
+                    type: string
+                  name:
+                    description: The Ingress's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$
+                    type: string
+                  service:
+                    description: 'Count only the rules that send the path / to this
+                      Service. Default: all rules.'
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+              maintenance:
+                description: 'Drains the workload: every instance gets a critical
+                  check with this reason as its output.'
+                maxLength: 512
+                type: string
               podSelector:
                 description: Makes each matching Pod of the namespace an allocation.
                 properties:
@@ -223,6 +266,31 @@ spec:
                 - message: 'must not be empty: set matchLabels or matchExpressions'
                   rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
                     && size(self.matchExpressions) > 0
+              routeRef:
+                description: Takes the allocations from a Gateway API route of the
+                  namespace.
+                properties:
+                  expose:
+                    description: 'Register its Gateways'' addresses, or its host names.
+                      Default: loadBalancer.'
+                    enum:
+                    - host
+                    - loadBalancer
+                    type: string
+                  kind:
+                    description: 'The route''s kind. Default: HTTPRoute.'
+                    enum:
+                    - GRPCRoute
+                    - HTTPRoute
+                    type: string
+                  name:
+                    description: The route's name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - name
+                type: object
               serviceRef:
                 description: Takes the allocations from a Service of the namespace.
                 properties:
@@ -238,6 +306,14 @@ spec:
                     description: The Service's name.
                     maxLength: 63
                     pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                    type: string
+                  nodeAddress:
+                    description: 'With expose: nodePort, which address of a node to
+                      register. Default: externalFirst.'
+                    enum:
+                    - external
+                    - externalFirst
+                    - internal
                     type: string
                 required:
                 - name
@@ -274,6 +350,20 @@ spec:
                         type: string
                       maxItems: 256
                       type: array
+                    canaryWeights:
+                      description: Replaces weights on a canary, field by field.
+                      properties:
+                        passing:
+                          description: 'While every check passes. Default: 1.'
+                          maximum: 65535.0
+                          minimum: 1.0
+                          type: integer
+                        warning:
+                          description: 'While a check warns. Default: 1.'
+                          maximum: 65535.0
+                          minimum: 0.0
+                          type: integer
+                      type: object
                     checkRestart:
                       description: The default of each check's checkRestart, field
                         by field.
@@ -408,6 +498,11 @@ spec:
                               a name made from the type.'
                             maxLength: 512
                             type: string
+                          notes:
+                            description: Text for people, which Consul shows beside
+                              the check.
+                            maxLength: 2048
+                            type: string
                           onUpdate:
                             description: 'What the readiness gate and the Healthy
                               condition accept of this check. Default: requireHealthy.'
@@ -483,6 +578,16 @@ spec:
                       description: Keep tags that others set in Consul, until this
                         service's own definition is edited.
                       type: boolean
+                    ipFamilies:
+                      description: 'Gives an instance for each of these families that
+                        the allocation has. Default: its primary one.'
+                      items:
+                        enum:
+                        - IPv4
+                        - IPv6
+                        type: string
+                      maxItems: 2
+                      type: array
                     meta:
                       additionalProperties:
                         maxLength: 2048
@@ -492,8 +597,8 @@ spec:
                       maxProperties: 56
                       type: object
                     name:
-                      description: 'The name in Consul: 1 to 63 letters, digits and
-                        inner hyphens, after variables.'
+                      description: 'The name in Consul: after variables, 1 to 255
+                        letters, digits, underscores, and inner hyphens and dots.'
                       maxLength: 512
                       minLength: 1
                       type: string
@@ -509,7 +614,7 @@ spec:
                       - type: integer
                       - type: string
                       description: A port label or a number. None registers port 0;
-                        with serviceRef, the Service's first port.
+                        with serviceRef, ingressRef or routeRef, their default port.
                       maxLength: 63
                       maximum: 65535.0
                       minimum: 0.0
@@ -596,9 +701,11 @@ spec:
                 type: array
             type: object
             x-kubernetes-validations:
-            - message: set at most one of allocations, podSelector and serviceRef
+            - message: set at most one of allocations, podSelector, serviceRef, ingressRef
+                and routeRef
               rule: '[has(self.allocations) && size(self.allocations) > 0, has(self.podSelector),
-                has(self.serviceRef)].filter(x, x).size() <= 1'
+                has(self.serviceRef), has(self.ingressRef), has(self.routeRef)].filter(x,
+                x).size() <= 1'
             - message: canarySelector needs podSelector
               rule: '!has(self.canarySelector) || has(self.podSelector)'
           status:
@@ -656,6 +763,39 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failing:
+                description: Checks that do not pass, the oldest first, for as many
+                  as fit.
+                items:
+                  properties:
+                    allocation:
+                      description: The name of the allocation.
+                      maxLength: 512
+                      type: string
+                    cause:
+                      description: Why it does not pass. It holds no response body
+                        and no script output.
+                      maxLength: 256
+                      type: string
+                    check:
+                      description: The name of the check.
+                      maxLength: 512
+                      type: string
+                    service:
+                      description: The service's name in Consul.
+                      maxLength: 255
+                      type: string
+                    since:
+                      description: When the check stopped passing, in RFC 3339.
+                      maxLength: 40
+                      type: string
+                    status:
+                      description: warning or critical.
+                      maxLength: 16
+                      type: string
+                  type: object
+                maxItems: 20
+                type: array
               instances:
                 description: How many instances Consul holds.
                 maximum: 2.147483647E9
@@ -694,7 +834,7 @@ spec:
                       type: integer
                     name:
                       description: The name in Consul.
-                      maxLength: 63
+                      maxLength: 255
                       type: string
                     passing:
                       description: How many instances pass every check.
