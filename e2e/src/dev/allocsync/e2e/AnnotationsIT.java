@@ -107,7 +107,7 @@ class AnnotationsIT {
                     awaitEvent(stage, service, "service-port: the Service has no port \"htp\" (it has: admin, http)");
                     annotate(stage, "billing", "service-tags", "t,".repeat(300));
                     annotate(stage, "billing", "service-port", "http");
-                    awaitEvent(stage, service, "refused: spec.services[0].tags");
+                    awaitEvent(stage, service, "service-tags: Too many");
                     annotate(stage, "billing", "service-sync", "yes");
                     awaitEvent(stage, service, "service-sync: \"yes\" is not true or false");
                     annotate(stage, "billing", "service-tags", "$(label.x)");

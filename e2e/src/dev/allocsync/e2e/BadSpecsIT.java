@@ -45,7 +45,7 @@ class BadSpecsIT {
                 .put("name: web, port: '70000'", "services[0].port")
                 .put("name: web, port: 3000000000", "services[0].port")
                 .put("name: web, port: htp", "services[0].port")
-                .put("name: my_service, port: http", "services[0].name")
+                .put("name: my service, port: http", "services[0].name")
                 .put("name: consul, port: http", "services[0].name")
                 .put("name: web, port: http, addressMode: driver", "services[0].addressMode")
                 .put("name: web, port: http, meta: {allocsync-cluster: other}", "services[0].meta")

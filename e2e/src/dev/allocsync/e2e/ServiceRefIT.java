@@ -17,7 +17,6 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.NodeAddress;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
 import io.fabric8.kubernetes.api.model.Service;
-import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
 import java.util.function.Supplier;
@@ -148,7 +147,7 @@ class ServiceRefIT {
                 .create();
         client.resource(node(inner, new NodeAddress(inner, "Hostname"), new NodeAddress("192.0.2.211", "InternalIP")))
                 .create();
-        allowNodes(stage);
+        Rbac.grantNodes(stage);
         int port = front.getSpec().getPorts().get(0).getNodePort();
         awaitInstances(stage, "nodes", "192.0.2.200:" + port + " passing", "192.0.2.211:" + port + " critical");
 
@@ -180,15 +179,5 @@ class ServiceRefIT {
                 .withAddresses(addresses)
                 .endStatus()
                 .build();
-    }
-
-    private static void allowNodes(Stage stage) {
-        Rbac.grantClusterWide(
-                stage,
-                List.of(new PolicyRuleBuilder()
-                        .withApiGroups("")
-                        .withResources("nodes")
-                        .withVerbs("list", "watch")
-                        .build()));
     }
 }

@@ -55,6 +55,8 @@ class UpstreamsIT {
             assertThat(spec.getSelector()).isEmpty();
             assertThat(spec.getPorts()).extracting(ServicePort::getPort).containsExactly(5432);
         });
+        assertThat(imports.service("db").orElseThrow().getMetadata().getAnnotations())
+                .containsEntry("consul.hashicorp.com/service-sync", "false");
         assertThat(backends.status().path("upstreams")).isEqualTo(Json.parse("""
                 [{"name": "minio-api", "endpoints": 2, "skipped": 0}, {"name": "db", "endpoints": 2, "skipped": 2}]"""));
 
@@ -67,6 +69,14 @@ class UpstreamsIT {
         imports.slices("minio-api").forEach(slice -> client.resource(slice).delete());
         imports.await("minio-api", "192.0.2.2:9002", "192.0.2.3:9003");
         eventually(() -> assertThat(imports.service("minio-api")).isPresent());
+
+        // As one from before there was this annotation.
+        stage.namespace()
+                .kubectl("annotate", "service", "db", "consul.hashicorp.com/service-sync-")
+                .orThrow();
+        eventually(() -> assertThat(
+                        imports.service("db").orElseThrow().getMetadata().getAnnotations())
+                .containsKey("consul.hashicorp.com/service-sync"));
 
         // A slice that loses its owner is taken back.
         var stripped = imports.slices("minio-api").get(0);

@@ -149,8 +149,17 @@ public record Pods(Namespace namespace) {
 
     /** Sets a label, or with null removes it. */
     public Pod label(String name, String key, @Nullable String value) {
+        return patchMetadata(name, "labels", key, value);
+    }
+
+    /** Sets an annotation, or with null removes it. */
+    public Pod annotate(String name, String key, @Nullable String value) {
+        return patchMetadata(name, "annotations", key, value);
+    }
+
+    private Pod patchMetadata(String name, String field, String key, @Nullable String value) {
         ObjectNode patch = Json.object();
-        patch.putObject("metadata").putObject("labels").put(key, value);
+        patch.putObject("metadata").putObject(field).put(key, value);
         return resource(name).patch(PatchContext.of(PatchType.JSON_MERGE), patch.toString());
     }
 

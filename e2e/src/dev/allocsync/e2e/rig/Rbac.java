@@ -12,6 +12,7 @@ import io.fabric8.kubernetes.api.model.authorization.v1.SubjectAccessReviewBuild
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBindingBuilder;
 import io.fabric8.kubernetes.api.model.rbac.ClusterRoleBuilder;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
+import io.fabric8.kubernetes.api.model.rbac.PolicyRuleBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
 import java.util.List;
@@ -50,6 +51,17 @@ public final class Rbac {
         objects.forEach(object -> cluster.client().resource(object.toString()).serverSideApply());
         Chart.ofKind(objects, ".*Role").forEach(role -> awaitInForce(cluster, home, role));
         return cluster.kubeconfigOf(home, ACCOUNT);
+    }
+
+    /** What an install with listed namespaces needs for node ports and the variables of nodes. */
+    public static void grantNodes(Stage stage) {
+        grantClusterWide(
+                stage,
+                List.of(new PolicyRuleBuilder()
+                        .withApiGroups("")
+                        .withResources("nodes")
+                        .withVerbs("list", "watch")
+                        .build()));
     }
 
     /** Gives the stage's operator these rights everywhere, beside its Roles. */

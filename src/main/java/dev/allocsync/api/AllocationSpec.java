@@ -42,7 +42,8 @@ public record AllocationSpec(
         @JsonPropertyDescription("The values of $(label.KEY).") @Size(max = 64)
         Map<String, @Size(max = 512) String> labels,
 
-        @JsonPropertyDescription("Drains this allocation: its instances get a critical check with this reason as its output.")
+        @JsonPropertyDescription(
+                "Drains this allocation: its instances get a critical check with this reason as its output.")
         @Size(max = 512)
         String maintenance,
 

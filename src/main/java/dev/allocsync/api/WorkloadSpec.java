@@ -50,7 +50,8 @@ public record WorkloadSpec(
         @JsonPropertyDescription("Takes the allocations from a Gateway API route of the namespace.") @Nullable
         RouteRef routeRef,
 
-        @JsonPropertyDescription("Drains the workload: every instance gets a critical check with this reason as its output.")
+        @JsonPropertyDescription(
+                "Drains the workload: every instance gets a critical check with this reason as its output.")
         @Size(max = 512)
         String maintenance) {
 
@@ -73,5 +74,10 @@ public record WorkloadSpec(
             @Nullable IdentitySpec identity,
             List<UpstreamSpec> upstreams) {
         this(allocations, podSelector, canarySelector, serviceRef, services, identity, upstreams, null, null, "");
+    }
+
+    /** Whether its allocations come from other resources, and not from its own list. */
+    public boolean needsCluster() {
+        return podSelector != null || serviceRef != null || ingressRef != null || routeRef != null;
     }
 }

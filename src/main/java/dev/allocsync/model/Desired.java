@@ -7,7 +7,7 @@ import java.util.stream.Stream;
  * What a workload asks of Consul.
  *
  * @param problems those of the workload as a whole
- * @param notices what will not happen though Consul holds all that is asked, and what to set
+ * @param notices what is probably not as its author meant, though Consul holds all that is asked; each starts with a field
  */
 public record Desired(List<Resolved> allocations, List<Problem> problems, List<String> notices) {
     public static final Desired NOTHING = new Desired(List.of(), List.of(), List.of());
@@ -20,6 +20,16 @@ public record Desired(List<Resolved> allocations, List<Problem> problems, List<S
         return Stream.concat(
                         problems.stream(), allocations.stream().flatMap(allocation -> allocation.problems().stream()))
                 .distinct();
+    }
+
+    /** Puts them first. */
+    public Desired withNotices(List<String> more) {
+        return more.isEmpty()
+                ? this
+                : new Desired(
+                        allocations,
+                        problems,
+                        Stream.concat(more.stream(), notices.stream()).toList());
     }
 
     public Desired with(Problem problem) {

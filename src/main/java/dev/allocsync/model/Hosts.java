@@ -2,8 +2,11 @@ package dev.allocsync.model;
 
 import com.google.common.base.Splitter;
 import com.google.common.net.InetAddresses;
+import dev.allocsync.api.IpFamily;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** IP addresses and DNS names, as users write them. */
 public final class Hosts {
@@ -14,6 +17,22 @@ public final class Hosts {
 
     public static boolean isIp(String host) {
         return host.indexOf('%') < 0 && InetAddresses.isInetAddress(host);
+    }
+
+    /** Null for a DNS name. */
+    public static @Nullable IpFamily familyOf(String host) {
+        if (!isIp(host)) {
+            return null;
+        }
+        return host.indexOf(':') >= 0 ? IpFamily.IPV6 : IpFamily.IPV4;
+    }
+
+    /** The first of the addresses that is in the other IP family than {@code primary}; empty if none is. */
+    public static String inOtherFamily(String primary, Stream<String> addresses) {
+        return addresses
+                .filter(one -> !one.equals(primary) && isIp(one) && isIp(primary) && familyOf(one) != familyOf(primary))
+                .findFirst()
+                .orElse("");
     }
 
     /** A name may not end in a number: resolvers would read {@code 127.1} or {@code 0x7f000001} as an address. */

@@ -5,7 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.hash.Hashing;
+import dev.allocsync.api.IpFamily;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /** The IDs and meta by which the operator knows its entries. They are a stored format. */
 public final class Marks {
@@ -33,6 +35,17 @@ public final class Marks {
 
     public static String instanceId(
             String cluster, WorkloadKey workload, String allocation, String service, String port) {
+        return instanceId(cluster, workload, allocation, service, port, null);
+    }
+
+    /** @param otherFamily null for the allocation's primary IP family */
+    public static String instanceId(
+            String cluster,
+            WorkloadKey workload,
+            String allocation,
+            String service,
+            String port,
+            @Nullable IpFamily otherFamily) {
         String identity = String.join(
                 "\0",
                 cluster,
@@ -40,7 +53,7 @@ public final class Marks {
                 workload.name(),
                 allocation,
                 service.toLowerCase(Locale.ROOT),
-                port);
+                otherFamily == null ? port : port + "\0" + otherFamily.word());
         String hash = Hashing.sha256().hashString(identity, UTF_8).toString().substring(0, HASH_DIGITS);
         return ID_PREFIX + readable(service) + "-" + readable(allocation) + "-" + hash;
     }

@@ -8,6 +8,16 @@ import org.jspecify.annotations.Nullable;
 /** Where an allocation comes from, with what only that source knows. */
 public sealed interface Origin {
 
+    /** Whether Kubernetes says if it is ready. */
+    default boolean hasReadiness() {
+        return this instanceof Pod || this instanceof Endpoint;
+    }
+
+    /** The label of the port that a service without one gets, which is empty if that port has no name. */
+    default @Nullable String defaultPort() {
+        return null;
+    }
+
     record Listed(int index) implements Origin {}
 
     /**
@@ -29,9 +39,18 @@ public sealed interface Origin {
             implements Origin {}
 
     /**
-     * An address of a Service.
+     * An address of a Service, an Ingress or a route.
      *
-     * @param firstPort the label of the Service's first port, which is empty if that has no name
+     * @param published whether it counts as ready only because of {@code publishNotReadyAddresses}
+     * @param onlyPorts if it is an endpoint's further set of ports, the labels of those that no other set has
      */
-    record Endpoint(boolean ready, @Nullable String firstPort) implements Origin {}
+    record Endpoint(boolean ready, @Nullable String defaultPort, boolean published, Set<String> onlyPorts)
+            implements Origin {
+        public Endpoint(boolean ready, @Nullable String defaultPort) {
+            this(ready, defaultPort, false, Set.of());
+        }
+    }
+
+    /** The name that a Service of the type ExternalName stands for. */
+    record ExternalName(@Nullable String defaultPort) implements Origin {}
 }

@@ -23,7 +23,7 @@ public final class ReadinessCheck {
 
     /** The status of an entry's readiness check, by check ID, found without the spec, which may be broken. */
     public static Map<String, Probe.Fixed> readingsFor(Entry entry, Allocation allocation) {
-        if (allocation.origin() instanceof Origin.Listed) {
+        if (!allocation.origin().hasReadiness()) {
             return Map.of();
         }
         Set<String> containers =

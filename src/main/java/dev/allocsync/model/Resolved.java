@@ -26,6 +26,11 @@ public record Resolved(
         return new Resolved(allocation, List.of(), true, problems, 0);
     }
 
+    /** Why it is drained, also while it is held; empty if it is not. */
+    public String maintenance() {
+        return allocation.traffic().maintenance();
+    }
+
     /** Whether an allocation of this name may still be running there. */
     public boolean mayBeAt(String address) {
         return allocation.mayBeAt(address) || namesakes.stream().anyMatch(other -> other.mayBeAt(address));

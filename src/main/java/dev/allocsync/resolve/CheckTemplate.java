@@ -1,5 +1,6 @@
 package dev.allocsync.resolve;
 
+import static java.util.Map.entry;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -32,6 +33,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +51,7 @@ final class CheckTemplate {
     private final ServiceSpec service;
     private final String field;
     private final Template name;
+    private final Template notes;
     private final Schedule schedule;
     private final PortRef port;
     private final Check.@Nullable Restart restart;
@@ -63,38 +66,69 @@ final class CheckTemplate {
             PortRef servicePort,
             String field,
             CheckSpec spec,
-            Mistakes mistakes) {
+            FieldParser parser) {
         this.install = install;
         this.workload = workload;
         this.spec = spec;
         this.service = service;
         this.field = field;
-        name = mistakes.template(field + ".name", spec.name(), workload, Template.Rule.ANY);
+        name = parser.template(field + ".name", spec.name(), Template.Rule.ANY);
+        notes = parser.template(field + ".notes", spec.notes(), Template.Rule.ANY);
         schedule = new Schedule(
-                period(field + ".interval", spec.interval(), INTERVAL, mistakes),
-                period(field + ".timeout", spec.timeout(), TIMEOUT, mistakes),
+                period(field + ".interval", spec.interval(), INTERVAL, parser),
+                period(field + ".timeout", spec.timeout(), TIMEOUT, parser),
                 spec.successBeforePassing(),
                 spec.failuresBeforeWarning(),
                 spec.failuresBeforeCritical());
-        PortRef ownPort = mistakes.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
+        PortRef ownPort = parser.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
         port = ownPort.equals(PortRef.NONE) ? servicePort : ownPort;
-        restart = restart(mistakes);
-        request = spec.type() == CheckSpec.Type.HTTP ? new RequestTemplate(workload, field, spec, mistakes) : null;
+        restart = restart(parser);
+        request = spec.type() == CheckSpec.Type.HTTP ? new RequestTemplate(field, spec, parser) : null;
         if (spec.type() == CheckSpec.Type.SCRIPT) {
-            mistakes.unless(whole.podSelector() != null, field + ".type", "script works only with podSelector");
-            mistakes.unless(!spec.command().isEmpty(), field + ".command", "is required for a script check");
+            parser.unless(whole.podSelector() != null, field + ".type", "script works only with podSelector");
+            parser.unless(!spec.command().isEmpty(), field + ".command", "is required for a script check");
             if (whole.podSelector() != null && !install.features().contains(Feature.EXEC)) {
-                mistakes.add(Problem.at(
+                parser.add(Problem.at(
                         Reason.FEATURE_DISABLED, field, "script checks are off; add exec to ALLOCSYNC_FEATURES"));
             }
-            command.add(mistakes.template(field + ".command", spec.command(), workload, Template.Rule.ANY));
-            command.addAll(mistakes.templates(field + ".args", spec.args(), workload, Template.Rule.ANY));
+            command.add(parser.template(field + ".command", spec.command(), Template.Rule.ANY));
+            command.addAll(parser.templates(field + ".args", spec.args(), Template.Rule.ANY));
         } else {
-            mistakes.unless(
-                    spec.port() != null || service.port() != null || whole.serviceRef() != null,
+            parser.unless(
+                    spec.port() != null
+                            || service.port() != null
+                            || (whole.needsCluster() && whole.podSelector() == null),
                     field + ".port",
                     "is required, since the service has no port");
         }
+        ignoredFields()
+                .forEach(ignored ->
+                        parser.notice(field + "." + ignored, "is ignored, since the check's type is " + typeWord()));
+    }
+
+    /** Those that are set though they belong to another type. */
+    private Stream<String> ignoredFields() {
+        boolean http = spec.type() == CheckSpec.Type.HTTP;
+        boolean grpc = spec.type() == CheckSpec.Type.GRPC;
+        boolean script = spec.type() == CheckSpec.Type.SCRIPT;
+        return Stream.of(
+                        entry("path", !http && !spec.path().isEmpty()),
+                        entry("protocol", !http && spec.protocol() != null),
+                        entry("method", !http && !spec.method().isEmpty()),
+                        entry("header", !http && !spec.header().isEmpty()),
+                        entry("body", !http && !spec.body().isEmpty()),
+                        entry("disableRedirects", !http && spec.disableRedirects()),
+                        entry("tlsSkipVerify", !http && !grpc && spec.tlsSkipVerify()),
+                        entry(
+                                "tlsServerName",
+                                !http && !grpc && !spec.tlsServerName().isEmpty()),
+                        entry("grpcService", !grpc && !spec.grpcService().isEmpty()),
+                        entry("grpcUseTLS", !grpc && spec.grpcUseTLS()),
+                        entry("command", !script && !spec.command().isEmpty()),
+                        entry("args", !script && !spec.args().isEmpty()),
+                        entry("container", !script && !spec.container().isEmpty()))
+                .filter(Map.Entry::getValue)
+                .map(Map.Entry::getKey);
     }
 
     String field() {
@@ -114,8 +148,8 @@ final class CheckTemplate {
         return request == null ? "" : RequestTemplate.fragmentOf(spec);
     }
 
-    String notes() {
-        return spec.notes();
+    String notesOn(Scope scope) {
+        return spec.notes().isEmpty() ? "" : notes.expand(scope);
     }
 
     boolean restarts() {
@@ -126,7 +160,7 @@ final class CheckTemplate {
         return 1e9 / schedule.interval().toNanos();
     }
 
-    Check check(String id, String resolvedName, Probe probe) {
+    Check check(String id, String resolvedName, Probe probe, String resolvedNotes) {
         CheckSpec.Status initial = spec.initialStatus();
         OnUpdate onUpdate =
                 requireNonNullElse(spec.onUpdate(), requireNonNullElse(service.onUpdate(), OnUpdate.REQUIRE_HEALTHY));
@@ -138,7 +172,7 @@ final class CheckTemplate {
                 onUpdate,
                 restart,
                 field,
-                spec.notes());
+                resolvedNotes);
     }
 
     Probe.Periodic probe(Scope scope, Definition instance) {
@@ -181,7 +215,7 @@ final class CheckTemplate {
         Network own = allocation.driver();
         boolean trusted = allocation.origin() instanceof Origin.Pod
                 && own != null
-                && Hosts.canonical(own.address()).equals(host);
+                && own.addresses().map(Hosts::canonical).anyMatch(host::equals);
         if (!trusted && Hosts.isIp(host) && !install.checkTargets().allows(InetAddresses.forString(host))) {
             throw Mistake.on(
                     allocation, field, "would be probed at " + host + ", which ALLOCSYNC_CHECK_TARGETS does not allow");
@@ -210,11 +244,11 @@ final class CheckTemplate {
                 schedule, workload.namespace(), allocation.name(), container, Template.expand(command, scope));
     }
 
-    private Check.@Nullable Restart restart(Mistakes mistakes) {
+    private Check.@Nullable Restart restart(FieldParser parser) {
         CheckRestart own = requireNonNullElse(spec.checkRestart(), UNSET);
         CheckRestart usual = requireNonNullElse(service.checkRestart(), UNSET);
         int limit = requireNonNullElse(own.limit(), requireNonNullElse(usual.limit(), 0));
-        Duration grace = mistakes.duration(
+        Duration grace = parser.duration(
                 field + ".checkRestart.grace",
                 own.grace().isEmpty() ? usual.grace() : own.grace(),
                 Duration.ofSeconds(1));
@@ -226,9 +260,9 @@ final class CheckTemplate {
                         Comparators.min(schedule.interval().multipliedBy(limit - 1L), CENTURY), grace, ignoreWarnings);
     }
 
-    private static Duration period(String field, String text, Duration usual, Mistakes mistakes) {
-        Duration period = mistakes.duration(field, text, usual);
-        mistakes.unless(period.compareTo(SHORTEST) >= 0, field, Text.quote(text) + " is shorter than 100ms");
+    private static Duration period(String field, String text, Duration usual, FieldParser parser) {
+        Duration period = parser.duration(field, text, usual);
+        parser.unless(period.compareTo(SHORTEST) >= 0, field, Text.quote(text) + " is shorter than 100ms");
         return period;
     }
 

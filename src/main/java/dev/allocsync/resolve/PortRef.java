@@ -43,9 +43,18 @@ record PortRef(String key, @Nullable Integer number) {
         if (isLabel()) {
             return labelled(key, network, allocation, field);
         }
-        return allocation.origin() instanceof Origin.Endpoint endpoint && endpoint.firstPort() != null
-                ? labelled(endpoint.firstPort(), network, allocation, field)
-                : 0;
+        String usual = allocation.origin().defaultPort();
+        return usual == null ? 0 : labelled(usual, network, allocation, field);
+    }
+
+    /** Whether the allocation is a further set of an endpoint's ports, and another set has this one. */
+    boolean isRepeatedOn(Allocation allocation) {
+        if (!(allocation.origin() instanceof Origin.Endpoint endpoint)
+                || endpoint.onlyPorts().isEmpty()) {
+            return false;
+        }
+        String label = isLabel() ? key : endpoint.defaultPort();
+        return number != null || label == null || !endpoint.onlyPorts().contains(label);
     }
 
     static int labelled(String label, Network network, Allocation allocation, String field) {

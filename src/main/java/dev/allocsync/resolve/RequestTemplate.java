@@ -8,7 +8,6 @@ import dev.allocsync.model.Probe;
 import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
-import dev.allocsync.model.WorkloadKey;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
@@ -32,23 +31,21 @@ final class RequestTemplate {
     private final Template path;
     private final Map<String, List<Template>> headers = new HashMap<>();
 
-    RequestTemplate(WorkloadKey workload, String field, CheckSpec spec, Mistakes mistakes) {
+    RequestTemplate(String field, CheckSpec spec, FieldParser parser) {
         this.spec = spec;
         this.field = field;
-        path = mistakes.template(
-                field + ".path", spec.path().substring(0, Template.indexOf('#', spec.path())), workload, PATH);
+        path = parser.template(field + ".path", spec.path().substring(0, Template.indexOf('#', spec.path())), PATH);
         new TreeMap<>(spec.header()).forEach((name, values) -> {
-            mistakes.unless(
+            parser.unless(
                     HEADER_NAME.matcher(name).matches(), field + ".header", Text.quote(name) + " is not a header name");
             // An agent looks for this one spelling.
             boolean isHost = name.equalsIgnoreCase("Host");
             if (!values.isEmpty()) {
                 headers.put(
                         isHost ? "Host" : name,
-                        mistakes.templates(
+                        parser.templates(
                                 field + ".header." + Text.oneLine(Text.cut(name, 100)),
                                 values,
-                                workload,
                                 isHost ? HOST : ONE_LINE));
             }
         });

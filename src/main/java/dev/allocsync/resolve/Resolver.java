@@ -6,6 +6,7 @@ import static java.util.Comparator.naturalOrder;
 import static java.util.Comparator.nullsLast;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
+import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multimaps;
@@ -13,14 +14,13 @@ import com.google.common.collect.Sets;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
-import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
-import dev.allocsync.model.Text;
+import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -32,8 +32,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedSet;
-import java.util.TreeSet;
 import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -49,11 +47,11 @@ public final class Resolver {
     private static final int MAX_TEXT = 32 * 1024 * 1024;
     private static final String TOO_MUCH_TEXT = "more than 32 MiB of tags, meta and checks";
 
-    private final Install install;
     private final WorkloadSpec spec;
     private final List<ServiceTemplate> services = new ArrayList<>();
     private final List<Problem> specProblems = new ArrayList<>();
-    private final Optional<String> restartField;
+    private final Notices notices;
+    private final int instancesEach;
     private final int checksEach;
 
     /** How many allocations the limits allow, and what more of them would give. */
@@ -68,47 +66,58 @@ public final class Resolver {
 
     private final Set<String> waitingExempt = new LinkedHashSet<>();
 
-    /** Of those that are resolved: how many count towards the limits, their text, and who allows no eviction. */
+    /** Of those that are resolved: how many count towards the limits, and their text. */
     private int counted;
 
     private long text;
-    private final SortedSet<String> unevictable = new TreeSet<>();
 
     public Resolver(Install install, WorkloadKey workload, WorkloadSpec spec) {
-        this.install = install;
+
         this.spec = spec;
+        List<String> ofFields = new ArrayList<>();
         for (int i = 0; i < spec.services().size(); i++) {
-            Mistakes mistakes = new Mistakes();
-            ServiceTemplate service = new ServiceTemplate(install, workload, spec, i, mistakes);
-            specProblems.addAll(mistakes.problems());
-            if (mistakes.problems().isEmpty()) {
+            FieldParser parser = new FieldParser(install, workload);
+            ServiceTemplate service = new ServiceTemplate(install, workload, spec, i, parser);
+            specProblems.addAll(parser.problems());
+            if (parser.problems().isEmpty()) {
                 services.add(service);
+                ofFields.addAll(parser.notices());
             }
         }
         dropTwins();
-        List<CheckTemplate> checks =
-                services.stream().flatMap(service -> service.checks().stream()).toList();
-        restartField = checks.stream()
-                .filter(check -> check.restarts() && spec.podSelector() != null)
-                .map(check -> check.field() + ".checkRestart")
-                .findFirst();
-        checksEach = checks.size()
-                + (int) services.stream()
-                        .filter(service -> service.followsReadiness() && !isListed())
-                        .count();
-        double probes =
-                checks.stream().mapToDouble(CheckTemplate::probesPerSecond).sum();
+        notices = new Notices(install, spec, services, ofFields);
+        instancesEach =
+                services.stream().mapToInt(ServiceTemplate::instancesEach).sum();
+        checksEach = services.stream()
+                .mapToInt(service -> service.instancesEach()
+                        * (service.checks().size() + (service.followsReadiness() && !isListed() ? 1 : 0)))
+                .sum();
+        double probes = services.stream()
+                .mapToDouble(service -> service.instancesEach()
+                        * service.checks().stream()
+                                .mapToDouble(CheckTemplate::probesPerSecond)
+                                .sum())
+                .sum();
         int byProbes = (int) ((MAX_PROBES_PER_SECOND + 0.499) / probes);
         int byInstances = spec.services().isEmpty()
                 ? Integer.MAX_VALUE
-                : MAX_INSTANCES / spec.services().size();
+                : MAX_INSTANCES / (spec.services().size() + instancesEach - services.size());
         limit = Math.min(byInstances, byProbes);
         excess = byInstances <= byProbes ? "more than 20,000 instances" : "more than 5,000 probes a second";
     }
 
     /** How many instances an allocation gives at most. */
     public int instancesEach() {
-        return services.size();
+        return instancesEach;
+    }
+
+    /** Those that the source of the allocations must find values for. */
+    public Variables variables() {
+        return new Variables(services.stream()
+                .flatMap(service -> service.uses().stream())
+                .map(Template.Use::name)
+                .filter(name -> !name.startsWith(Variables.LABEL))
+                .collect(toUnmodifiableSet()));
     }
 
     /** How many checks an allocation gives at most. */
@@ -169,7 +178,7 @@ public final class Resolver {
             problems.add(blocked);
         }
         problems.addAll(specProblems);
-        return new Desired(List.copyOf(changes.values()), List.copyOf(problems), notices());
+        return new Desired(List.copyOf(changes.values()), List.copyOf(problems), notices.current());
     }
 
     /** The result of the last update, with every allocation. */
@@ -187,7 +196,8 @@ public final class Resolver {
     private void take(List<Allocation> changed, Map<String, Resolved> changes) {
         List<Resolved> held = new ArrayList<>();
         Multimaps.index(changed, Allocation::name).asMap().forEach((name, group) -> {
-            List<Allocation> namesakes = List.copyOf(group);
+            List<Allocation> namesakes =
+                    group.stream().map(one -> one.drained(spec.maintenance())).toList();
             Resolved before = known.get(name);
             if (before != null && allocationsOf(before).equals(namesakes)) {
                 return;
@@ -274,13 +284,7 @@ public final class Resolver {
             counted += sign;
             text += (long) sign * resolved.text();
         }
-        if (sign < 0) {
-            unevictable.remove(resolved.allocation().name());
-        } else if (restartField.isPresent()
-                && resolved.allocation().origin() instanceof Origin.Pod pod
-                && !pod.consents().contains(Feature.RESTART)) {
-            unevictable.add(resolved.allocation().name());
-        }
+        notices.count(resolved, sign);
     }
 
     private boolean isWaiting(String name) {
@@ -309,13 +313,15 @@ public final class Resolver {
         int ownText = 0;
         for (ServiceTemplate service : services) {
             try {
-                Scope scope = service.scopeOf(allocation);
-                Instance instance = service.instance(scope);
-                ownText += scope.text();
-                Instance twin = instances.putIfAbsent(instance.id(), instance);
-                if (twin != null) {
-                    twins.add(instance.id());
-                    throw Mistake.on(allocation, service.field(), "gives it the same name and port as " + twin.field());
+                for (Scope scope : service.scopesOf(allocation)) {
+                    Instance instance = service.instance(scope);
+                    ownText += scope.text();
+                    Instance twin = instances.putIfAbsent(instance.id(), instance);
+                    if (twin != null) {
+                        twins.add(instance.id());
+                        throw Mistake.on(
+                                allocation, service.field(), "gives it the same name and port as " + twin.field());
+                    }
                 }
             } catch (Mistake mistake) {
                 problems.add(mistake.problem());
@@ -323,7 +329,12 @@ public final class Resolver {
         }
         instances.keySet().removeAll(twins);
         boolean held = !problems.isEmpty() || !specProblems.isEmpty();
-        return new Resolved(allocation, List.copyOf(instances.values()), held, List.copyOf(problems), ownText);
+        return new Resolved(
+                allocation,
+                List.copyOf(instances.values()),
+                held,
+                problems.stream().distinct().toList(),
+                ownText);
     }
 
     /** Neither of two services with one name and port is applied: there is no telling which the user meant. */
@@ -346,19 +357,6 @@ public final class Resolver {
                 "services",
                 "on " + known.size() + " allocations they give " + what
                         + (isListed() ? "" : ", so " + waiting.size() + " must wait") + "; split the workload");
-    }
-
-    private List<String> notices() {
-        if (restartField.isEmpty()) {
-            return List.of();
-        }
-        if (!install.features().contains(Feature.RESTART)) {
-            return List.of(restartField.get() + ": no Pod is evicted; add restart to ALLOCSYNC_FEATURES");
-        }
-        return unevictable.isEmpty()
-                ? List.of()
-                : List.of(restartField.get() + ": Pod " + Text.quote(unevictable.first())
-                        + " does not allow eviction; annotate it with " + Feature.CONSENT + ": restart");
     }
 
     private static Resolved refused(List<Allocation> namesakes, String cause) {

@@ -1,12 +1,14 @@
 package dev.allocsync.resolve;
 
 import dev.allocsync.api.AddressMode;
+import dev.allocsync.api.IpFamily;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Network;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Text;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 
 /** What variables stand for in one instance. It counts the text, since variables can multiply a small spec. */
 final class Scope {
@@ -17,9 +19,12 @@ final class Scope {
 
     private final Allocation allocation;
     private final Network network;
+    private final @Nullable IpFamily family;
     private int text;
 
-    Scope(Allocation allocation, AddressMode mode, String modeField) {
+    /** @param family null for each network's primary one */
+    Scope(Allocation allocation, AddressMode mode, String modeField, @Nullable IpFamily family) {
+        this.family = family;
         this.allocation = allocation;
         this.network = networkOf(allocation, mode, modeField);
     }
@@ -31,6 +36,12 @@ final class Scope {
     /** The network that the service advertises. */
     Network network() {
         return network;
+    }
+
+    /** Null unless the instance is in another IP family than its allocation's primary one. */
+    @Nullable
+    IpFamily otherFamily() {
+        return family;
     }
 
     /** The network that a mode names. */
@@ -47,7 +58,7 @@ final class Scope {
 
     /** The allocation's address on one of its networks, checked. */
     String addressOn(Network chosen, String field) {
-        String address = chosen.address();
+        String address = family == null ? chosen.address() : chosen.addressIn(family);
         if (address.isEmpty()) {
             throw Mistake.on(allocation, field, "has no address on the host network");
         }

@@ -7,7 +7,9 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import com.google.common.net.HostAndPort;
+import com.google.common.primitives.Ints;
 import dev.allocsync.api.AddressMode;
+import dev.allocsync.api.IpFamily;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
@@ -17,11 +19,13 @@ import dev.allocsync.model.Fingerprint;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Traffic;
 import dev.allocsync.model.WorkloadKey;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,6 +35,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -55,42 +60,47 @@ final class ServiceTemplate {
     private final Map<String, Template> canaryMeta;
     private final Map<String, Template> taggedAddresses = new HashMap<>();
     private final List<CheckTemplate> checks = new ArrayList<>();
+    private final List<Template.Use> uses;
 
-    /** Notes each mistake of the spec in {@code mistakes}; the template is of no use if there is any. */
-    ServiceTemplate(Install install, WorkloadKey workload, WorkloadSpec whole, int index, Mistakes mistakes) {
+    /** Notes each mistake of the spec in {@code parser}; the template is of no use if there is any. */
+    ServiceTemplate(Install install, WorkloadKey workload, WorkloadSpec whole, int index, FieldParser parser) {
         this.install = install;
         this.workload = workload;
         this.spec = whole.services().get(index);
         this.field = "services[" + index + "]";
-        name = mistakes.template(field + ".name", spec.name(), workload, ServiceTemplate::flawOfName);
-        port = mistakes.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
+        name = parser.template(field + ".name", spec.name(), ServiceTemplate::flawOfName);
+        port = parser.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
         address = spec.address().isEmpty()
                 ? null
-                : mistakes.template(field + ".address", spec.address(), workload, ServiceTemplate::flawOfHost);
-        tags = mistakes.templates(field + ".tags", spec.tags(), workload, Template.Rule.ANY);
-        canaryTags = mistakes.templates(field + ".canaryTags", spec.canaryTags(), workload, Template.Rule.ANY);
-        meta = meta(field + ".meta", spec.meta(), mistakes);
-        canaryMeta = meta(field + ".canaryMeta", spec.canaryMeta(), mistakes);
+                : parser.template(field + ".address", spec.address(), ServiceTemplate::flawOfHost);
+        tags = parser.templates(field + ".tags", spec.tags(), Template.Rule.ANY);
+        canaryTags = parser.templates(field + ".canaryTags", spec.canaryTags(), Template.Rule.ANY);
+        meta = meta(field + ".meta", spec.meta(), parser);
+        canaryMeta = meta(field + ".canaryMeta", spec.canaryMeta(), parser);
         spec.taggedAddresses().forEach((key, text) -> {
-            mistakes.unless(
+            parser.unless(
                     KEY.matcher(key).matches(),
                     field + ".taggedAddresses",
                     "the name " + Text.quote(key) + " is not 1 to 128 letters, digits, - and _");
             taggedAddresses.put(
                     key,
-                    mistakes.template(
+                    parser.template(
                             field + ".taggedAddresses." + key,
                             text,
-                            workload,
                             value -> tagged(value, 0).isPresent()
                                     ? Optional.empty()
                                     : Optional.of("is not host or host:port")));
         });
-        mistakes.unless(
+        parser.unless(
                 address == null || mode() == AddressMode.AUTO, field + ".address", "works only with addressMode auto");
+        parser.unless(
+                address == null || spec.ipFamilies().isEmpty(), field + ".ipFamilies", "works only without address");
         if (spec.readiness() == ServiceSpec.Readiness.CONTAINER) {
-            mistakes.unless(!spec.container().isEmpty(), field + ".container", "is required with readiness: container");
-            mistakes.unless(whole.serviceRef() == null, field + ".readiness", "container works only with podSelector");
+            parser.unless(!spec.container().isEmpty(), field + ".container", "is required with readiness: container");
+            parser.unless(
+                    whole.podSelector() != null || !whole.needsCluster(),
+                    field + ".readiness",
+                    "container works only with podSelector");
         }
         for (int i = 0; i < spec.checks().size(); i++) {
             checks.add(new CheckTemplate(
@@ -101,9 +111,10 @@ final class ServiceTemplate {
                     port,
                     field + ".checks[" + i + "]",
                     spec.checks().get(i),
-                    mistakes));
+                    parser));
         }
-        requireDistinctCheckNames(mistakes);
+        requireDistinctCheckNames(parser);
+        uses = parser.uses().toList();
     }
 
     String field() {
@@ -112,6 +123,29 @@ final class ServiceTemplate {
 
     List<CheckTemplate> checks() {
         return checks;
+    }
+
+    List<Template.Use> uses() {
+        return uses;
+    }
+
+    /** The name, unless it differs between allocations. */
+    Optional<String> constantName() {
+        return name.constant();
+    }
+
+    boolean hasPort() {
+        return !port.equals(PortRef.NONE);
+    }
+
+    /** Empty for each allocation's primary one. */
+    List<IpFamily> families() {
+        return spec.ipFamilies().stream().distinct().toList();
+    }
+
+    /** How many instances it gives an allocation at most. */
+    int instancesEach() {
+        return Math.max(1, families().size());
     }
 
     /** The name and port, unless the name differs between allocations. */
@@ -129,15 +163,41 @@ final class ServiceTemplate {
                 .map(Stream::of)
                 .orElseGet(() -> allocations.stream().flatMap(allocation -> {
                     try {
-                        return Stream.of(name.expand(scopeOf(allocation)));
+                        return Stream.of(name.expand(scopeOf(allocation, null)));
                     } catch (Mistake nameless) {
                         return Stream.empty();
                     }
                 }));
     }
 
-    Scope scopeOf(Allocation allocation) {
-        return new Scope(allocation, mode(), field + ".addressMode");
+    /** One for each instance that it gives the allocation. A DNS name has no family, and is registered whichever is asked. */
+    List<Scope> scopesOf(Allocation allocation) {
+        if (port.isRepeatedOn(allocation)) {
+            return List.of();
+        }
+        Scope primary = scopeOf(allocation, null);
+        IpFamily own = spec.ipFamilies().isEmpty()
+                ? null
+                : Hosts.familyOf(primary.network().address());
+        if (own == null) {
+            return List.of(primary);
+        }
+        IpFamily other = Hosts.familyOf(primary.network().otherAddress());
+        return Stream.of(own, other)
+                .filter(family -> family != null && spec.ipFamilies().contains(family))
+                .map(family -> family == own ? primary : scopeOf(allocation, family))
+                .toList();
+    }
+
+    /** Whether the allocation gives no instance because it is in none of the IP families that are asked. */
+    boolean missesFamilyOf(Allocation allocation) {
+        return !spec.ipFamilies().isEmpty()
+                && !port.isRepeatedOn(allocation)
+                && scopesOf(allocation).isEmpty();
+    }
+
+    private Scope scopeOf(Allocation allocation, @Nullable IpFamily family) {
+        return new Scope(allocation, mode(), field + ".addressMode", family);
     }
 
     Instance instance(Scope scope) {
@@ -147,21 +207,26 @@ final class ServiceTemplate {
         String host = address == null ? own : Hosts.canonical(address.expand(scope));
         Definition definition = definition(scope, host, port.on(scope.network(), allocation, field + ".port"))
                 .marked(install.clusterId(), workload, allocation.name(), own);
-        String id = Marks.instanceId(install.clusterId(), workload, allocation.name(), definition.name(), port.key());
+        String id = Marks.instanceId(
+                install.clusterId(), workload, allocation.name(), definition.name(), port.key(), scope.otherFamily());
         List<Check> all = checksOf(id, definition, scope);
-        if (followsReadiness() && !(allocation.origin() instanceof Origin.Listed)) {
+        if (followsReadiness() && allocation.origin().hasReadiness()) {
             String container = spec.readiness() == ServiceSpec.Readiness.CONTAINER ? spec.container() : "";
             if (!container.isEmpty() && allocation.origin() instanceof Origin.Pod pod) {
                 scope.requireContainer(pod, container, field + ".container");
             }
             all.add(ReadinessCheck.of(id, host, allocation, container, field));
         }
+        String maintenance = allocation.traffic().maintenance();
+        if (!maintenance.isEmpty()) {
+            all.add(MaintenanceCheck.of(id, maintenance, field));
+        }
         return new Instance(id, definition, List.copyOf(all), field);
     }
 
     private Definition definition(Scope scope, String host, int number) {
         boolean canary = scope.allocation().canary();
-        ServiceSpec.Weights weights = requireNonNullElse(spec.weights(), new ServiceSpec.Weights(1, 1));
+        Integer ownWeight = weightOf(scope.allocation());
         return new Definition(
                 name.expand(scope),
                 host,
@@ -169,23 +234,45 @@ final class ServiceTemplate {
                 List.copyOf(Template.expand(canary && !canaryTags.isEmpty() ? canaryTags : tags, scope).stream()
                         .filter(tag -> !tag.isEmpty())
                         .toList()),
-                Map.copyOf(Maps.transformValues(
-                        canary && !spec.canaryMeta().isEmpty() ? canaryMeta : meta, value -> value.expand(scope))),
+                Template.expand(canary && !spec.canaryMeta().isEmpty() ? canaryMeta : meta, scope),
                 spec.enableTagOverride(),
-                requireNonNullElse(weights.passing(), 1),
-                requireNonNullElse(weights.warning(), 1),
+                ownWeight != null ? ownWeight : weight(canary, ServiceSpec.Weights::passing),
+                weight(canary, ServiceSpec.Weights::warning),
                 Map.copyOf(Maps.transformValues(
-                        taggedAddresses,
-                        value -> tagged(value.expand(scope), number).orElseThrow())));
+                        Template.expand(taggedAddresses, scope),
+                        value -> tagged(value, number).orElseThrow())));
     }
 
-    private void requireDistinctCheckNames(Mistakes mistakes) {
+    private int weight(boolean canary, Function<ServiceSpec.Weights, @Nullable Integer> which) {
+        return Optional.ofNullable(canary ? spec.canaryWeights() : null)
+                .map(which)
+                .or(() -> Optional.ofNullable(spec.weights()).map(which))
+                .orElse(1);
+    }
+
+    /** Null unless the allocation has a weight of its own. */
+    private static @Nullable Integer weightOf(Allocation allocation) {
+        String text = allocation.traffic().weight();
+        Integer weight = Ints.tryParse(text);
+        if (text.isEmpty() || (weight != null && weight >= 1 && weight <= 65535)) {
+            return weight;
+        }
+        throw Mistake.on(
+                allocation,
+                allocation.origin() instanceof Origin.Listed listed
+                        ? "allocations[" + listed.index() + "].weight"
+                        : Traffic.WEIGHT_ANNOTATION,
+                "has the weight " + Text.quote(text) + ", which is not a number from 1 to 65535"
+                        + (text.equals("0") ? "; to drain it, use " + Traffic.MAINTENANCE_ANNOTATION : ""));
+    }
+
+    private void requireDistinctCheckNames(FieldParser parser) {
         Set<String> seen = new HashSet<>();
         for (CheckTemplate check : checks) {
             check.name()
                     .constant()
                     .filter(text -> !text.isEmpty())
-                    .ifPresent(text -> mistakes.unless(
+                    .ifPresent(text -> parser.unless(
                             seen.add(text),
                             check.field() + ".name",
                             "another check of the service is named " + Text.quote(text)));
@@ -209,10 +296,11 @@ final class ServiceTemplate {
                         "gives " + Text.quote(checkName) + ", the name of another check");
             }
             Probe.Periodic probe = template.probe(scope, definition);
+            String notes = template.notesOn(scope);
             // A made-up name stays out of the hash: it shifts when an earlier check is removed.
             String hash = CheckTemplate.fingerprint(checkName, probe, definition)
                     .with("fragment", template.fragment())
-                    .with("notes", template.notes())
+                    .with("notes", notes)
                     .hash();
             int twins = hashes.add(hash, 1);
             String id = Marks.checkId(
@@ -224,7 +312,10 @@ final class ServiceTemplate {
                                     .with("ordinal", twins, 0)
                                     .hash());
             all.add(template.check(
-                    id, checkName.isEmpty() ? freeName(template.typeWord() + " check", names) : checkName, probe));
+                    id,
+                    checkName.isEmpty() ? freeName(template.typeWord() + " check", names) : checkName,
+                    probe,
+                    notes));
         }
         return all;
     }
@@ -241,23 +332,22 @@ final class ServiceTemplate {
         return requireNonNullElse(spec.addressMode(), AddressMode.AUTO);
     }
 
-    private Map<String, Template> meta(String metaField, Map<String, String> pairs, Mistakes mistakes) {
+    private Map<String, Template> meta(String metaField, Map<String, String> pairs, FieldParser parser) {
         Map<String, Template> templates = new HashMap<>();
         pairs.forEach((key, text) -> {
-            mistakes.unless(
+            parser.unless(
                     KEY.matcher(key).matches(),
                     metaField,
                     "the key " + Text.quote(key) + " is not 1 to 128 letters, digits, - and _");
-            mistakes.unless(
+            parser.unless(
                     !key.startsWith("consul-") && !key.startsWith("allocsync-"),
                     metaField,
                     "the key " + Text.quote(key) + " is reserved, like all that start with consul- or allocsync-");
             templates.put(
                     key,
-                    mistakes.template(
+                    parser.template(
                             metaField + "." + Text.cut(key, 128),
                             text,
-                            workload,
                             value -> value.getBytes(UTF_8).length <= 512
                                     ? Optional.empty()
                                     : Optional.of("is longer than 512 bytes")));

@@ -3,10 +3,13 @@ package dev.allocsync.resolve;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Maps;
+import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Text;
-import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.model.Variables;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
@@ -18,10 +21,21 @@ final class Template {
     private static final Pattern VARIABLE = Pattern.compile(
             "\\$\\$\\(|\\$\\(((?:workload|allocation|port|label|pod|node|service|annotation|cluster)\\.[^()]*)\\)");
 
+    private static final Pattern MAY_BE_ABSENT =
+            Pattern.compile("(?s)(allocation\\.zone|(?:label|pod\\.label|node\\.label|annotation)\\..+?)(\\?)?");
+
     private final String field;
     private final Rule rule;
     private final List<Function<Scope, String>> parts = new ArrayList<>();
+    private final List<Use> uses = new ArrayList<>();
     private final @Nullable String constant;
+
+    /**
+     * A variable that an allocation may lack.
+     *
+     * @param optional whether a question mark says that this is expected
+     */
+    record Use(String field, String name, boolean optional) {}
 
     /** What the expanded text must satisfy. */
     interface Rule {
@@ -36,7 +50,8 @@ final class Template {
         }
     }
 
-    Template(String field, String text, WorkloadKey workload, Rule rule) {
+    /** @param constants the variables that are the same for all allocations */
+    Template(String field, String text, Map<String, String> constants, Rule rule) {
         this.field = field;
         this.rule = rule;
         StringBuilder plain = new StringBuilder();
@@ -45,16 +60,14 @@ final class Template {
         while (matcher.find()) {
             plain.append(text, end, matcher.start());
             end = matcher.end();
-            String name = requireNonNullElse(matcher.group(1), "");
-            switch (name) {
-                case "" -> plain.append("$(");
-                case "workload.name" -> plain.append(workload.name());
-                case "workload.namespace" -> plain.append(workload.namespace());
-                default -> {
-                    addText(plain.toString());
-                    plain.setLength(0);
-                    parts.add(variable(name));
-                }
+            String name = matcher.group(1);
+            String known = name == null ? "$(" : constants.get(name);
+            if (known != null) {
+                plain.append(known);
+            } else {
+                addText(plain.toString());
+                plain.setLength(0);
+                parts.add(variable(name));
             }
         }
         String tail = plain.append(text, end, text.length()).toString();
@@ -97,6 +110,24 @@ final class Template {
         return Optional.ofNullable(constant);
     }
 
+    List<Use> uses() {
+        return uses;
+    }
+
+    /** The pairs, expanded, without those whose whole value is an optional variable that the allocation lacks. */
+    static Map<String, String> expand(Map<String, Template> pairs, Scope scope) {
+        return Map.copyOf(Maps.transformValues(
+                Maps.filterValues(pairs, value -> !value.isAbsentOn(scope.allocation())),
+                value -> value.expand(scope)));
+    }
+
+    private boolean isAbsentOn(Allocation allocation) {
+        return parts.size() == 1
+                && uses.size() == 1
+                && uses.get(0).optional()
+                && Variables.valueOf(uses.get(0).name(), allocation) == null;
+    }
+
     private void addText(String text) {
         if (!text.isEmpty()) {
             parts.add(scope -> text);
@@ -104,10 +135,13 @@ final class Template {
     }
 
     private Function<Scope, String> variable(String name) {
-        String key = name.substring(name.indexOf('.') + 1);
-        if (name.startsWith("label.") && !key.isEmpty()) {
-            return scope -> scope.allocation().labels().getOrDefault(key, "");
+        Matcher lookup = MAY_BE_ABSENT.matcher(name);
+        if (lookup.matches()) {
+            Use use = new Use(field, lookup.group(1), lookup.group(2) != null);
+            uses.add(use);
+            return scope -> requireNonNullElse(Variables.valueOf(use.name(), scope.allocation()), "");
         }
+        String key = name.substring(name.indexOf('.') + 1);
         if (name.startsWith("port.") && !key.isEmpty()) {
             return scope -> Integer.toString(PortRef.labelled(key, scope.network(), scope.allocation(), field));
         }
@@ -119,8 +153,9 @@ final class Template {
                 throw new Mistake(
                         field,
                         Text.quote("$(" + name + ")") + " is not a variable; use workload.name,"
-                                + " workload.namespace, allocation.name, allocation.node, allocation.address, port.LABEL or"
-                                + " label.KEY, or write $$( for a literal $(");
+                                + " workload.namespace, cluster.id, allocation.name, allocation.node, allocation.zone,"
+                                + " allocation.address, port.LABEL, label.KEY, pod.label.KEY, node.label.KEY or"
+                                + " annotation.KEY, or write $$( for a literal $(");
         };
     }
 }

@@ -1,7 +1,9 @@
 package dev.allocsync.source;
 
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Desired;
 import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
 import dev.allocsync.resolve.Resolver;
 import java.util.List;
 import java.util.Set;
@@ -27,28 +29,44 @@ public interface AllocationSource extends AutoCloseable {
      * @param gone unless it is complete, the names that may have gone
      * @param problem why none can be registered; the allocations then only keep what they have
      * @param known false while a cache is filling or forbidden: Consul must then be left as it is
+     * @param notices all that the source has at present, as in {@link Desired}
      */
     record Found(
             List<Allocation> allocations,
             boolean complete,
             Set<String> gone,
             @Nullable Problem problem,
-            boolean known) {
+            boolean known,
+            List<String> notices) {
 
         public static Found all(List<Allocation> allocations, @Nullable Problem problem) {
-            return new Found(allocations, true, Set.of(), problem, true);
+            return new Found(allocations, true, Set.of(), problem, true, List.of());
         }
 
         public static Found changes(List<Allocation> allocations, Set<String> gone) {
-            return new Found(allocations, false, gone, null, true);
+            return new Found(allocations, false, gone, null, true, List.of());
         }
 
         public static Found unchanged(@Nullable Problem problem) {
-            return new Found(List.of(), false, Set.of(), problem, true);
+            return new Found(List.of(), false, Set.of(), problem, true, List.of());
         }
 
         public static Found unknown(Problem why) {
-            return new Found(List.of(), false, Set.of(), why, false);
+            return new Found(List.of(), false, Set.of(), why, false, List.of());
+        }
+
+        /** There is nothing to register, which is a problem of that field. What was registered goes. */
+        static Found none(String field, String cause) {
+            return all(List.of(), Problem.at(Reason.ALLOCATION_UNRESOLVED, field, cause));
+        }
+
+        Found withNotices(List<String> current) {
+            return new Found(allocations, complete, gone, problem, known, current);
+        }
+
+        /** For a complete answer: everything at once, whatever memory it takes. */
+        public Desired resolveWith(Resolver resolver) {
+            return resolver.resolve(allocations, problem).withNotices(notices);
         }
 
         /** Has the resolver forget what is gone, and returns those names. */

@@ -14,12 +14,14 @@ import dev.allocsync.model.Feature;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Network;
 import dev.allocsync.model.Origin;
+import dev.allocsync.model.Traffic;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.HostIP;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
+import io.fabric8.kubernetes.api.model.PodIP;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.Collections;
@@ -34,11 +36,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * What is kept of a Pod.
  *
+ * @param annotations empty unless a variable needs them
  * @param allocation null unless it has an IP and is neither terminating nor finished
  */
 public record CachedPod(
+        String name,
         String uid,
         Map<String, String> labels,
+        Map<String, String> annotations,
+        Traffic traffic,
+        List<String> nodeAddresses,
         Phase phase,
         @Nullable Allocation allocation) {
     public static final String GATE = "allocsync.dev/registered";
@@ -80,16 +87,45 @@ public record CachedPod(
         };
     }
 
-    static CachedPod of(Pod pod) {
+    public static CachedPod of(Pod pod) {
+        return of(pod, Map.of());
+    }
+
+    static CachedPod withAnnotations(Pod pod) {
+        return of(pod, Annotations.of(pod));
+    }
+
+    private static CachedPod of(Pod pod, Map<String, String> annotations) {
         ObjectMeta metadata = pod.getMetadata();
         Map<String, String> labels = LABELS.intern(Map.copyOf(metadata.getLabels()));
+        Traffic traffic = Traffic.ofPod(metadata.getAnnotations());
+        List<String> nodeAddresses = nodeAddressesOf(pod);
         Phase phase = phaseOf(pod);
         boolean running =
                 phase == Phase.LIVE && !Strings.isNullOrEmpty(pod.getStatus().getPodIP());
-        return new CachedPod(metadata.getUid(), labels, phase, running ? allocationOf(pod, labels) : null);
+        return new CachedPod(
+                metadata.getName(),
+                metadata.getUid(),
+                labels,
+                annotations,
+                traffic,
+                nodeAddresses,
+                phase,
+                running ? allocationOf(pod, labels, traffic, nodeAddresses) : null);
     }
 
-    private static Allocation allocationOf(Pod pod, Map<String, String> labels) {
+    private static List<String> nodeAddressesOf(Pod pod) {
+        return NODE_ADDRESSES.intern(Stream.concat(
+                        Stream.ofNullable(pod.getStatus().getHostIP()),
+                        pod.getStatus().getHostIPs().stream().map(HostIP::getIp))
+                .filter(Hosts::isIp)
+                .map(Hosts::canonical)
+                .distinct()
+                .toList());
+    }
+
+    private static Allocation allocationOf(
+            Pod pod, Map<String, String> labels, Traffic traffic, List<String> nodeAddresses) {
         boolean hostNetwork = Boolean.TRUE.equals(pod.getSpec().getHostNetwork());
         List<Container> containers = Stream.concat(
                         pod.getSpec().getContainers().stream(),
@@ -109,21 +145,21 @@ public record CachedPod(
                 });
         String ip = pod.getStatus().getPodIP();
         String hostIp = requireNonNullElse(pod.getStatus().getHostIP(), hostNetwork ? ip : "");
+        String otherIp =
+                Hosts.inOtherFamily(ip, pod.getStatus().getPodIPs().stream().map(PodIP::getIp));
         return new Allocation(
                 pod.getMetadata().getName(),
-                HOSTS.intern(new Network(hostIp, Map.copyOf(hostPorts))),
-                new Network(ip, PORTS.intern(Map.copyOf(ports))),
+                HOSTS.intern(new Network(
+                        hostIp, Map.copyOf(hostPorts), Hosts.inOtherFamily(hostIp, nodeAddresses.stream()))),
+                new Network(ip, PORTS.intern(Map.copyOf(ports)), otherIp),
                 true,
                 false,
                 Strings.nullToEmpty(pod.getSpec().getNodeName()).intern(),
                 labels,
                 originOf(pod, containers),
-                NODE_ADDRESSES.intern(List.copyOf(
-                        Stream.concat(Stream.of(hostIp), pod.getStatus().getHostIPs().stream().map(HostIP::getIp))
-                                .filter(Hosts::isIp)
-                                .map(Hosts::canonical)
-                                .distinct()
-                                .toList())));
+                nodeAddresses,
+                traffic,
+                Map.of());
     }
 
     private static Origin.Pod originOf(Pod pod, List<Container> containers) {

@@ -2,22 +2,25 @@ package dev.allocsync.source;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
+import dev.allocsync.model.Hosts;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Service;
+import io.fabric8.kubernetes.api.model.ServiceSpec;
 import io.fabric8.kubernetes.api.model.ServiceStatus;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What is kept of a Service.
  *
- * @param annotations those of consul-k8s, without their prefix
- * @param family its primary IP family; empty if it has none
- * @param clusterIp empty if it is headless
+ * @param families its IP families, the primary one first
+ * @param clusterIps empty if it is headless
+ * @param externalName empty unless it has that type
  * @param outside its load balancer's addresses and its external IPs
  */
 public record CachedService(
@@ -27,8 +30,9 @@ public record CachedService(
         Map<String, String> labels,
         Map<String, String> annotations,
         String type,
-        String family,
-        String clusterIp,
+        List<String> families,
+        List<String> clusterIps,
+        String externalName,
         List<String> outside,
         boolean hasExternalIps,
         List<Port> ports) {
@@ -44,24 +48,35 @@ public record CachedService(
         return labels.containsKey(UPSTREAM);
     }
 
+    /** The label of its first port, which is empty if that has no name. */
+    @Nullable
+    String defaultPort() {
+        return ports.isEmpty() ? null : ports.get(0).name();
+    }
+
+    /** It may come from a file, where it has no UID yet. */
     public static CachedService of(Service service) {
         ObjectMeta metadata = service.getMetadata();
-        var spec = service.getSpec();
+        ServiceSpec spec = requireNonNullElse(service.getSpec(), new ServiceSpec());
+        String type = requireNonNullElse(spec.getType(), "ClusterIP");
         Stream<String> ingress = Optional.ofNullable(service.getStatus()).map(ServiceStatus::getLoadBalancer).stream()
                 .flatMap(balancer -> balancer.getIngress().stream())
                 .map(one -> Strings.isNullOrEmpty(one.getIp()) ? Strings.nullToEmpty(one.getHostname()) : one.getIp());
         return new CachedService(
                 metadata.getName(),
-                metadata.getUid(),
+                Strings.nullToEmpty(metadata.getUid()),
                 metadata.getDeletionTimestamp() != null,
                 Map.copyOf(metadata.getLabels()),
-                metadata.getAnnotations().entrySet().stream()
-                        .filter(pair -> pair.getKey().startsWith(ANNOTATION_PREFIX))
-                        .collect(Collectors.toUnmodifiableMap(
-                                pair -> pair.getKey().substring(ANNOTATION_PREFIX.length()), Map.Entry::getValue)),
-                requireNonNullElse(spec.getType(), "ClusterIP"),
-                spec.getIpFamilies().stream().findFirst().orElse(""),
-                "None".equals(spec.getClusterIP()) ? "" : Strings.nullToEmpty(spec.getClusterIP()),
+                Annotations.of(service),
+                type,
+                List.copyOf(spec.getIpFamilies()),
+                Stream.concat(Stream.ofNullable(spec.getClusterIP()), spec.getClusterIPs().stream())
+                        .filter(Hosts::isIp)
+                        .distinct()
+                        .toList(),
+                type.equals("ExternalName")
+                        ? CharMatcher.is('.').trimTrailingFrom(Strings.nullToEmpty(spec.getExternalName()))
+                        : "",
                 Stream.concat(ingress, spec.getExternalIPs().stream())
                         .filter(address -> !address.isEmpty())
                         .distinct()

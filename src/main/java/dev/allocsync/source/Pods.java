@@ -1,25 +1,21 @@
 package dev.allocsync.source;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.Multiset;
 import dev.allocsync.api.Selector;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Hosts;
-import dev.allocsync.model.Problem;
+import dev.allocsync.model.Network;
+import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -27,19 +23,38 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Makes allocations of Pods. It guards who selects what, so that a Pod's change wakes only those it concerns. */
+/** The cache of the Pods. It guards who selects what, so that a Pod's change wakes only those it concerns. */
 public final class Pods implements AutoCloseable {
     final PrunedCache<Pod, CachedPod> cache = new PrunedCache<>(Pod::new, CachedPod::of, this::changed, this::wakeAll);
+
+    /** Annotations are large, so they are kept apart, and only of namespaces in which a variable needs them. */
+    final PrunedCache<Pod, CachedPod> annotated =
+            new PrunedCache<>(Pod::new, CachedPod::withAnnotations, this::annotatedChanged, this::wakeAll);
+
+    private final KubernetesClient client;
+    private final Nodes nodes;
+    private final PrunedCache.Listener<CachedPod> listener;
+    private final Runnable onAccessChange;
     private final Map<String, Set<PodSource>> sources = new ConcurrentHashMap<>();
     private final Consumer<WorkloadKey> wake;
     private final Multiset<String> addressesOnOwnNode = ConcurrentHashMultiset.create();
     private volatile String ownNode = "";
 
-    Pods(Consumer<WorkloadKey> wake) {
+    /** @param listener like {@code onAccessChange}, for what reads Pods without selecting them */
+    Pods(
+            KubernetesClient client,
+            Nodes nodes,
+            Consumer<WorkloadKey> wake,
+            PrunedCache.Listener<CachedPod> listener,
+            Runnable onAccessChange) {
+        this.client = client;
+        this.nodes = nodes;
+        this.listener = listener;
+        this.onAccessChange = onAccessChange;
         this.wake = wake;
     }
 
-    CompletableFuture<Void> start(KubernetesClient client, Namespaces namespaces) {
+    CompletableFuture<Void> start(Namespaces namespaces) {
         return cache.start(namespaces, scope -> Namespaces.select(client.pods(), scope));
     }
 
@@ -63,28 +78,51 @@ public final class Pods implements AutoCloseable {
         return addressesOnOwnNode::contains;
     }
 
-    AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
+    AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables) {
+        String namespace = key.namespace();
+        Set<PodSource> neighbours = sources.computeIfAbsent(namespace, unused -> ConcurrentHashMap.newKeySet());
+        boolean needsAnnotations = variables.include(Variables.ANNOTATION);
+        PodSource source = new PodSource(
+                needsAnnotations ? annotated : cache,
+                nodes,
+                namespace,
+                spec,
+                variables,
+                () -> wake.accept(key),
+                closed -> {
+                    neighbours.remove(closed);
+                    nodes.remove(closed);
+                });
         // It is noted before the Pods are read, so that no change falls between the two.
-        PodSource source = new PodSource(key, spec);
-        sources.computeIfAbsent(key.namespace(), unused -> ConcurrentHashMap.newKeySet())
-                .add(source);
+        neighbours.add(source);
+        if (source.needsNodes()) {
+            nodes.add(source, true);
+        }
+        if (needsAnnotations) {
+            annotated.follow(namespace, () -> client.pods().inNamespace(namespace));
+        }
         return source;
     }
 
     @Override
     public void close() {
         cache.close();
+        annotated.close();
     }
 
     private void changed(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {
         addressesOnOwnNode.addAll(addressesOnOwnNode(after));
         addressesOnOwnNode(before).forEach(addressesOnOwnNode::remove);
-        for (PodSource source : sources.getOrDefault(namespace, Set.of())) {
-            source.allocationOf(after).or(() -> source.allocationOf(before)).ifPresent(allocation -> {
-                source.noteChange(allocation.name());
-                wake.accept(source.key);
-            });
-        }
+        readersOf(cache, namespace).forEach(source -> source.podChanged(before, after));
+        listener.changed(namespace, before, after);
+    }
+
+    private void annotatedChanged(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {
+        readersOf(annotated, namespace).forEach(source -> source.podChanged(before, after));
+    }
+
+    private Stream<PodSource> readersOf(PrunedCache<Pod, CachedPod> which, String namespace) {
+        return sources.getOrDefault(namespace, Set.of()).stream().filter(source -> source.reads(which));
     }
 
     private List<String> addressesOnOwnNode(@Nullable CachedPod pod) {
@@ -93,70 +131,13 @@ public final class Pods implements AutoCloseable {
                 ? List.of()
                 : Stream.of(allocation.host(), allocation.driver())
                         .filter(Objects::nonNull)
-                        .map(network -> Hosts.canonical(network.address()))
+                        .flatMap(Network::addresses)
+                        .map(Hosts::canonical)
                         .toList();
     }
 
     private void wakeAll() {
-        sources.values().forEach(inNamespace -> inNamespace.forEach(source -> wake.accept(source.key)));
-    }
-
-    /** The Pods that one workload selects. It guards the names of those that have changed since it was read. */
-    private final class PodSource implements AllocationSource {
-        private final WorkloadKey key;
-        private final WorkloadSpec spec;
-        private Set<String> changed = new TreeSet<>();
-
-        PodSource(WorkloadKey key, WorkloadSpec spec) {
-            this.key = key;
-            this.spec = spec;
-        }
-
-        @Override
-        public Found read(boolean all) {
-            Set<String> names = takeChanges();
-            Optional<Problem> problem = cache.problemIn(key.namespace(), "podSelector");
-            if (problem.isPresent()) {
-                return Found.unknown(problem.get());
-            }
-            if (all) {
-                return Found.all(
-                        cache.in(key.namespace()).stream()
-                                .flatMap(pod -> allocationOf(pod).stream())
-                                .toList(),
-                        null);
-            }
-            List<Allocation> allocations = new ArrayList<>();
-            Set<String> gone = new HashSet<>();
-            for (String name : names) {
-                get(key.namespace(), name)
-                        .flatMap(this::allocationOf)
-                        .ifPresentOrElse(allocations::add, () -> gone.add(name));
-            }
-            return Found.changes(allocations, gone);
-        }
-
-        @Override
-        public void close() {
-            requireNonNull(sources.get(key.namespace())).remove(this);
-        }
-
-        Optional<Allocation> allocationOf(@Nullable CachedPod pod) {
-            if (pod == null || pod.allocation() == null || !pod.matches(spec.podSelector())) {
-                return Optional.empty();
-            }
-            return Optional.of(
-                    pod.matches(spec.canarySelector()) ? pod.allocation().asCanary() : pod.allocation());
-        }
-
-        synchronized void noteChange(String name) {
-            changed.add(name);
-        }
-
-        private synchronized Set<String> takeChanges() {
-            Set<String> taken = changed;
-            changed = new TreeSet<>();
-            return taken;
-        }
+        sources.values().forEach(inNamespace -> inNamespace.forEach(PodSource::wake));
+        onAccessChange.run();
     }
 }

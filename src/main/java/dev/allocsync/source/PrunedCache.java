@@ -1,5 +1,6 @@
 package dev.allocsync.source;
 
+import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Throwables;
@@ -53,12 +54,15 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
     private final Set<String> listed = ConcurrentHashMap.newKeySet();
     private final Set<String> forbidden = ConcurrentHashMap.newKeySet();
 
+    /** The scopes in which the API server knows no such kind, because its CRD is not installed. */
+    private final Set<String> unserved = ConcurrentHashMap.newKeySet();
+
     public interface Listener<V> {
         /** Called after the change can be read, and only if the view has changed. */
         void changed(String namespace, @Nullable V before, @Nullable V after);
     }
 
-    /** @param onAccessChange called when a scope has been listed, becomes forbidden, or is allowed again */
+    /** @param onAccessChange called when a scope has been listed, cannot be read, or can be read again */
     public PrunedCache(Supplier<R> blank, Function<R, V> prune, Listener<V> listener, Runnable onAccessChange) {
         this.blank = blank;
         this.prune = prune;
@@ -79,6 +83,13 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
             return Optional.empty();
         }
         String plural = HasMetadata.getPlural(blank.get().getClass());
+        if (covers(unserved, namespace)) {
+            return Optional.of(Problem.at(
+                    Reason.ALLOCATION_UNRESOLVED,
+                    field,
+                    "the cluster does not serve " + plural + " in "
+                            + HasMetadata.getApiVersion(blank.get().getClass()) + "; install their CRD"));
+        }
         if (!covers(forbidden, namespace)) {
             return Optional.of(new Problem(Reason.PROGRESSING, "listing the " + plural));
         }
@@ -90,7 +101,7 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
     }
 
     boolean isCurrent(String namespace) {
-        return covers(listed, namespace) && !covers(forbidden, namespace);
+        return covers(listed, namespace) && !covers(forbidden, namespace) && !covers(unserved, namespace);
     }
 
     public Optional<V> get(String namespace, String name) {
@@ -113,6 +124,16 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
         informers.forEach(SharedIndexInformer::close);
     }
 
+    /** Starts the scope if need be, and does not wait for it. */
+    void follow(String scope, Supplier<Informable<R>> resources) {
+        CompletableFuture<Void> unused = start(scope, resources);
+    }
+
+    /** The one to report. What needs someone's help comes before a list that is under way. */
+    static Optional<Problem> worst(Stream<Optional<Problem>> problems) {
+        return problems.flatMap(Optional::stream).min(comparing(Problem::reason));
+    }
+
     /** Only the first call for a scope starts anything. */
     CompletableFuture<Void> start(String scope, Supplier<Informable<R>> resources) {
         CompletableFuture<Void> answer = new CompletableFuture<>();
@@ -127,10 +148,16 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
                 .removeNamespaceIndex()
                 .itemStore(new Store());
         informer.exceptionHandler((started, failure) -> {
-            if (isForbidden(failure) && forbidden.add(scope)) {
-                onAccessChange.run();
-                answer.complete(null);
-                awaitRight(scope, informer);
+            if (isForbidden(failure) || hasCode(failure, 404)) {
+                boolean isAwaited = forbidden.contains(scope) || unserved.contains(scope);
+                if ((isForbidden(failure) ? forbidden : unserved).add(scope)) {
+                    (isForbidden(failure) ? unserved : forbidden).remove(scope);
+                    onAccessChange.run();
+                    answer.complete(null);
+                }
+                if (!isAwaited) {
+                    awaitWatch(scope, informer);
+                }
             }
             return true;
         });
@@ -152,14 +179,15 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
     }
 
     /** An informer tells of failures, but not of their end. It watches again only after it has listed again. */
-    private void awaitRight(String scope, SharedIndexInformer<R> informer) {
+    private void awaitWatch(String scope, SharedIndexInformer<R> informer) {
         Daemons.fatalIfFails(CompletableFuture.runAsync(
                 () -> {
                     if (informer.isWatching()) {
                         forbidden.remove(scope);
+                        unserved.remove(scope);
                         onAccessChange.run();
                     } else if (informer.isRunning()) {
-                        awaitRight(scope, informer);
+                        awaitWatch(scope, informer);
                     }
                 },
                 IN_A_WHILE));
@@ -167,8 +195,12 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
 
     /** Whether the API server answered 403. */
     public static boolean isForbidden(Throwable failure) {
+        return hasCode(failure, 403);
+    }
+
+    private static boolean hasCode(Throwable failure, int code) {
         return Throwables.getCausalChain(failure).stream()
-                .anyMatch(cause -> cause instanceof KubernetesClientException refusal && refusal.getCode() == 403);
+                .anyMatch(cause -> cause instanceof KubernetesClientException refusal && refusal.getCode() == code);
     }
 
     private static boolean covers(Set<String> scopes, String namespace) {

@@ -2,67 +2,76 @@ package dev.allocsync.source;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
 
-import com.google.common.collect.Maps;
-import com.google.common.collect.Sets;
-import com.google.common.collect.Table;
-import com.google.common.collect.TreeBasedTable;
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.Lists;
+import com.google.common.collect.SetMultimap;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.model.Allocation;
-import dev.allocsync.model.Network;
-import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Variables;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.ToIntFunction;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes allocations of one Service's addresses. It guards what has changed since it was read: the caches' threads note
- * that, and all else belongs to the reader.
+ * Follows the addresses of one Service. It guards what has changed since it was read: the caches' threads note that,
+ * and all else belongs to the reader.
  */
-public final class ServiceSource implements AllocationSource {
-    /** Labels that an allocation has besides the Service's own. */
-    public static final String ZONE = "topology.kubernetes.io/zone";
-
-    public static final String REF_KIND = "allocsync.dev/ref-kind";
-    public static final String REF_NAME = "allocsync.dev/ref-name";
-
+final class ServiceSource implements AllocationSource, Nodes.Listener {
     private final Services caches;
+    private final Pods pods;
+    private final Nodes nodes;
     private final String namespace;
     private final String serviceName;
     private final ServiceRef.Expose expose;
+    private final ServiceRef.NodeAddress nodeAddress;
+    private final Variables variables;
     private final Runnable wake;
 
     private final AtomicBoolean outdated = new AtomicBoolean();
     private final NavigableSet<String> changedSlices = new ConcurrentSkipListSet<>();
+    private final NavigableSet<String> changedPods = new ConcurrentSkipListSet<>();
 
-    /** The endpoints as they were last read, by their slice, and by their name and slice. */
-    private final Map<String, List<SliceEndpoint>> bySlice = new TreeMap<>();
+    private final SliceIndex endpoints = new SliceIndex();
 
-    private final Table<String, String, List<SliceEndpoint>> byName = TreeBasedTable.create();
-    private @Nullable Problem lastProblem;
+    /** By the name of an endpoint, for the few that have any: its further allocations, and a notice. */
+    private final SetMultimap<String, String> furtherNames = HashMultimap.create();
 
-    ServiceSource(Services caches, String namespace, ServiceRef reference, Runnable wake) {
+    private final SortedMap<String, String> unusedAddresses = new TreeMap<>();
+
+    /** What a read answers while nothing has changed. */
+    private Found unchanged = Found.unchanged(null);
+
+    ServiceSource(
+            Services caches,
+            Pods pods,
+            Nodes nodes,
+            String namespace,
+            ServiceRef reference,
+            Variables variables,
+            Runnable wake) {
         this.caches = caches;
+        this.pods = pods;
+        this.nodes = nodes;
         this.namespace = namespace;
         this.serviceName = reference.name();
         this.expose = requireNonNullElse(reference.expose(), ServiceRef.Expose.ENDPOINTS);
+        this.nodeAddress = requireNonNullElse(reference.nodeAddress(), ServiceRef.NodeAddress.EXTERNAL_FIRST);
+        this.variables = variables;
         this.wake = wake;
     }
 
@@ -72,33 +81,29 @@ public final class ServiceSource implements AllocationSource {
         Set<String> touched = new TreeSet<>();
         // Until none is left, so that an endpoint that moves is not seen to leave one slice before it enters the other.
         for (String slice = changedSlices.pollFirst(); slice != null; slice = changedSlices.pollFirst()) {
-            index(slice, caches.slices.get(namespace, slice).orElse(List.of()), touched);
+            List<SliceEndpoint> now = caches.slices.get(namespace, slice).orElse(List.of());
+            endpoints.put(
+                    slice, now.stream().filter(one -> refersTo(one.service())).toList(), touched);
         }
-        Optional<Problem> gap = caches.problemIn(namespace, needsNodes());
+        for (String pod = changedPods.pollFirst(); pod != null; pod = changedPods.pollFirst()) {
+            touched.add(pod);
+        }
+        Optional<Problem> gap = gap();
         if (gap.isPresent()) {
             return Found.unknown(gap.get());
         }
         if (all) {
-            caches.slices.in(namespace).stream()
-                    .filter(endpoints ->
-                            !endpoints.isEmpty() && refersTo(endpoints.get(0).service()))
-                    .forEach(endpoints -> index(endpoints.get(0).slice(), endpoints, touched));
+            caches.slicesOf(namespace, serviceName)
+                    .forEach(slice -> endpoints.put(slice.get(0).slice(), slice, touched));
         }
         if (!whole && touched.isEmpty()) {
-            return Found.unchanged(lastProblem);
+            return unchanged;
         }
         CachedService service = caches.get(namespace, serviceName).orElse(null);
-        if (!whole
-                && lastProblem == null
-                && service != null
-                && !service.isImported()
-                && expose == ServiceRef.Expose.ENDPOINTS) {
-            return Found.changes(
-                    endpoints(service, Sets.filter(touched, byName::containsRow)),
-                    Set.copyOf(Sets.filter(touched, name -> !byName.containsRow(name))));
-        }
-        Found found = allOf(service);
-        lastProblem = found.problem();
+        Found found = !whole && unchanged.problem() == null && service != null && givesEndpoints(service)
+                ? changesAmong(touched, allocationsOf(service))
+                : allOf(service);
+        unchanged = Found.unchanged(found.problem()).withNotices(found.notices());
         return found;
     }
 
@@ -107,12 +112,26 @@ public final class ServiceSource implements AllocationSource {
         caches.forget(namespace, this);
     }
 
+    @Override
+    public void wake() {
+        wake.run();
+    }
+
+    @Override
+    public void nodeChanged(CachedNode before, CachedNode after) {
+        if (needsNodes()
+                || (expose == ServiceRef.Expose.ENDPOINTS && !before.ips().equals(after.ips()))) {
+            serviceChanged();
+        }
+    }
+
     boolean refersTo(String service) {
         return serviceName.equals(service);
     }
 
     boolean needsNodes() {
-        return expose == ServiceRef.Expose.NODE_PORT;
+        return expose == ServiceRef.Expose.NODE_PORT
+                || (expose == ServiceRef.Expose.ENDPOINTS && variables.include(Variables.NODE_LABEL));
     }
 
     void serviceChanged() {
@@ -120,39 +139,37 @@ public final class ServiceSource implements AllocationSource {
         wake();
     }
 
-    void nodeChanged() {
-        if (needsNodes()) {
-            serviceChanged();
-        }
-    }
-
     void sliceChanged(String slice) {
         changedSlices.add(slice);
         wake();
     }
 
-    void wake() {
-        wake.run();
+    void podChanged(String name) {
+        if (expose == ServiceRef.Expose.ENDPOINTS && endpoints.has(name)) {
+            changedPods.add(name);
+            wake();
+        }
     }
 
-    /** Replaces what is known of a slice, and adds to {@code touched} the names of the endpoints that differ. */
-    private void index(String slice, List<SliceEndpoint> endpoints, Set<String> touched) {
-        List<SliceEndpoint> after =
-                endpoints.stream().filter(one -> refersTo(one.service())).toList();
-        List<SliceEndpoint> before =
-                requireNonNullElse(after.isEmpty() ? bySlice.remove(slice) : bySlice.put(slice, after), List.of());
-        Map<String, List<SliceEndpoint>> named = after.stream().collect(groupingBy(SliceEndpoint::name));
-        for (SliceEndpoint old : before) {
-            if (!named.containsKey(old.name())) {
-                byName.remove(old.name(), slice);
-                touched.add(old.name());
-            }
-        }
-        named.forEach((name, copies) -> {
-            if (!copies.equals(byName.put(name, slice, List.copyOf(copies)))) {
-                touched.add(name);
-            }
-        });
+    /** Why the caches cannot be believed. */
+    private Optional<Problem> gap() {
+        return PrunedCache.worst(Stream.of(
+                caches.services.problemIn(namespace, "serviceRef"),
+                caches.slices.problemIn(namespace, "serviceRef"),
+                needsNodes() ? nodes.problem("serviceRef") : Optional.empty(),
+                variables.include(Variables.POD_LABEL)
+                        ? pods.cache.problemIn(namespace, "services")
+                        : Optional.empty()));
+    }
+
+    private ServiceAllocations allocationsOf(CachedService service) {
+        return new ServiceAllocations(service, variables, name -> pods.get(namespace, name), nodes);
+    }
+
+    private boolean givesEndpoints(CachedService service) {
+        return expose == ServiceRef.Expose.ENDPOINTS
+                && !service.isImported()
+                && service.externalName().isEmpty();
     }
 
     private Found allOf(@Nullable CachedService service) {
@@ -164,21 +181,93 @@ public final class ServiceSource implements AllocationSource {
             return unusable(
                     Reason.CONFLICT, "is an upstream, imported from Consul, and is never exported; name another");
         }
+        ServiceAllocations allocations = allocationsOf(service);
+        if (!service.externalName().isEmpty()
+                && !(expose == ServiceRef.Expose.LOAD_BALANCER && service.hasExternalIps())) {
+            return Found.all(List.of(allocations.ofExternalName()), null);
+        }
         return switch (expose) {
-            case ENDPOINTS -> Found.all(endpoints(service, byName.rowKeySet()), null);
+            case ENDPOINTS -> allEndpoints(allocations);
             case NODE_PORT ->
                 service.ports().stream().anyMatch(port -> port.nodePort() != 0)
-                        ? Found.all(nodes(service), null)
-                        : lacks(service, "node port; change its type, or use another expose");
+                        ? allNodes(service, allocations)
+                        : lacks(allocations, "node port; change its type, or use another expose");
             case LOAD_BALANCER ->
                 service.outside().isEmpty()
-                        ? lacks(service, "ingress address or external IP yet")
-                        : Found.all(fronts(service, service.outside()), null);
+                        ? lacks(allocations, "ingress address or external IP yet")
+                        : Found.all(allocations.ofLoadBalancer(endpoints.all()), null);
             case CLUSTER_IP ->
-                service.clusterIp().isEmpty()
-                        ? lacks(service, "cluster IP; use expose: endpoints")
-                        : Found.all(fronts(service, List.of(service.clusterIp())), null);
+                service.clusterIps().isEmpty()
+                        ? lacks(allocations, "cluster IP; use expose: endpoints")
+                        : Found.all(allocations.ofClusterIp(endpoints.all()), null);
         };
+    }
+
+    private Found allEndpoints(ServiceAllocations allocations) {
+        furtherNames.clear();
+        unusedAddresses.clear();
+        Found changes = changesAmong(endpoints.names(), allocations);
+        return Found.all(changes.allocations(), null).withNotices(changes.notices());
+    }
+
+    private Found changesAmong(Set<String> names, ServiceAllocations allocations) {
+        List<Allocation> changed = new ArrayList<>();
+        Set<String> gone = new HashSet<>();
+        for (String name : names) {
+            gone.addAll(furtherNames.removeAll(name));
+            unusedAddresses.remove(name);
+            List<SliceEndpoint> copies = endpoints.copiesOf(name);
+            if (copies.isEmpty()) {
+                gone.add(name);
+                continue;
+            }
+            List<Allocation> own = allocations.ofEndpoint(copies);
+            changed.addAll(own);
+            furtherNames.putAll(name, Lists.transform(own.subList(1, own.size()), Allocation::name));
+            allocations.unusedAddressOf(copies, own).ifPresent(notice -> unusedAddresses.put(name, notice));
+        }
+        changed.forEach(allocation -> gone.remove(allocation.name()));
+        return Found.changes(changed, gone)
+                .withNotices(
+                        endpoints.names().isEmpty()
+                                ? noEndpoint()
+                                : unusedAddresses.values().stream().limit(1).toList());
+    }
+
+    /** A node without a fitting address is a notice while others have one, as in a cluster with private nodes. */
+    private Found allNodes(CachedService service, ServiceAllocations allocations) {
+        List<Allocation> found = new ArrayList<>();
+        List<String> causes = new ArrayList<>();
+        endpoints.all().stream()
+                .collect(groupingBy(SliceEndpoint::node, TreeMap::new, toList()))
+                .forEach((node, there) -> allocations
+                        .ofNode(node, there, nodeAddress)
+                        .ifPresentOrElse(found::add, () -> causes.add(whyNoAddress(service, node, there.get(0)))));
+        if (causes.isEmpty()) {
+            return Found.all(found, null).withNotices(found.isEmpty() ? noEndpoint() : List.of());
+        }
+        String cause = causes.get(0) + (causes.size() == 1 ? "" : " (and " + (causes.size() - 1) + " more)");
+        return found.isEmpty()
+                ? Found.none("serviceRef", cause)
+                : Found.all(found, null).withNotices(List.of("serviceRef: " + cause));
+    }
+
+    private String whyNoAddress(CachedService service, String node, SliceEndpoint endpoint) {
+        if (node.isEmpty()) {
+            return "the endpoint " + Text.quote(endpoint.name()) + " names no node, so it has no node port";
+        }
+        String kind = switch (nodeAddress) {
+            case EXTERNAL_FIRST -> "";
+            case EXTERNAL -> "external ";
+            case INTERNAL -> "internal ";
+        };
+        String families = service.families().isEmpty() ? "IP" : String.join(" or ", service.families());
+        return "the node " + Text.quote(node) + " is not registered, since it "
+                + (nodes.exists(node) ? "has no " + kind + families + " address" : "does not exist");
+    }
+
+    private List<String> noEndpoint() {
+        return List.of("serviceRef.name: Service " + Text.quote(serviceName) + " has no endpoint");
     }
 
     private Found unusable(Reason reason, String cause) {
@@ -186,95 +275,19 @@ public final class ServiceSource implements AllocationSource {
                 List.of(), Problem.at(reason, "serviceRef.name", "Service " + Text.quote(serviceName) + " " + cause));
     }
 
-    private List<Allocation> endpoints(CachedService service, Set<String> names) {
-        return names.stream()
-                .map(name -> endpoint(
-                        service,
-                        byName.row(name).values().stream().flatMap(List::stream).toList()))
-                .toList();
-    }
-
-    private Stream<SliceEndpoint> allEndpoints() {
-        return bySlice.values().stream().flatMap(List::stream);
-    }
-
-    /** An endpoint is in two slices while it moves, on a dual-stack Service, and when slices differ in their ports. */
-    private static Allocation endpoint(CachedService service, List<SliceEndpoint> copies) {
-        SliceEndpoint best = Collections.min(
-                copies,
-                Comparator.<SliceEndpoint, Boolean>comparing(
-                                copy -> !copy.family().equals(service.family()))
-                        .thenComparing(copy -> !copy.ready())
-                        .thenComparing(SliceEndpoint::address));
-        Map<String, Integer> ports = new HashMap<>(best.ports());
-        copies.stream()
-                .filter(copy -> copy.address().equals(best.address()))
-                .forEach(copy -> copy.ports().forEach(ports::putIfAbsent));
-        return allocation(
-                service,
-                best.name(),
-                new Network(best.address(), ports.equals(best.ports()) ? best.ports() : Map.copyOf(ports)),
-                best.node(),
-                Map.of(ZONE, best.zone(), REF_KIND, best.refKind(), REF_NAME, best.refName()),
-                best.ready());
-    }
-
-    private List<Allocation> nodes(CachedService service) {
-        Map<String, Integer> ports = ports(service, CachedService.Port::nodePort);
-        List<Allocation> allocations = new ArrayList<>();
-        allEndpoints()
-                .collect(groupingBy(SliceEndpoint::node, TreeMap::new, Collectors.toList()))
-                .forEach((name, there) -> caches.nodeAddresses
-                        .get(Namespaces.CLUSTER, name)
-                        .ifPresent(address -> allocations.add(allocation(
-                                service,
-                                name,
-                                new Network(address, ports),
-                                name,
-                                Map.of(ZONE, there.get(0).zone()),
-                                there.stream().anyMatch(SliceEndpoint::ready)))));
-        return allocations;
-    }
-
-    private List<Allocation> fronts(CachedService service, List<String> addresses) {
-        Map<String, Integer> ports = ports(service, CachedService.Port::number);
-        boolean ready = allEndpoints().anyMatch(SliceEndpoint::ready);
-        return addresses.stream()
-                .map(address -> allocation(service, address, new Network(address, ports), "", Map.of(), ready))
-                .toList();
-    }
-
-    private static Map<String, Integer> ports(CachedService service, ToIntFunction<CachedService.Port> number) {
-        return service.ports().stream()
-                .filter(port -> number.applyAsInt(port) != 0)
-                .collect(Collectors.toUnmodifiableMap(CachedService.Port::name, number::applyAsInt));
-    }
-
-    private static Allocation allocation(
-            CachedService service,
-            String name,
-            Network network,
-            String node,
-            Map<String, String> ownLabels,
-            boolean ready) {
-        Map<String, String> labels = new HashMap<>(service.labels());
-        labels.putAll(Maps.filterValues(ownLabels, value -> !value.isEmpty()));
-        String firstPort =
-                service.ports().isEmpty() ? null : service.ports().get(0).name();
-        return new Allocation(
-                name, network, null, false, false, node, Map.copyOf(labels), new Origin.Endpoint(ready, firstPort));
-    }
-
     /** Gives the addresses that the Service does have, so that instances from an earlier {@code expose} are held. */
-    private Found lacks(CachedService service, String what) {
-        List<String> fronts = Stream.concat(service.outside().stream(), Stream.of(service.clusterIp()))
-                .filter(address -> !address.isEmpty())
-                .toList();
+    private Found lacks(ServiceAllocations allocations, String what) {
+        List<SliceEndpoint> behind = endpoints.all();
         return Found.all(
-                Stream.concat(endpoints(service, byName.rowKeySet()).stream(), fronts(service, fronts).stream())
+                Stream.of(
+                                allEndpoints(allocations).allocations(),
+                                allocations.ofLoadBalancer(behind),
+                                allocations.ofClusterIp(behind))
+                        .flatMap(List::stream)
                         .toList(),
-                new Problem(
+                Problem.at(
                         Reason.ALLOCATION_UNRESOLVED,
-                        "serviceRef.expose: Service " + Text.quote(service.name()) + " has no " + what));
+                        "serviceRef.expose",
+                        "Service " + Text.quote(serviceName) + " has no " + what));
     }
 }

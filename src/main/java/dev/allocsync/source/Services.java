@@ -1,13 +1,10 @@
 package dev.allocsync.source;
 
-import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.api.ServiceRef;
-import dev.allocsync.model.Problem;
+import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
-import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.NodeAddress;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -16,7 +13,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
@@ -25,7 +21,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The caches of Services, their slices and the nodes, each listed once it is needed. It guards who refers to which
+ * The caches of Services and their slices, each listed once it is needed. It guards who refers to which
  * Service, so that a change wakes only those it concerns.
  */
 public final class Services implements AutoCloseable {
@@ -33,19 +29,25 @@ public final class Services implements AutoCloseable {
             new PrunedCache<>(Service::new, CachedService::of, this::serviceChanged, this::accessChanged);
     final PrunedCache<EndpointSlice, List<SliceEndpoint>> slices =
             new PrunedCache<>(EndpointSlice::new, SliceEndpoint::in, this::sliceChanged, this::accessChanged);
-    final PrunedCache<Node, String> nodeAddresses = new PrunedCache<>(
-            Node::new,
-            Services::addressOf,
-            (none, before, after) -> allSources().forEach(ServiceSource::nodeChanged),
-            this::accessChanged);
 
     private final KubernetesClient client;
     private final Namespaces namespaces;
+    private final Nodes nodes;
+    private final Dependents dependents;
+    private final Ingresses ingresses;
     private final Consumer<WorkloadKey> wake;
     private final Map<String, Set<ServiceSource>> sources = new ConcurrentHashMap<>();
     private final List<BiConsumer<String, String>> listeners = new CopyOnWriteArrayList<>();
 
-    Services(KubernetesClient client, Namespaces namespaces, Consumer<WorkloadKey> wake) {
+    Services(
+            KubernetesClient client,
+            Namespaces namespaces,
+            Nodes nodes,
+            Dependents dependents,
+            Consumer<WorkloadKey> wake) {
+        this.nodes = nodes;
+        this.dependents = dependents;
+        this.ingresses = new Ingresses(client, namespaces, dependents);
         this.client = client;
         this.namespaces = namespaces;
         this.wake = wake;
@@ -68,55 +70,58 @@ public final class Services implements AutoCloseable {
         return services.get(namespace, name);
     }
 
-    AllocationSource open(WorkloadKey key, ServiceRef reference) {
+    /** The Ingresses in front of them. */
+    public Ingresses ingresses() {
+        return ingresses;
+    }
+
+    AllocationSource open(WorkloadKey key, ServiceRef reference, Variables variables, Pods pods) {
         // It is noted before anything is read, so that no change falls between the two.
-        ServiceSource source = new ServiceSource(this, key.namespace(), reference, () -> wake.accept(key));
+        ServiceSource source =
+                new ServiceSource(this, pods, nodes, key.namespace(), reference, variables, () -> wake.accept(key));
         sources.computeIfAbsent(key.namespace(), unused -> ConcurrentHashMap.newKeySet())
                 .add(source);
-        String scope = namespaces.scopeOf(key.namespace());
-        listServices(scope);
-        CompletableFuture<Void> unused = slices.start(
-                scope, () -> Namespaces.select(client.discovery().v1().endpointSlices(), scope));
-        if (source.needsNodes()) {
-            unused = nodeAddresses.start(Namespaces.CLUSTER, client::nodes);
-        }
+        nodes.add(source, source.needsNodes());
+        listServices(namespaces.scopeOf(key.namespace()));
+        listSlices(key.namespace());
         return source;
     }
 
     void forget(String namespace, ServiceSource source) {
         requireNonNull(sources.get(namespace)).remove(source);
+        nodes.remove(source);
     }
 
-    /** Why the caches cannot be believed. A missing right comes before a list that is under way. */
-    Optional<Problem> problemIn(String namespace, boolean withNodes) {
-        return Stream.of(
-                        services.problemIn(namespace, "serviceRef"),
-                        slices.problemIn(namespace, "serviceRef"),
-                        nodeAddresses
-                                .problemIn(Namespaces.CLUSTER, "serviceRef")
-                                .filter(problem -> withNodes))
-                .flatMap(Optional::stream)
-                .min(comparing(Problem::reason));
+    void listSlices(String namespace) {
+        String scope = namespaces.scopeOf(namespace);
+        slices.follow(scope, () -> Namespaces.select(client.discovery().v1().endpointSlices(), scope));
+    }
+
+    /** The endpoints of each of its slices that has any. */
+    Stream<List<SliceEndpoint>> slicesOf(String namespace, String service) {
+        return slices.in(namespace).stream()
+                .filter(endpoints ->
+                        !endpoints.isEmpty() && endpoints.get(0).service().equals(service));
+    }
+
+    /** A Pod that is gone keeps its drain and its labels for the moment until its endpoint goes too. */
+    void podChanged(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {
+        if (after != null
+                && (before == null
+                        || !before.traffic().equals(after.traffic())
+                        || !before.labels().equals(after.labels())
+                        || !before.nodeAddresses().equals(after.nodeAddresses()))) {
+            sources.getOrDefault(namespace, Set.of()).forEach(source -> source.podChanged(after.name()));
+        }
     }
 
     @Override
     public void close() {
-        Stream.of(services, slices, nodeAddresses).forEach(PrunedCache::close);
+        Stream.of(services, slices, ingresses.cache).forEach(PrunedCache::close);
     }
 
     private void listServices(String scope) {
-        CompletableFuture<Void> unused = services.start(scope, () -> Namespaces.select(client.services(), scope));
-    }
-
-    /** Its first external IP, else its first internal one; empty if it has neither. */
-    private static String addressOf(Node node) {
-        List<NodeAddress> addresses =
-                node.getStatus() == null ? List.of() : node.getStatus().getAddresses();
-        return Stream.of("ExternalIP", "InternalIP")
-                .flatMap(type -> addresses.stream().filter(one -> type.equals(one.getType())))
-                .map(NodeAddress::getAddress)
-                .findFirst()
-                .orElse("");
+        services.follow(scope, () -> Namespaces.select(client.services(), scope));
     }
 
     private void serviceChanged(String namespace, @Nullable CachedService before, @Nullable CachedService after) {
@@ -130,16 +135,15 @@ public final class Services implements AutoCloseable {
         Stream.of(before, after)
                 .filter(Objects::nonNull)
                 .flatMap(endpoints -> endpoints.stream().limit(1))
-                .forEach(any ->
-                        referringTo(namespace, any.service()).forEach(source -> source.sliceChanged(any.slice())));
+                .forEach(any -> {
+                    referringTo(namespace, any.service()).forEach(source -> source.sliceChanged(any.slice()));
+                    dependents.changed(EndpointSlice.class, namespace, any.service());
+                });
     }
 
-    private void accessChanged() {
-        allSources().forEach(ServiceSource::wake);
-    }
-
-    private Stream<ServiceSource> allSources() {
-        return sources.values().stream().flatMap(Set::stream);
+    void accessChanged() {
+        sources.values().forEach(inNamespace -> inNamespace.forEach(ServiceSource::wake));
+        dependents.wakeAll();
     }
 
     private Stream<ServiceSource> referringTo(String namespace, String service) {

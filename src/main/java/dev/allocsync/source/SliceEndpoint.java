@@ -3,27 +3,35 @@ package dev.allocsync.source;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Strings;
+import dev.allocsync.model.Origin;
 import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.api.model.discovery.v1.Endpoint;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointConditions;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What is kept of one endpoint of an EndpointSlice. An empty string is a field that it lacks.
  *
  * @param service the one that the slice belongs to
+ * @param moreAddresses those after the first, which kube-proxy does not use either
+ * @param serving whether it is ready itself, whatever its Service publishes
  */
 record SliceEndpoint(
         String service,
         String slice,
         String family,
         String address,
+        List<String> moreAddresses,
         Map<String, Integer> ports,
         boolean ready,
+        boolean serving,
         String refKind,
         String refName,
         String node,
@@ -31,6 +39,14 @@ record SliceEndpoint(
 
     String name() {
         return refName.isEmpty() ? address : refName;
+    }
+
+    /** What a group of endpoints says of the address in front of them. */
+    static Origin.Endpoint originOf(
+            Collection<SliceEndpoint> behind, @Nullable String defaultPort, Set<String> onlyPorts) {
+        boolean ready = behind.stream().anyMatch(SliceEndpoint::ready);
+        boolean published = ready && behind.stream().noneMatch(one -> one.ready() && one.serving());
+        return new Origin.Endpoint(ready, defaultPort, published, onlyPorts);
     }
 
     /** Those that are not terminating. A slice that was imported from Consul has none. */
@@ -52,7 +68,7 @@ record SliceEndpoint(
                 .toList();
     }
 
-    /** As for kube-proxy, only the first address counts, and an endpoint that does not say is ready. */
+    /** As for kube-proxy, an endpoint that does not say is ready. */
     private static SliceEndpoint of(Endpoint endpoint, EndpointSlice slice, Map<String, Integer> ports) {
         ObjectReference target = requireNonNullElse(endpoint.getTargetRef(), new ObjectReference());
         return new SliceEndpoint(
@@ -60,8 +76,11 @@ record SliceEndpoint(
                 slice.getMetadata().getName(),
                 slice.getAddressType(),
                 endpoint.getAddresses().get(0),
+                List.copyOf(endpoint.getAddresses()
+                        .subList(1, endpoint.getAddresses().size())),
                 ports,
                 !Boolean.FALSE.equals(conditionsOf(endpoint).getReady()),
+                !Boolean.FALSE.equals(conditionsOf(endpoint).getServing()),
                 Strings.nullToEmpty(target.getKind()).intern(),
                 Strings.nullToEmpty(target.getName()),
                 Strings.nullToEmpty(endpoint.getNodeName()).intern(),

@@ -1,9 +1,12 @@
 package dev.allocsync.source;
 
+import dev.allocsync.api.IngressRef;
+import dev.allocsync.api.RouteRef;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Feature;
+import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Set;
@@ -12,21 +15,37 @@ import java.util.function.Consumer;
 
 /** Gives each workload its allocations, and wakes it when they may have changed. */
 public final class Sources implements AutoCloseable {
-    private final KubernetesClient client;
+    final Nodes nodes;
+    final Routes routes;
+
     private final Namespaces namespaces;
-    private final Pods pods;
+    private final Set<Feature> features;
+    private final Consumer<WorkloadKey> wake;
+    private final Dependents dependents = new Dependents();
     private final Services services;
+    private final Pods pods;
 
     public Sources(KubernetesClient client, Namespaces namespaces, Set<Feature> features, Consumer<WorkloadKey> wake) {
-        this.client = client;
         this.namespaces = namespaces;
-        this.pods = new Pods(wake);
-        this.services = new Services(client, namespaces, wake);
+        this.features = features;
+        this.wake = wake;
+        nodes = new Nodes(client);
+        routes = new Routes(client, namespaces, dependents);
+        services = new Services(client, namespaces, nodes, dependents, wake);
+        pods = new Pods(client, nodes, wake, services::podChanged, services::accessChanged);
     }
 
     /** Completes once the Pods of each namespace are listed, or turn out to be forbidden. */
     public CompletableFuture<Void> start() {
-        return pods.start(client, namespaces);
+        return pods.start(namespaces);
+    }
+
+    /**
+     * Gives endpoints that are no Pods their {@link Allocation#nodeAddresses} too. Only an install that watches all
+     * namespaces has the right to that anyway. Completes once the nodes are listed, or turn out to be forbidden.
+     */
+    public CompletableFuture<Void> followNodes() {
+        return namespaces.isAll() ? nodes.start() : CompletableFuture.completedFuture(null);
     }
 
     public Pods pods() {
@@ -37,16 +56,31 @@ public final class Sources implements AutoCloseable {
         return services;
     }
 
-    /** The caller closes it once that version of the spec is of no more use. */
     public AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
-        if (spec.podSelector() != null) {
-            return pods.open(key, spec);
-        }
-        ServiceRef reference = spec.serviceRef();
-        return reference != null ? services.open(key, reference) : listedIn(spec);
+        return open(key, spec, Variables.NONE);
     }
 
-    private static AllocationSource listedIn(WorkloadSpec spec) {
+    /** The caller closes it once that version of the spec is of no more use. */
+    public AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables) {
+        if (spec.podSelector() != null) {
+            return pods.open(key, spec, variables);
+        }
+        ServiceRef service = spec.serviceRef();
+        if (service != null) {
+            return services.open(key, service, variables, pods);
+        }
+        IngressRef ingress = spec.ingressRef();
+        if (ingress != null) {
+            return features.contains(Feature.INGRESS)
+                    ? new IngressSource(services, readerFor(key), key.namespace(), ingress, variables)
+                    : turnedOff("ingressRef", Feature.INGRESS);
+        }
+        RouteRef route = spec.routeRef();
+        if (route != null) {
+            return features.contains(Feature.GATEWAY)
+                    ? new RouteSource(routes, services, readerFor(key), key.namespace(), route, variables)
+                    : turnedOff("routeRef", Feature.GATEWAY);
+        }
         return all -> all
                 ? AllocationSource.Found.all(Allocation.listedIn(spec), null)
                 : AllocationSource.Found.unchanged(null);
@@ -56,5 +90,15 @@ public final class Sources implements AutoCloseable {
     public void close() {
         pods.close();
         services.close();
+        nodes.close();
+        routes.close();
+    }
+
+    private Dependents.Reader readerFor(WorkloadKey key) {
+        return dependents.new Reader(() -> wake.accept(key));
+    }
+
+    private static AllocationSource turnedOff(String field, Feature feature) {
+        return all -> AllocationSource.Found.unknown(feature.offFor(field));
     }
 }

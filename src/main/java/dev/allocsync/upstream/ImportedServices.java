@@ -4,6 +4,7 @@ import com.google.common.base.Strings;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.source.CachedService;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.source.PrunedCache;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -23,6 +24,10 @@ import java.util.stream.Stream;
 
 /** Reads and writes the Services of upstreams. */
 final class ImportedServices {
+    /** Keeps a consul-k8s beside us from exporting the Service to Consul, where a dead address would keep itself alive. */
+    private static final Map<String, String> NO_SYNC =
+            Map.of(CachedService.ANNOTATION_PREFIX + "service-sync", "false");
+
     private final KubernetesClient client;
     private final PrunedCache<Service, View> services;
 
@@ -30,7 +35,8 @@ final class ImportedServices {
     private record View(Owner owner, String name, String version, int port) {
         static View of(Service service) {
             List<ServicePort> ports = service.getSpec().getPorts();
-            boolean inShape = service.getSpec().getSelector().isEmpty()
+            boolean inShape = service.getMetadata().getAnnotations().entrySet().containsAll(NO_SYNC.entrySet())
+                    && service.getSpec().getSelector().isEmpty()
                     && ports.size() == 1
                     && Strings.isNullOrEmpty(ports.get(0).getName())
                     && "TCP".equals(ports.get(0).getProtocol());
@@ -89,6 +95,7 @@ final class ImportedServices {
         if (found.isEmpty()) {
             client.resource(new ServiceBuilder()
                             .withMetadata(owner.metadata(upstream.name(), upstream.name())
+                                    .withAnnotations(NO_SYNC)
                                     .build())
                             .withNewSpec()
                             .withPorts(port)
@@ -104,6 +111,7 @@ final class ImportedServices {
                 && (view.port() != upstream.port()
                         || !service.getMetadata().getLabels().containsKey(Owner.LABEL))) {
             service.getMetadata().getLabels().put(Owner.LABEL, upstream.name());
+            service.getMetadata().getAnnotations().putAll(NO_SYNC);
             service.getSpec().setSelector(Map.of());
             service.getSpec().setPorts(List.of(port));
             client.resource(service).update();

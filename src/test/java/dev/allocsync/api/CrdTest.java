@@ -23,7 +23,7 @@ import java.util.function.BiConsumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Generates the CRD from the Java types. {@code mvn test -Dtest=CrdTest -Dcrd.write} stores it. */
+/** Generates the CRD from the Java types. {@code operator/generate} stores it. */
 class CrdTest {
     private static final Path STORED = Path.of("crd/consulworkloads.allocsync.dev.yaml");
 
@@ -43,13 +43,8 @@ class CrdTest {
             Files.writeString(STORED, generated);
             Files.writeString(IN_CHART, generated);
         }
-        assertThat(IN_CHART)
-                .as("stale: run mvn test -Dtest=CrdTest -Dcrd.write")
-                .hasSameTextualContentAs(STORED);
-        assertThat(STORED)
-                .content(UTF_8)
-                .as("stale: run mvn test -Dtest=CrdTest -Dcrd.write")
-                .isEqualTo(generated);
+        assertThat(IN_CHART).as("stale: run operator/generate").hasSameTextualContentAs(STORED);
+        assertThat(STORED).content(UTF_8).as("stale: run operator/generate").isEqualTo(generated);
     }
 
     @Test

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.base.Strings;
 import com.google.common.net.HostAndPort;
 import dev.allocsync.model.Check;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Probe;
@@ -14,6 +15,7 @@ import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -22,9 +24,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ResolverTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            {name: my_service}                                         | services[0].name: "my_service" is not 1 to 63
+            {name: my service}                                         | services[0].name: "my service" is not 1 to 255
             {name: Consul}                                             | services[0].name: "Consul" is a reserved name
-            {name: "v$(label.version)"}                                | services[0].name: allocation "web-0" gives "v1.4", which is not
+            {name: "v$(label.sharp)"}                                  | services[0].name: allocation "web-0" gives "vc#", which is not
             {name: web, port: htp}                                     | services[0].port: allocation "web-0" has no port "htp" (it has: admin, http)
             {name: web, port: "70000"}                                 | services[0].port: 70000 is not a port
             {name: web, tags: [a, "$(pod.name)"]}                      | services[0].tags[1]: "$(pod.name)" is not a variable
@@ -58,7 +60,7 @@ class ResolverTest {
 
     @Test
     void allMistakesAreFoundWithoutAnyAllocation() {
-        assertThat(Specs.resolve("services: [{name: a_b, tags: [\"$(node.x)\"]}, {name: c, port: \"-1\"}]")
+        assertThat(Specs.resolve("services: [{name: a., tags: [\"$(node.x)\"]}, {name: c, port: \"-1\"}]")
                         .allProblems())
                 .hasSize(3);
     }
@@ -137,6 +139,36 @@ class ResolverTest {
     private static List<Check> httpChecks(String checks) {
         return Specs.only(Specs.service("{name: web, port: 1, checks: [" + checks + "]}"))
                 .checks();
+    }
+
+    @Test
+    void namesThatDifferOnlyInPunctuationOrFarBackGetDifferentIds() {
+        String stem = "x".repeat(100);
+        Desired desired =
+                Specs.service("{name: a-b}, {name: a_b}, {name: a.b}, {name: %s1}, {name: %s2}".formatted(stem, stem));
+
+        assertThat(desired.instances().map(Instance::id)).hasSize(5).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void notesGiveACheckAnotherId() {
+        Check noted = httpChecks("{type: http, notes: 'Ask $(allocation.name) in $(cluster.id)'}")
+                .get(0);
+
+        assertThat(noted.notes()).isEqualTo("Ask web-0 in c1");
+        assertThat(noted.id()).isNotEqualTo(httpChecks("{type: http}").get(0).id());
+    }
+
+    @Test
+    void aPairThatIsOneOptionalVariableIsLeftOutWhereThatIsAbsent() {
+        Definition definition = Specs.only(Specs.service("""
+                {name: web, taggedAddresses: {wan: "$(label.wan?)"},
+                 meta: {a: "$(label.version?)", b: "$(label.rack?)", c: "$(label.rack)", d: "r$(label.rack?)"}}""")).definition();
+
+        assertThat(definition.meta())
+                .containsAllEntriesOf(Map.of("a", "1.4", "c", "", "d", "r"))
+                .doesNotContainKey("b");
+        assertThat(definition.taggedAddresses()).isEmpty();
     }
 
     @Test

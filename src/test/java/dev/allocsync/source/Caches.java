@@ -1,10 +1,26 @@
 package dev.allocsync.source;
 
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.Splitter;
+import com.google.common.net.HostAndPort;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.model.Desired;
+import dev.allocsync.model.Feature;
+import dev.allocsync.model.Probe;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.resolve.Resolver;
 import dev.allocsync.resolve.Specs;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
+import io.fabric8.kubernetes.api.model.gatewayapi.v1.GRPCRoute;
+import io.fabric8.kubernetes.api.model.gatewayapi.v1.Gateway;
+import io.fabric8.kubernetes.api.model.gatewayapi.v1.HTTPRoute;
+import io.fabric8.kubernetes.api.model.networking.v1.Ingress;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -12,6 +28,7 @@ import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** Sources whose caches a test fills in the informers' place, in the namespace of {@link Specs#KEY}. */
@@ -27,33 +44,43 @@ public final class Caches {
             .build();
 
     public final List<WorkloadKey> woken = new ArrayList<>();
-    public final Sources sources = new Sources(CLIENT, new Namespaces(Set.of()), Set.of(), woken::add);
+    public final Sources sources =
+            new Sources(CLIENT, new Namespaces(Set.of()), Set.of(Feature.INGRESS, Feature.GATEWAY), woken::add);
 
     public Caches() {
         Services services = sources.services();
-        List.of(sources.pods().cache, services.services, services.slices, services.nodeAddresses)
+        List.of(
+                        sources.pods().cache,
+                        services.services,
+                        services.slices,
+                        sources.nodes.cache,
+                        services.ingresses().cache,
+                        sources.routes.gateways.cache,
+                        sources.routes.http.cache,
+                        sources.routes.grpc.cache)
                 .forEach(cache -> cache.noteListed(Namespaces.CLUSTER));
+        sources.pods().annotated.noteListed(Specs.KEY.namespace());
     }
 
     /** @param metadata fields of it, in YAML's flow style */
     public void pod(String name, String metadata, String ip, boolean ready, boolean awaitsGate) {
-        Pod pod = YAML.unmarshal(
-                """
+        apply("""
+                apiVersion: v1
+                kind: Pod
                 metadata: {name: %s, uid: u, %s}
-                spec: {containers: [{name: app}], readinessGates: [%s]}
+                spec: {nodeName: n0, containers: [{name: app}], readinessGates: [%s]}
                 status: {podIP: "%s", conditions: [{type: ContainersReady, status: "%s"}]}
                 """.formatted(
-                                name,
-                                metadata,
-                                awaitsGate ? "{conditionType: " + CachedPod.GATE + "}" : "",
-                                ip,
-                                ready ? "True" : "False"),
-                Pod.class);
-        sources.pods().cache.change(PREFIX + name, CachedPod.of(pod));
+                        name,
+                        metadata,
+                        awaitsGate ? "{conditionType: " + CachedPod.GATE + "}" : "",
+                        ip,
+                        ready ? "True" : "False"));
     }
 
     public void removePod(String name) {
         sources.pods().cache.change(PREFIX + name, null);
+        sources.pods().annotated.change(PREFIX + name, null);
     }
 
     /** The Service {@code web}. */
@@ -78,6 +105,61 @@ public final class Caches {
     }
 
     public void node(String name, String address) {
-        sources.services().nodeAddresses.change("/" + name, address);
+        sources.nodes.cache.change("/" + name, new CachedNode(Map.of(), List.of(address), List.of()));
+    }
+
+    /** Puts each document into the cache of its kind. */
+    public void apply(String yaml) {
+        for (String document : Splitter.on("---\n").split(yaml)) {
+            HasMetadata object = YAML.unmarshal(document);
+            String namespace = object instanceof Node
+                    ? ""
+                    : requireNonNullElse(object.getMetadata().getNamespace(), Specs.KEY.namespace());
+            object.getMetadata().setNamespace(namespace);
+            String key = namespace + "/" + object.getMetadata().getName();
+            if (object instanceof Pod pod) {
+                sources.pods().cache.change(key, CachedPod.of(pod));
+                sources.pods().annotated.change(key, CachedPod.withAnnotations(pod));
+            } else if (object instanceof Node node) {
+                sources.nodes.cache.change(key, CachedNode.of(node));
+            } else if (object instanceof Service service) {
+                sources.services().services.change(key, CachedService.of(service));
+            } else if (object instanceof Ingress ingress) {
+                sources.services().ingresses().cache.change(key, CachedIngress.of(ingress));
+            } else if (object instanceof Gateway gateway) {
+                sources.routes.gateways.cache.change(key, CachedGateway.of(gateway));
+            } else if (object instanceof HTTPRoute route) {
+                sources.routes.http.cache.change(key, CachedRoute.of(route));
+            } else if (object instanceof GRPCRoute route) {
+                sources.routes.grpc.cache.change(key, CachedRoute.of(route));
+            } else {
+                sources.services().slices.change(key, SliceEndpoint.in((EndpointSlice) object));
+            }
+        }
+    }
+
+    /** What a workload with this spec asks now. */
+    public Desired resolve(String yaml) {
+        // Without the marker, text that starts with a brace is read as JSON.
+        WorkloadSpec spec = YAML.unmarshal("---\n" + yaml, WorkloadSpec.class);
+        Resolver resolver = new Resolver(Specs.INSTALL, Specs.KEY, spec);
+        try (AllocationSource source = sources.open(Specs.KEY, spec, resolver.variables())) {
+            return source.read(true).resolveWith(resolver);
+        }
+    }
+
+    /** Each instance as its allocation, address, port and readiness. */
+    public static List<String> instancesOf(Desired desired) {
+        return desired.allocations().stream()
+                .flatMap(resolved -> resolved.instances().stream()
+                        .map(instance -> resolved.allocation().name() + " "
+                                + HostAndPort.fromParts(
+                                        instance.definition().address(),
+                                        instance.definition().port())
+                                + instance.checks().stream()
+                                        .map(check ->
+                                                check.probe() instanceof Probe.Fixed fixed ? " " + fixed.output() : "")
+                                        .collect(joining())))
+                .toList();
     }
 }

@@ -8,6 +8,8 @@ import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Origin;
+import dev.allocsync.model.Traffic;
+import dev.allocsync.model.Variables;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.resolve.Specs;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
@@ -28,7 +30,7 @@ class ServiceSourceTest {
         }
         return caches.sources
                 .services()
-                .open(Specs.KEY, new ServiceRef("web", expose))
+                .open(Specs.KEY, new ServiceRef("web", expose), Variables.NONE, caches.sources.pods())
                 .read(true);
     }
 
@@ -62,9 +64,150 @@ class ServiceSourceTest {
     }
 
     @Test
+    void eachSetOfPortsIsAnAllocationAndAPortThatTheyShareIsRegisteredOnce() {
+        Caches caches = new Caches();
+        caches.service("{ports: [{name: sql, port: 1}, {name: stats, port: 2}]}");
+        caches.slice("a", "web", slice("IPv4", "[{name: sql, port: 5433}, {name: stats, port: 9}]", "192.0.2.1", true));
+        caches.slice(
+                "b", "web", slice("IPv4", "[{name: sql, port: 5432}, {name: stats, port: 9}]", "192.0.2.1", false));
+
+        Desired desired = caches.resolve(
+                "{serviceRef: {name: web}, services: [{name: db}, {name: stats, port: stats}, {name: fixed, port: 7}]}");
+
+        assertThat(desired.allProblems()).isEmpty();
+        assertThat(Caches.instancesOf(desired))
+                .containsExactly(
+                        "web-0 192.0.2.1:5432 Not ready",
+                        "web-0 192.0.2.1:9 Not ready",
+                        "web-0 192.0.2.1:7 Not ready",
+                        "web-0:5433 192.0.2.1:5433 Ready");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            IPv4       | externalFirst | []           | n 198.51.100.1:30000 Ready
+            IPv4       | internal      | []           | n 192.0.2.6:30000 Ready
+            IPv6       | externalFirst | []           | n [2001:db8::6]:30000 Ready
+            IPv6, IPv4 | internal      | [IPv4]       | n 192.0.2.6:30000 Ready
+            IPv6, IPv4 | external      | []           | n 198.51.100.1:30000 Ready
+            IPv4       | internal      | [IPv4, IPv6] | n 192.0.2.6:30000 Ready
+            """)
+    void aNodePortIsAlwaysInItsServicesFamilies(String own, String kind, String asked, String instance) {
+        assertThat(Caches.instancesOf(nodePorts(own, kind, asked, "n"))).containsExactly(instance);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            IPv6 | n    | the node "n" is not registered, since it has no external IPv6 address
+            IPv4 | gone | the node "gone" is not registered, since it does not exist
+            IPv4 | ``   | the endpoint "192.0.2.1" names no node
+            """)
+    void aNodePortWithoutAnAddressSaysWhy(String family, String node, String cause) {
+        assertThat(nodePorts(family, "external", "[]", node).problems())
+                .singleElement()
+                .asString()
+                .contains(cause);
+    }
+
+    @Test
+    void oneNodeWithoutAnAddressHoldsUpNoOther() {
+        Desired desired = nodePorts("IPv4", "external", "[]", "n", "gone");
+
+        assertThat(desired.instances()).hasSize(1);
+        assertThat(desired.notices()).singleElement().asString().contains("\"gone\" is not registered");
+    }
+
+    private static Desired nodePorts(String families, String kind, String asked, String... nodes) {
+        Caches caches = new Caches();
+        caches.service("{ipFamilies: [%s], ports: [{port: 80, nodePort: 30000}]}".formatted(families));
+        caches.apply("""
+                apiVersion: v1
+                kind: Node
+                metadata: {name: "n"}
+                status:
+                  addresses:
+                    - {type: InternalIP, address: "2001:db8::6"}
+                    - {type: InternalIP, address: 192.0.2.6}
+                    - {type: ExternalIP, address: 198.51.100.1}
+                """);
+        for (String node : nodes) {
+            caches.slice(
+                    "on-" + node,
+                    "web",
+                    "addressType: IPv4\nendpoints: [{addresses: [192.0.2.1], nodeName: '%s'}]".formatted(node));
+        }
+        return caches.resolve(
+                "{serviceRef: {name: web, expose: nodePort, nodeAddress: %s}, services: [{name: web, ipFamilies: %s}]}"
+                        .formatted(kind, asked));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            endpoints | web-0 192.0.2.1:8080 Ready   | web-0 [2001:db8::1]:8080 Ready
+            clusterIP | 192.0.2.2 192.0.2.2:80 Ready | 192.0.2.2 [2001:db8::2]:80 Ready
+            """)
+    void aDualStackServiceGivesBothFamiliesOnRequest(String expose, String primary, String other) {
+        Caches caches = new Caches();
+        caches.service(
+                "{ipFamilies: [IPv4, IPv6], clusterIP: 192.0.2.2, clusterIPs: [192.0.2.2, '2001:db8::2'], ports: [{port: 80}]}");
+        caches.slice("four", "web", slice("IPv4", "[{port: 8080}]", "192.0.2.1", true));
+        caches.slice("six", "web", slice("IPv6", "[{port: 8080}]", "2001:db8::1", true));
+
+        Desired desired = caches.resolve(
+                "{serviceRef: {name: web, expose: %s}, services: [{name: web, ipFamilies: [IPv6, IPv4]}]}"
+                        .formatted(expose));
+
+        assertThat(Caches.instancesOf(desired)).containsExactly(primary, other);
+        assertThat(desired.notices()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {addresses: [192.0.2.1, 192.0.2.2]}                                                             | not at its further address 192.0.2.2
+            {addresses: [192.0.2.1], targetRef: {name: a}}, {addresses: [192.0.2.2], targetRef: {name: a}}  | not at its further address 192.0.2.2
+            {addresses: [192.0.2.1], conditions: {ready: true, serving: false}}                             | publishNotReadyAddresses
+            """)
+    void anEndpointThatIsNotWhatItSeemsIsNamed(String endpoints, String notice) {
+        Caches caches = new Caches();
+        caches.service("{}");
+        caches.slice("a", "web", "addressType: IPv4\nendpoints: [" + endpoints + "]");
+
+        assertThat(caches.resolve("{serviceRef: {name: web}, services: [{name: web, port: 1}]}")
+                        .notices())
+                .singleElement()
+                .asString()
+                .contains(notice);
+    }
+
+    @Test
+    void aPodsChangeReadsItsOwnEndpointAloneAndWakesNoOtherService() {
+        Caches caches = new Caches();
+        caches.service("{}");
+        caches.slice("a", "web", """
+                addressType: IPv4
+                endpoints: [{addresses: [192.0.2.1], targetRef: {kind: Pod, name: a}}, {addresses: [192.0.2.2], targetRef: {kind: Pod, name: b}}]""");
+        AllocationSource source = caches.sources.open(
+                Specs.KEY, YAML.unmarshal("serviceRef: {name: web}", WorkloadSpec.class), Variables.NONE);
+        source.read(true);
+
+        caches.pod("stranger", "labels: {}", "192.0.2.3", true, false);
+        assertThat(caches.woken).isEmpty();
+        caches.pod("b", "annotations: {allocsync.dev/maintenance: why}", "192.0.2.2", true, false);
+
+        assertThat(source.read(false).allocations())
+                .extracting(Allocation::name, Allocation::traffic)
+                .containsExactly(tuple("b", new Traffic("why", "")));
+
+        // Its endpoint goes a moment later, and must not return to traffic until then.
+        caches.removePod("b");
+        assertThat(source.read(false).allocations()).isEmpty();
+    }
+
+    @Test
     void aSliceMayHaveNeitherPortsNorEndpoints() {
         assertThat(expose(ServiceRef.Expose.ENDPOINTS, "{}", "addressType: IPv4\nports: null\nendpoints: null"))
-                .isEqualTo(AllocationSource.Found.all(List.of(), null));
+                .isEqualTo(AllocationSource.Found.all(List.of(), null)
+                        .withNotices(List.of("serviceRef.name: Service \"web\" has no endpoint")));
     }
 
     @Test

@@ -3,6 +3,7 @@ package dev.allocsync.controller.annotations;
 import com.google.common.collect.Maps;
 import dev.allocsync.controller.Events;
 import dev.allocsync.controller.Workloads;
+import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
@@ -14,6 +15,7 @@ import dev.allocsync.threads.SerialTask;
 import dev.allocsync.threads.WorkloadLog;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.HashMap;
@@ -36,6 +38,7 @@ public final class AnnotatedServices {
     private final Workloads workloads;
     private final OwnedWorkloads owned;
     private final BooleanSupplier mayWrite;
+    private final boolean followsIngresses;
     private final Set<WorkloadKey> due = ConcurrentHashMap.newKeySet();
     private final Map<WorkloadKey, Pause> retries = new HashMap<>();
     private final SerialTask looks = new SerialTask(Daemons.pool("annotations", 1), this::lookAtDue);
@@ -53,10 +56,19 @@ public final class AnnotatedServices {
         this.workloads = workloads;
         this.owned = new OwnedWorkloads(client, new AnnotationParser(install, options), events);
         this.mayWrite = mayWrite;
+        this.followsIngresses = options.ingress();
+        if (install.features().contains(Feature.ANNOTATIONS)) {
+            Gauge.builder("allocsync.refused.services", owned::refusedCount)
+                    .description("Services that are to be synced, but cannot be registered as they ask")
+                    .register(meters);
+        }
     }
 
     /** For the leader. It looks at every Service and workload now, and at each again when either changes. */
     public void start() {
+        if (followsIngresses) {
+            services.ingresses().followBackends((namespace, name) -> lookAt(new WorkloadKey(namespace, name)));
+        }
         services.follow((namespace, name) -> lookAt(new WorkloadKey(namespace, name)));
         workloads.follow(this::lookAt);
     }
@@ -70,8 +82,10 @@ public final class AnnotatedServices {
     private Optional<Duration> lookAtDue() {
         due.addAll(Maps.filterValues(retries, Pause::isOver).keySet());
         for (WorkloadKey key : List.copyOf(due)) {
-            // Until the Services are listed, each would seem to be gone.
-            if (services.isListed(key.namespace()) && mayWrite.getAsBoolean()) {
+            // Until the Services are listed, each would seem to be gone, and likewise its Ingress.
+            if (services.isListed(key.namespace())
+                    && (!followsIngresses || services.ingresses().isListed(key.namespace()))
+                    && mayWrite.getAsBoolean()) {
                 due.remove(key);
                 look(key);
             }
@@ -86,6 +100,7 @@ public final class AnnotatedServices {
             owned.reconcile(
                     key,
                     services.get(key.namespace(), key.name()).orElse(null),
+                    services.ingresses().in(key.namespace()),
                     workloads.get(key).orElse(null));
             retries.remove(key);
         } catch (RuntimeException failure) {

@@ -1,34 +1,41 @@
 package dev.allocsync.controller.annotations;
 
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
+import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.IngressRef;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
+import dev.allocsync.source.CachedIngress;
 import dev.allocsync.source.CachedService;
-import dev.allocsync.source.ServiceSource;
 import io.fabric8.kubernetes.api.model.IntOrString;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Builds the spec that registers a Service as consul-k8s's catalog sync would. It does no I/O. */
-final class AnnotationParser {
-    private static final String SYNC = "service-sync";
-    private static final String NAME = "service-name";
-    private static final String PORT = "service-port";
-    private static final String TAGS = "service-tags";
-    private static final String WEIGHT = "service-weight";
-    private static final String META = "service-meta-";
+public final class AnnotationParser {
+    private static final String SYNC = CachedService.ANNOTATION_PREFIX + "service-sync";
+    private static final String NAME = CachedService.ANNOTATION_PREFIX + "service-name";
+    private static final String PORT = CachedService.ANNOTATION_PREFIX + "service-port";
+    private static final String TAGS = CachedService.ANNOTATION_PREFIX + "service-tags";
+    private static final String WEIGHT = CachedService.ANNOTATION_PREFIX + "service-weight";
+    private static final String META = CachedService.ANNOTATION_PREFIX + "service-meta-";
     private static final Set<String> SYSTEM_NAMESPACES = Set.of("kube-system", "kube-public");
     private static final Splitter UNESCAPED_COMMA =
             Splitter.onPattern("(?<!\\\\),").trimResults().omitEmptyStrings();
@@ -36,50 +43,146 @@ final class AnnotationParser {
     private final Install install;
     private final SyncOptions options;
 
-    AnnotationParser(Install install, SyncOptions options) {
+    public AnnotationParser(Install install, SyncOptions options) {
         this.install = install;
         this.options = options;
     }
 
     /**
-     * Empty if the Service is not to be registered.
+     * Judges all but what only the CRD's schema refuses.
      *
-     * @throws IllegalArgumentException names an annotation that cannot be followed
+     * @param ingresses those of its namespace
+     * @param existing the workload that has its name
      */
-    Optional<WorkloadSpec> of(String namespace, CachedService service) {
-        if (service.isImported()
-                || !isSynced(namespace, service)
-                || (service.type().equals("ExternalName") && !service.hasExternalIps())) {
-            return Optional.empty();
+    public Judgement judge(
+            String namespace,
+            CachedService service,
+            Collection<CachedIngress> ingresses,
+            @Nullable ConsulWorkload existing) {
+        WorkloadSpec spec;
+        try {
+            if (!isSynced(namespace, service)) {
+                return new Judgement.NotSynced();
+            }
+            spec = specOf(namespace, service, ingresses);
+        } catch (IllegalArgumentException bad) {
+            return invalid(requireNonNull(bad.getMessage()), existing);
         }
+        List<Problem> problems = new Resolver(install, new WorkloadKey(namespace, service.name()), spec)
+                .resolve(List.of())
+                .problems();
+        if (!problems.isEmpty()) {
+            List<String> fieldAndFlaw =
+                    Splitter.on(": ").limit(2).splitToList(problems.get(0).message());
+            return refusal(service, fieldAndFlaw.get(0), fieldAndFlaw.get(1), existing);
+        }
+        return existing == null || OwnedWorkloads.isOwned(existing)
+                ? new Judgement.Synced(spec)
+                : new Judgement.Refused(
+                        "Conflict",
+                        "the Service does not own the ConsulWorkload of its name, so its annotations are not followed; "
+                                + "delete that workload, or set " + SYNC + " to false");
+    }
+
+    /** Words a flaw in a field of the Service's workload, naming an annotation as its cause only if the Service has it. */
+    static Judgement.Refused refusal(
+            CachedService service, String field, String flaw, @Nullable ConsulWorkload existing) {
+        String own = field.replaceFirst("^(spec\\.)?services\\[0]\\.", "");
+        Set<String> has = service.annotations().keySet();
+        String cause;
+        if (own.equals("name")) {
+            cause = has.contains(NAME)
+                    ? NAME + ": " + flaw
+                    : "the Service's name will not do in Consul: " + flaw
+                            + "; rename it, or annotate it with another name";
+        } else if (own.startsWith("checks")) {
+            cause = ChecksAnnotation.KEY + own.substring("checks".length()) + ": " + flaw;
+        } else if (own.startsWith("tags") && has.contains(TAGS)) {
+            cause = TAGS + ": " + flaw;
+        } else if (own.startsWith("meta.") && has.contains(META + own.substring("meta.".length()))) {
+            cause = META + own.substring("meta.".length()) + ": " + flaw;
+        } else if (own.equals("meta") && has.stream().anyMatch(key -> key.startsWith(META))) {
+            cause = META + "KEY: " + flaw;
+        } else {
+            cause = "the Service gives a workload that is refused: " + field + ": " + flaw;
+        }
+        return invalid(cause, existing);
+    }
+
+    private static Judgement.Refused invalid(String cause, @Nullable ConsulWorkload existing) {
+        boolean hadValid = existing != null && OwnedWorkloads.isOwned(existing) && !existing.isMarkedForDeletion();
+        return new Judgement.Refused(
+                "InvalidAnnotation",
+                cause + (hadValid ? "; the last valid annotations stay in force" : "; the Service is not registered"));
+    }
+
+    /** @throws IllegalArgumentException names an annotation that cannot be followed */
+    private WorkloadSpec specOf(String namespace, CachedService service, Collection<CachedIngress> ingresses) {
         ServiceRef.Expose expose = exposeOf(service);
+        boolean hasEndpoints =
+                expose == ServiceRef.Expose.ENDPOINTS && service.externalName().isEmpty();
+        IngressRef ingress = hasEndpoints && options.ingress() ? ingressOf(service, ingresses) : null;
+        Map<String, String> meta = metaOf(namespace, service);
+        if (expose == ServiceRef.Expose.NODE_PORT || (hasEndpoints && ingress == null)) {
+            meta.put("external-k8s-node-name", "$(allocation.node)");
+            meta.put("external-k8s-topology-zone", "$(label." + Variables.ZONE_LABEL + ")");
+        }
+        if (hasEndpoints && ingress == null) {
+            meta.put("external-k8s-ref-name", "$(label." + Variables.REF_NAME_LABEL + ")");
+            meta.put("external-k8s-ref-kind", "$(label." + Variables.REF_KIND_LABEL + ")");
+        }
         ServiceSpec only = new ServiceSpec(
                 literal(nameOf(namespace, service)),
-                portOf(service),
+                ingress == null ? portOf(service) : null,
                 null,
                 "",
                 tagsOf(service),
-                metaOf(namespace, service, expose),
+                meta,
                 List.of(),
                 Map.of(),
                 false,
                 weightsOf(service),
                 Map.of(),
                 null,
-                List.of(),
+                checksOf(service),
                 null,
                 null,
                 "");
-        WorkloadSpec spec = new WorkloadSpec(
-                List.of(), null, null, new ServiceRef(service.name(), expose), List.of(only), null, List.of());
-        requireValid(new WorkloadKey(namespace, service.name()), spec);
-        return Optional.of(spec);
+        boolean choosesAddress =
+                expose == ServiceRef.Expose.NODE_PORT && options.nodeAddress() != ServiceRef.NodeAddress.EXTERNAL_FIRST;
+        ServiceRef reference = ingress == null
+                ? new ServiceRef(service.name(), expose, choosesAddress ? options.nodeAddress() : null)
+                : null;
+        return new WorkloadSpec(List.of(), null, null, reference, List.of(only), null, List.of(), ingress, null, "");
+    }
+
+    /** The first by name that has the Service at its root. */
+    private @Nullable IngressRef ingressOf(CachedService service, Collection<CachedIngress> ingresses) {
+        IngressRef.Expose expose =
+                options.ingressAddresses() ? IngressRef.Expose.LOAD_BALANCER : IngressRef.Expose.HOST;
+        return ingresses.stream()
+                .filter(ingress -> ingress.isRootOf(service.name(), expose == IngressRef.Expose.HOST))
+                .min(comparing(CachedIngress::name))
+                .map(ingress -> new IngressRef(ingress.name(), expose, service.name()))
+                .orElse(null);
+    }
+
+    private List<CheckSpec> checksOf(CachedService service) {
+        String text = service.annotations().get(ChecksAnnotation.KEY);
+        return text == null ? List.of() : ChecksAnnotation.parse(text, install.checkTargets());
     }
 
     private boolean isSynced(String namespace, CachedService service) {
+        if (service.isImported()
+                || options.denyNamespaces().contains(namespace)
+                || (service.type().equals("ClusterIP") && !options.clusterIp())) {
+            return false;
+        }
         String text = service.annotations().get(SYNC);
         if (text == null) {
-            return options.byDefault() && !SYSTEM_NAMESPACES.contains(namespace);
+            return options.byDefault()
+                    && !SYSTEM_NAMESPACES.contains(namespace)
+                    && (!service.type().equals("ExternalName") || service.hasExternalIps());
         }
         return switch (text) {
             case "1", "t", "T", "true", "True", "TRUE" -> true;
@@ -88,8 +191,8 @@ final class AnnotationParser {
         };
     }
 
-    private static ServiceRef.Expose exposeOf(CachedService service) {
-        if (service.hasExternalIps() || service.type().equals("LoadBalancer")) {
+    private ServiceRef.Expose exposeOf(CachedService service) {
+        if (service.hasExternalIps() || (service.type().equals("LoadBalancer") && !options.loadBalancerEndpoints())) {
             return ServiceRef.Expose.LOAD_BALANCER;
         }
         return service.type().equals("NodePort") ? ServiceRef.Expose.NODE_PORT : ServiceRef.Expose.ENDPOINTS;
@@ -121,14 +224,14 @@ final class AnnotationParser {
         return new IntOrString(text);
     }
 
-    private static List<String> tagsOf(CachedService service) {
+    private List<String> tagsOf(CachedService service) {
         Stream<String> given = UNESCAPED_COMMA
                 .splitToStream(service.annotations().getOrDefault(TAGS, ""))
                 .map(tag -> literal(tag.replace("\\,", ",")));
-        return Stream.concat(Stream.of("k8s"), given).toList();
+        return Stream.concat(Stream.of(literal(options.tag())), given).toList();
     }
 
-    private static Map<String, String> metaOf(String namespace, CachedService service, ServiceRef.Expose expose) {
+    private static Map<String, String> metaOf(String namespace, CachedService service) {
         Map<String, String> meta = new TreeMap<>(Map.of("external-k8s-ns", namespace));
         service.ports().forEach(port -> meta.put("port-" + port.name(), Integer.toString(port.number())));
         service.annotations().forEach((key, value) -> {
@@ -136,14 +239,6 @@ final class AnnotationParser {
                 meta.put(key.substring(META.length()), literal(value));
             }
         });
-        if (expose != ServiceRef.Expose.LOAD_BALANCER) {
-            meta.put("external-k8s-node-name", "$(allocation.node)");
-            meta.put("external-k8s-topology-zone", "$(label." + ServiceSource.ZONE + ")");
-        }
-        if (expose == ServiceRef.Expose.ENDPOINTS) {
-            meta.put("external-k8s-ref-name", "$(label." + ServiceSource.REF_NAME + ")");
-            meta.put("external-k8s-ref-kind", "$(label." + ServiceSource.REF_KIND + ")");
-        }
         return meta;
     }
 
@@ -161,26 +256,11 @@ final class AnnotationParser {
     }
 
     private static IllegalArgumentException bad(String annotation, String flaw) {
-        return new IllegalArgumentException(CachedService.ANNOTATION_PREFIX + annotation + ": " + flaw);
+        return new IllegalArgumentException(annotation + ": " + flaw);
     }
 
     /** consul-k8s knows no variables. */
     private static String literal(String text) {
         return text.replace("$(", "$$(");
-    }
-
-    /** Of what the operator checks, only the name and the meta can still be wrong. */
-    private void requireValid(WorkloadKey key, WorkloadSpec spec) {
-        List<Problem> problems =
-                new Resolver(install, key, spec).resolve(List.of()).problems();
-        if (!problems.isEmpty()) {
-            List<String> fieldAndFlaw =
-                    Splitter.on(": ").limit(2).splitToList(problems.get(0).message());
-            String field = fieldAndFlaw.get(0).replace("services[0].", "");
-            String annotation = field.equals("name")
-                    ? NAME
-                    : field.equals("meta") ? META + "KEY" : field.replaceFirst("meta\\.", META);
-            throw bad(annotation, fieldAndFlaw.get(1));
-        }
     }
 }

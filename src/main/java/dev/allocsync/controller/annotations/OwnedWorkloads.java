@@ -1,14 +1,14 @@
 package dev.allocsync.controller.annotations;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.google.common.base.Strings;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.controller.Events;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.source.CachedIngress;
 import dev.allocsync.source.CachedService;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
@@ -21,16 +21,16 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Makes the workload that a Service owns equal to what its annotations ask. For one thread. */
-final class OwnedWorkloads {
+public final class OwnedWorkloads {
     private static final Logger LOG = LoggerFactory.getLogger(OwnedWorkloads.class);
     private static final Map<String, String> LABELS = Map.of("app.kubernetes.io/managed-by", "allocsync");
 
@@ -38,8 +38,8 @@ final class OwnedWorkloads {
     private final AnnotationParser parser;
     private final Events events;
 
-    /** The last warning about each Service, which is not repeated. */
-    private final Map<WorkloadKey, String> warned = new HashMap<>();
+    /** The last warning about each Service that is refused, which is not repeated. Any thread may count them. */
+    private final Map<WorkloadKey, String> refused = new ConcurrentHashMap<>();
 
     OwnedWorkloads(KubernetesClient client, AnnotationParser parser, Events events) {
         this.client = client;
@@ -48,7 +48,7 @@ final class OwnedWorkloads {
     }
 
     /** The owner's UID is left out, so that a Service that is created again takes its workload over without a gap. */
-    private static boolean isOwned(ConsulWorkload workload) {
+    public static boolean isOwned(ConsulWorkload workload) {
         ObjectMeta metadata = workload.getMetadata();
         return metadata.getLabels().entrySet().containsAll(LABELS.entrySet())
                 && metadata.getOwnerReferences().stream().anyMatch(owner -> isService(owner, metadata.getName()));
@@ -60,42 +60,47 @@ final class OwnedWorkloads {
                 && owner.getName().equals(name);
     }
 
+    int refusedCount() {
+        return refused.size();
+    }
+
     /** @throws KubernetesClientException if it is worth trying again */
-    void reconcile(WorkloadKey key, @Nullable CachedService service, @Nullable ConsulWorkload existing) {
-        if (service == null) {
-            warned.remove(key);
-            remove(existing);
-            return;
-        }
-        if (service.deleting()) {
+    void reconcile(
+            WorkloadKey key,
+            @Nullable CachedService service,
+            Collection<CachedIngress> ingresses,
+            @Nullable ConsulWorkload existing) {
+        if (service != null && service.deleting()) {
             // The garbage collector knows whether the deletion orphans the workload or waits for it.
+            refused.remove(key);
             return;
         }
-        Optional<WorkloadSpec> spec;
-        try {
-            spec = parser.of(key.namespace(), service);
-        } catch (IllegalArgumentException bad) {
-            warnOfAnnotation(key, service, requireNonNull(bad.getMessage()));
+        Judgement judgement = service == null
+                ? new Judgement.NotSynced()
+                : parser.judge(key.namespace(), service, ingresses, existing);
+        if (service != null && judgement instanceof Judgement.Synced synced) {
+            judgement = write(key, service, existing, synced);
+        }
+        if (service != null && judgement instanceof Judgement.Refused refusal) {
+            warn(key, service, refusal);
             return;
         }
+        refused.remove(key);
+        if (judgement instanceof Judgement.NotSynced) {
+            remove(existing);
+        }
+    }
+
+    /** The API server has the last word on the spec. */
+    private Judgement write(
+            WorkloadKey key, CachedService service, @Nullable ConsulWorkload existing, Judgement.Synced synced) {
         try {
-            if (spec.isEmpty()) {
-                remove(existing);
-            } else if (existing == null) {
-                create(key, service, spec.get());
-            } else if (!isOwned(existing)) {
-                warn(
-                        key,
-                        service,
-                        "Conflict",
-                        "the Service does not own the ConsulWorkload of its name, so its annotations are not followed; "
-                                + "delete that workload, or set " + CachedService.ANNOTATION_PREFIX
-                                + "service-sync to false");
-                return;
+            if (existing == null) {
+                create(key, service, synced.spec());
             } else {
-                update(service, existing, spec.get());
+                update(service, existing, synced.spec());
             }
-            warned.remove(key);
+            return synced;
         } catch (KubernetesClientException failure) {
             if (failure.getCode() != 422
                     || failure.getStatus().getDetails() == null
@@ -103,11 +108,8 @@ final class OwnedWorkloads {
                 throw failure;
             }
             StatusCause cause = failure.getStatus().getDetails().getCauses().get(0);
-            warnOfAnnotation(
-                    key,
-                    service,
-                    "the annotations give a workload that is refused: " + cause.getField() + ": "
-                            + Text.cut(cause.getMessage(), 300));
+            return AnnotationParser.refusal(
+                    service, Strings.nullToEmpty(cause.getField()), Text.cut(cause.getMessage(), 300), existing);
         }
     }
 
@@ -168,13 +170,10 @@ final class OwnedWorkloads {
                 .build();
     }
 
-    private void warnOfAnnotation(WorkloadKey key, CachedService service, String flaw) {
-        warn(key, service, "InvalidAnnotation", flaw + "; the last valid annotations stay in force");
-    }
-
-    private void warn(WorkloadKey key, CachedService service, String reason, String message) {
-        if (!(service.uid() + message).equals(warned.put(key, service.uid() + message))) {
-            LOG.warn("{}: {}", reason, message);
+    private void warn(WorkloadKey key, CachedService service, Judgement.Refused refusal) {
+        String warning = service.uid() + refusal.message();
+        if (!warning.equals(refused.put(key, warning))) {
+            LOG.warn("{}: {}", refusal.reason(), refusal.message());
             events.warning(
                     new ServiceBuilder()
                             .withNewMetadata()
@@ -183,8 +182,8 @@ final class OwnedWorkloads {
                             .withUid(service.uid())
                             .endMetadata()
                             .build(),
-                    reason,
-                    message);
+                    refusal.reason(),
+                    refusal.message());
         }
     }
 }

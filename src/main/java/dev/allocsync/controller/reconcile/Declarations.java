@@ -11,6 +11,7 @@ import dev.allocsync.consul.Access;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
+import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.AllocationSource;
@@ -23,7 +24,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -36,9 +36,14 @@ import org.jspecify.annotations.Nullable;
 public final class Declarations {
 
     private final Install install;
-    private final BiFunction<WorkloadKey, WorkloadSpec, AllocationSource> sources;
+    private final Opener sources;
     private final HeapBudget budget;
     private final Map<WorkloadKey, Declared> declared = new ConcurrentHashMap<>();
+
+    /** See {@link Sources#open}. */
+    interface Opener {
+        AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables);
+    }
 
     /** What has been declared of one version of a workload. */
     private static final class Declared {
@@ -90,7 +95,7 @@ public final class Declarations {
 
     Declarations(
             Install install,
-            BiFunction<WorkloadKey, WorkloadSpec, AllocationSource> sources,
+            Opener sources,
             long heap,
             Supplier<Stream<ConsulWorkload>> workloads,
             Consumer<WorkloadKey> wake) {
@@ -135,10 +140,11 @@ public final class Declarations {
             budget.release(key, registeredBytes(workload));
         }
         Desired desired = resolver.update(
-                found.allocations(),
-                found.problem(),
-                allocations -> claim(workload, resolver, allocations),
-                state.registered);
+                        found.allocations(),
+                        found.problem(),
+                        allocations -> claim(workload, resolver, allocations),
+                        state.registered)
+                .withNotices(found.notices());
         if (complete) {
             desired = resolver.completed(desired);
         }
@@ -187,7 +193,8 @@ public final class Declarations {
         if (state == null || !state.version.equals(Declaration.Version.of(workload))) {
             close(key);
             WorkloadSpec spec = workload.getSpec();
-            state = new Declared(workload, new Resolver(install, key, spec), sources.apply(key, spec));
+            Resolver resolver = new Resolver(install, key, spec);
+            state = new Declared(workload, resolver, sources.open(key, spec, resolver.variables()));
             declared.put(key, state);
         }
         return state;

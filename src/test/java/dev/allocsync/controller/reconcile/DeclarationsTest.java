@@ -15,6 +15,7 @@ import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.resolve.Specs;
@@ -81,14 +82,15 @@ class DeclarationsTest {
                 .get(seed % 3);
         ConsulWorkload workload = workload("web", source + """
                 services:
-                  - {name: web, port: 1, canaryTags: [new], checks: [{type: tcp, checkRestart: {limit: 2}}]}
+                  - {name: web, port: 1, tags: [$(node.label.rack), $(pod.label.track), $(annotation.allocsync.dev/allow)],
+                     canaryTags: [new], checks: [{type: tcp, checkRestart: {limit: 2}}]}
                   - {name: "v$(label.version)", port: 2}
                 """);
         Map<String, Resolved> folded = new HashMap<>();
         for (int step = 0; step < 60; step++) {
             for (int changes = random.nextInt(4); changes > 0; changes--) {
-                if (seed % 3 == 0) {
-                    changeAPod(random);
+                if (seed % 3 == 0 || random.nextInt(3) == 0) {
+                    changeAPod(random, seed % 3 == 0);
                 } else {
                     changeTheService(random);
                 }
@@ -125,7 +127,7 @@ class DeclarationsTest {
     @Test
     void aPodEventDeclaresThatPodAlone() throws Exception {
         IntStream.range(0, 50).forEach(i -> caches.pod("p" + i, WEB, "127.0.0.1", true, false));
-        ConsulWorkload web = workload("web", PODS + "services: [{name: web}]");
+        ConsulWorkload web = workload("web", PODS + "services: [{name: web, port: 1}]");
         assertThat(declare(web).desired().allocations()).hasSize(50);
 
         caches.pod("p7", WEB, "127.0.0.1", false, false);
@@ -266,7 +268,7 @@ class DeclarationsTest {
     @Test
     void aDeletionNamesTheServicesForWhichTheStatusHadNoRoom() throws Exception {
         String spec =
-                "allocations: [{name: not_a_name}, %s]\nservices: [{name: $(allocation.name)}, {name: fixed}, {name: _bad}]"
+                "allocations: [{name: not-a-name-}, %s]\nservices: [{name: $(allocation.name)}, {name: fixed}, {name: -bad}]"
                         .formatted(times(70, i -> "{name: s" + i + ", address: 127.0.0.1}"));
         ConsulWorkload web = registered(workload("web", spec), 1, 64, 0);
         web.getMetadata().setDeletionTimestamp("2026-01-01T00:00:00Z");
@@ -285,18 +287,30 @@ class DeclarationsTest {
         assertThat(declare(few).registeredNames()).containsExactly("s0");
     }
 
-    private void changeAPod(Random random) {
+    /** @param mayGo false behind a Service, whose endpoint remembers a Pod that is gone */
+    private void changeAPod(Random random, boolean mayGo) {
+        if (random.nextInt(8) == 0) {
+            caches.apply("apiVersion: v1\nkind: Node\nmetadata: {name: n0, labels: {rack: %s}}"
+                    .formatted(pick(random, "a", "b")));
+            return;
+        }
         String name = "p" + random.nextInt(6);
-        if (random.nextInt(4) == 0) {
+        if (mayGo && random.nextInt(4) == 0) {
             caches.removePod(name);
             return;
         }
-        String metadata = "labels: {app: %s, track: %s, version: '%s'}, annotations: {allocsync.dev/allow: %s}"
+        String metadata = "labels: {app: %s, track: %s, version: '%s'}, annotations: {allocsync.dev/allow: %s, %s}"
                 .formatted(
                         pick(random, "web", "web", "other"),
                         pick(random, "canary", "stable"),
-                        pick(random, "1", "2", "1.4"),
-                        pick(random, "restart", "exec"));
+                        pick(random, "1", "2", "1.4", "1."),
+                        pick(random, "restart", "exec"),
+                        pick(
+                                random,
+                                "a: b",
+                                "allocsync.dev/maintenance: why",
+                                "allocsync.dev/weight: '3'",
+                                "allocsync.dev/weight: x"));
         caches.pod(
                 name, metadata, pick(random, "", "127.0.0.1", "127.0.0.2"), random.nextBoolean(), random.nextBoolean());
     }
@@ -321,19 +335,19 @@ class DeclarationsTest {
                                         times(
                                                 random.nextInt(4),
                                                 i ->
-                                                        "{addresses: [127.0.0.%d], targetRef: {name: '%s'}, nodeName: n%d, conditions: {ready: %b}}"
+                                                        "{addresses: [127.0.0.%d], targetRef: {kind: Pod, name: '%s'}, nodeName: n%d, conditions: {ready: %b}}"
                                                                 .formatted(
                                                                         1 + random.nextInt(3),
-                                                                        pick(random, "", "a", "b"),
+                                                                        pick(random, "", "p0", "p1"),
                                                                         random.nextInt(2),
                                                                         random.nextBoolean()))));
         }
     }
 
     private Desired freshlyResolved(WorkloadSpec spec) {
-        try (AllocationSource source = caches.sources.open(Specs.KEY, spec)) {
-            AllocationSource.Found found = source.read(true);
-            return new Resolver(INSTALL, Specs.KEY, spec).resolve(found.allocations(), found.problem());
+        Resolver resolver = new Resolver(INSTALL, Specs.KEY, spec);
+        try (AllocationSource source = caches.sources.open(Specs.KEY, spec, resolver.variables())) {
+            return source.read(true).resolveWith(resolver);
         }
     }
 
@@ -349,8 +363,8 @@ class DeclarationsTest {
         return new Declarations(INSTALL, this::open, heap, atStart::stream, caches.woken::add);
     }
 
-    private AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
-        AllocationSource real = caches.sources.open(key, spec);
+    private AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables) {
+        AllocationSource real = caches.sources.open(key, spec, variables);
         return all -> {
             AllocationSource.Found found = real.read(all);
             return faults.isEmpty() ? found : faults.remove().get();

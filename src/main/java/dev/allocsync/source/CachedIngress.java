@@ -1,0 +1,100 @@
+package dev.allocsync.source;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.base.Strings;
+import io.fabric8.kubernetes.api.model.networking.v1.Ingress;
+import io.fabric8.kubernetes.api.model.networking.v1.IngressBackend;
+import io.fabric8.kubernetes.api.model.networking.v1.IngressLoadBalancerIngress;
+import io.fabric8.kubernetes.api.model.networking.v1.IngressRule;
+import io.fabric8.kubernetes.api.model.networking.v1.IngressSpec;
+import io.fabric8.kubernetes.api.model.networking.v1.IngressTLS;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is kept of an Ingress.
+ *
+ * @param certificates the hosts of each item of its {@code tls}; one with none is for all
+ * @param addresses those in its status
+ */
+public record CachedIngress(
+        String name,
+        Map<String, String> labels,
+        Map<String, String> annotations,
+        List<Rule> rules,
+        List<List<String>> certificates,
+        List<String> addresses) {
+
+    /**
+     * One path of a rule. The default backend has neither host nor path.
+     *
+     * @param service empty if the backend is no Service
+     */
+    public record Rule(String host, String path, String service) {}
+
+    public static CachedIngress of(Ingress ingress) {
+        IngressSpec spec = requireNonNullElse(ingress.getSpec(), new IngressSpec());
+        return new CachedIngress(
+                ingress.getMetadata().getName(),
+                Map.copyOf(ingress.getMetadata().getLabels()),
+                Annotations.of(ingress),
+                Stream.concat(
+                                spec.getRules().stream().flatMap(CachedIngress::pathsOf),
+                                Stream.ofNullable(spec.getDefaultBackend())
+                                        .map(backend -> new Rule("", "", serviceOf(backend))))
+                        .toList(),
+                spec.getTls().stream()
+                        .map(IngressTLS::getHosts)
+                        .map(List::copyOf)
+                        .toList(),
+                Stream.ofNullable(ingress.getStatus())
+                        .flatMap(status -> Stream.ofNullable(status.getLoadBalancer()))
+                        .flatMap(balancer -> balancer.getIngress().stream())
+                        .map(CachedIngress::addressOf)
+                        .filter(address -> !address.isEmpty())
+                        .distinct()
+                        .toList());
+    }
+
+    /** Whether a rule sends the path {@code /} to the Service, if need be at a host without a wildcard. */
+    public boolean isRootOf(String service, boolean needsHost) {
+        return rulesFor(service).stream().anyMatch(rule -> !needsHost || HostPatterns.isWhole(rule.host()));
+    }
+
+    /** Those that send the path {@code /} to the Service; all if its name is empty. */
+    List<Rule> rulesFor(String service) {
+        return rules.stream()
+                .filter(rule -> service.isEmpty()
+                        || (rule.service().equals(service) && rule.path().equals("/")))
+                .toList();
+    }
+
+    /** @param host empty for any */
+    boolean hasTlsFor(String host) {
+        return certificates.stream()
+                .anyMatch(hosts -> host.isEmpty()
+                        || hosts.isEmpty()
+                        || hosts.stream().anyMatch(pattern -> HostPatterns.certifies(pattern, host)));
+    }
+
+    private static Stream<Rule> pathsOf(IngressRule rule) {
+        String host = Strings.nullToEmpty(rule.getHost());
+        return rule.getHttp() == null
+                ? Stream.of(new Rule(host, "", ""))
+                : rule.getHttp().getPaths().stream()
+                        .map(path -> new Rule(host, Strings.nullToEmpty(path.getPath()), serviceOf(path.getBackend())));
+    }
+
+    private static String serviceOf(@Nullable IngressBackend backend) {
+        return backend == null || backend.getService() == null
+                ? ""
+                : Strings.nullToEmpty(backend.getService().getName());
+    }
+
+    private static String addressOf(IngressLoadBalancerIngress one) {
+        return Strings.isNullOrEmpty(one.getIp()) ? Strings.nullToEmpty(one.getHostname()) : one.getIp();
+    }
+}

@@ -1,0 +1,155 @@
+package dev.allocsync.source;
+
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Variables;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Makes allocations of the Pods that one workload selects. It guards what has changed since it was read. */
+final class PodSource implements AllocationSource, Nodes.Listener {
+    private final PrunedCache<Pod, CachedPod> pods;
+    private final Nodes nodes;
+    private final String namespace;
+    private final WorkloadSpec spec;
+    private final Variables variables;
+    private final boolean needsNodes;
+    private final Runnable wake;
+    private final Consumer<PodSource> onClose;
+
+    private final AtomicBoolean outdated = new AtomicBoolean();
+    private Set<String> changed = new TreeSet<>();
+
+    /** One Pod that is selected, if any is, so that others are looked for only when it goes. It belongs to the reader. */
+    private @Nullable String example;
+
+    PodSource(
+            PrunedCache<Pod, CachedPod> pods,
+            Nodes nodes,
+            String namespace,
+            WorkloadSpec spec,
+            Variables variables,
+            Runnable wake,
+            Consumer<PodSource> onClose) {
+        this.pods = pods;
+        this.nodes = nodes;
+        this.namespace = namespace;
+        this.spec = spec;
+        this.variables = variables;
+        this.needsNodes = variables.include(Variables.NODE_LABEL) || variables.include(Variables.ZONE);
+        this.wake = wake;
+        this.onClose = onClose;
+    }
+
+    @Override
+    public Found read(boolean all) {
+        boolean whole = outdated.getAndSet(false) || all;
+        Set<String> names = takeChanges();
+        Optional<Problem> problem = PrunedCache.worst(Stream.of(
+                pods.problemIn(namespace, "podSelector"), needsNodes ? nodes.problem("services") : Optional.empty()));
+        if (problem.isPresent()) {
+            return Found.unknown(problem.get());
+        }
+        if (whole || (example != null && selected(example).isEmpty())) {
+            // The last, since Pods that go in the order of their names would otherwise each cause a search.
+            example = allSelected()
+                    .reduce((first, next) -> next)
+                    .map(CachedPod::name)
+                    .orElse(null);
+        } else if (example == null) {
+            example = names.stream()
+                    .filter(name -> selected(name).isPresent())
+                    .findAny()
+                    .orElse(null);
+        }
+        Found found = whole
+                ? Found.all(
+                        allSelected().flatMap(pod -> allocationOf(pod).stream()).toList(), null)
+                : changesAmong(names);
+        return example != null
+                ? found
+                : found.withNotices(List.of("podSelector: matches no Pod in the namespace " + namespace));
+    }
+
+    @Override
+    public void close() {
+        onClose.accept(this);
+    }
+
+    @Override
+    public void wake() {
+        wake.run();
+    }
+
+    @Override
+    public void nodeChanged(CachedNode before, CachedNode after) {
+        if (!valuesOf(before, Map.of(), Map.of()).equals(valuesOf(after, Map.of(), Map.of()))) {
+            outdated.set(true);
+            wake();
+        }
+    }
+
+    boolean needsNodes() {
+        return needsNodes;
+    }
+
+    boolean reads(PrunedCache<Pod, CachedPod> cache) {
+        return pods.equals(cache);
+    }
+
+    void podChanged(@Nullable CachedPod before, @Nullable CachedPod after) {
+        CachedPod pod = after != null && after.matches(spec.podSelector()) ? after : before;
+        if (pod != null && pod.matches(spec.podSelector())) {
+            noteChange(pod.name());
+            wake();
+        }
+    }
+
+    private Found changesAmong(Set<String> names) {
+        List<Allocation> allocations = new ArrayList<>();
+        Set<String> gone = new HashSet<>();
+        for (String name : names) {
+            selected(name).flatMap(this::allocationOf).ifPresentOrElse(allocations::add, () -> gone.add(name));
+        }
+        return Found.changes(allocations, gone);
+    }
+
+    private Stream<CachedPod> allSelected() {
+        return pods.in(namespace).stream().filter(pod -> pod.matches(spec.podSelector()));
+    }
+
+    private Optional<CachedPod> selected(String name) {
+        return pods.get(namespace, name).filter(pod -> pod.matches(spec.podSelector()));
+    }
+
+    private Optional<Allocation> allocationOf(CachedPod pod) {
+        return Optional.ofNullable(pod.allocation())
+                .map(own -> own.withVariables(valuesOf(nodes.get(own.node()), pod.labels(), pod.annotations())))
+                .map(own -> pod.matches(spec.canarySelector()) ? own.asCanary() : own);
+    }
+
+    private Map<String, String> valuesOf(CachedNode node, Map<String, String> labels, Map<String, String> annotations) {
+        return variables.valuesFrom(node.zone(), node.labels(), labels, annotations);
+    }
+
+    private synchronized void noteChange(String name) {
+        changed.add(name);
+    }
+
+    private synchronized Set<String> takeChanges() {
+        Set<String> taken = changed;
+        changed = new TreeSet<>();
+        return taken;
+    }
+}
