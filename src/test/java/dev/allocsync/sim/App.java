@@ -38,6 +38,7 @@ final class App {
 
     Declaration.Version version;
     boolean isBroken;
+ int servicesAdded;
 
     /** Null unless it has an identity. */
     @Nullable

@@ -41,7 +41,7 @@ final class ModelNode implements Location {
         if (!consul.nodes.containsKey(name)) {
             wire.write(false, false, () -> consul.create(name) != null);
         }
-        if (consul.isConditional && wire.mayWrite) {
+        if (consul.isConditional) {
             unanswered.forEach(this::revoke);
             unanswered.clear();
         }

@@ -95,14 +95,12 @@ final class User {
             changeToken(app);
         } else {
             app.isBroken = kind == 22;
-            app.services.compute(port, (same, old) -> edited(service, kind));
+            app.services.compute(port, (same, old) -> edited(app, service, kind));
             app.specChanged();
         }
     }
 
-    private App.@Nullable Service edited(App.@Nullable Service old, int kind) {
-        if (old == null) {
-            return new App.Service('a', 0, 1, ++serial);
+    private App.@Nullable Service edited(App app, App.@Nullable Service old, int kind) { if (old == null) { return new App.Service('a', 0, 1, ++app.servicesAdded);
         }
         if (kind < 31) {
             return new App.Service(time.oneOf(List.of('a', 'b', 'c')), old.tag(), old.intervalSeconds(), old.life());
@@ -130,7 +128,7 @@ final class User {
 
     private void create(String name) {
         App app = new App(cluster.id, name, "uid-" + cluster.number + "-" + ++serial);
-        app.services.put(1, new App.Service('a', 0, 1, ++serial));
+        app.services.put(1, new App.Service('a', 0, 1, ++app.servicesAdded));
         IntStream.rangeClosed(0, time.random.nextInt(MOST_PODS))
                 .forEach(number -> app.pods.put("p" + number, newPod()));
         if (time.oneIn(3)) {

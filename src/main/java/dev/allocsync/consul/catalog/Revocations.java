@@ -82,7 +82,8 @@ final class Revocations {
             Entry entry = requireNonNull(byId.get(guard.entry()));
             List<Operation> touch = touch(entry, guard);
             if (!touch.isEmpty()) {
-                byId.put(entry.id(), TxnAnswer.toAllOf(touch, client).versions().apply(entry));
+                // It changes nothing that anyone sees, so a leader past its term may send it too.
+byId.put(entry.id(), TxnAnswer.toAllOf(touch, client, true).versions().apply(entry));
                 return;
             }
         }
