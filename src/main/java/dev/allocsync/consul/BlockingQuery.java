@@ -24,12 +24,11 @@ public final class BlockingQuery implements AutoCloseable {
     private final CountDownLatch closed = new CountDownLatch(1);
     private volatile Runnable abort = () -> {};
 
-    interface Handler {
+    public interface Handler {
         void take(ConsulClient.Reply reply) throws ConsulFailure;
     }
 
-    BlockingQuery(
-            ConsulClient client,
+    public BlockingQuery( ConsulClient client,
             String path,
             Map<String, String> query,
             double perSecond,
@@ -43,7 +42,7 @@ public final class BlockingQuery implements AutoCloseable {
         this.onFailure = onFailure;
     }
 
-    BlockingQuery start() {
+    public BlockingQuery start() {
         Daemons.start("watch", this::repeat);
         return this;
     }

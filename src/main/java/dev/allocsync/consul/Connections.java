@@ -60,10 +60,8 @@ final class Connections implements AutoCloseable {
             if (server.ip() == null) {
                 throw new UnknownHostException("the name does not resolve");
             }
-            int port = address.getPort() >= 0
-                    ? address.getPort()
-                    : address.getScheme().equals("https") ? 443 : 80;
-            HttpHost host = new HttpHost(server.ip(), address.getHost(), port, address.getScheme());
+            
+            HttpHost host = new HttpHost(server.ip(), address.getHost(), portOf(address), address.getScheme());
             ScheduledFuture<?> deadline = deadlines.schedule(request::abort, timeout.toNanos(), TimeUnit.NANOSECONDS);
             try {
                 return client.execute(host, request, answer -> reader.handleResponse(notePolicy(answer)));
@@ -81,7 +79,9 @@ final class Connections implements AutoCloseable {
         }
     }
 
-    Pool open(int size, Duration timeout) {
+    static int portOf(URI address) { return address.getPort() >= 0 ? address.getPort() : address.getScheme().equals("https") ? 443 : 80; }
+
+Pool open(int size, Duration timeout) {
         // A connection lives a minute at most, so that new certificates and DNS answers come into use.
         PoolingHttpClientConnectionManager manager =
                 new PoolingHttpClientConnectionManager(sockets, null, null, null, 1, TimeUnit.MINUTES);

@@ -103,7 +103,10 @@ public final class ConsulFailure extends Exception {
         return new ConsulFailure(kind, status, getMessage() + "; " + advice);
     }
 
-    /** As it stands in an ACL policy. */
+    /** Says whose answer it was. */
+public ConsulFailure from(Member member) { return new ConsulFailure(kind, status, member + ": " + getMessage()); }
+
+/** As it stands in an ACL policy. */
     public static String rule(String resource, String name, String policy) {
         return resource + " " + Text.quote(name) + " { policy = \"" + policy + "\" }";
     }

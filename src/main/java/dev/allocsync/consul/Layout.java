@@ -5,26 +5,15 @@ import java.util.List;
 /**
  * Where instances can be registered, and how.
  *
- * @param locations the first one always exists
- * @param capacity how many instances fill a location, under a policy that spreads
- * @param probesNetwork whether Consul runs the HTTP, TCP and gRPC probes, so that the operator must not
- * @param hasTransactions whether a batch is one request
- * @param batchSize how many services and checks one write should hold, so that it ends soon
- * @param lanes how many writes at once make one location faster
+ * @param locations the install's catalog nodes, or its one agent. The first always exists
+ * @param capacity how many instances fill a catalog node, under a policy that spreads
+ * @param batchSize how many services and checks one transaction holds
+ * @param lanes how many transactions at once make one catalog node faster
+ * @param members the agents that may hold instances besides
  * @param token the operator's own
- * @param writerMark of the entries written with that token; empty where it does not matter which token wrote
+ * @param agentMark of the entries that are registered with an agent under that token
  */
-public record Layout(
-        List<String> locations,
-        Policy policy,
-        int capacity,
-        boolean probesNetwork,
-        boolean hasTransactions,
-        int batchSize,
-        int lanes,
-        Token token,
-        String writerMark) {
-
+public record Layout(List<String> locations, Policy policy, int capacity, int batchSize, int lanes, AgentUse agentUse, List<Member> members, Token token, String agentMark) {
     public enum Policy {
         /** Everything is at the first location, since nobody has chosen otherwise. */
         STAY,
@@ -35,14 +24,19 @@ public record Layout(
         /** The same, and instances move from a location that is overfull. */
         BALANCE;
 
-        public boolean spreads() {
-            return this == FILL || this == BALANCE;
-        }
+        public boolean spreads() { return this == FILL || this == BALANCE; }
     }
 
-    public String nameOf(int number) {
-        return number == 0 ? locations.get(0) : locations.get(0) + "." + number;
+    public enum AgentUse {
+        /** Instances belong on catalog nodes. Any that a member has are taken back. */
+        NONE,
+        /** The first location is an agent, and there is no other. */
+        ONE,
+        /** An instance belongs on the agent of its machine, if there is one. */
+        EACH_NODE
     }
+
+    public String nameOf(int number) { return number == 0 ? locations.get(0) : locations.get(0) + "." + number; }
 
     public int numberOf(String location) {
         String first = locations.get(0);

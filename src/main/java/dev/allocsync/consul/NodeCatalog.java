@@ -1,9 +1,12 @@
 package dev.allocsync.consul;
 
+import dev.allocsync.model.Marks;
+
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.core.type.TypeReference;
+import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.ListMultimap;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.WorkloadKey;
@@ -28,8 +31,13 @@ public final class NodeCatalog {
     }
 
     /** The entries whose ID has our prefix. Empty if the token sees no such node. */
-    public Optional<List<Entry>> entries() throws ConsulFailure {
-        Optional<List<ServiceJson>> services = services("").map(NodeCatalog::ours);
+    public Optional<List<Entry>> entries() throws ConsulFailure { return entries(""); }
+
+/** The same on an agent's node, which may hold much else. */
+public Optional<List<Entry>> entriesAmongOthers() throws ConsulFailure { return entries("ID matches " + Json.literal("^" + Marks.ID_PREFIX)); }
+
+private Optional<List<Entry>> entries(String filter) throws ConsulFailure {
+        Optional<List<ServiceJson>> services = services(filter).map(NodeCatalog::ours);
         if (services.isEmpty() || services.get().isEmpty()) {
             return services.map(none -> List.of());
         }
@@ -39,17 +47,14 @@ public final class NodeCatalog {
                         new TypeReference<List<CheckJson>>() {})
                 .orElse(List.of()));
         return Optional.of(services.get().stream()
-                .map(service -> service.toEntry(node, checks.get(service.id())))
+                .map(service -> service.toEntry(node, checks))
                 .toList());
     }
 
-    /** Whether the token sees the node, and on it no entry of the workload. */
-    public boolean isClearOf(String cluster, WorkloadKey workload) throws ConsulFailure {
-        return services(ServiceJson.markedWith(cluster, workload))
-                .map(NodeCatalog::ours)
-                .filter(List::isEmpty)
-                .isPresent();
-    }
+    /** Whether the node has no entry of the workload. Empty if the token sees no such node. */
+public Optional<Boolean> isClearOf(String cluster, WorkloadKey workload) throws ConsulFailure {
+ return services(ServiceJson.markedWith(cluster, workload)).map(found -> ours(found).isEmpty());
+}
 
     /** Whether there is no service on the node, ours or not, as far as Consul tells. */
     public boolean isVacant() throws ConsulFailure {
@@ -64,7 +69,7 @@ public final class NodeCatalog {
     /** The entries with these few IDs, without their checks. */
     public Map<String, Entry> find(List<String> ids) throws ConsulFailure {
         return services(Json.anyOf("ID", ids)).orElse(List.of()).stream()
-                .collect(toMap(ServiceJson::id, service -> service.toEntry(node, List.of())));
+                .collect(toMap(ServiceJson::id, service -> service.toEntry(node, ImmutableListMultimap.of())));
     }
 
     /** The change with the tags that the catalog has at this moment, if those stand. */

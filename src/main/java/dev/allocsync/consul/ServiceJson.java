@@ -1,5 +1,7 @@
 package dev.allocsync.consul;
 
+import com.google.common.collect.ListMultimap;
+
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
@@ -79,8 +81,8 @@ public record ServiceJson(
         return id.startsWith(Marks.ID_PREFIX);
     }
 
-    /** @param all every check of this service, whoever added it */
-    public Entry toEntry(String location, List<CheckJson> all) {
+    /** @param checks all of its node's, {@link CheckJson#byService} */
+public Entry toEntry(String location, ListMultimap<String, CheckJson> checks) {
         Map<String, String> marks = requireNonNullElse(meta, Map.of());
         Weights weighing = requireNonNullElse(weights, new Weights(1, 1));
         Definition definition = new Definition(
@@ -103,7 +105,6 @@ public record ServiceJson(
                                         requireNonNullElse(one.address(), ""), one.port()))));
         String writer = marks.getOrDefault(Marks.WRITER, "");
         return CheckJson.onto(
-                new Entry(id, definition, List.of(), null, true, writer, location, requireNonNullElse(modifyIndex, 0L)),
-                all);
+                new Entry(id, definition, List.of(), null, true, writer, location, requireNonNullElse(modifyIndex, 0L)), checks);
     }
 }

@@ -45,7 +45,9 @@ public final class Events {
         send(about, warnings, reason, message);
     }
 
-    private void send(HasMetadata about, Lane lane, String reason, String message) {
+    public void send(HasMetadata about, boolean isWarning, String reason, String message) { send(about, isWarning ? warnings : news, reason, message); }
+
+private void send(HasMetadata about, Lane lane, String reason, String message) {
         ObjectMeta metadata = about.getMetadata();
         String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
         Event event = new EventBuilder()
@@ -63,7 +65,7 @@ public final class Events {
                 .endInvolvedObject()
                 .withType(lane.type())
                 .withReason(reason)
-                .withMessage(Text.cut(message, 1024))
+                .withMessage(Text.cut(Text.oneLine(message), 1024))
                 .withNewSource("allocsync", null)
                 .withFirstTimestamp(now)
                 .withLastTimestamp(now)

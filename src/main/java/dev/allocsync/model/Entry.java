@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * An instance as Consul holds it.
  *
  * @param checks those that are ours
- * @param foreignHealth the worst of the checks that others added; null if there is none
+ * @param foreign what the checks of others say of it; null if there is none
  * @param settled false while an agent and the catalog disagree about it
  * @param writer names the token with which an agent syncs it; empty if there is none
  * @param location the catalog node or the agent that has it
@@ -17,28 +17,33 @@ public record Entry(
         String id,
         Definition definition,
         List<CheckState> checks,
-        @Nullable Health foreignHealth,
-        boolean settled,
+        @Nullable Foreign foreign, boolean settled,
         String writer,
         String location,
         long version) {
 
     /** @param version the catalog's {@code ModifyIndex} of the check; 0 if it is not known */
-    public record CheckState(String id, String name, Health status, String output, long version) {
-        public CheckState(String id, String name, Health status, String output) {
-            this(id, name, status, output, 0);
-        }
+public record CheckState(String id, String name, Health status, String output, String notes, long version) {
+ public CheckState(String id, String name, Health status, String output) { this(id, name, status, output, "", 0); }
 
-        public CheckState withStatus(Health other, String words) {
-            return new CheckState(id, name, other, words);
-        }
+ public static CheckState of(Check check, Health status, String output) { return new CheckState(check.id(), check.name(), status, output, check.notes(), 0); }
 
-        public CheckState withVersion(long other) {
-            return new CheckState(id, name, status, output, other);
-        }
-    }
+ public CheckState withStatus(Health other, String words) { return new CheckState(id, name, other, words, notes, 0); }
 
-    public boolean isOwnedBy(String cluster) {
+ public CheckState withVersion(long other) { return new CheckState(id, name, status, output, notes, other); }
+}
+
+/**
+ * The worst of the checks that others put on the instance, and of its node's that fail.
+ *
+ * @param isMaintenance whether that one is Consul's maintenance mode
+ * @param isOnInstance whether any of them is the instance's own, and so would be lost if that moved
+ */
+public record Foreign(String name, Health status, boolean isMaintenance, boolean isOnInstance) {}
+
+public boolean hasForeignCheck() { return foreign != null && foreign.isOnInstance(); }
+
+public boolean isOwnedBy(String cluster) {
         return id.startsWith(Marks.ID_PREFIX)
                 && cluster.equals(definition.meta().get(Marks.CLUSTER));
     }
@@ -76,34 +81,34 @@ public record Entry(
 
     /** What consumers see. */
     public Health health() {
-        return foreignHealth == null ? ownHealth() : ownHealth().worst(foreignHealth);
+        return foreign == null ? ownHealth() : ownHealth().worst(foreign.status());
     }
 
     public Entry withChecks(List<CheckState> others) {
-        return new Entry(id, definition, others, foreignHealth, settled, writer, location, version);
+        return new Entry(id, definition, others, foreign, settled, writer, location, version);
     }
 
-    public Entry withForeignHealth(@Nullable Health other) {
+    public Entry withForeign(@Nullable Foreign other) {
         return new Entry(id, definition, checks, other, settled, writer, location, version);
     }
 
     public Entry withDefinition(Definition other) {
-        return new Entry(id, other, checks, foreignHealth, settled, writer, location, version);
+        return new Entry(id, other, checks, foreign, settled, writer, location, version);
     }
 
     public Entry withVersion(long other) {
-        return new Entry(id, definition, checks, foreignHealth, settled, writer, location, other);
+        return new Entry(id, definition, checks, foreign, settled, writer, location, other);
     }
 
     public Entry writtenBy(String other) {
-        return new Entry(id, definition, checks, foreignHealth, settled, other, location, version);
+        return new Entry(id, definition, checks, foreign, settled, other, location, version);
     }
 
     public Entry at(String other) {
-        return new Entry(id, definition, checks, foreignHealth, settled, writer, other, version);
+        return new Entry(id, definition, checks, foreign, settled, writer, other, version);
     }
 
     public Entry unsettled() {
-        return new Entry(id, definition, checks, foreignHealth, false, writer, location, version);
+        return new Entry(id, definition, checks, foreign, false, writer, location, version);
     }
 }

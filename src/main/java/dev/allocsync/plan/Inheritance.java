@@ -1,5 +1,8 @@
 package dev.allocsync.plan;
 
+import dev.allocsync.model.MaintenanceCheck;
+import java.util.stream.Stream;
+
 import static java.util.stream.Collectors.toMap;
 
 import com.google.common.collect.Comparators;
@@ -83,21 +86,22 @@ public final class Inheritance {
 
     /** A check is critical with no output until its first probe. */
     private boolean wasProbed(Entry entry) {
-        return entry.checks().stream()
-                .map(latest)
+        return healthChecksOf(entry).map(latest)
                 .noneMatch(state ->
                         state.status() == Health.CRITICAL && state.output().isEmpty());
     }
 
     private List<Entry.CheckState> checksOf(List<Entry> entries, Predicate<Entry.CheckState> which) {
         return entries.stream()
-                .flatMap(entry -> entry.checks().stream())
-                .filter(which)
+                .flatMap(Inheritance::healthChecksOf).filter(which)
                 .map(latest)
                 .toList();
     }
 
-    private static <T> List<T> firstOf(List<List<T>> choices) {
+    /** A maintenance says nothing of the instance's health. */
+private static Stream<Entry.CheckState> healthChecksOf(Entry entry) { return entry.checks().stream().filter(state -> !MaintenanceCheck.hasId(state.id())); }
+
+private static <T> List<T> firstOf(List<List<T>> choices) {
         return Iterables.tryFind(choices, choice -> !choice.isEmpty()).or(List.of());
     }
 }

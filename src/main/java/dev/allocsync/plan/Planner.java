@@ -1,5 +1,7 @@
 package dev.allocsync.plan;
 
+import dev.allocsync.model.MaintenanceCheck;
+
 import com.google.common.collect.Lists;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
@@ -139,14 +141,14 @@ public final class Planner {
 
     private boolean isCurrent(Entry entry, Definition definition, Instance instance) {
         if (!entry.settled()
-                || (observed.writer() != null && !entry.writer().equals(observed.writer()))
+                || !observed.hasRightWriter(entry)
                 || entry.checks().size() != instance.checks().size()
                 || !definition.readsBackAs(entry.definition())) {
             return false;
         }
         for (Check check : instance.checks()) {
             Entry.CheckState state = entry.check(check.id());
-            if (state == null || !state.name().equals(check.name())) {
+            if (state == null || !state.name().equals(check.name()) || !state.notes().equals(check.notes())) {
                 return false;
             }
         }
@@ -163,25 +165,19 @@ public final class Planner {
                     stored == null
                             ? firstState(instance, check, forebears)
                             : latest(
-                                    new Entry.CheckState(check.id(), check.name(), stored.status(), stored.output()),
+                                    Entry.CheckState.of(check, stored.status(), stored.output()),
                                     fixedOf(check)));
         }
-        Entry entry = new Entry(
-                instance.id(),
-                definition,
-                List.copyOf(checks),
-                before == null ? null : before.foreignHealth(),
-                true,
-                writer,
-                before == null || moves ? "" : before.location(),
-                0);
+        boolean stays = before != null && !moves;
+Entry entry = new Entry(instance.id(), definition, List.copyOf(checks), stays ? before.foreign() : null, true,
+ stays && observed.agents().have().test(before) ? observed.agents().writer() : writer, stays ? before.location() : "", 0);
         return new Change.Register(instance, before, entry, Map.copyOf(forebears));
     }
 
     /** Notes in {@code forebears} where the status comes from, if it is inherited. */
     private Entry.CheckState firstState(Instance instance, Check check, Map<String, List<String>> forebears) {
         if (check.probe() instanceof Probe.Fixed fixed) {
-            return new Entry.CheckState(check.id(), check.name(), fixed.status(), fixed.output());
+            return Entry.CheckState.of(check, fixed.status(), fixed.output());
         }
         Health status = check.initialStatus();
         if (status == null) {
@@ -189,10 +185,11 @@ public final class Planner {
             found.ifPresent(states -> forebears.put(check.id(), Lists.transform(states, Entry.CheckState::id)));
             status = found.map(Inheritance::statusOf).orElse(Health.CRITICAL);
         }
-        return latest(new Entry.CheckState(check.id(), check.name(), status, ""), null);
+        return latest(Entry.CheckState.of(check, status, ""), null);
     }
 
-    private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> now) {
+    private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> latest) {
+UnaryOperator<Entry.CheckState> now = state -> observed.isProbedByAgent(entry, state.id()) ? state : latest.apply(state);
         for (Entry.CheckState state : entry.checks()) {
             if (!now.apply(state).equals(state)) {
                 health.add(new Change.SetHealth(
@@ -216,7 +213,7 @@ public final class Planner {
 
     /**
      * The check with its latest status. A write wakes every watcher, so an output alone is worth one only to say why
-     * a probe that never passed is failing.
+     * the check fails: after its first probe, for a new cause, or for a new reason of a maintenance.
      */
     private Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed) {
         Verdict verdict = fixed != null
@@ -225,14 +222,12 @@ public final class Planner {
         if (verdict == null || !verdict.known()) {
             return state;
         }
-        boolean unexplained = fixed == null
-                && state.status() != Health.PASSING
-                && state.output().isEmpty();
-        return verdict.status() != state.status()
-                        || (unexplained && !verdict.output().isEmpty())
-                ? state.withStatus(verdict.status(), verdict.output())
-                : state;
-    }
+        boolean explains = fixed == null
+ ? state.status() != Health.PASSING && (state.output().isEmpty() || verdict.isNewCause())
+ : MaintenanceCheck.hasId(state.id());
+return verdict.status() != state.status() || (explains && !verdict.output().isEmpty() && !verdict.output().equals(state.output()))
+ ? state.withStatus(verdict.status(), verdict.output()) : state;
+}
 
     /** Until our first probe of a check has ended, a leftover may know better than the status that it was left with. */
     private boolean isVouchedFor(Instance instance, Check check, Entry.CheckState state) {

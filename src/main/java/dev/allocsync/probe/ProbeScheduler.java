@@ -44,7 +44,10 @@ public final class ProbeScheduler implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ProbeScheduler.class);
     private static final int BATCH = 48;
     private static final Duration BETWEEN_BATCHES = Duration.ofMillis(1);
-    /** Keeps sums of nanoseconds from overflowing. */
+    /** A change of cause alone is told no more often, since its write wakes every watcher of Consul. */
+private static final long BETWEEN_CAUSES = Duration.ofSeconds(30).toNanos();
+
+/** Keeps sums of nanoseconds from overflowing. */
     private static final long LONGEST_INTERVAL = Long.MAX_VALUE / 4;
 
     private final Map<String, Running> checks = new ConcurrentHashMap<>();
@@ -82,8 +85,8 @@ public final class ProbeScheduler implements AutoCloseable {
      * Probes at once and then every interval, until stopped. Does nothing if the check is running.
      *
      * @param current the status in Consul, which stands until the thresholds change it
-     * @param onChange is given each verdict that differs from the last in its status, in being known, or in having an
-     *     output at all. It is called on a probe's thread, in order
+     * @param onChange is given each verdict that differs from the last in its status, in being known, in having an
+     *     output at all, or in why it fails. It is called on a probe's thread, in order
      */
     public void start(
             WorkloadKey workload, String checkId, Probe.Periodic probe, Health current, Consumer<Verdict> onChange) {
@@ -219,7 +222,9 @@ public final class ProbeScheduler implements AutoCloseable {
         private volatile boolean stopped;
         private long dueAt = Uptime.now();
         private long silentSince = CutOff.NOT_SILENT;
-        private boolean spread;
+        private Verdict told;
+private long mayTellCauseAt;
+private boolean spread;
         private boolean witness;
         private @Nullable Future<?> underWay;
         private @Nullable Result held;
@@ -228,7 +233,7 @@ public final class ProbeScheduler implements AutoCloseable {
             this.workload = workload;
             this.probe = probe;
             this.onChange = onChange;
-            thresholds = Thresholds.startingAt(current);
+            thresholds = Thresholds.startingAt(current); told = thresholds.verdict();
         }
 
         void join() {
@@ -289,22 +294,21 @@ public final class ProbeScheduler implements AutoCloseable {
 
         private void judge(Result result) {
             Thresholds next = thresholds.after(result, probe.schedule());
-            if (stopped || next.equals(thresholds)) {
-                return;
-            }
-            Verdict before = thresholds.verdict();
-            Verdict after = next.verdict();
-            thresholds = next;
-            if (before.status() != after.status()
-                    || before.known() != after.known()
-                    || (before.output().isEmpty() && !after.output().isEmpty())) {
-                try {
-                    onChange.accept(after);
-                } catch (RuntimeException e) {
-                    LOG.error("A check's new status was not passed on", e);
-                }
-            }
-        }
+            if (stopped) { return; }
+thresholds = next.equals(thresholds) ? thresholds : next;
+Verdict now = thresholds.verdict();
+if (told.status() != now.status() || told.known() != now.known() || (told.output().isEmpty() && !now.output().isEmpty())) {
+ tell(now);
+} else if (now.status() != Health.PASSING && !now.cause().equals(told.cause()) && Uptime.now() >= mayTellCauseAt) {
+ mayTellCauseAt = Uptime.now() + BETWEEN_CAUSES;
+ tell(now.withNewCause());
+}
+}
+
+private void tell(Verdict verdict) {
+ told = verdict;
+ try { onChange.accept(verdict); } catch (RuntimeException e) { LOG.error("A check's new status was not passed on", e); }
+}
 
         /** Keeps to a random phase of the interval, and skips the turns that a slow probe missed. */
         private void scheduleNext(long now) {

@@ -1,5 +1,7 @@
 package dev.allocsync.probe;
 
+import dev.allocsync.model.Verdict;
+
 import dev.allocsync.model.Health;
 import org.jspecify.annotations.Nullable;
 
@@ -8,8 +10,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param status null if the probe could not be started
  * @param output the same for the same finding, since a changed output wakes every watcher of Consul
+ * @param cause the output, unless that is what a script printed
  */
-record Result(@Nullable Health status, String output, Contact contact) {
+record Result(@Nullable Health status, String output, String cause, Contact contact) {
 
     /** What the probe shows of the operator's own network. */
     enum Contact {
@@ -21,7 +24,9 @@ record Result(@Nullable Health status, String output, Contact contact) {
         UNTRIED
     }
 
-    Result(@Nullable Health status, String output) {
+    Result(@Nullable Health status, String output, Contact contact) { this(status, output, output, contact); }
+
+Result(@Nullable Health status, String output) {
         this(status, output, Contact.UNTRIED);
     }
 
@@ -29,7 +34,9 @@ record Result(@Nullable Health status, String output, Contact contact) {
         return new Result(null, output);
     }
 
-    String word() {
+    Verdict verdict(Health judged) { return new Verdict(judged, output, true, cause, false); }
+
+String word() {
         return status == null ? "unknown" : status.word();
     }
 }

@@ -36,9 +36,8 @@ final class ScriptProbe {
                 case 1 -> Health.WARNING;
                 default -> Health.CRITICAL;
             };
-            return new Result(
-                    status,
-                    exited.output().isBlank() ? "exit code " + exited.code() : Text.cut(exited.output(), OUTPUT_BYTES));
+            String cause = "exit code " + exited.code();
+return new Result(status, exited.output().isBlank() ? cause : Text.cut(exited.output(), OUTPUT_BYTES), cause, Result.Contact.UNTRIED);
         }
         return new Result(
                 Health.CRITICAL,

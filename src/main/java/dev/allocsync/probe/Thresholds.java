@@ -23,14 +23,14 @@ record Thresholds(Verdict verdict, int successes, int failures) {
         if (found != Health.CRITICAL) {
             int run = Math.min(successes + 1, schedule.successBeforePassing());
             boolean stands = run >= schedule.successBeforePassing() || found == status;
-            return new Thresholds(stands ? new Verdict(found, result.output(), true) : unchanged(), run, 0);
+            return new Thresholds(stands ? result.verdict(found) : unchanged(), run, 0);
         }
         int run = Math.min(failures + 1, schedule.failuresBeforeCritical());
         Verdict next;
         if (run >= schedule.failuresBeforeCritical() || status == Health.CRITICAL) {
-            next = new Verdict(Health.CRITICAL, result.output(), true);
+            next = result.verdict(Health.CRITICAL);
         } else if (schedule.hasWarningStage() && run >= schedule.failuresBeforeWarning()) {
-            next = new Verdict(Health.WARNING, result.output(), true);
+            next = result.verdict(Health.WARNING);
         } else {
             next = unchanged();
         }
@@ -38,6 +38,6 @@ record Thresholds(Verdict verdict, int successes, int failures) {
     }
 
     private Verdict unchanged() {
-        return new Verdict(verdict.status(), verdict.known() ? verdict.output() : "", true);
+        return verdict.known() ? verdict : new Verdict(verdict.status(), "", true);
     }
 }

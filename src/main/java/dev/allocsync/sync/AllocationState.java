@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import com.google.common.collect.Maps;
+import dev.allocsync.model.Probe;
+
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Reading;
 import dev.allocsync.model.Resolved;
@@ -22,8 +25,7 @@ final class AllocationState {
     @Nullable
     Resolved desired;
 
-    /** By the ID of each check that the operator is probing. */
-    Map<String, Verdict> verdicts = Map.of();
+    /** By the ID of each check that the operator is probing. */ Map<String, RunningProbe> probes = Map.of();
 
     Plan plan = Plan.NOTHING;
     Assessment assessment = Assessment.NOTHING;
@@ -34,7 +36,13 @@ final class AllocationState {
     /** When a read last found an entry of it that the cache lacked. The cache may then be wrong about its others too. */
     long surprisedAt;
 
-    /** Where its new instances go, and how many places it has taken there. */
+    /** The member that it belongs on, if there is one. */
+@Nullable LocationState agent;
+
+/** That member while its instances can be there. Without one they belong on a catalog node. */
+@Nullable LocationState home;
+
+/** Where its new instances go, and how many places it has taken there. */
     @Nullable
     LocationState target;
 
@@ -46,7 +54,9 @@ final class AllocationState {
 
     List<AllocationState> predecessors = List.of();
 
-    /** Why it differs from Consul, if it does. */
+    record RunningProbe(Probe.Periodic probe, Verdict verdict) {}
+
+/** Why it differs from Consul, if it does. */
     enum Cause {
         EDIT,
         MOVE,
@@ -72,7 +82,9 @@ final class AllocationState {
         this.name = name;
     }
 
-    boolean isIdle() {
+    Map<String, Verdict> verdicts() { return Maps.transformValues(probes, RunningProbe::verdict); }
+
+boolean isIdle() {
         return activity == Activity.IDLE;
     }
 

@@ -1,5 +1,11 @@
 package dev.allocsync.sync;
 
+import com.google.common.collect.Streams;
+import dev.allocsync.model.FailingCheck;
+import dev.allocsync.model.MaintenanceCheck;
+import java.time.Instant;
+import java.util.regex.Pattern;
+
 import com.google.common.collect.Collections2;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Check;
@@ -28,39 +34,33 @@ import org.jspecify.annotations.Nullable;
 
 /** Judges the health of one allocation's entries. */
 final class Assessor {
-    private final Map<String, Entry> byId = new LinkedHashMap<>();
-    private final Map<String, Verdict> verdicts;
-    private final boolean consulProbes;
-    private int failures;
-    private Supplier<String> firstFailure = Assessment.NOTHING.firstFailure();
-    private String doubt = "";
-    private String unstarted = "";
+    /** Where an agent's output begins to quote the target: the body of its answer, or what it sent instead of one. */
+private static final Pattern QUOTED = Pattern.compile(" Output: |(?<=malformed HTTP |malformed MIME header)");
 
-    /** @param consulProbes whether Consul keeps up the checks that the operator does not probe */
-    Assessor(Observed observed, boolean consulProbes) {
-        for (Entry entry : observed.entries()) {
-            if (entry.isOwnedBy(observed.cluster())) {
-                byId.putIfAbsent(entry.id(), entry);
-            }
-        }
-        this.verdicts = observed.verdicts();
-        this.consulProbes = consulProbes;
-    }
+private final Map<String, Entry> byId = new LinkedHashMap<>();
+    private final Observed observed;
+private final List<FailingCheck> earlier;
+private final Instant now;
+private final List<FailingCheck> failing = new ArrayList<>(0);
+private int failures;
+private Supplier<String> firstFailure = Assessment.NOTHING.firstFailure();
+private String doubt = "";
+private String unstarted = "";
+private String maintenance = "";
 
-    /** The owned entry with that ID. */
-    @Nullable
-    Entry entry(String id) {
-        return byId.get(id);
-    }
+/** @param earlier what was failing before, which tells since when */
+Assessor(Observed observed, List<FailingCheck> earlier, Instant now) {
+ for (Entry entry : observed.entries()) { if (entry.isOwnedBy(observed.cluster())) { byId.putIfAbsent(entry.id(), entry); } }
+ this.observed = observed; this.earlier = earlier; this.now = now;
+}
 
-    Collection<Entry> entries() {
-        return byId.values();
-    }
+    
 
-    Assessment assess(@Nullable Resolved desired, Plan plan) {
+    /** @param ofAgent why the agent that it belongs on cannot be used, if it cannot */
+Assessment assess(@Nullable Resolved desired, Plan plan, @Nullable Problem ofAgent) {
         List<Entry> listed = List.copyOf(Collections2.filter(byId.values(), Entry::settled));
         if (desired == null) {
-            return new Assessment(null, listed, List.of(), 0, firstFailure, "", "", false);
+            return Assessment.ofGone(listed);
         }
         Allocation allocation = desired.allocation();
         boolean isAdmitted = !desired.held()
@@ -70,22 +70,20 @@ final class Assessor {
             isAdmitted &= judge(allocation, instance);
         }
         plan.held().forEach(entry -> judgeHeld(allocation, entry));
-        List<Problem> problems = plan.conflicts().isEmpty()
-                ? desired.problems()
-                : Stream.concat(desired.problems().stream(), plan.problems().stream())
-                        .toList();
-        return new Assessment(allocation, listed, problems, failures, firstFailure, doubt, unstarted, isAdmitted);
-    }
+        List<Problem> problems = plan.conflicts().isEmpty() && ofAgent == null ? desired.problems()
+ : Streams.concat(desired.problems().stream(), plan.problems().stream(), Stream.ofNullable(ofAgent)).toList();
+return new Assessment(allocation, listed, problems, List.copyOf(failing), failures, firstFailure, doubt, unstarted, maintenance, isAdmitted); }
 
-    /** How its checks with {@code checkRestart} stand. */
-    List<Reading> readings(Resolved desired) {
+    /** How its checks with {@code checkRestart} stand. Call it after {@link #assess}. A drained Pod is never evicted. */
+List<Reading> readings(Resolved desired) {
+if (!maintenance.isEmpty() || desired.instances().stream().anyMatch(instance -> instance.checks().stream().anyMatch(check -> MaintenanceCheck.hasId(check.id())))) { return List.of(); }
         List<Reading> readings = new ArrayList<>(0);
         for (Instance instance : desired.instances()) {
             for (Check check : instance.checks()) {
                 Entry entry = check.restart() == null ? null : byId.get(instance.id());
                 Entry.CheckState state = entry == null ? null : entry.check(check.id());
                 if (entry != null && state != null) {
-                    Verdict verdict = verdicts.get(check.id());
+                    Verdict verdict = verdictOn(entry, state);
                     boolean known =
                             entry.settled() && (verdict == null || (verdict.known() && !isRecovery(state, verdict)));
                     readings.add(new Reading(
@@ -124,44 +122,77 @@ final class Assessor {
             if (state == null) {
                 healthy = false;
             } else {
-                healthy &= judge(entry, state, check.accepts(state.status()));
-            }
-        }
-        return healthy;
+                healthy &= judge(entry, state, check.probe(), check.accepts(state.status())); } } judgeForeign(entry); return healthy;
     }
 
     private void judgeHeld(Allocation allocation, Entry entry) {
-        Set<String> readiness = ReadinessCheck.readingsFor(entry, allocation).keySet();
-        for (Entry.CheckState state : entry.checks()) {
-            if (consulProbes || readiness.contains(state.id()) || verdicts.containsKey(state.id())) {
-                judge(entry, state, state.status() == Health.PASSING);
-            } else {
-                doubt = "some checks keep their last status and are not probed until the spec is mended";
-            }
-        }
-    }
+        Map<String, Probe.Fixed> readiness = ReadinessCheck.readingsFor(entry, allocation);
+for (Entry.CheckState state : entry.checks()) {
+ if (observed.agents().have().test(entry) || readiness.containsKey(state.id()) || MaintenanceCheck.hasId(state.id()) || verdictOn(entry, state) != null) {
+  judge(entry, state, readiness.get(state.id()), state.status() == Health.PASSING);
+ } else {
+  doubt = "some checks keep their last status and are not probed until the spec is mended";
+ }
+}
+judgeForeign(entry);
+}
 
-    private boolean judge(Entry entry, Entry.CheckState state, boolean isAccepted) {
-        Verdict verdict = verdicts.get(state.id());
-        String why = verdict == null || verdict.known() || verdict.output().isEmpty()
-                ? ""
-                : " and stays so: " + verdict.output();
-        if (!isAccepted) {
-            fail(() -> describe(entry, state) + why);
-        } else if (unstarted.isEmpty() && !why.isEmpty()) {
-            unstarted = describe(entry, state) + why;
-        }
-        return isAccepted;
-    }
+/** @param probe null if the spec does not tell */
+private boolean judge(Entry entry, Entry.CheckState state, @Nullable Probe probe, boolean isAccepted) {
+ if (MaintenanceCheck.hasId(state.id())) {
+  maintenance = Text.quote(entry.allocation()) + " is in maintenance: " + Text.quote(probe instanceof Probe.Fixed fixed ? fixed.output() : state.output());
+  return true;
+ }
+ Verdict verdict = verdictOn(entry, state);
+ String why = verdict == null || verdict.known() || verdict.output().isEmpty() ? "" : " and stays so: " + verdict.output();
+ String cause = state.status() == Health.PASSING ? "" : noteFailing(entry, state.name(), state.status(), causeOf(entry, state, probe));
+ if (!isAccepted) {
+  fail(() -> describe(entry, state.name(), state.status()) + (why.isEmpty() && !cause.isEmpty() ? " (" + cause + ")" : why));
+ } else if (unstarted.isEmpty() && !why.isEmpty()) {
+  unstarted = describe(entry, state.name(), state.status()) + why;
+ }
+ return isAccepted;
+}
 
-    private void fail(Supplier<String> what) {
+/** The checks of others hold no rollout up, but consumers heed them. */
+private void judgeForeign(Entry entry) {
+ Entry.Foreign foreign = entry.foreign();
+ if (foreign == null || foreign.status() == Health.PASSING) { return; }
+ if (!foreign.isMaintenance()) {
+  String cause = noteFailing(entry, foreign.name(), foreign.status(), "someone else set it in Consul");
+  if (foreign.status() == Health.CRITICAL) { fail(() -> describe(entry, foreign.name(), foreign.status()) + " (" + cause + ")"); }
+ } else if (maintenance.isEmpty()) {
+  maintenance = Text.quote(entry.allocation()) + " is in maintenance, which someone set in Consul";
+ }
+}
+
+private @Nullable Verdict verdictOn(Entry entry, Entry.CheckState state) {
+ return observed.isProbedByAgent(entry, state.id()) ? null : observed.verdicts().get(state.id());
+}
+
+/** Empty while it is not known. What Consul has stored may be a script's output, unless the spec says otherwise. */
+private String causeOf(Entry entry, Entry.CheckState state, @Nullable Probe probe) {
+ Verdict verdict = verdictOn(entry, state);
+ if (verdict != null && verdict.status() == state.status() && !verdict.cause().isEmpty()) { return verdict.cause(); }
+ if (probe instanceof Probe.Fixed fixed) { return fixed.status() == state.status() ? fixed.output() : ""; }
+ return probe instanceof Probe.Network ? QUOTED.split(state.output(), 2)[0].strip() : "";
+}
+
+/** Returns the cause as it is shown. */
+private String noteFailing(Entry entry, String check, Health status, String cause) {
+ FailingCheck found = new FailingCheck(Text.cut(Text.oneLine(entry.allocation()), 512), Text.cut(Text.oneLine(entry.definition().name()), 255),
+   Text.cut(Text.oneLine(check), 512), status, now, Text.cut(Text.oneLine(cause), 256));
+ FailingCheck known = earlier.stream().filter(found::continues).findFirst().map(found::after).orElse(found);
+ failing.add(known);
+ return known.cause();
+}
+
+private void fail(Supplier<String> what) {
         if (failures++ == 0) {
             firstFailure = what;
         }
     }
 
-    private static String describe(Entry entry, Entry.CheckState state) {
-        return "check " + Text.quote(state.name()) + " of " + entry.definition().name() + " on "
-                + Text.quote(entry.allocation()) + " is " + state.status().word();
-    }
+    private static String describe(Entry entry, String check, Health status) {
+return "check " + Text.quote(check) + " of " + entry.definition().name() + " on " + Text.quote(entry.allocation()) + " is " + status.word(); }
 }

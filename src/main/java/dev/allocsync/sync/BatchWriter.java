@@ -59,7 +59,7 @@ final class BatchWriter {
         ListMultimap<Token, Change> byOwnToken = LinkedListMultimap.create();
         List<Change> forOperator = new ArrayList<>();
         IdentityHashMap<Change, Token> fallbacks = new IdentityHashMap<>();
-        boolean isShared = request.layout().hasTransactions()
+        boolean isShared = request.isTransaction()
                 && request.items().stream()
                                 .map(Effect.Write.Item::access)
                                 .distinct()
@@ -81,7 +81,7 @@ final class BatchWriter {
         }
         byOwnToken.asMap().forEach((token, changes) -> forOperator.addAll(writeAs(token, List.copyOf(changes), true)));
         ListMultimap<Token, Change> denied = LinkedListMultimap.create();
-        for (Location.Outcome outcome : write(forOperator, request.layout().token())) {
+        for (Location.Outcome outcome : write(forOperator, request.operatorToken())) {
             Token own = isDenied(outcome) ? fallbacks.get(outcome.change()) : null;
             if (own != null && own.isUsable()) {
                 denied.put(own, outcome.change());
@@ -122,7 +122,7 @@ final class BatchWriter {
     private List<Location.Outcome> write(List<Change> changes, Token token) {
         List<Location.Outcome> results = changes.isEmpty() || metOutage
                 ? List.of()
-                : registry.at(request.location()).write(changes, token);
+                : Requests.locate(registry, request.location(), request.agent()).write(changes, token);
         metOutage |= results.stream()
                 .anyMatch(outcome ->
                         outcome.failure() != null && outcome.failure().isOutage());

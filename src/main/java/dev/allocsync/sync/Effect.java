@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.consul.Member;
+import dev.allocsync.consul.Token;
+
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
@@ -23,10 +26,11 @@ public sealed interface Effect {
 
     record Survey() implements Request {}
 
-    record Read(String location) implements Request {}
+    /** @param agent the member to ask itself; null for the catalog, or the install's one agent. Likewise below */
+record Read(String location, @Nullable Member agent) implements Request {}
 
     /** @param entries as the machine knows them */
-    record ReadHealth(String location, List<Entry> entries) implements Request {}
+    record ReadHealth(String location, @Nullable Member agent, List<Entry> entries) implements Request {}
 
     /**
      * A batch of changes to distinct instances.
@@ -34,10 +38,7 @@ public sealed interface Effect {
      *
      * @param fence unless null, the leader is past its term and writes health alone, fenced by this
      */
-    record Write(
-            String location,
-            List<Item> items,
-            Layout layout,
+    record Write( String location, @Nullable Member agent, List<Item> items, Token operatorToken, boolean isTransaction,
             @Nullable FirstNode fence) implements Request {
         /** @param mayBeHidden whether its entry may only look missing, to a token that may not read it */
         public record Item(
@@ -80,7 +81,10 @@ public sealed interface Effect {
             String message,
             @Nullable Throwable fault) implements Effect {}
 
-    /** The states of the install as a whole have changed. */
+    /** Something that has happened to a workload's instances, for the log and as an Event. */
+record News(WorkloadKey workload, String reason, boolean isWarning, String message) implements Effect {}
+
+/** The states of the install as a whole have changed. */
     record PublishInstall(InstallStatus status) implements Effect {}
 
     record Measure(Metric metric, long amount) implements Effect {}

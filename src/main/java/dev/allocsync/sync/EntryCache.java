@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import static java.util.Comparator.comparing;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
@@ -26,8 +28,7 @@ import org.jspecify.annotations.Nullable;
  * allocations that it concerns for planning, and no others.
  */
 final class EntryCache {
-    /** The copy to keep comes first: ours, then one with someone's check, then the one at the later location. */
-    private final Comparator<Entry> toKeep;
+    private final Locations locations;
 
     private final String cluster;
     private final Function<WorkloadKey, WorkloadState> workloads;
@@ -47,10 +48,7 @@ final class EntryCache {
         this.cluster = cluster;
         this.workloads = workloads;
         this.onChange = onChange;
-        toKeep = Comparator.<Entry, Boolean>comparing(entry -> !entry.isOwnedBy(cluster))
-                .thenComparing(entry -> entry.foreignHealth() == null)
-                .thenComparing(locations::isLeaving)
-                .thenComparing(entry -> -locations.get(entry.location()).number);
+        this.locations = locations;
     }
 
     void put(LocationState location, Entry entry) {
@@ -70,7 +68,7 @@ final class EntryCache {
             marked.workload.entries++;
             marked.workload.vanished.remove(entry.definition().name());
             marked.workload.locations.add(location.name);
-            marked.workload.everAt.add(location.name);
+            marked.workload.everAt.add(location.name); if (location.member != null) { location.member.mayHoldEntries = true; }
         }
         changed(entry.id(), marked);
     }
@@ -136,7 +134,7 @@ final class EntryCache {
             for (Instance instance : allocation.desired.instances()) {
                 List<Entry> copies = byId.getOrDefault(instance.id(), List.of());
                 entries.addAll(
-                        copies.size() > 1 ? copies.stream().sorted(toKeep).toList() : copies);
+                        copies.size() > 1 ? copies.stream().sorted(toKeep(allocation)).toList() : copies);
             }
         }
         for (Entry entry : allocation.marked) {
@@ -147,16 +145,24 @@ final class EntryCache {
         return entries;
     }
 
-    /** Has the allocations with an entry there planned again. */
+    /** Has the allocations that have an entry there, or belong there, planned again. */
     void replanAt(LocationState location) {
-        location.entries.values().forEach(entry -> changed(entry.id(), markedOn(entry)));
+        location.entries.values().forEach(entry -> changed(entry.id(), markedOn(entry))); if (location.member != null) { location.member.allocations.forEach(onChange); }
     }
 
     boolean hasWriter(String mark) {
         return writers.contains(mark);
     }
 
-    private static boolean isSame(@Nullable Entry known, Entry read) {
+    /** The copy to keep comes first: ours, then one with someone's check, then the one where it belongs, then the later. */
+private Comparator<Entry> toKeep(AllocationState allocation) {
+ return Comparator.<Entry, Boolean>comparing(entry -> !entry.isOwnedBy(cluster))
+  .thenComparing(entry -> !entry.hasForeignCheck())
+  .thenComparing(entry -> locations.isLeaving(allocation, entry))
+  .thenComparing(entry -> -locations.get(entry.location()).number);
+}
+
+private static boolean isSame(@Nullable Entry known, Entry read) {
         // The order of the checks is the spec's after a write, and that of their IDs after a read.
         return known != null
                 && known.checks().size() == read.checks().size()

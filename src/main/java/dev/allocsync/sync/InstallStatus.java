@@ -7,10 +7,11 @@ import java.util.Map;
  *
  * @param isPastTerm whether the leader goes on without its Lease, writing health alone
  * @param isMarkedDark whether a guard has taken its instances out
+ * @param agents how many of the members that are in use are in each state
  */
 public record InstallStatus(
-        Role role, boolean isPastTerm, boolean isCutOff, boolean isMarkedDark, Map<String, Peer> peers) {
-    static final InstallStatus STANDBY = new InstallStatus(Role.UNKNOWN, false, false, false, Map.of());
+        Role role, boolean isPastTerm, boolean isCutOff, boolean isMarkedDark, Map<String, Peer> peers, Map<Agent, Integer> agents) {
+    static final InstallStatus STANDBY = new InstallStatus(Role.UNKNOWN, false, false, false, Map.of(), Map.of());
 
     /** How the install stands to its cluster id. */
     public enum Role {
@@ -24,7 +25,11 @@ public record InstallStatus(
         AGENT
     }
 
-    public enum Peer {
+    public enum Agent { OK,
+/** It is alive, but does not answer the operator, or refuses it. */
+UNREACHABLE, DEAD }
+
+public enum Peer {
         /** None of its instances has answered yet, so it is not guarded. */
         UNSEEN,
         ANSWERING,

@@ -30,7 +30,7 @@ final class Installs {
     }
 
     /** Sends the requests that are due, and returns when the next one is. */
-    long advance() {
+    long advance(Map<InstallStatus.Agent, Integer> agents) {
         long next = ownership.advance();
         for (PeerGuard guard : guards.values()) {
             next = Math.min(next, guard.advance());
@@ -41,7 +41,7 @@ final class Installs {
                 !ownership.isInTerm(),
                 isCutOff.getAsBoolean(),
                 ownership.isOwner() && own != null && !own.idsOf(FirstNode.DARK).isEmpty(),
-                Map.copyOf(Maps.transformValues(guards, PeerGuard::state)));
+                Map.copyOf(Maps.transformValues(guards, PeerGuard::state)), agents);
         if (!status.equals(published)) {
             published = status;
             step.emit(new Effect.PublishInstall(status));

@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.consul.Member;
+
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import dev.allocsync.consul.ConsulFailure;
@@ -15,7 +17,14 @@ import org.jspecify.annotations.Nullable;
 /** What the machine knows of one location: its entries as last read and since written, and the requests under way. */
 final class LocationState {
     final String name;
-    final int number;
+    /** Counts the install's own locations from 0. A member's has none, and so is negative. */
+final int number;
+
+/** Whether it is an agent, which probes for itself. */
+final boolean isAgent;
+
+final @Nullable MemberState member;
+
     final Map<String, Entry> entries = new HashMap<>();
 
     /** The IDs of the entries that should move away, because it is overfull. */
@@ -86,22 +95,30 @@ final class LocationState {
      *
      * @param overtaken the IDs that were written at some time since it began
      * @param settles those that were in doubt when it began
+ * @param agent the member that is asked itself, if one is
      */
-    record OpenRead(long start, Set<String> overtaken, List<AllocationState> settles) {}
+    record OpenRead(long start, Set<String> overtaken, List<AllocationState> settles, @Nullable Member agent) {}
 
-    LocationState(String name, int number, Phase phase) {
-        this.name = name;
-        this.number = number;
-        this.phase = phase;
-    }
+    LocationState(String name, int number, boolean isAgent, Phase phase) { this.name = name; this.number = number; this.isAgent = isAgent; this.phase = phase; member = null; }
+
+LocationState(Member member) { name = member.name(); number = -1; isAgent = true; phase = Phase.UNREAD; this.member = new MemberState(member); }
 
     int size() {
         return entries.size() + reserved;
     }
 
     boolean isWritable() {
-        return phase == Phase.OPEN && outage == null;
-    }
+        return phase == Phase.OPEN && outage == null && (member == null || member.isWritable()); }
+
+/** The member that writes go to; null if they go to the catalog, or to the install's one agent. */
+@Nullable Member route() { return member != null && member.isReadAndWrittenItself() ? member.member : null; }
+
+boolean hasTransactions() { return !isAgent || (member != null && route() == null); }
+
+/** Whether the cache follows the checks of its entries. */
+boolean isHealthKnown() { return isWritable() && (member == null || route() != null); }
+
+boolean isIdle() { return openRead == null && beingWritten.isEmpty() && inDoubt.isEmpty(); }
 
     /** Brings the next read forward, unless a back-off decides that. */
     void hurry() {

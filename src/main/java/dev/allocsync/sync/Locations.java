@@ -1,5 +1,12 @@
 package dev.allocsync.sync;
 
+import com.google.common.collect.Streams;
+import dev.allocsync.consul.Access;
+import dev.allocsync.consul.Member;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.Resolved;
+import java.util.LinkedHashMap;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -31,7 +38,7 @@ final class Locations {
 
     private final Step step;
     private final NavigableMap<Integer, LocationState> byNumber = new TreeMap<>();
-    private final Map<String, LocationState> byName = new HashMap<>();
+    private final Map<String, LocationState> byName = new LinkedHashMap<>();
     private final Set<LocationState> unread = new LinkedHashSet<>();
     private final Set<LocationState> failing = new LinkedHashSet<>();
     private @Nullable Layout layout;
@@ -60,14 +67,16 @@ final class Locations {
     }
 
     Collection<LocationState> all() {
-        return byNumber.values();
+        return byName.values();
     }
 
     LocationState get(String name) {
         return requireNonNull(byName.get(name), name);
     }
 
-    boolean has(String name) {
+    boolean isOnAgent(Entry entry) { return get(entry.location()).isAgent; }
+
+boolean has(String name) {
         return byName.containsKey(name);
     }
 
@@ -121,14 +130,16 @@ final class Locations {
             return surveyFailure.problem();
         }
         for (LocationState location : failing) {
-            if (location.phase == LocationState.Phase.UNREAD
-                    || byNumber.size() == 1
+            if (unread.contains(location) || (location.member == null && byNumber.size() == 1)
                     || workload.locations.contains(location.name)
                     || (workload.isDeleting() && workload.everAt.contains(location.name))) {
-                return requireNonNull(location.outage).problem();
-            }
-        }
-        return null;
+                return requireNonNull(location.outage).problem(); } }
+// An agent that is alive and refuses us would bring back what is removed through the catalog.
+for (String name : workload.isDeleting() ? workload.everAt : Set.<String>of()) {
+ MemberState member = has(name) ? get(name).member : null;
+ if (member != null && member.failure != null && member.failure.kind() == ConsulFailure.Kind.DENIED && member.isAlive()) { return member.problem(); }
+}
+return null;
     }
 
     void surveyed(Layout next, long startedAt) {
@@ -142,13 +153,21 @@ final class Locations {
                 .forEach(name -> unread.add(add(next.numberOf(name), LocationState.Phase.UNREAD)));
     }
 
-    void surveyFailed(ConsulFailure failure) {
+    /** @param isAwaited whether nothing new is registered until it has been read */
+LocationState add(Member member, boolean isAwaited) {
+ LocationState location = new LocationState(member);
+ location.readAt = 0; byName.put(location.name, location);
+ if (isAwaited) { unread.add(location); }
+ return location;
+}
+
+void surveyFailed(ConsulFailure failure) {
         surveyFailure = failure;
     }
 
     /** Returns whether the locations must be surveyed again. */
     boolean wasRead(LocationState location) {
-        boolean wasHidden = location.phase == LocationState.Phase.UNREAD
+        boolean wasHidden = unread.contains(location)
                 && location.outage != null
                 && location.outage.kind() == ConsulFailure.Kind.DENIED;
         revealedAt = wasHidden ? step.now() : revealedAt;
@@ -183,21 +202,19 @@ final class Locations {
     void remove(LocationState location) {
         byNumber.remove(location.number);
         byName.remove(location.name);
-        failing.remove(location);
-        filling = null;
-    }
+        failing.remove(location); unread.remove(location); filling = null; }
 
     /** Some location has gained room. */
     void shrunk() {
         filling = null;
     }
 
-    /** An entry with someone else's check stays, since that check would be lost. */
-    boolean isLeaving(Entry entry) {
-        if (layout == null || entry.foreignHealth() != null) {
-            return false;
-        }
-        LocationState location = get(entry.location());
+    /** An entry with someone else's check stays for as long as its address does, since that check would be lost. */
+boolean isLeaving(AllocationState allocation, Entry entry) {
+ Resolved desired = allocation.desired;
+ if (layout == null || (entry.hasForeignCheck() && (desired == null || desired.mayBeAt(entry.origin())))) { return false; }
+ LocationState location = get(entry.location());
+ if (allocation.home != null || location.member != null) { return !location.equals(allocation.home); }
         return switch (layout.policy()) {
             case STAY, GATHER -> location.number > 0;
             case FILL -> false;
@@ -211,9 +228,9 @@ final class Locations {
      */
     boolean pickLeaving(LocationState location) {
         int staying = location.entries.size() - location.leaving.size();
-        if (requireNonNull(layout).policy() == Layout.Policy.BALANCE && staying > capacity() * 7 / 5) {
+        if (location.member == null && requireNonNull(layout).policy() == Layout.Policy.BALANCE && staying > capacity() * 7 / 5) {
             location.entries.values().stream()
-                    .filter(entry -> entry.isOwnedBy(step.cluster()) && entry.foreignHealth() == null)
+                    .filter(entry -> entry.isOwnedBy(step.cluster()) && !entry.hasForeignCheck())
                     .map(Entry::id)
                     .filter(id -> !location.leaving.contains(id))
                     .limit(staying - capacity())
@@ -237,16 +254,15 @@ final class Locations {
             return plan;
         }
         Iterator<Entry> replaced = Iterables.filter(
-                        Lists.transform(plan.removals(), Change::entry), entry -> !isLeaving(entry))
+                        Lists.transform(plan.removals(), Change::entry), entry -> !isLeaving(allocation, entry) && get(entry.location()).member == null)
                 .iterator();
         List<Change.Register> placed = new ArrayList<>(plan.registrations());
         placed.replaceAll(change -> {
             if (!change.entry().location().isEmpty()) {
                 return change;
             }
-            if (change.before() == null && replaced.hasNext()) {
-                return change.with(change.entry().at(replaced.next().location()));
-            }
+            if (allocation.home != null) { return placed(allocation, change, allocation.home); }
+if (change.before() == null && replaced.hasNext()) { return placed(allocation, change, get(replaced.next().location())); }
             // It keeps its choice, so that a write that is repeated meets the first if that has landed.
             LocationState target = allocation.target;
             boolean suits = target != null
@@ -256,13 +272,27 @@ final class Locations {
                 allocation.target = firstWithRoom();
             }
             reserve(allocation, 1);
-            return change.with(change.entry().at(requireNonNull(allocation.target).name));
+            return placed(allocation, change, requireNonNull(allocation.target));
         });
 
         return new Plan(plan.health(), placed, plan.removals(), plan.held(), plan.conflicts());
     }
 
-    private static boolean isFrom(Change.Register change, LocationState location) {
+    /** The mark that the workload's entries carry on an agent. */
+String agentMarkFor(Access access) {
+ return access instanceof Access.Granted granted ? granted.token().mark() : layout == null ? "" : layout.agentMark();
+}
+
+/** On an agent, a check that the agent probes has no output until it has done so. */
+private Change.Register placed(AllocationState allocation, Change.Register change, LocationState location) {
+ Entry entry = change.entry().at(location.name);
+ if (!location.isAgent) { return change.with(entry); }
+ List<Entry.CheckState> checks = Streams.zip(change.instance().checks().stream(), entry.checks().stream(),
+   (check, state) -> check.probe() instanceof Probe.Network ? state.withStatus(state.status(), "") : state).toList();
+ return change.with(entry.withChecks(checks).writtenBy(agentMarkFor(allocation.workload.access())));
+}
+
+private static boolean isFrom(Change.Register change, LocationState location) {
         return change.before() != null && change.before().location().equals(location.name);
     }
 
@@ -287,8 +317,7 @@ final class Locations {
     private boolean accepts(LocationState location) {
         boolean isDenied = location.outage != null && location.outage.kind() == ConsulFailure.Kind.DENIED;
         return location.number == 0
-                || (spreads()
-                        && location.equals(byName.get(location.name))
+                || (spreads() && location.member == null && location.equals(byName.get(location.name))
                         && location.phase != LocationState.Phase.CLOSING
                         && !isDenied
                         && !(isRefused && location.phase == LocationState.Phase.NEW));
@@ -314,7 +343,7 @@ final class Locations {
     }
 
     private LocationState add(int number, LocationState.Phase phase) {
-        LocationState location = new LocationState(requireNonNull(layout).nameOf(number), number, phase);
+        LocationState location = new LocationState(requireNonNull(layout).nameOf(number), number, layout.agentUse() == Layout.AgentUse.ONE, phase);
         location.readAt = 0;
         // A former leader's last write may still be on its way.
         location.lateWriteUntil = phase == LocationState.Phase.UNREAD ? step.in(step.settings.requestTimeout()) : 0;

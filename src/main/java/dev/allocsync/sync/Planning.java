@@ -1,5 +1,10 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.FailingCheck;
+import java.util.Collections;
+import java.util.Comparator;
+import static java.util.Comparator.comparing;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -45,13 +50,15 @@ final class Planning {
     private static final Problem FAULT =
             new Problem(Reason.INTERNAL_ERROR, "the operator failed on this workload; see its log");
 
-    final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
+    private static final Comparator<LocationState> MOST_WRITABLE = comparing((LocationState location) -> !location.isWritable()).thenComparing(location -> location.isAgent);
+
+final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
     final EntryCache cache;
 
     private final Step step;
     private final Locations locations;
-    private final WorkQueue queue;
-    private final HostVetting hosts;
+    private final Members members; private final WorkQueue queue;
+    private final HostVetting hosts; private final Probes probes;
     private final Set<AllocationState> unplanned = new LinkedHashSet<>();
     private final Set<AllocationState> faulty = new LinkedHashSet<>();
     private final Set<WorkloadState> unreported = new LinkedHashSet<>();
@@ -67,11 +74,11 @@ final class Planning {
 
     private boolean isCutOff;
 
-    Planning(Step step, Locations locations, WorkQueue queue) {
+    Planning(Step step, Locations locations, Members members, WorkQueue queue) { this.members = members;
         this.step = step;
         this.locations = locations;
         this.queue = queue;
-        hosts = new HostVetting(step);
+        hosts = new HostVetting(step); probes = new Probes(step, locations);
         cache = new EntryCache(step.cluster(), locations, this::workload, this::replan);
     }
 
@@ -139,8 +146,7 @@ final class Planning {
     void probed(WorkloadKey key, String name, String checkId, Verdict verdict) {
         WorkloadState workload = workloads.get(key);
         AllocationState allocation = workload == null ? null : workload.allocations.get(name);
-        if (allocation != null && allocation.verdicts.containsKey(checkId)) {
-            allocation.verdicts.put(checkId, verdict);
+        if (allocation != null && allocation.probes.containsKey(checkId)) { allocation.probes.computeIfPresent(checkId, (id, running) -> new AllocationState.RunningProbe(running.probe(), verdict));
             replan(allocation);
             if (!allocation.readings.isEmpty()) {
                 // The restart rule must hear of a pass, however brief.
@@ -201,7 +207,7 @@ final class Planning {
     private static boolean isHealthCurrent(AllocationState allocation) {
         return allocation.plan.health().isEmpty()
                 && (allocation.desired != null || allocation.plan.removals().isEmpty())
-                && allocation.verdicts.values().stream()
+                && allocation.verdicts().values().stream()
                         .allMatch(
                                 verdict -> verdict.known() || !verdict.output().isEmpty());
     }
@@ -332,28 +338,27 @@ final class Planning {
 
     private void compare(AllocationState allocation) {
         WorkloadState workload = allocation.workload;
-        List<Entry> entries = cache.of(allocation);
-        Resolved desired = allocation.desired == null ? null : hosts.vet(allocation, allocation.desired, entries);
-        Layout layout = locations.layout();
-        boolean consulProbes = layout != null && layout.probesNetwork();
-        followProbes(allocation, desired, entries, consulProbes);
-        List<Instance> blocked = new ArrayList<>(0);
-        Observed observed = new Observed(
-                step.cluster(),
-                entries,
-                allocation.verdicts,
-                writerFor(workload.access(), layout),
-                instance -> isBlocked(allocation, instance, entries) && blocked.add(instance),
-                locations::isLeaving);
+        members.assign(allocation);
+List<Entry> entries = cache.of(allocation);
+Resolved desired = allocation.desired == null ? null : hosts.vet(allocation, allocation.desired, entries);
+probes.follow(allocation, desired, entries);
+List<Instance> blocked = new ArrayList<>(0);
+Observed observed = new Observed(step.cluster(), entries, allocation.verdicts(), writerFor(workload.access()),
+ instance -> isBlocked(allocation, instance, entries) && blocked.add(instance),
+ entry -> locations.isLeaving(allocation, entry),
+ new Observed.Agents(locations::isOnAgent, locations.agentMarkFor(workload.access()), checkId -> Probes.isOverNetwork(allocation, checkId)));
         Plan whole = workload.declaration == null
                 ? Planner.planDead(Iterables.filter(entries, entry -> entry.version() <= deadUpTo && deadUpTo > 0))
                 : Planner.plan(desired, observed);
         allocation.plan =
-                locations.place(allocation, whole.without(change -> workload.backoff.blocks(allocation, change)));
+                locations.place(allocation, whole.without(change -> workload.backoff.blocks(allocation, change, locations.get(change.entry().location()))));
         trackProgress(allocation, whole, !blocked.isEmpty());
         enqueue(allocation, whole, entries);
-        Assessor assessor = new Assessor(observed, consulProbes);
-        assess(allocation, assessor.assess(desired, whole));
+        List<FailingCheck> earlier = workload.isAssessed || workload.recalled.isEmpty() ? allocation.assessment.failing() : workload.recalled;
+Assessor assessor = new Assessor(observed, earlier, step.timeOfDay());
+Assessment assessment = assessor.assess(desired, whole, allocation.agent == null ? null : Members.stateOf(allocation.agent).problem());
+if (workload.isAssessed && desired != null) { workload.health.assessed(allocation.assessment, assessment); }
+assess(allocation, assessment);
         List<Reading> readings =
                 desired == null || isCutOff || isOutage(entries) ? List.of() : assessor.readings(desired);
         if (!readings.equals(allocation.readings)) {
@@ -363,65 +368,25 @@ final class Planning {
     }
 
     /** An instance that is not in the cache may be at a location that has not been read. */
-    private boolean isBlocked(AllocationState allocation, Instance instance, List<Entry> entries) {
-        return allocation.workload.backoff.blocks(allocation, instance)
-                || (!locations.isComplete()
-                        && entries.stream().noneMatch(entry -> entry.id().equals(instance.id())));
-    }
+private boolean isBlocked(AllocationState allocation, Instance instance, List<Entry> entries) {
+ Entry entry = Iterables.find(entries, one -> one.id().equals(instance.id()), null);
+ LocationState location = entry == null || locations.isLeaving(allocation, entry) ? allocation.home : locations.get(entry.location());
+ return allocation.workload.backoff.blocks(allocation, instance, location)
+  || (entry == null && !locations.isComplete())
+  || (location != null && location.member != null && !location.member.takesRegistrations());
+}
 
-    private boolean isOutage(List<Entry> entries) {
-        return locations.hasOutage()
-                && (locations.isDown()
-                        || entries.stream()
-                                .anyMatch(entry ->
-                                        !locations.get(entry.location()).isWritable()));
-    }
+private boolean isOutage(List<Entry> entries) {
+ return locations.isDown() || Iterables.any(entries, entry -> !locations.get(entry.location()).isHealthKnown());
+}
 
-    /** The mark that the workload's entries should carry; null while it has no token to register with. */
-    private static @Nullable String writerFor(Access access, @Nullable Layout layout) {
-        if (layout == null || access instanceof Access.Withheld) {
-            return null;
-        }
-        return access instanceof Access.Granted granted ? granted.token().mark() : layout.writerMark();
-    }
+/** The mark that the workload's entries should carry on a catalog node; null while it has no token to register with. */
+private @Nullable String writerFor(Access access) {
+ if (locations.layout() == null || access instanceof Access.Withheld) { return null; }
+ return access instanceof Access.Granted granted ? granted.token().mark() : "";
+}
 
-    /** A probe starts once its check is registered. It goes on while the check is asked for, or is held in Consul. */
-    private void followProbes(
-            AllocationState allocation, @Nullable Resolved desired, List<Entry> entries, boolean consulProbes) {
-        if (entries.isEmpty() && allocation.verdicts.isEmpty()) {
-            return;
-        }
-        Map<String, Entry.CheckState> registered = new HashMap<>();
-        for (Entry entry : desired == null ? List.<Entry>of() : entries) {
-            if (entry.isOwnedBy(step.cluster())) {
-                entry.checks().forEach(state -> registered.putIfAbsent(state.id(), state));
-            }
-        }
-        Set<String> needless = new LinkedHashSet<>(Sets.difference(allocation.verdicts.keySet(), registered.keySet()));
-        for (Instance instance : desired == null ? List.<Instance>of() : desired.instances()) {
-            for (Check check : instance.checks()) {
-                needless.remove(check.id());
-                Entry.CheckState state = registered.get(check.id());
-                if (state != null
-                        && check.probe() instanceof Probe.Periodic probe
-                        && !(consulProbes && probe instanceof Probe.Network)
-                        && !allocation.verdicts.containsKey(check.id())) {
-                    allocation.verdicts = allocation.verdicts.isEmpty() ? new HashMap<>(2) : allocation.verdicts;
-                    allocation.verdicts.put(check.id(), new Verdict(state.status(), "", false));
-                    allocation.workload.probes++;
-                    step.emit(new Effect.StartProbe(
-                            allocation.workload.key, allocation.name, check.id(), probe, state.status()));
-                }
-            }
-        }
-        for (String checkId : needless) {
-            allocation.verdicts.remove(checkId);
-            allocation.workload.probes--;
-            step.emit(new Effect.StopProbe(checkId));
-        }
-    }
-
-    /** Notes whether the allocation has work left, and why. */
+/** Notes whether the allocation has work left, and why. */
     private void trackProgress(AllocationState allocation, Plan whole, boolean isBlocked) {
         WorkloadState workload = allocation.workload;
         boolean isPending = whole.hasEdits() || isBlocked || allocation.activity.isEdit();
@@ -441,8 +406,7 @@ final class Planning {
             allocation.setCause(AllocationState.Cause.MOVE);
         }
         // While a location cannot be read nothing new is registered. What a list replaces stays, but a Pod may be dead.
-        boolean mustWait = !locations.isComplete()
-                && allocation.desired != null
+        boolean mustWait = (!locations.isComplete() || (isBlocked && allocation.home != null && Members.stateOf(allocation.home).isWithinReach() && !allocation.home.isWritable())) && allocation.desired != null
                 && allocation.desired.allocation().origin() instanceof Origin.Listed;
         if (allocation.plan.registrations().isEmpty() && !allocation.activity.isEdit() && !mustWait) {
             for (AllocationState predecessor : allocation.predecessors) {
@@ -455,14 +419,12 @@ final class Planning {
 
     private void enqueue(AllocationState allocation, Plan whole, List<Entry> entries) {
         Plan plan = allocation.plan;
-        WorkQueue.Place health = plan.health().isEmpty()
-                ? null
-                : placeOf(WorkQueue.Kind.HEALTH, plan.health().get(0));
+        WorkQueue.Place health = plan.health().isEmpty() ? null : placeOf(WorkQueue.Kind.HEALTH, plan.health());
         WorkQueue.Place edit = null;
         if (!plan.registrations().isEmpty()) {
-            edit = placeOf(kindOfRegistrations(allocation), plan.registrations().get(0));
+            edit = placeOf(kindOfRegistrations(allocation), plan.registrations());
         } else if (!plan.removals().isEmpty() && mayRemove(allocation, whole, entries)) {
-            edit = placeOf(WorkQueue.Kind.REMOVAL, plan.removals().get(0));
+            edit = placeOf(WorkQueue.Kind.REMOVAL, plan.removals());
         }
         queue.set(allocation, health, edit);
     }
@@ -483,6 +445,7 @@ final class Planning {
                 .noneMatch(change ->
                         change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0
                                 && !leftovers.contains(change.before()));
+for (Entry entry : entries) { mayRemove &= leftovers.contains(entry) || locations.isOnAgent(entry) == locations.isOnAgent(going) || !probes.awaitsFirstProbe(allocation, entry); }
         for (Entry entry : entries) {
             LocationState location = locations.get(entry.location());
             if (!location.name.equals(going.location())
@@ -508,8 +471,7 @@ final class Planning {
             Entry before = change.before();
             isUrgent |= before != null
                     && (!before.origin().equals(change.entry().origin())
-                            || (!before.settled()
-                                    && before.ownHealth() != change.entry().ownHealth()));
+                            || (before.ownHealth() != change.entry().ownHealth() && (!before.settled() || before.checks().size() != change.entry().checks().size())));
         }
         if (isUrgent) {
             return WorkQueue.Kind.REMOVAL;
@@ -517,9 +479,9 @@ final class Planning {
         return allocation.cause == AllocationState.Cause.EDIT ? WorkQueue.Kind.EDIT : WorkQueue.Kind.DRIFT;
     }
 
-    private WorkQueue.Place placeOf(WorkQueue.Kind kind, Change change) {
-        return new WorkQueue.Place(kind, locations.get(change.entry().location()));
-    }
+    /** An agent that is out of reach must not hold up the allocation's changes elsewhere. */
+private WorkQueue.Place placeOf(WorkQueue.Kind kind, List<? extends Change> changes) {
+ return new WorkQueue.Place(kind, Collections.min(Lists.transform(changes, change -> locations.get(change.entry().location())), MOST_WRITABLE)); }
 
     private static void assess(AllocationState allocation, Assessment assessment) {
         allocation.workload.tally.replace(allocation.assessment, assessment);

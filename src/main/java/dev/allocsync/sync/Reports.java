@@ -68,33 +68,27 @@ final class Reports {
             }
             if (workload.isDeleting() && ownership.isRejected()) {
                 // What Consul has under its marks is the other install's.
-                emit(
-                        workload,
-                        new SyncStatus(
-                                declaration.version(),
-                                List.of(),
-                                List.of(),
-                                SyncStatus.Progress.DONE,
-                                0,
-                                null,
-                                "",
-                                "",
-                                Map.of()));
+                emit(workload, new SyncStatus(declaration.version(), List.of(), List.of(), SyncStatus.Progress.DONE, 0, null, SyncStatus.Checks.unknown(""), Map.of()));
             } else if (isCompared || outage != null) {
                 publish(workload, declaration, outage);
             }
             wakeAt = Math.min(wakeAt, isCompared ? workload.reportDueAt : Step.NEVER);
+if (isCompared) { workload.isAssessed = true; workload.recalled = List.of(); }
+// Work that is under way is told with its next status.
+wakeAt = Math.min(wakeAt, isCompared && workload.reportDueAt != Step.NEVER ? Step.NEVER : tellWhatIsDue(workload));
         }
         sleep(workload, wakeAt);
     }
 
-    /** Only once its last write has ended, so that whoever hears of it can see what it leaves behind. */
+    /** For the end of the process. */
+void tellAll() { planning.workloads.values().forEach(this::tellAll); }
+
+/** Only once its last write has ended, so that whoever hears of it can see what it leaves behind. */
     private void withdraw(WorkloadState workload) {
         if (workload.busy > 0) {
             return;
         }
-        log(workload);
-        workload.declaration = null;
+        tellAll(workload); workload.declaration = null;
         workload.reportDueAt = Step.NEVER;
         if (workload.isAnnounced) {
             workload.isAnnounced = false;
@@ -131,7 +125,6 @@ final class Reports {
             }
         }
         workload.reportDueAt = Step.NEVER;
-        log(workload);
         if (progress == SyncStatus.Progress.DONE && workload.edited == 0 && workload.declaredAt != Step.NEVER) {
             if (problems.isEmpty()) {
                 step.emit(new Effect.Measure(Effect.Metric.CHANGE_LATENCY_NANOS, step.now() - workload.declaredAt));
@@ -148,8 +141,7 @@ final class Reports {
                 progress,
                 tally.allocations(),
                 locations.isComplete() ? tally.counts() : null,
-                outage == null ? tally.failure() : "",
-                doubtOf(workload, outage, isInvalid && !problems.isEmpty()),
+                new SyncStatus.Checks(outage == null ? tally.failure() : "", doubtOf(workload, outage, isInvalid && !problems.isEmpty()), tally.maintenance(), locations.isComplete() ? tally.oldestFailing() : null),
                 outage == null ? tally.gatesToOpen() : Map.of());
         emit(workload, status);
     }
@@ -181,13 +173,13 @@ final class Reports {
         return workload.pending.isEmpty() ? SyncStatus.Progress.DONE : SyncStatus.Progress.UPDATING;
     }
 
-    private void log(WorkloadState workload) {
-        workload.unlogged.forEachEntry((what, count) -> step.log(
-                Level.INFO,
-                workload.key,
-                Text.oneLine(what) + ": " + count + (count == 1 ? " instance" : " instances")));
-        workload.unlogged.clear();
-    }
+    /** Returns when the rest is due. */
+private long tellWhatIsDue(WorkloadState workload) {
+ for (Journal journal : List.of(workload.edits, workload.health)) { if (journal.dueAt() <= step.now()) { journal.tell(workload.key, step); } }
+ return Math.min(workload.edits.dueAt(), workload.health.dueAt());
+}
+
+private void tellAll(WorkloadState workload) { workload.edits.tell(workload.key, step); workload.health.tell(workload.key, step); }
 
     private void sleep(WorkloadState workload, long until) {
         if (workload.wakeAt != until) {

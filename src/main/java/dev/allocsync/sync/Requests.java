@@ -1,5 +1,9 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Member;
+import org.jspecify.annotations.Nullable;
+
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
@@ -44,7 +48,7 @@ public final class Requests {
                     () -> new BatchWriter(registry, write).write(), failure -> BatchWriter.failed(write, failure));
         }
         if (request instanceof Effect.Read read) {
-            return attempt(() -> read(read.location()), failure -> readFailed(read.location(), failure));
+            return attempt(() -> read(read), failure -> readFailed(read.location(), failure));
         }
         if (request instanceof Effect.ReadHealth read) {
             return attempt(() -> readHealth(read), failure -> readFailed(read.location(), failure));
@@ -79,13 +83,14 @@ public final class Requests {
         return machine -> machine.resync().surveyed(layout);
     }
 
-    private SyncMachine.Input read(String location) throws ConsulFailure {
-        List<Entry> entries = registry.at(location).read();
-        return machine -> machine.resync().read(location, entries);
-    }
+    static Location locate(Registry registry, String name, @Nullable Member agent) { return agent == null ? registry.at(name) : registry.agentOf(agent); }
+
+private SyncMachine.Input read(Effect.Read request) throws ConsulFailure {
+List<Entry> entries = locate(registry, request.location(), request.agent()).read();
+return machine -> machine.resync().read(request.location(), entries); }
 
     private SyncMachine.Input readHealth(Effect.ReadHealth request) throws ConsulFailure {
-        List<Entry> changed = registry.at(request.location()).changedHealth(request.entries());
+        List<Entry> changed = locate(registry, request.location(), request.agent()).changedHealth(request.entries());
         return machine -> machine.resync().healthRead(request.location(), changed);
     }
 

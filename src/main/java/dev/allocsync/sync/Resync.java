@@ -1,5 +1,11 @@
 package dev.allocsync.sync;
 
+import com.google.common.collect.Iterables;
+import dev.allocsync.consul.Member;
+import dev.allocsync.model.Health;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.consul.ConsulFailure;
@@ -22,9 +28,12 @@ final class Resync {
     private static final int READS_AT_ONCE = 3;
     private static final int WORTH_SPREADING = 1000;
 
+/** A member that is of no use to us is read only in one of this many resyncs, for what it may have brought back. */
+private static final int UNUSED_RESYNCS = 10;
+
     private final Step step;
     private final Locations locations;
-    private final EntryCache cache;
+    private final Members members; private final Lanes agentReads; private final EntryCache cache;
     private final Planning planning;
     private final Ownership ownership;
 
@@ -48,11 +57,11 @@ final class Resync {
 
     private boolean mustStartAfresh = true;
 
-    Resync(Step step, Locations locations, EntryCache cache, Planning planning, Ownership ownership) {
+    Resync(Step step, Locations locations, Members members, EntryCache cache, Planning planning, Ownership ownership) {
         this.ownership = ownership;
         this.step = step;
         this.locations = locations;
-        this.cache = cache;
+        this.cache = cache; this.members = members; agentReads = new Lanes(step);
         this.planning = planning;
     }
 
@@ -64,8 +73,16 @@ final class Resync {
         if (locations.has(name)) {
             LocationState location = locations.get(name);
             location.healthReadAt = location.healthRestUntil;
-        }
-    }
+if (location.member != null && location.route() == null) { location.hurry(); }
+} }
+
+/** A check that passes soon after it is registered may never have been seen failing by anyone but us. */
+void failing(Set<String> instances) {
+for (LocationState location : members.all()) {
+ if (location.route() != null && (location.openRead != null || Iterables.any(location.entries.values(), entry -> entry.ownHealth() != Health.PASSING && !instances.contains(entry.id())))) {
+  healthChanged(location.name);
+ }
+} }
 
     /** Follows what the ownership allows. */
     void followOwnership() {
@@ -96,32 +113,27 @@ final class Resync {
         long next = isSurveyingOrRemoving ? Step.NEVER : surveyAt;
         if (!locations.isSurveyFailing()) {
             for (LocationState location : List.copyOf(locations.all())) {
-                next = Math.min(next, advance(location));
-            }
-        }
-        return next;
+                next = Math.min(next, advance(location)); } } return Math.min(next, agentReads.nextRoom());
     }
 
     void surveyed(Layout layout) {
         Layout before = locations.layout();
         boolean wasFailing = locations.isSurveyFailing();
-        boolean isAfresh = mustStartAfresh
+        boolean mustReadAll = mustStartAfresh; boolean isAfresh = mustStartAfresh
                 || before == null
                 || wasFailing
                 || !before.token().equals(layout.token());
         isSurveyingOrRemoving = false;
         surveyFailures = 0;
         mustStartAfresh = false;
-        locations.surveyed(layout, surveyStartedAt);
-        if (isAfresh) {
+        locations.surveyed(layout, surveyStartedAt); boolean haveMembersChanged = members.surveyed(layout.members(), mustReadAll); if (isAfresh) {
             planning.startAfresh();
-        } else if (requireNonNull(before).policy() != layout.policy()
-                || !before.writerMark().equals(layout.writerMark())) {
+        } else if (haveMembersChanged || requireNonNull(before).policy() != layout.policy() || !before.agentMark().equals(layout.agentMark())) {
             planning.replanAll();
         }
-        if (isAfresh || toRead.isEmpty()) {
-            begin(isAfresh);
-        }
+        long nextResync = startedAt + step.settings.interval().toNanos();
+if (isAfresh || (toRead.isEmpty() && step.now() >= nextResync)) { begin(isAfresh); } else if (toRead.isEmpty()) { surveyAt = Math.min(surveyAt, nextResync); }
+if (layout.agentUse() == Layout.AgentUse.EACH_NODE) { surveyAt = Math.min(surveyAt, step.in(step.settings.poll())); }
         noteRecovery(wasFailing);
     }
 
@@ -152,7 +164,7 @@ final class Resync {
             surveyNow();
         }
         cache.replace(location, entries, read.overtaken(), step.now());
-        location.lastReadStart = read.start();
+        location.lastReadStart = read.start(); if (location.member != null) { readMember(location, location.member, read); }
         location.awaitingRead.forEach(planning::replan);
         location.awaitingRead.clear();
 
@@ -192,7 +204,7 @@ final class Resync {
         // These reads take a fifth of the time at most, however much flaps.
         location.healthRestUntil = step.now() + 4 * (step.now() - read.start());
         for (Entry entry : changed) {
-            if (read.overtaken().contains(entry.id())) {
+            if (read.overtaken().contains(entry.id()) || !Objects.equals(read.agent(), location.route())) {
                 healthChanged(name);
             } else {
                 cache.put(location, entry);
@@ -202,8 +214,12 @@ final class Resync {
 
     void readFailed(String name, ConsulFailure failure) {
         LocationState location = locations.get(name);
-        close(location);
-        if (location.phase == LocationState.Phase.NEW && failure.kind() == ConsulFailure.Kind.DENIED) {
+        Member agent = close(location).agent();
+if (agent != null) {
+ // Its node is read from the catalog next, which also tells whether the fault was Consul's as a whole.
+ if (agent.equals(Members.stateOf(location).member) && members.failed(location, failure)) { cache.replanAt(location); reportDeletions(); }
+ location.hurry();
+} else if (location.phase == LocationState.Phase.NEW && failure.kind() == ConsulFailure.Kind.DENIED) {
             locations.refused(location, failure);
 
             planning.replanAll();
@@ -255,9 +271,9 @@ final class Resync {
     }
 
     private long advance(LocationState location) {
-        if (location.openRead != null || reads >= READS_AT_ONCE) {
-            return Step.NEVER;
-        }
+        if (location.openRead != null) { return Step.NEVER; }
+if (location.member != null) { return advance(location, location.member); }
+if (reads >= READS_AT_ONCE) { return Step.NEVER; }
         if (location.phase == LocationState.Phase.NEW && location.reserved == 0 && location.outage == null) {
             // Nothing needs it any more, so it is not created.
             locations.remove(location);
@@ -276,53 +292,92 @@ final class Resync {
             }
             return isSurveyingOrRemoving ? Step.NEVER : location.readAt;
         }
-        long healthAt = location.isWritable() ? location.healthReadAt : Step.NEVER;
-        if (step.now() >= location.readAt) {
-            location.readAt = Step.NEVER;
-            open(location, List.copyOf(location.inDoubt), new Effect.Read(location.name));
-        } else if (step.now() >= healthAt) {
-            open(location, List.of(), new Effect.ReadHealth(location.name, List.copyOf(location.entries.values())));
-        } else {
-            return Math.min(location.readAt, healthAt);
-        }
-        return Step.NEVER;
-    }
+        return readIfDue(location, location.readAt, null);
+}
 
-    private void open(LocationState location, List<AllocationState> settles, Effect.Request request) {
-        reads++;
-        location.healthReadAt = Step.NEVER;
-        location.openRead =
-                new LocationState.OpenRead(step.now(), new HashSet<>(location.beingWritten.elementSet()), settles);
-        step.emit(request);
-    }
+/** The catalog is read first, so that an agent which hangs keeps nobody from knowing what it has. */
+private long advance(LocationState location, MemberState state) {
+ boolean mayCall = location.phase == LocationState.Phase.OPEN && location.outage == null && state.isAlive() && state.isInUse();
+ boolean isDirect = mayCall && (state.failure == null || (state.view == MemberState.View.CATALOG && step.now() >= state.retryAt && step.now() < location.readAt));
+ MemberState.View needed = isDirect ? MemberState.View.AGENT : MemberState.View.CATALOG;
+ long readAt = state.view == needed || location.outage != null ? location.readAt : 0;
+ if (isDirect ? !agentReads.hasRoom() : reads >= READS_AT_ONCE) { return Step.NEVER; }
+ long next = readIfDue(location, readAt, isDirect ? state.member : null);
+ return location.openRead == null && mayCall && state.failure != null ? Math.min(next, state.retryAt) : next;
+}
 
-    private LocationState.OpenRead close(LocationState location) {
-        LocationState.OpenRead read = requireNonNull(location.openRead);
-        location.openRead = null;
-        reads--;
-        return read;
-    }
+private long readIfDue(LocationState location, long readAt, @Nullable Member agent) {
+ long healthAt = location.isHealthKnown() && Objects.equals(agent, location.route()) ? location.healthReadAt : Step.NEVER;
+ if (step.now() >= readAt) {
+  location.readAt = Step.NEVER;
+  open(location, agent, List.copyOf(location.inDoubt), new Effect.Read(location.name, agent));
+ } else if (step.now() >= healthAt) {
+  open(location, agent, List.of(), new Effect.ReadHealth(location.name, agent, List.copyOf(location.entries.values())));
+ } else {
+  return Math.min(readAt, healthAt);
+ }
+ return Step.NEVER;
+}
+
+private void open(LocationState location, @Nullable Member agent, List<AllocationState> settles, Effect.Request request) {
+ if (agent == null) { reads++; } else { agentReads.take(location); }
+ location.healthReadAt = Step.NEVER;
+ location.openRead = new LocationState.OpenRead(step.now(), new HashSet<>(location.beingWritten.elementSet()), settles, agent);
+ step.emit(request);
+}
+
+private LocationState.OpenRead close(LocationState location) {
+ LocationState.OpenRead read = requireNonNull(location.openRead);
+ location.openRead = null;
+ reads -= agentReads.release(location) ? 0 : 1;
+ return read;
+}
+
+private void readMember(LocationState location, MemberState state, LocationState.OpenRead read) {
+ MemberState.View before = state.view;
+ if (read.agent() == null) {
+  state.view = MemberState.View.CATALOG;
+ } else if (read.agent().equals(state.member)) {
+  members.answered(location);
+  state.view = MemberState.View.AGENT;
+  state.mayHoldEntries = read.start() < location.lateWriteUntil || !read.overtaken().isEmpty() || Iterables.any(location.entries.values(), entry -> entry.isOwnedBy(step.cluster()));
+ } else {
+  state.view = MemberState.View.NONE;
+ }
+ if (state.view != before) {
+  cache.replanAt(location);
+  reportDeletions();
+  // What was written meanwhile went the other way.
+  location.readAt = read.overtaken().isEmpty() ? location.readAt : step.now();
+ }
+}
+
+/** They have no allocation left that a change of an agent would have planned again. */
+private void reportDeletions() { planning.workloads.values().stream().filter(WorkloadState::isDeleting).forEach(planning::report); }
+
+private boolean isWorthReading(LocationState location) {
+ MemberState state = location.member;
+ long longAgo = step.now() - UNUSED_RESYNCS * step.settings.interval().toNanos();
+ if (state == null || !location.entries.isEmpty()) { return location.phase != LocationState.Phase.CLOSING; }
+ return state.member.state() != Member.State.GONE && (state.isInUse() || location.lastReadStart < longAgo || (state.changedAt > 0 && state.changedAt > longAgo));
+}
 
     private void begin(boolean atOnce) {
         startedAt = step.now();
         hasReadAll = true;
         toRead.clear();
-        long gap = atOnce
-                ? 0
-                : step.settings.interval().toNanos() / locations.all().size();
-        for (LocationState location : locations.all()) {
-            if (location.phase == LocationState.Phase.CLOSING) {
-                continue;
-            }
-            if (location.outage == null || atOnce) {
-                location.readAt =
-                        Math.min(location.readAt, Math.max(startedAt + gap * toRead.size(), location.restUntil));
-                toRead.add(location);
-            } else {
-                hasReadAll = false;
-            }
-        }
-        planning.refresh();
+        List<LocationState> due = locations.all().stream().filter(location -> location.phase == LocationState.Phase.UNREAD || isWorthReading(location)).toList();
+long gap = atOnce ? 0 : step.settings.interval().toNanos() / due.size();
+for (LocationState location : due) {
+ if (location.outage == null || atOnce) {
+  location.readAt = Math.min(location.readAt, Math.max(startedAt + gap * toRead.size(), location.restUntil));
+  // A call to an agent that hangs would hold the next resync up.
+  if (location.member == null || location.member.failure == null) { toRead.add(location); }
+ } else {
+  hasReadAll = false;
+ }
+}
+planning.refresh();
         if (toRead.isEmpty()) {
             surveyAt = Math.min(surveyAt, step.in(step.settings.interval()));
         }
@@ -345,7 +400,7 @@ final class Resync {
 
     private void adviseSpreading(LocationState location) {
         Layout layout = requireNonNull(locations.layout());
-        if (!hasAdvisedSpreading
+        if (!hasAdvisedSpreading && !location.isAgent
                 && layout.policy() == Layout.Policy.STAY
                 && location.entries.size() > WORTH_SPREADING) {
             hasAdvisedSpreading = true;

@@ -1,5 +1,9 @@
 package dev.allocsync.sync;
 
+import java.time.temporal.ChronoUnit;
+
+import java.time.Instant;
+
 import com.google.common.collect.Comparators;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.threads.Backoff;
@@ -38,7 +42,10 @@ final class Step {
         return now;
     }
 
-    long in(Duration delay) {
+    /** In whole seconds, as a status keeps it. */
+Instant timeOfDay() { return settings.epoch().plusNanos(now).truncatedTo(ChronoUnit.SECONDS); }
+
+long in(Duration delay) {
         return now + delay.toNanos();
     }
 

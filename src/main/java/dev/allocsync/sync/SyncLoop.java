@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.FailingCheck;
+import org.slf4j.event.Level;
+
 import com.google.common.collect.Queues;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
@@ -59,25 +62,24 @@ public final class SyncLoop {
     private final ProbeScheduler probes;
     private final SyncStatuses statuses;
     private final Consumer<Effect.Readings> restarts;
-    private final SyncMetrics metrics;
+    private final Consumer<Effect.News> events; private final SyncMetrics metrics;
     private volatile boolean isRunning;
     private volatile boolean mayReleaseLease;
     private volatile long lastStep;
 
-    /** @param restarts is called on the loop's thread, so it must not block */
+    /** {@code restarts} and {@code events} are called on the loop's thread, so they must not block. */
     public SyncLoop(
             SyncSettings settings,
             Registry registry,
             Supplier<Token> operatorToken,
             ProbeScheduler probes,
             SyncStatuses statuses,
-            Consumer<Effect.Readings> restarts,
-            MeterRegistry meters) {
+            Consumer<Effect.Readings> restarts, Consumer<Effect.News> events, MeterRegistry meters) {
         this.registry = registry;
         this.operatorToken = operatorToken;
         this.probes = probes;
         this.statuses = statuses;
-        this.restarts = restarts;
+        this.restarts = restarts; this.events = events;
         machine = new SyncMachine(settings, new SplittableRandom());
         requests = new Requests(registry, Reachability::answering);
         metrics = new SyncMetrics(meters, statuses, settings.peers());
@@ -86,7 +88,7 @@ public final class SyncLoop {
     /** @param self what the operator's own service should be */
     public void start(Desired self) {
         declare(Declaration.standalone(SelfService.KEY, self));
-        registry.watchHealth(location -> inbox.add(its -> its.healthChanged(location)));
+        registry.watch(new Watcher());
         lastStep = Uptime.now();
         isRunning = true;
         Daemons.start("sync", this::run);
@@ -96,7 +98,10 @@ public final class SyncLoop {
         inbox.add(its -> its.declare(declaration));
     }
 
-    public void forget(WorkloadKey key) {
+    /** Call it before the workload's first declaration, with what its status says. */
+public void recall(WorkloadKey key, List<FailingCheck> failing) { inbox.add(its -> its.recall(key, failing)); }
+
+public void forget(WorkloadKey key) {
         inbox.add(its -> its.forget(key));
     }
 
@@ -194,7 +199,7 @@ public final class SyncLoop {
             metrics.record(publish.status());
         } else if (effect instanceof Effect.Readings readings) {
             restarts.accept(readings);
-        } else if (effect instanceof Effect.Measure measure) {
+        } else if (effect instanceof Effect.News news) { log(new Effect.Log(news.isWarning() ? Level.WARN : Level.INFO, news.workload(), news.message(), null)); events.accept(news); } else if (effect instanceof Effect.Measure measure) {
             metrics.record(measure);
         } else if (effect instanceof Effect.Log line && LOG.isEnabledForLevel(line.level())) {
             log(line);
@@ -218,4 +223,12 @@ public final class SyncLoop {
             WorkloadLog.of(line.workload(), write);
         }
     }
+
+private final class Watcher implements Registry.Watcher {
+@Override public void healthChanged(String location) { inbox.add(its -> its.healthChanged(location)); }
+
+@Override public void failing(Set<String> instances) { inbox.add(its -> its.failing(instances)); }
+
+@Override public void membersChanged() { inbox.add(SyncMachine::membersChanged); }
+}
 }

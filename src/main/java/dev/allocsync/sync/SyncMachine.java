@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.FailingCheck;
+
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.primitives.Longs;
@@ -30,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 public final class SyncMachine {
     private final Step step;
     private final Locations locations;
-    private final WorkQueue queue = new WorkQueue();
+    private final Members members; private final WorkQueue queue = new WorkQueue();
     private final Planning planning;
     private final Ownership ownership;
     private final Installs installs;
@@ -51,11 +53,11 @@ public final class SyncMachine {
     public SyncMachine(SyncSettings settings, RandomGenerator random) {
         step = new Step(settings, random);
         locations = new Locations(step);
-        planning = new Planning(step, locations, queue);
+        members = new Members(step, locations); planning = new Planning(step, locations, members, queue);
         ownership = new Ownership(step, planning::isCutOff, this::isHealthCurrent, () -> writes().isIdle());
         installs = new Installs(step, ownership, planning::isCutOff);
-        resync = new Resync(step, locations, planning.cache, planning, ownership);
-        writes = new Writes(step, locations, queue, planning, ownership);
+        resync = new Resync(step, locations, members, planning.cache, planning, ownership);
+        writes = new Writes(step, locations, members, queue, planning, ownership);
         deletions = new Deletions(step, locations);
         reports = new Reports(step, locations, planning, deletions, ownership);
     }
@@ -76,9 +78,9 @@ public final class SyncMachine {
             }
             writes.advance();
         } while (planning.hasUnplanned());
-        changed.forEach(reports::report);
+        changed.forEach(reports::report); if (isStopping) { reports.tellAll(); }
         deletions.advance();
-        nextStep = Longs.min(installs.advance(), resync.advance(), reports.nextWake(), writes.nextResume());
+        nextStep = Longs.min(installs.advance(members.counts()), resync.advance(), reports.nextWake(), writes.nextResume());
         return step.end();
     }
 
@@ -94,7 +96,10 @@ public final class SyncMachine {
         planning.declare(declaration);
     }
 
-    /** The workload is gone. Any entries that it leaves become orphans. */
+    /** What a former leader found failing, so that it is known since when. Give it before the workload's first declaration. */
+public void recall(WorkloadKey key, List<FailingCheck> failing) { planning.workload(key).recalled = failing; }
+
+/** The workload is gone. Any entries that it leaves become orphans. */
     public void forget(WorkloadKey key) {
         WorkloadState workload = planning.workloads.get(key);
         if (workload != null && workload.declaration != null && !workload.isOrphan()) {
@@ -125,7 +130,12 @@ public final class SyncMachine {
         resync.healthChanged(location);
     }
 
-    public void operatorTokenChanged() {
+    /** @param instances the IDs of all that have a check which does not pass, on any member */
+public void failing(Set<String> instances) { resync.failing(instances); }
+
+public void membersChanged() { resync.surveyNow(); }
+
+public void operatorTokenChanged() {
         resync.surveyNow();
         ownership.readSoon();
     }

@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import java.time.Instant;
+
 import com.google.common.collect.Comparators;
 import dev.allocsync.model.Install;
 import java.time.Duration;
@@ -11,6 +13,7 @@ import java.util.List;
  * @param isElected whether there is a Lease, and so ownership of those nodes
  * @param probation how long a claim must stand
  * @param peers the cluster ids of the installs to guard
+ * @param epoch the time of day at which the machine's time was zero
  */
 public record SyncSettings(
         Install install,
@@ -20,10 +23,10 @@ public record SyncSettings(
         boolean isElected,
         Duration probation,
         List<String> peers,
-        Duration peerTimeout) {
+        Duration peerTimeout, Instant epoch) {
     private static final Duration LONGEST_POLL = Duration.ofSeconds(5);
 
-    /** How often a leader looks for questions and claims, and a guard at its peers. */
+    /** How often a leader looks for questions and claims, a guard at its peers, and nodes mode at the members. */
     Duration poll() {
         return Comparators.min(interval, LONGEST_POLL);
     }

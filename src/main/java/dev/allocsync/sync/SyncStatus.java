@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.FailingCheck;
+
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;
@@ -14,8 +16,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param problems the most telling first
  * @param counts null until Consul has been read
- * @param failure names a check that fails, and says how many do; empty if none does
- * @param doubt why the health is not known; empty if it is
  * @param gatesToOpen the UIDs, by name, of Pods that await the gate, and whose instances are all in the catalog and healthy
  */
 public record SyncStatus(
@@ -25,10 +25,8 @@ public record SyncStatus(
         Progress progress,
         int allocations,
         @Nullable Counts counts,
-        String failure,
-        String doubt,
-        Map<String, String> gatesToOpen) {
-    /** A status lists no more, which keeps it under 16 KiB. */
+        Checks checks, Map<String, String> gatesToOpen) {
+    /** A status lists no more, which keeps it small. */
     public static final int MAX_SERVICES = 64;
 
     public enum Progress {
@@ -42,7 +40,17 @@ public record SyncStatus(
     /** @param services the first few by name */
     public record Counts(Map<Health, Integer> instances, int checks, List<WorkloadStatus.ServiceCounts> services) {}
 
-    /** Of a version that cannot be declared, because its allocations are not known. */
+    /**
+ * @param failure names a check that fails, and says how many do; empty if none does
+ * @param doubt why the health is not known; empty if it is
+ * @param maintenance names an allocation that is drained, and says how many are; empty if none is
+ * @param failing the oldest few; null until Consul has been read
+ */
+public record Checks(String failure, String doubt, String maintenance, @Nullable List<FailingCheck> failing) {
+ static Checks unknown(String doubt) { return new Checks("", doubt, "", null); }
+}
+
+/** Of a version that cannot be declared, because its allocations are not known. */
     public static SyncStatus undeclared(Declaration.Version version, Problem why) {
         return new SyncStatus(
                 version,
@@ -51,8 +59,7 @@ public record SyncStatus(
                 Progress.DONE,
                 0,
                 null,
-                "",
-                "its allocations cannot be read",
+                Checks.unknown("its allocations cannot be read"),
                 Map.of());
     }
 
@@ -77,9 +84,7 @@ public record SyncStatus(
                 notices,
                 isProgress ? Progress.APPLYING : progress,
                 allocations,
-                counts,
-                failure,
-                doubt,
+                counts, checks,
                 gatesToOpen);
     }
 }

@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.FailingCheck;
+import java.util.List;
+
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
 import dev.allocsync.consul.Access;
@@ -34,8 +37,15 @@ final class WorkloadState {
     /** The names of the services whose entries went without being removed, which may only be hidden from the token. */
     final Set<String> vanished = new HashSet<>();
 
-    /** What has been written since its last status, for the log. */
-    final Multiset<String> unlogged = LinkedHashMultiset.create();
+    // Two, so that a check that flaps does not keep an edit from being told.
+final Journal edits = new Journal();
+final Journal health = new Journal();
+
+/** What a former leader found failing, until this one has looked for itself. */
+List<FailingCheck> recalled = List.of();
+
+/** Whether its allocations have been compared with Consul, so that what fails from now on is news. */
+boolean isAssessed;
 
     /** The latest, without its allocations. Null if it only has entries. */
     @Nullable

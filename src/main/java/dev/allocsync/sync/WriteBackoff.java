@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import org.jspecify.annotations.Nullable;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.LinkedHashMultimap;
@@ -35,26 +37,21 @@ final class WriteBackoff {
     /**
      * @param what the field of a registration, else the kind of change
      * @param instance an ID, or empty for all
+ * @param member the name of the one that it goes to, since each may refuse for reasons of its own; else empty
      */
-    private record Topic(String what, String service, String instance) {
-        static Topic of(Instance instance) {
-            return new Topic(instance.field(), instance.definition().name(), instance.id());
-        }
+    private record Topic(String what, String service, String instance, String member) {
+static Topic of(Instance instance, @Nullable LocationState location) { return new Topic(instance.field(), instance.definition().name(), instance.id(), memberAt(location)); }
 
-        static Topic of(Change change) {
-            Entry entry = change.entry();
-            return change instanceof Change.Register register
-                    ? of(register.instance())
-                    : new Topic(
-                            change instanceof Change.SetHealth ? "health" : "removal",
-                            entry.definition().name(),
-                            entry.id());
-        }
+static Topic of(Change change, LocationState location) {
+ Entry entry = change.entry();
+ return change instanceof Change.Register register ? of(register.instance(), location)
+  : new Topic(change instanceof Change.SetHealth ? "health" : "removal", entry.definition().name(), entry.id(), memberAt(location));
+}
 
-        Topic forAll() {
-            return new Topic(what, service, "");
-        }
-    }
+Topic forAll() { return new Topic(what, service, "", member); }
+
+private static String memberAt(@Nullable LocationState location) { return location == null || location.member == null ? "" : location.name; }
+}
 
     /** It is kept for as long as some allocation has such a write to make. */
     private static final class Failure {
@@ -81,18 +78,19 @@ final class WriteBackoff {
         }
     }
 
-    boolean blocks(AllocationState allocation, Instance instance) {
-        return !byTopic.isEmpty() && blocks(allocation, Topic.of(instance));
+    /** @param location null for a catalog node that has yet to be chosen */
+boolean blocks(AllocationState allocation, Instance instance, @Nullable LocationState location) {
+        return !byTopic.isEmpty() && blocks(allocation, Topic.of(instance, location));
     }
 
-    boolean blocks(AllocationState allocation, Change change) {
-        return !byTopic.isEmpty() && blocks(allocation, Topic.of(change));
+    boolean blocks(AllocationState allocation, Change change, LocationState location) {
+        return !byTopic.isEmpty() && blocks(allocation, Topic.of(change, location));
     }
 
-    void failed(WorkloadKey workload, Change change, ConsulFailure cause, Step step) {
+    void failed(WorkloadKey workload, Change change, LocationState location, ConsulFailure cause, Step step) {
         // A denial would meet its like as well. The rest may be due to this instance, or to its location alone.
         Topic topic =
-                cause.kind() == ConsulFailure.Kind.DENIED ? Topic.of(change).forAll() : Topic.of(change);
+                cause.kind() == ConsulFailure.Kind.DENIED ? Topic.of(change, location).forAll() : Topic.of(change, location);
         Failure failure = byTopic.computeIfAbsent(topic, unused -> new Failure(cause));
         if (!failure.isDue) {
             return;
@@ -108,12 +106,12 @@ final class WriteBackoff {
     }
 
     /** Returns the allocations that need wait no longer. */
-    List<AllocationState> succeeded(Change change) {
+    List<AllocationState> succeeded(Change change, LocationState location) {
         if (byTopic.isEmpty()) {
             return List.of();
         }
         // One that failed in the same batch is not due, and stands.
-        return Stream.of(Topic.of(change), Topic.of(change).forAll())
+        return Stream.of(Topic.of(change, location), Topic.of(change, location).forAll())
                 .filter(topic -> byTopic.containsKey(topic) && byTopic.get(topic).isDue)
                 .flatMap(topic -> requireNonNull(byTopic.remove(topic)).waiting.stream())
                 .toList();

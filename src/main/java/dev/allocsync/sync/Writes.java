@@ -1,5 +1,11 @@
 package dev.allocsync.sync;
 
+import com.google.common.primitives.Longs;
+import dev.allocsync.consul.Member;
+import dev.allocsync.model.Health;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
@@ -30,7 +36,15 @@ import org.slf4j.event.Level;
  * for no other kind of write. The other kinds share the remaining lanes.
  */
 final class Writes {
-    private static final int HEALTH_LANES = 4;
+    
+
+private static final int EDIT_LANES = 4;
+private static final int HEALTH_LANES = 4;
+
+/** How many services and checks go to an agent in one batch. Each service is a request, and their health waits for the end. */
+private static final int AGENT_BATCH = 32;
+
+private static final Duration FIRST_PROBES = Duration.ofSeconds(1);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
 
     /** The health of an allocation in a batch waits for its end, so a batch of many requests should be this quick. */
@@ -49,7 +63,7 @@ final class Writes {
 
     private final Step step;
     private final Locations locations;
-    private final WorkQueue queue;
+    private final Members members; private final Lanes agentEdits; private final Lanes agentHealth; private final WorkQueue queue;
     private final Planning planning;
     private final Ownership ownership;
 
@@ -61,26 +75,26 @@ final class Writes {
     private int healthWrites;
     private int turn;
 
-    Writes(Step step, Locations locations, WorkQueue queue, Planning planning, Ownership ownership) {
+    Writes(Step step, Locations locations, Members members, WorkQueue queue, Planning planning, Ownership ownership) {
         this.ownership = ownership;
         this.step = step;
         this.locations = locations;
-        this.queue = queue;
+        this.queue = queue; this.members = members; agentEdits = new Lanes(step); agentHealth = new Lanes(step);
         this.planning = planning;
     }
 
     boolean isIdle() {
-        return editWrites + healthWrites == 0;
+        return editWrites + healthWrites == 0 && agentEdits.isEmpty() && agentHealth.isEmpty();
     }
 
     boolean mayWriteWith(String mark) {
         return writers.contains(mark) || locations.all().stream().anyMatch(location -> !location.inDoubt.isEmpty());
     }
 
-    /** When a pause of edits next ends. */
+    /** When a pause of edits next ends, or a lane comes free by itself. */
     long nextResume() {
         pauses.headSet(step.now(), true).clear();
-        return pauses.isEmpty() ? Step.NEVER : pauses.first();
+        return Longs.min(pauses.isEmpty() ? Step.NEVER : pauses.first(), agentEdits.nextRoom(), agentHealth.nextRoom());
     }
 
     /** Fills each free lane with whatever waits. It never waits to fill a batch. */
@@ -92,10 +106,9 @@ final class Writes {
         }
         // Edits go first, and carry their allocation's health along. So checks that keep flipping starve no edit.
         boolean sent = authority == Ownership.Authority.ALL;
-        while (sent && editWrites < 2 * layout.lanes()) {
-            Predicate<LocationState> isFree = location -> location.isWritable()
-                    && location.editWrites < layout.lanes()
-                    && step.now() >= location.editsPausedUntil;
+        boolean hasMembers = !members.all().isEmpty();
+while (sent && (editWrites < EDIT_LANES || (hasMembers && agentEdits.hasRoom()))) {
+Predicate<LocationState> isFree = location -> isFreeForEdits(location, layout);
             sent = send(TURNS.get(turn), isFree, layout)
                     || send(WorkQueue.Kind.REMOVAL, isFree, layout)
                     || send(WorkQueue.Kind.EDIT, isFree, layout)
@@ -103,10 +116,19 @@ final class Writes {
             turn = (turn + (sent ? 1 : 0)) % TURNS.size();
         }
         sent = true;
-        while (sent && healthWrites < HEALTH_LANES) {
-            sent = send(WorkQueue.Kind.HEALTH, location -> location.isWritable() && location.healthWrites == 0, layout);
-        }
-    }
+        while (sent && (healthWrites < HEALTH_LANES || (hasMembers && agentHealth.hasRoom()))) {
+// Only a write to one of our own nodes can be fenced.
+sent = send(WorkQueue.Kind.HEALTH, location -> isFreeForHealth(location) && (authority == Ownership.Authority.ALL || !location.isAgent), layout);
+} }
+
+private boolean isFreeForEdits(LocationState location, Layout layout) {
+ return location.isWritable() && location.editWrites < (location.isAgent ? 1 : layout.lanes()) && step.now() >= location.editsPausedUntil
+  && (location.route() == null ? editWrites < EDIT_LANES : agentEdits.hasRoom());
+}
+
+private boolean isFreeForHealth(LocationState location) {
+ return location.isWritable() && location.healthWrites == 0 && (location.route() == null ? healthWrites < HEALTH_LANES : agentHealth.hasRoom());
+}
 
     /**
      * @param outcomes none for a change that was not tried
@@ -126,10 +148,7 @@ final class Writes {
             }
         }
         boolean isEdit = owners.values().iterator().next().activity.isEdit();
-        count(location, !isEdit, -1);
-        if (isEdit) {
-            pace(location, outcomes);
-        }
+        release(location, !isEdit); if (isEdit) { pace(location, outcomes); } if (location.member != null) { followMember(location, request.agent(), outcomes); }
         for (AllocationState allocation : owners.values()) {
             allocation.setActivity(
                     allocation.activity.isEdit()
@@ -145,8 +164,7 @@ final class Writes {
                 failed(
                         location,
                         requireNonNull(owners.get(outcome.change().entry().id())),
-                        outcome.change(),
-                        outcome.failure());
+                        outcome.change(), request.agent() == null ? outcome.failure() : outcome.failure().from(request.agent()));
             }
         }
         for (Location.Outcome outcome : outcomes) {
@@ -171,24 +189,22 @@ final class Writes {
             return false;
         }
         boolean isHealth = kind == WorkQueue.Kind.HEALTH;
-        Batch batch = new Batch(
-                isHealth,
-                location,
-                isHealth || layout.hasTransactions() ? layout.batchSize() : roomAt(location, layout));
+        int most = location.hasTransactions() ? layout.batchSize() : Math.min(layout.batchSize(), AGENT_BATCH);
+Batch batch = new Batch(isHealth, location, isHealth || location.hasTransactions() ? most : roomAt(location, most));
         queue.offer(kind, location, batch::add);
         if (batch.items.isEmpty()) {
             return true;
         }
-        count(location, batch.isHealth, 1);
+        take(location, isHealth);
         step.emit(new Effect.Write(
-                location.name, batch.items, layout, ownership.isInTerm() ? null : ownership.firstNode()));
+                location.name, location.route(), batch.items, layout.token(), location.hasTransactions(), ownership.isInTerm() ? null : ownership.firstNode()));
         return true;
     }
 
     /** Batches of single requests start small, and grow while one follows the other quickly. */
-    private int roomAt(LocationState location, Layout layout) {
+    private int roomAt(LocationState location, int most) {
         location.editRoom =
-                location.lastEditAt == step.now() ? Ints.constrainToRange(location.editRoom, 1, layout.batchSize()) : 1;
+                location.lastEditAt == step.now() ? Ints.constrainToRange(location.editRoom, 1, most) : 1;
         location.lastEditAt = step.now();
         return location.editRoom;
     }
@@ -207,21 +223,41 @@ final class Writes {
         }
     }
 
-    private void count(LocationState location, boolean isHealth, int change) {
-        if (isHealth) {
-            location.healthWrites += change;
-            healthWrites += change;
-        } else {
-            location.editWrites += change;
-            editWrites += change;
-        }
-    }
+    private void followMember(LocationState location, @Nullable Member agent, List<Location.Outcome> outcomes) {
+ MemberState state = Members.stateOf(location);
+ if (!Objects.equals(agent, location.route())) {
+  // The cache is about to hold what was written the other way.
+  location.hurry();
+  return;
+ }
+ for (Location.Outcome outcome : agent == null ? List.<Location.Outcome>of() : outcomes) {
+  ConsulFailure failure = outcome.failure();
+  if (failure != null && failure.isOutage() && state.failure == null) {
+   members.failed(location, failure);
+   planning.cache.replanAt(location);
+  } else if (outcome.change() instanceof Change.Register && outcome.stored().ownHealth() != Health.PASSING) {
+   // It may pass before the watch has seen it fail.
+   location.healthReadAt = Math.min(location.healthReadAt, step.in(FIRST_PROBES));
+  }
+ }
+}
 
-    private void done(LocationState location, AllocationState allocation, Location.Outcome outcome) {
+private void take(LocationState location, boolean isHealth) {
+ location.healthWrites += isHealth ? 1 : 0;
+ location.editWrites += isHealth ? 0 : 1;
+ if (location.route() != null) { (isHealth ? agentHealth : agentEdits).take(location); } else if (isHealth) { healthWrites++; } else { editWrites++; }
+ if (location.member != null) { location.member.mayHoldEntries = true; }
+}
+
+private void release(LocationState location, boolean isHealth) {
+ if (isHealth) { location.healthWrites--; healthWrites -= agentHealth.release(location) ? 0 : 1; }
+ else { location.editWrites--; editWrites -= agentEdits.release(location) ? 0 : 1; }
+}
+
+private void done(LocationState location, AllocationState allocation, Location.Outcome outcome) {
         WorkloadState workload = allocation.workload;
         Change change = outcome.change();
-        String service = change.entry().definition().name();
-        workload.backoff.succeeded(change).forEach(planning::replan);
+        workload.backoff.succeeded(change, location).forEach(planning::replan);
         if (change instanceof Change.Deregister) {
             planning.cache.remove(location, change.entry().id());
             locations.shrunk();
@@ -235,11 +271,7 @@ final class Writes {
                     change.entry().id() + " is " + change.entry().ownHealth().word());
             return;
         }
-        if (allocation.cause == AllocationState.Cause.MOVE) {
-            workload.unlogged.add("Moved " + service, change instanceof Change.Register ? 1 : 0);
-            return;
-        }
-        workload.unlogged.add((change instanceof Change.Register ? "Registered " : "Removed ") + service);
+        workload.edits.written(allocation, change); if (allocation.cause == AllocationState.Cause.MOVE) { return; }
         if (workload.isOrphan()) {
             step.emit(new Effect.Measure(Effect.Metric.ORPHANS_REMOVED, 1));
         } else if (allocation.cause == AllocationState.Cause.DRIFT) {
@@ -249,7 +281,7 @@ final class Writes {
 
     private void failed(LocationState location, AllocationState allocation, Change change, ConsulFailure failure) {
         WorkloadState workload = allocation.workload;
-        workload.backoff.failed(workload.key, change, failure, step);
+        workload.backoff.failed(workload.key, change, location, failure, step);
         boolean isOutOfStep = failure.kind() == ConsulFailure.Kind.OUT_OF_STEP;
         if (isOutOfStep && change instanceof Change.Register register && register.before() == null) {
             // There may be an entry that the token cannot see, as after drift.
@@ -283,7 +315,7 @@ final class Writes {
         /** An allocation that fits no batch gives as much as fits, and the rest later. False if it must wait. */
         boolean add(AllocationState allocation) {
             List<Change> changes = changesOf(allocation.plan);
-            if (changes.stream().anyMatch(change -> allocation.workload.backoff.blocks(allocation, change))) {
+            if (changes.stream().anyMatch(change -> allocation.workload.backoff.blocks(allocation, change, location))) {
                 // Its like has been denied since it was planned.
                 planning.replan(allocation);
                 return true;

@@ -49,7 +49,7 @@ final class App {
     private @Nullable Desired desired;
 
     /** @param life counts its moves and recoveries, and is a tag, so that the oracle can tell news from what is stale */
-    record Pod(String address, boolean isReady, boolean isListening, int life) {
+    record Pod(String address, String node, boolean isReady, boolean isListening, int life) {
         boolean isHealthy() {
             return isReady && isListening;
         }
@@ -137,9 +137,7 @@ final class App {
                 new Network("", Map.of()),
                 new Network(pod.address(), Map.of()),
                 true,
-                false,
-                "",
-                Map.of("life", Integer.toString(pod.life())),
+                false, pod.node(), Map.of("life", Integer.toString(pod.life())),
                 origin);
     }
 }

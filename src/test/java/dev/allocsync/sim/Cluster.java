@@ -47,7 +47,9 @@ final class Cluster {
     /** What new replicas start with; null in agent mode. */
     Layout.@Nullable Policy policy;
 
-    boolean isApiServerUp = true;
+    Layout.AgentUse agentUse;
+
+boolean isApiServerUp = true;
     boolean isDark;
 
     /** What befalls requests to Consul. */
@@ -61,10 +63,10 @@ final class Cluster {
 
     long lastUnreachable;
 
-    Cluster(String id, int number, Layout.@Nullable Policy policy) {
+    Cluster(String id, int number, Layout.AgentUse agentUse) { this.agentUse = agentUse;
         this.id = id;
         this.number = number;
-        this.policy = policy;
+        policy = agentUse == Layout.AgentUse.ONE ? null : Layout.Policy.FILL;
         leaseUids.add("lease-" + number);
     }
 

@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import java.util.OptionalInt;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Iterables;
@@ -59,10 +61,12 @@ class ConsulContractIT extends RegistryContract {
     @Override
     Registry open(boolean isAgent) {
         node = isAgent ? consul.node() : "allocsync-c1";
-        return (isAgent ? Mode.AGENT : Mode.CATALOG).open(client, "c1", Spread.TRUE, () -> true);
+        return (isAgent ? Mode.AGENT : Mode.CATALOG).open(client, "c1", Spread.TRUE, OptionalInt.empty(), () -> true);
     }
 
-    @Override
+    @Override Registry openWithMember() { return Mode.NODES.open(client, "c1"); }
+
+@Override
     Runnable holding(Runnable write) {
         proxy.forget();
         try (var ignored = proxy.inject(ConsulRequest::isWrite, Fault.drop())) {

@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import org.jspecify.annotations.Nullable;
+
 import static java.util.stream.Collectors.toMap;
 
 import dev.allocsync.consul.ConsulFailure;
@@ -18,32 +20,35 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 
-/** The model's agent. Each change is a request of its own, and none is conditional. */
+/** An agent of the model. Each change is a request of its own, and none is conditional. */
 final class ModelAgent implements Location {
     private final ModelConsul consul;
     private final Wire wire;
     private final String cluster;
 
-    ModelAgent(ModelConsul consul, Wire wire, String cluster) {
-        this.consul = consul;
-        this.wire = wire;
-        this.cluster = cluster;
-    }
+    private final @Nullable ModelMember member;
+private final ModelConsul store;
+private final String name;
+
+/** @param member null for the one agent of agent mode */
+ModelAgent(ModelConsul consul, Wire wire, String cluster, @Nullable ModelMember member) {
+this.consul = consul; this.wire = wire; this.cluster = cluster; this.member = member;
+store = member == null ? consul : member.own; name = member == null ? ModelConsul.AGENT : member.name; }
 
     @Override
     public List<Entry> read() throws ConsulFailure {
-        wire.read();
-        return ModelRegistry.entriesAt(ModelConsul.AGENT, consul).stream()
+        receive(); wire.read();
+        return (member == null ? ModelRegistry.entriesAt(name, consul) : member.compared()).stream()
                 .map(ModelAgent::withoutVersions)
                 .toList();
     }
 
     @Override
     public List<Entry> changedHealth(List<Entry> entries) throws ConsulFailure {
-        wire.read();
+        receive(); wire.read();
         List<Entry> changed = new ArrayList<>();
         for (Entry entry : entries) {
-            Entry stored = consul.find(ModelConsul.AGENT, entry.id());
+            Entry stored = store.find(name, entry.id());
             if (entry.settled() && stored == null && !entry.checks().isEmpty()) {
                 changed.add(entry.unsettled());
             } else if (entry.settled() && stored != null && !statusesOf(stored).equals(statusesOf(entry))) {
@@ -55,8 +60,8 @@ final class ModelAgent implements Location {
 
     @Override
     public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
-        wire.read();
-        return ModelRegistry.isClearOf(workload, cluster, ModelConsul.AGENT, consul);
+        receive(); wire.read();
+        return ModelRegistry.isClearOf(workload, cluster, name, consul);
     }
 
     @Override
@@ -64,7 +69,7 @@ final class ModelAgent implements Location {
         List<Outcome> outcomes = new ArrayList<>();
         for (Change planned : changes) {
             try {
-                ConsulFailure denial = ModelRegistry.denialOf(planned, token, consul);
+                receive(); ConsulFailure denial = ModelRegistry.denialOf(planned, token, consul);
                 if (denial != null) {
                     throw denial;
                 }
@@ -88,25 +93,25 @@ final class ModelAgent implements Location {
         checks.replaceAll(check -> {
             List<Entry.CheckState> forebears = change.forebears().getOrDefault(check.id(), List.of()).stream()
                     .flatMap(id -> Stream.ofNullable(
-                                    consul.find(ModelConsul.AGENT, id.substring(0, id.lastIndexOf('.'))))
+                                    store.find(name, id.substring(0, id.lastIndexOf('.'))))
                             .map(old -> old.check(id)))
                     .filter(Objects::nonNull)
                     .toList();
             return forebears.isEmpty() ? check : check.withStatus(Inheritance.statusOf(forebears), "");
         });
-        Entry stored = change.keepsTags() ? consul.find(ModelConsul.AGENT, entry.id()) : null;
+        Entry stored = change.keepsTags() ? store.find(name, entry.id()) : null;
         return change.with(entry.withChecks(checks).withDefinition(Planner.withTagsOf(stored, entry.definition())));
     }
 
     private boolean apply(Change change) {
-        Entry stored = consul.find(ModelConsul.AGENT, change.entry().id());
+        Entry stored = store.find(name, change.entry().id());
         if (change instanceof Change.Register register) {
             register.instance().checks().stream()
                     .filter(check -> check.probe() instanceof Probe.Network)
                     .forEach(check -> consul.probed.add(check.id()));
             Entry next = ModelRegistry.registered(register, stored, null);
             // It keeps the status of a check that it probes already.
-            consul.put(next.withChecks(next.checks().stream()
+            store.put(next.withChecks(next.checks().stream()
                     .map(check ->
                             stored != null && stored.check(check.id()) != null && consul.probed.contains(check.id())
                                     ? stored.check(check.id())
@@ -116,18 +121,18 @@ final class ModelAgent implements Location {
             if (stored == null || health.changed().stream().anyMatch(check -> stored.check(check.id()) == null)) {
                 return false;
             }
-            consul.put(ModelRegistry.withHealth(stored, health));
+            store.put(ModelRegistry.withHealth(stored, health));
         } else {
-            consul.remove(change.entry());
-        }
-        return true;
+            store.remove(change.entry()); } if (member != null) { member.sync(change.entry().id()); } return true;
     }
 
-    private static Map<String, Health> statusesOf(Entry entry) {
+    private void receive() throws ConsulFailure { if (member != null) { member.receive(wire); } }
+
+private static Map<String, Health> statusesOf(Entry entry) {
         return entry.checks().stream().collect(toMap(Entry.CheckState::id, Entry.CheckState::status));
     }
 
-    private static Entry withoutVersions(Entry entry) {
+    static Entry withoutVersions(Entry entry) {
         return entry.withVersion(0)
                 .withChecks(entry.checks().stream()
                         .map(check -> check.withVersion(0))

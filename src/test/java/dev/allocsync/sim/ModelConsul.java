@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.Member;
+
 import static java.util.Comparator.comparing;
 
 import com.google.common.collect.Maps;
@@ -17,7 +19,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** What a Consul holds, in memory: catalog nodes, or one agent that is always in step with the catalog. */
+/** What a Consul holds, in memory: catalog nodes and members, or one agent that is always in step with the catalog. */
 final class ModelConsul {
     static final String AGENT = "agent";
 
@@ -30,7 +32,10 @@ final class ModelConsul {
     /** The checks that the agent probes. */
     final Set<String> probed = new HashSet<>();
 
-    NavigableMap<String, Node> nodes = new TreeMap<>();
+    final Map<String, ModelMember> members = new TreeMap<>();
+
+boolean hasUsedAgents;
+NavigableMap<String, Node> nodes = new TreeMap<>();
     private long index = 1;
 
     static final class Node {
@@ -71,7 +76,9 @@ final class ModelConsul {
         return nodes.subMap("allocsync-" + cluster, "allocsync-" + cluster + "/");
     }
 
-    @Nullable
+    boolean hasFailed(String node) { return members.containsKey(node) && members.get(node).state == Member.State.FAILED; }
+
+@Nullable
     Owner ownerOf(String cluster) {
         Node first = nodes.get("allocsync-" + cluster);
         return first == null ? null : Owner.in(first.meta);

@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.model.Health;
+
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Location;
@@ -38,20 +40,22 @@ final class ModelNode implements Location {
     @Override
     public List<Entry> read() throws ConsulFailure {
         wire.read();
-        if (!consul.nodes.containsKey(name)) {
+if (consul.members.containsKey(name) && !consul.nodes.containsKey(name)) { return List.of(); }
+if (!consul.nodes.containsKey(name)) {
             wire.write(false, false, () -> consul.create(name) != null);
         }
         if (consul.isConditional) {
             unanswered.forEach(this::revoke);
             unanswered.clear();
         }
-        return ModelRegistry.entriesAt(name, consul);
+        Entry.Foreign failed = consul.hasFailed(name) ? new Entry.Foreign("Serf Health Status", Health.CRITICAL, false, false) : null;
+return ModelRegistry.entriesAt(name, consul).stream().map(entry -> entry.withForeign(failed)).toList();
     }
 
     @Override
     public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
         wire.read();
-        return ModelRegistry.isClearOf(workload, cluster, name, consul);
+        return (consul.members.containsKey(name) && !consul.nodes.containsKey(name)) || ModelRegistry.isClearOf(workload, cluster, name, consul);
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.Layout;
+
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multiset;
@@ -110,7 +112,7 @@ final class Oracle {
         boolean isFormer = !cluster.leader().equals(Optional.of(sender)) || !isOwner(cluster);
         boolean isLate = isFormer || time.now() >= sending.givenUpAt;
         boolean isBeyondRecall =
-                isFormer || cluster.policy == null || !world.consul.isConditional || lastRestore >= sending.at;
+                isFormer || cluster.policy == null || (request instanceof Effect.Write write && write.agent() != null) || !world.consul.isConditional || lastRestore >= sending.at;
         if (isLate && request instanceof Effect.Write write) {
             write.items().forEach(item -> revived.add(item.change().entry().id()));
         }
@@ -120,17 +122,15 @@ final class Oracle {
     }
 
     void restored() {
-        lastRestore = time.now();
-        world.consul.entries().forEach(entry -> revived.add(entry.id()));
-        judge(true);
-    }
+        lastRestore = time.now(); revived(world.consul.entries()); }
+
+void revived(List<Entry> entries) { entries.forEach(entry -> revived.add(entry.id())); judge(true); }
 
     /** @param isExcused whether the last change of the catalog was none that the operator could have prevented */
     void judge(boolean isExcused) {
         ListMultimap<String, Entry> passing = ArrayListMultimap.create();
         for (Entry entry : world.consul.entries()) {
-            if (entry.health() == Health.PASSING) {
-                passing.put(entry.definition().address(), entry);
+            if (entry.health() == Health.PASSING && !world.consul.hasFailed(entry.location())) { passing.put(entry.definition().address(), entry);
             }
         }
         Map<Subject, Long> before = Map.copyOf(promises);
@@ -211,12 +211,11 @@ final class Oracle {
             app.pods.forEach((name, pod) -> app.services.keySet().stream()
                     .filter(port -> !app.version.deleting())
                     .forEach(port -> wanted.add(
-                            listing(app.nameOf(port), pod.address(), app.tagsOf(pod, port), 2, pod.isHealthy()))));
+                            listing(app.nameOf(port) + " on " + placeOf(cluster, pod), pod.address(), app.tagsOf(pod, port), 2, pod.isHealthy()))));
         }
         Multiset<String> listed = TreeMultiset.create();
         entriesOf(cluster)
-                .forEach(entry -> listed.add(listing(
-                        entry.definition().name(),
+                .forEach(entry -> listed.add(listing( entry.definition().name() + " on " + (world.consul.members.containsKey(entry.location()) ? entry.location() : ""),
                         entry.definition().address(),
                         entry.definition().tags(),
                         entry.checks().size(),
@@ -279,7 +278,13 @@ final class Oracle {
         }
     }
 
-    private Stream<Entry> entriesOf(Cluster cluster) {
+    /** Its agent's name; empty for any other location. */
+private String placeOf(Cluster cluster, App.Pod pod) {
+ boolean usesAgents = cluster.leader().filter(leader -> leader.agentUse == Layout.AgentUse.EACH_NODE).isPresent();
+ return usesAgents && world.consul.members.containsKey(pod.node()) ? pod.node() : "";
+}
+
+private Stream<Entry> entriesOf(Cluster cluster) {
         return world.consul.entries().stream().filter(entry -> entry.isOwnedBy(cluster.id));
     }
 
@@ -296,7 +301,7 @@ final class Oracle {
                 && status.allocations() == app.pods.size()
                 && status.counts().checks() == 2 * app.pods.size() * app.services.size()
                 && status.counts().instances().get(Health.PASSING) == healthy * app.services.size()
-                && status.failure().isEmpty() == (healthy == app.pods.size() || app.services.isEmpty());
+                && status.checks().failure().isEmpty() == (healthy == app.pods.size() || app.services.isEmpty());
     }
 
     private static boolean isConflict(SyncStatus status) {

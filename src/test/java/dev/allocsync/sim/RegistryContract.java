@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.Member;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -39,7 +41,10 @@ abstract class RegistryContract {
     /** A Consul of 1.9 or later with nothing of the cluster {@code c1} in it. */
     abstract Registry open(boolean isAgent);
 
-    /** Makes the write with no answer, and returns what lets it land afterwards. */
+    /** The same in nodes mode, with one member. */
+abstract Registry openWithMember();
+
+/** Makes the write with no answer, and returns what lets it land afterwards. */
     abstract Runnable holding(Runnable write);
 
     abstract void setTags(Entry entry, String... tags);
@@ -171,6 +176,25 @@ abstract class RegistryContract {
     }
 
     @Test
+void aMemberKeepsWhatIsRemovedThroughTheCatalogAndARegistrationPutsThatBack() throws ConsulFailure {
+ Registry registry = openWithMember();
+ Member member = Iterables.getOnlyElement(registry.survey().members());
+ Install onAgent = new Install(registry, member.name(), registry.agentOf(member));
+ Install inCatalog = new Install(registry, member.name(), registry.at(member.name()));
+ Desired pod = Specs.resolve("services: [{name: web, port: http}]", Specs.pod("127.0.0.9", true));
+ onAgent.sync(pod);
+ assertThat(inCatalog.plan(pod).isEmpty()).isTrue();
+
+ inCatalog.sync(Desired.NOTHING);
+ assertThat(inCatalog.location.isClearOf(Specs.KEY)).isTrue();
+ assertThat(onAgent.only().settled()).isFalse();
+
+ onAgent.sync(pod);
+ assertThat(inCatalog.plan(pod).isEmpty()).isTrue();
+ assertThat(registry.peek()).hasSize(1);
+}
+
+@Test
     void aMarkNeedsItsQuestionUnchanged() throws ConsulFailure {
         NodeRecords records = new Install(open(false)).registry.records();
         String question = FirstNode.QUESTION + "c2";
@@ -203,13 +227,9 @@ abstract class RegistryContract {
         final Token token;
         private final String name;
 
-        Install(Registry registry) throws ConsulFailure {
-            this.registry = registry;
-            Layout layout = registry.survey();
-            name = layout.nameOf(0);
-            token = layout.token();
-            location = registry.at(name);
-        }
+        Install(Registry registry) throws ConsulFailure { this(registry, registry.survey().nameOf(0), registry.at(registry.survey().nameOf(0))); }
+
+Install(Registry registry, String name, Location location) throws ConsulFailure { this.registry = registry; this.name = name; this.location = location; token = registry.survey().token(); }
 
         Plan plan(Desired desired) throws ConsulFailure {
             Plan plan = Planner.plan(

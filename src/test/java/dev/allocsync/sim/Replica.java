@@ -1,5 +1,9 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.Layout;
+
+import java.time.Instant;
+
 import com.google.common.base.Throwables;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
@@ -31,7 +35,10 @@ final class Replica {
     static final Duration PROBATION = Duration.ofSeconds(3);
     static final Duration PEER_TIMEOUT = Duration.ofSeconds(4);
 
-    private static final long ROUND = Scheduler.millis(300);
+    /** Each takes a thread. */
+private static final int MOST_REQUESTS = 150;
+
+private static final long ROUND = Scheduler.millis(300);
 
     final Cluster cluster;
     final SyncMachine machine;
@@ -41,7 +48,7 @@ final class Replica {
     int epoch;
 
     long pausedUntil;
-    boolean isCutOff;
+    boolean isCutOff; final Layout.AgentUse agentUse;
     boolean seesApiServer = true;
 
     private final World world;
@@ -51,7 +58,7 @@ final class Replica {
     private final Map<String, Effect.StartProbe> probes = new TreeMap<>();
     private final Map<String, Health> verdicts = new HashMap<>();
     private final List<SyncMachine.Input> inbox = new ArrayList<>();
-    private boolean wasReleased;
+    private int requestsUnderWay; private boolean wasReleased;
     private boolean isStopping;
     private long termEnd;
     private long timer = Long.MAX_VALUE;
@@ -59,7 +66,7 @@ final class Replica {
     Replica(World world, Cluster cluster) {
         this.world = world;
         this.time = world.time;
-        this.cluster = cluster;
+        this.cluster = cluster; agentUse = cluster.agentUse;
         Install install = new Install(cluster.id, App.TARGETS, Set.of());
         machine = new SyncMachine(
                 new SyncSettings(
@@ -70,10 +77,9 @@ final class Replica {
                         true,
                         PROBATION,
                         world.peers(),
-                        PEER_TIMEOUT),
-                new SplittableRandom(time.random.nextLong()));
+                        PEER_TIMEOUT, Instant.EPOCH), new SplittableRandom(time.random.nextLong()));
         requests = new Requests(
-                world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy)),
+                world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy, cluster.agentUse)),
                 (targets, timeout) -> answering(targets));
         controller = new Controller(world, this);
         cluster.replicas.add(this);
@@ -190,7 +196,7 @@ final class Replica {
 
     private void carryOut(Effect effect) {
         if (effect instanceof Effect.Request request) {
-            after(time.random.nextInt(200_000), () -> send(request));
+            world.oracle.require(++requestsUnderWay <= MOST_REQUESTS, "threads grow", () -> World.describe(request)); after(time.random.nextInt(200_000), () -> send(request));
         } else if (effect instanceof Effect.StartProbe start) {
             probes.put(start.checkId(), start);
             after(time.between(1, 400), () -> probe(start));
@@ -199,7 +205,7 @@ final class Replica {
             verdicts.remove(stop.checkId());
         } else if (effect instanceof Effect.Publish publish) {
             controller.published(publish.workload(), publish.status());
-        } else if (effect instanceof Effect.Log line) {
+        } else if (effect instanceof Effect.News news) { world.note(() -> "replica " + epoch + " tells " + news.workload() + ": " + news.message()); } else if (effect instanceof Effect.Log line) {
             world.note(() ->
                     "replica " + epoch + " of " + cluster.number + " logs " + line.workload() + ": " + line.message());
             world.oracle.require(
@@ -226,7 +232,7 @@ final class Replica {
             world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request));
             after(
                     timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay),
-                    () -> post(answer));
+                    () -> { requestsUnderWay--; post(answer); });
         });
     }
 

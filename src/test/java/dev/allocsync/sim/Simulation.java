@@ -5,18 +5,18 @@ import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.Multiset;
 import java.util.stream.LongStream;
 
-/** Runs seeds from the command line: {@code FIRST [COUNT]}. One seed alone prints all that happens in it. */
+/** Runs seeds from the command line: {@code FIRST [COUNT [AGENTS]]}. One seed alone prints all that happens in it. */
 public final class Simulation {
     private Simulation() {}
 
     public static void main(String[] args) {
         long first = args.length > 0 ? Long.parseLong(args[0]) : 0;
         long count = args.length > 1 ? Long.parseLong(args[1]) : 1;
-        Multiset<World.Shape> shapes = ConcurrentHashMultiset.create();
+        int agents = args.length > 2 ? Integer.parseInt(args[2]) : 0; Multiset<World.Shape> shapes = ConcurrentHashMultiset.create();
         long failed = LongStream.range(first, first + count)
                 .parallel()
                 .filter(seed -> {
-                    World world = new World(seed, Sabotage.NONE, count == 1 ? System.out::println : null);
+                    World world = new World(seed, Sabotage.NONE, count == 1 && agents == 0 ? System.out::println : null, agents);
                     shapes.add(world.shape);
                     try {
                         world.run();

@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import io.fabric8.kubernetes.api.model.Service;
+
 import dev.allocsync.consul.Token;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -9,17 +11,17 @@ import org.jspecify.annotations.Nullable;
 /** Changes one cluster's workloads at random. */
 final class User {
     private static final int APPS = 4;
-    private static final int MOST_PODS = 5;
+    
 
     private final World world;
     private final Scheduler time;
     private final Cluster cluster;
-    private int serial;
+    private final int mostPods; private int serial;
 
     User(World world, Cluster cluster) {
         this.world = world;
         this.time = world.time;
-        this.cluster = cluster;
+        this.cluster = cluster; mostPods = Math.max(5, world.agents);
     }
 
     void begin() {
@@ -37,9 +39,7 @@ final class User {
             changePod(
                     app,
                     pod -> new App.Pod(
-                            pod.address(),
-                            pod.isReady(),
-                            !pod.isListening(),
+                            pod.address(), pod.node(), pod.isReady(), !pod.isListening(),
                             pod.isListening() ? pod.life() : ++serial));
         } else if (app != null) {
             change(app);
@@ -80,11 +80,11 @@ final class User {
             changePod(
                     app,
                     pod -> new App.Pod(
-                            pod.address(), !pod.isReady(), pod.isListening(), pod.isReady() ? pod.life() : ++serial));
+                            pod.address(), pod.node(), !pod.isReady(), pod.isListening(), pod.isReady() ? pod.life() : ++serial));
         } else if (kind < 10) {
             changePod(app, pod -> newPod());
         } else if (kind < 17) {
-            app.pods.compute("p" + time.random.nextInt(MOST_PODS), (name, pod) -> pod == null ? newPod() : null);
+            app.pods.compute("p" + time.random.nextInt(mostPods), (name, pod) -> pod == null ? newPod() : null);
             app.podsChanged();
         } else if (kind < 19) {
             app.delete();
@@ -122,14 +122,14 @@ final class User {
     }
 
     private void changePod(App app, UnaryOperator<App.Pod> change) {
-        app.pods.computeIfPresent("p" + time.random.nextInt(MOST_PODS), (name, pod) -> change.apply(pod));
+        app.pods.computeIfPresent("p" + time.random.nextInt(mostPods), (name, pod) -> change.apply(pod));
         app.podsChanged();
     }
 
     private void create(String name) {
         App app = new App(cluster.id, name, "uid-" + cluster.number + "-" + ++serial);
         app.services.put(1, new App.Service('a', 0, 1, ++app.servicesAdded));
-        IntStream.rangeClosed(0, time.random.nextInt(MOST_PODS))
+        IntStream.rangeClosed(0, time.random.nextInt(mostPods))
                 .forEach(number -> app.pods.put("p" + number, newPod()));
         if (time.oneIn(3)) {
             logIn(app);
@@ -140,6 +140,6 @@ final class User {
     private App.Pod newPod() {
         serial++;
         return new App.Pod(
-                "127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1), true, true, serial);
+                "127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1), "n" + serial % (world.agents + 1), true, true, serial);
     }
 }

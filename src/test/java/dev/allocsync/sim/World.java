@@ -1,5 +1,8 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.Member;
+import dev.allocsync.sync.SyncMachine;
+
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
@@ -35,6 +38,10 @@ final class World {
     final Oracle oracle;
     final Sabotage sabotage;
     final Shape shape;
+
+/** How many members have agents. One more machine has none. */
+final int agents;
+
     final List<Cluster> clusters = new ArrayList<>();
 
     private final List<User> users = new ArrayList<>();
@@ -45,32 +52,39 @@ final class World {
     enum Shape {
         CATALOG,
         AGENT,
-        /** Two clusters with one id. */
+        /** An install that changes between nodes mode and catalog mode. */
+NODES,
+/** Two clusters with one id. */
         TWINS,
         /** Two or three clusters that guard each other. */
         PEERS
     }
 
     /** @param journal is told all that happens, unless null */
-    World(long seed, Sabotage sabotage, @Nullable Consumer<String> journal) {
+    World(long seed, Sabotage sabotage, @Nullable Consumer<String> journal) { this(seed, sabotage, journal, 0); }
+
+/** @param manyAgents unless 0, the seed is one of nodes mode with so many */
+World(long seed, Sabotage sabotage, @Nullable Consumer<String> journal, int manyAgents) {
         this.sabotage = sabotage;
         this.journal = journal;
         time = new Scheduler(seed);
-        shape = time.oneOf(List.of(Shape.CATALOG, Shape.CATALOG, Shape.CATALOG, Shape.AGENT, Shape.TWINS, Shape.PEERS));
+        shape = manyAgents > 0 ? Shape.NODES : time.oneOf(List.of(Shape.CATALOG, Shape.CATALOG, Shape.AGENT, Shape.NODES, Shape.NODES, Shape.TWINS, Shape.PEERS));
+agents = shape == Shape.NODES ? Math.max(3, manyAgents) : 0;
         consul = new ModelConsul(!time.oneIn(5));
         oracle = new Oracle(this);
         int count = switch (shape) {
-            case CATALOG, AGENT -> 1;
+            case CATALOG, AGENT, NODES -> 1;
             case TWINS -> 2;
             case PEERS -> 2 + time.random.nextInt(2);
         };
         for (int number = 0; number < count; number++) {
             Cluster cluster = new Cluster(
-                    "c" + (hasTwins() ? 0 : number), number, shape == Shape.AGENT ? null : Layout.Policy.FILL);
+                    "c" + (hasTwins() ? 0 : number), number, shape == Shape.AGENT ? Layout.AgentUse.ONE : shape == Shape.NODES ? Layout.AgentUse.EACH_NODE : Layout.AgentUse.NONE);
             clusters.add(cluster);
             users.add(new User(this, cluster));
         }
-        note(() -> shape + " of " + count + ", conditional " + consul.isConditional);
+        for (int number = 0; number < agents; number++) { consul.members.computeIfAbsent("n" + number, name -> new ModelMember(name, consul)).join(); }
+note(() -> shape + " of " + count + ", conditional " + consul.isConditional);
     }
 
     /** @throws Oracle.Violation if a rule is broken */
@@ -99,7 +113,7 @@ final class World {
                 () -> clusters.stream().filter(oracle::isOwner).allMatch(cluster -> cluster.tokens.isEmpty()),
                 PATIENCE,
                 "token left");
-        await(() -> consul.nodes.size() <= clusters.size(), PATIENCE, "empty node left");
+        await(() -> consul.nodes.size() <= clusters.size() + agents, PATIENCE, "empty node left");
     }
 
     boolean hasTwins() {
@@ -156,7 +170,7 @@ final class World {
                         + change.entry().definition().tags() + " "
                         + change.entry().ownHealth())
                 .collect(joining(
-                        ", ", (write.fence() == null ? "Write " : "Fenced write ") + write.location() + ": ", ""));
+                        ", ", (write.fence() == null ? "Write " : "Fenced write ") + (write.agent() == null ? "" : "agent ") + write.location() + ": ", ""));
     }
 
     static Definition marked(Definition old, String cluster) {
@@ -188,32 +202,49 @@ final class World {
             }
         }
         if (shape == Shape.AGENT) {
-            probeAsAgent(clusters.get(0));
-        }
+            probeAsAgent(consul, null); }
+for (ModelMember member : consul.members.values()) {
+ if (member.isRunning()) {
+  probeAsAgent(member.own, member);
+  if (time.oneIn(200)) { sync(member); }
+ } else if (member.state == Member.State.GONE && consul.nodes.remove(member.name) != null) {
+  // A restore had brought its node back.
+  oracle.judge(true);
+ }
+}
         time.after(TICK, this::tick);
     }
 
-    private void probeAsAgent(Cluster cluster) {
-        for (Entry entry : consul.entries()) {
-            for (Entry.CheckState check : time.oneIn(5) ? entry.checks() : List.<Entry.CheckState>of()) {
-                Health status = cluster.isListening(entry.definition().address()) ? Health.PASSING : Health.CRITICAL;
-                if (consul.probed.contains(check.id())
-                        && (status != check.status() || check.output().isEmpty())) {
-                    Entry now = consul.find(entry.location(), entry.id());
-                    consul.put(now.withChecks(now.checks().stream()
-                            .map(one -> one.equals(check) ? one.withStatus(status, status.word()) : one)
-                            .toList()));
-                    oracle.judge(false);
-                    cluster.leader()
-                            .ifPresent(leader -> leader.after(
-                                    time.between(1, 60),
-                                    () -> leader.post(its -> its.healthChanged(ModelConsul.AGENT))));
-                }
-            }
-        }
-    }
+    /** What an agent puts back may be old, which the operator cannot prevent. */
+void sync(ModelMember member) {
+ if (member.syncAll()) {
+  note(() -> member.name + " syncs");
+  oracle.revived(member.own.entries());
+  tellLeader(its -> its.healthChanged(member.name));
+ }
+}
 
-    private void addStrangers() {
+void tellLeader(SyncMachine.Input input) {
+ clusters.get(0).leader().ifPresent(leader -> leader.after(time.between(1, 60), () -> leader.post(input)));
+}
+
+private void probeAsAgent(ModelConsul store, @Nullable ModelMember member) {
+ for (Entry entry : store.entries()) {
+  for (Entry.CheckState check : time.oneIn(5) ? entry.checks() : List.<Entry.CheckState>of()) {
+   Health status = clusters.get(0).isListening(entry.definition().address()) ? Health.PASSING : Health.CRITICAL;
+   if (consul.probed.contains(check.id()) && (status != check.status() || check.output().isEmpty())) {
+    Entry now = store.find(entry.location(), entry.id());
+    store.put(now.withChecks(now.checks().stream().map(one -> one.equals(check) ? one.withStatus(status, status.word()) : one).toList()));
+    boolean wasBehind = member != null && !ModelMember.isSame(now, consul.find(member.name, entry.id()));
+    if (member != null) { member.sync(entry.id()); }
+    if (wasBehind) { oracle.revived(List.of(entry)); } else { oracle.judge(false); }
+    tellLeader(its -> its.healthChanged(entry.location()));
+   }
+  }
+ }
+}
+
+private void addStrangers() {
         String node = shape == Shape.AGENT ? ModelConsul.AGENT : "allocsync-c0";
         consul.create(node);
         Definition plain = new Definition("w1-1-a", "127.0.0.1", 1, List.of(), Map.of(), false, 1, 1, Map.of());

@@ -106,7 +106,7 @@ class FailuresTest {
         script.pass(Duration.ofSeconds(30));
         script.answerSurveys();
 
-        assertThat(script.pending(Effect.Read.class)).containsExactly(new Effect.Read(Script.NODE));
+        assertThat(script.pending(Effect.Read.class)).containsExactly(new Effect.Read(Script.NODE, null));
         script.pass(Duration.ofSeconds(10));
         assertThat(script.pending(Effect.Read.class)).hasSize(2);
     }

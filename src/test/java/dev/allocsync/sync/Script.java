@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import java.time.Instant;
+
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Iterables;
@@ -42,8 +44,7 @@ final class Script {
                     false,
                     Duration.ofMinutes(1),
                     List.of(),
-                    Duration.ofSeconds(30)),
-            new SplittableRandom(1));
+                    Duration.ofSeconds(30), Instant.EPOCH), new SplittableRandom(1));
 
     /** Those that have not been answered, the oldest first. */
     final List<Effect.Request> requests = new ArrayList<>();
@@ -57,7 +58,7 @@ final class Script {
 
     /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
     Script(Layout.Policy policy, int capacity) {
-        layout = new Layout(List.of(NODE), policy, capacity, false, true, 4, 1, Token.parse("test", ""), "");
+        layout = new Layout(List.of(NODE), policy, capacity, 4, 1, Layout.AgentUse.NONE, List.of(), Token.parse("test", ""), "");
         step(machine -> {});
         answerReads();
     }

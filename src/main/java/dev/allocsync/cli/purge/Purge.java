@@ -30,12 +30,11 @@ import java.util.stream.Stream;
 
 /** Removes what an install owns. A finalizer comes off only once the catalog lists nothing of its workload. */
 public final class Purge {
-    /** An agent confirms a batch with a filter that names each instance. */
-    private static final int BATCH = 32;
+    
 
     private final Selection selection;
     private final ConsulClient consul;
-    private final Registry registry;
+    private final PurgedLocations locations;
     private final Finalizers finalizers;
     private final Optional<TokenSecrets> secrets;
 
@@ -43,22 +42,19 @@ public final class Purge {
     public record Report(int removed, int loggedOut, int released, List<String> failures) {}
 
     /** @param secrets empty if no token is to be logged out */
-    public Purge(
-            Selection selection,
-            ConsulClient consul,
-            Registry registry,
+    Purge( Selection selection, ConsulClient consul, PurgedLocations locations,
             Finalizers finalizers,
             Optional<TokenSecrets> secrets) {
         this.secrets = secrets;
         this.selection = selection;
         this.consul = consul;
-        this.registry = registry;
+        this.locations = locations;
         this.finalizers = finalizers;
     }
 
     /** Writes nothing. Consul is read first, so that a workload created meanwhile is not taken for gone. */
     public Findings survey() throws ConsulFailure {
-        List<Entry> entries = registry.peek();
+        List<Entry> entries = locations.peek();
         List<Login> logins = secrets.map(TokenSecrets::list).orElse(List.of());
         return Findings.of(
                 selection,
@@ -74,14 +70,7 @@ public final class Purge {
     public Report carryOut(Findings approved) throws ConsulFailure {
         Findings findings = survey().within(approved);
         Set<String> failures = new LinkedHashSet<>();
-        int removed = remove(findings.entries(), failures);
-        // Unlike a peek, this fails for a token that is shown nothing.
-        Layout layout = registry.survey();
-        List<Entry> left = new ArrayList<>();
-        for (String location : layout.locations()) {
-            left.addAll(registry.at(location).read());
-        }
-        Set<WorkloadKey> remaining = left.stream()
+        int removed = locations.remove(findings.entries(), failures); Set<WorkloadKey> remaining = locations.read().stream()
                 .filter(entry -> entry.isOwnedBy(selection.clusterId()))
                 .map(Entry::workload)
                 .collect(toSet());
@@ -112,30 +101,6 @@ public final class Purge {
             retire();
         }
         return new Report(removed, loggedOut, released, List.copyOf(failures));
-    }
-
-    private int remove(List<Entry> entries, Set<String> failures) throws ConsulFailure {
-        int removed = 0;
-        for (List<Entry> batch : batchesOf(entries)) {
-            for (Location.Outcome outcome : registry.at(batch.get(0).location())
-                    .write(batch.stream().map(Change.Deregister::new).toList(), consul.operatorToken())) {
-                ConsulFailure failure = outcome.failure();
-                if (failure == null) {
-                    removed++;
-                } else if (failure.isOutage()) {
-                    throw failure;
-                } else {
-                    failures.add(outcome.change().entry().workload() + " keeps instances: " + failure.getMessage());
-                }
-            }
-        }
-        return removed;
-    }
-
-    private static List<List<Entry>> batchesOf(List<Entry> entries) {
-        return Multimaps.asMap(Multimaps.index(entries, Entry::location)).values().stream()
-                .flatMap(there -> Lists.partition(there, BATCH).stream())
-                .toList();
     }
 
     /** Returns what stood in the way. */
@@ -205,7 +170,7 @@ public final class Purge {
     /** Removes the install's node, if that is empty and the purge is of the whole install. */
     public void retire() throws ConsulFailure {
         if (selection.takesEveryEntry()) {
-            registry.retire();
+            locations.retire();
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.allocsync.cli.purge;
 
+import dev.allocsync.consul.Spread;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
@@ -61,8 +63,7 @@ public final class PurgeCommand implements Callable<Integer> {
     /** Those that it takes as flags. */
     public static Set<Setting> settings() {
         return EnumSet.of(
-                Setting.MODE,
-                Setting.CLUSTER_ID,
+                Setting.MODE, Setting.AGENT_PORT, Setting.CLUSTER_ID,
                 Setting.NAMESPACES,
                 Setting.REQUEST_TIMEOUT,
                 Setting.AUTH_METHOD,
@@ -82,8 +83,9 @@ public final class PurgeCommand implements Callable<Integer> {
             if (extent() == Selection.Extent.CONSUL_ONLY) {
                 LiveInstall.refuse(mode, clusterId, isGiven(Setting.CLUSTER_ID), settings.homeNamespace(), kubernetes);
             }
-            Registry registry = mode.open(consul, clusterId);
-            if (mode == Mode.CATALOG
+            Registry registry = mode.open(consul, clusterId, Spread.AUTO, settings.agentPort(), () -> false);
+
+if (mode.hasCatalogNodes()
                     && LiveInstall.isOwnedByAnother(
                             registry.records().read(clusterId).owner(),
                             clusterId,
@@ -102,8 +104,9 @@ public final class PurgeCommand implements Callable<Integer> {
             if (extent() != Selection.Extent.CONSUL_ONLY) {
                 out().println("Workloads of Kubernetes at " + kubernetes.get().getMasterUrl());
             }
-            return dialogue.hold(new Purge(
-                    selection, consul, registry, new Finalizers(kubernetes), secrets(settings, kubernetes, clusterId)));
+            // An old mode under today's id gives way to agent mode, whose agent may be any of the members.
+boolean sparesAgents = mode.hasCatalogNodes() && extent() == Selection.Extent.CONSUL_ONLY && !isGiven(Setting.CLUSTER_ID);
+return dialogue.hold(new Purge( selection, consul, new PurgedLocations(registry, consul, sparesAgents), new Finalizers(kubernetes), secrets(settings, kubernetes, clusterId)));
         } catch (ConsulFailure failure) {
             return dialogue.fail("Purge stopped: " + failure.getMessage());
         } catch (KubernetesClientException failure) {

@@ -1,5 +1,8 @@
 package dev.allocsync.cli.run;
 
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.sync.WorkloadMetrics;
+
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
@@ -101,12 +104,12 @@ final class Replica implements Leadership.Listener {
         probes = new ProbeScheduler(settings.checkTargets(), settings.checkTls(), scripts, meters);
         sync = new SyncLoop(
                 settings.sync(install),
-                settings.mode().open(consul, clusterId, settings.spread(), () -> isNewInstall),
+                settings.mode().open(consul, clusterId, settings.spread(), settings.agentPort(), () -> isNewInstall),
                 consul::operatorToken,
                 probes,
                 statuses,
-                change -> restarts.observe(change.workload(), change.allocation(), change.readings()),
-                meters);
+                change -> restarts.observe(change.workload(), change.allocation(), change.readings()), news -> workloads.get(news.workload()).ifPresent(about -> events.send(about, news.isWarning(), news.reason(), news.message())), meters);
+if (settings.workloadMetrics()) { statuses.listen(new WorkloadMetrics(meters, this::hasServices)::statusChanged); }
         probes.watchForCutOff(sources.pods().addressesOn(settings.nodeName()), this::cutOffChanged);
         Gauge.builder("allocsync.leader", () -> mayWrite() || sync.writesPastTerm() ? 1 : 0)
                 .description("1 on the replica that writes")
@@ -186,7 +189,7 @@ final class Replica implements Leadership.Listener {
 
     @Override
     public boolean canGoOnPastTerm() {
-        return settings.mode() == Mode.CATALOG && consul.keepsIndexes();
+        return settings.mode().hasCatalogNodes() && consul.keepsIndexes();
     }
 
     @Override
@@ -210,7 +213,9 @@ final class Replica implements Leadership.Listener {
                 : Optional.empty();
     }
 
-    private void cutOffChanged() {
+    private boolean hasServices(WorkloadKey key) { return workloads.get(key).filter(workload -> !workload.isMarkedForDeletion() && !workload.getSpec().services().isEmpty()).isPresent(); }
+
+private void cutOffChanged() {
         boolean isCutOff = probes.isCutOff();
         if (isCutOff && leadership.tookOffer() && !probes.hasHeardAnswer()) {
             LOG.warn("No probed address answers this replica either, so the targets are taken for gone");

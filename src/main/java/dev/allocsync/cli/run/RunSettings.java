@@ -1,5 +1,9 @@
 package dev.allocsync.cli.run;
 
+import dev.allocsync.threads.Uptime;
+import java.time.Instant;
+import java.util.OptionalInt;
+
 import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
@@ -22,7 +26,7 @@ import java.util.Set;
 record RunSettings(
         ConsulSettings consul,
         Mode mode,
-        Spread spread,
+        Spread spread, OptionalInt agentPort,
         Optional<String> clusterId,
         Namespaces namespaces,
         Optional<String> homeNamespace,
@@ -41,14 +45,14 @@ record RunSettings(
         Duration requestTimeout,
         boolean leaderElection,
         Duration leaseDuration,
-        InetSocketAddress httpAddress,
+        InetSocketAddress httpAddress, boolean workloadMetrics,
         Optional<String> selfAddress) {
 
     static RunSettings of(Settings settings) {
         return new RunSettings(
                 settings.consul(),
                 settings.mode(),
-                settings.spread(),
+                settings.spread(), settings.agentPort(),
                 settings.clusterId(),
                 settings.namespaces(),
                 settings.homeNamespace(),
@@ -67,7 +71,7 @@ record RunSettings(
                 settings.requestTimeout(),
                 settings.isOn(Setting.LEADER_ELECTION),
                 settings.duration(Setting.LEASE_DURATION, "2s", "1h"),
-                settings.httpAddress(),
+                settings.httpAddress(), settings.isOn(Setting.WORKLOAD_METRICS),
                 settings.selfAddress());
     }
 
@@ -76,19 +80,16 @@ record RunSettings(
                 install,
                 syncInterval,
                 requestTimeout,
-                mode == Mode.CATALOG,
+                mode.hasCatalogNodes(),
                 leaderElection,
                 probation,
-                peers,
-                peerTimeout);
+                peers, peerTimeout, Instant.now().minusNanos(Uptime.now()));
     }
 
     RunSettings watching(Namespaces watched) {
         return new RunSettings(
                 consul,
-                mode,
-                spread,
-                clusterId,
+                mode, spread, agentPort, clusterId,
                 watched,
                 homeNamespace,
                 features,
@@ -105,8 +106,7 @@ record RunSettings(
                 shutdownWait,
                 requestTimeout,
                 leaderElection,
-                leaseDuration,
-                httpAddress,
+                leaseDuration, httpAddress, workloadMetrics,
                 selfAddress);
     }
 }

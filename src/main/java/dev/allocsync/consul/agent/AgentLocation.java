@@ -1,5 +1,8 @@
 package dev.allocsync.consul.agent;
 
+import dev.allocsync.model.Health;
+import java.util.Objects;
+
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
@@ -32,15 +35,11 @@ final class AgentLocation implements Location {
     private final String name;
     private final AgentNode node;
     private final CatalogComparison comparison = new CatalogComparison();
-    private final Cache<Token, String> writerMarks =
-            CacheBuilder.newBuilder().expireAfterAccess(Duration.ofHours(1)).build();
+    private final ConsulClient.Agent agent;
+private final WriterMarks marks;
 
-    AgentLocation(ConsulClient client, String clusterId, String name, AgentNode node) {
-        this.client = client;
-        this.clusterId = clusterId;
-        this.name = name;
-        this.node = node;
-    }
+AgentLocation(ConsulClient client, ConsulClient.Agent agent, String clusterId, String name, AgentNode node, WriterMarks marks) {
+this.client = client; this.agent = agent; this.clusterId = clusterId; this.name = name; this.node = node; this.marks = marks; }
 
     @Override
     public List<Entry> read() throws ConsulFailure {
@@ -51,12 +50,12 @@ final class AgentLocation implements Location {
         // The agent is asked last, so that an entry which a stranger has just taken over is never taken for ours.
         Optional<String> known = node.name();
         Optional<List<Entry>> inCatalog =
-                known.isPresent() ? catalogOf(known.get()).entries() : Optional.empty();
+                known.isPresent() ? catalogOf(known.get()).entriesAmongOthers() : Optional.empty();
         List<ServiceJson> services = services(Map.of());
         Collection<CheckJson> checks = checks(Map.of()).values();
         ListMultimap<String, CheckJson> byService = CheckJson.byService(checks);
         List<Entry> local = services.stream()
-                .map(service -> service.toEntry(name, byService.get(service.id())))
+                .map(service -> service.toEntry(name, byService))
                 .toList();
         node.identify(checks, local);
         String nodeName = node.name().orElse(null);
@@ -65,7 +64,7 @@ final class AgentLocation implements Location {
         }
         List<Entry> listed = (known.equals(Optional.of(nodeName))
                         ? inCatalog
-                        : catalogOf(nodeName).entries())
+                        : catalogOf(nodeName).entriesAmongOthers())
                 .orElseThrow(
                         () -> new ConsulFailure(ConsulFailure.Kind.DENIED, "the catalog does not show the agent's node")
                                 .needing("node", nodeName, "read"));
@@ -78,10 +77,10 @@ final class AgentLocation implements Location {
                 CheckJson.byService(checks(Map.of()).values());
         List<Entry> changed = new ArrayList<>();
         for (Entry entry : entries) {
-            Entry now = CheckJson.onto(entry, checks.get(entry.id()));
-            boolean same = now.foreignHealth() == entry.foreignHealth()
+            Entry now = CheckJson.onto(entry, checks);
+            boolean same = Objects.equals(now.foreign(), entry.foreign())
                     && now.checks().size() == entry.checks().size()
-                    && now.checks().stream().allMatch(check -> CatalogComparison.hasStatus(entry, check));
+                    && now.checks().stream().allMatch(check -> isKnown(check, entry));
             // An entry that the agent has lost keeps its last health, for its successor to start with.
             if (!same && entry.settled()) {
                 changed.add(now.checks().isEmpty() && !entry.checks().isEmpty() ? entry.unsettled() : now);
@@ -90,12 +89,18 @@ final class AgentLocation implements Location {
         return changed;
     }
 
-    @Override
+    /** The output of a check that fails says why. */
+private static boolean isKnown(Entry.CheckState check, Entry entry) {
+ Entry.CheckState known = entry.check(check.id());
+ return known != null && known.status() == check.status() && (check.status() == Health.PASSING || known.output().equals(check.output()));
+}
+
+@Override
     public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
         Optional<String> known = node.name();
         return services(Map.of("filter", ServiceJson.markedWith(clusterId, workload)))
                         .isEmpty()
-                && (known.isEmpty() || catalogOf(known.get()).isClearOf(clusterId, workload));
+                && (known.isEmpty() || catalogOf(known.get()).isClearOf(clusterId, workload).orElse(false));
     }
 
     @Override
@@ -108,7 +113,7 @@ final class AgentLocation implements Location {
                 Change change = planned instanceof Change.Register register
                         ? forebears.refresh(withPresentTags(register))
                         : planned;
-                new AgentWrites(client, token, writerMark(token)).apply(change);
+                new AgentWrites(agent, token, marks.of(token)).apply(change);
                 if (change instanceof Change.SetHealth) {
                     outcomes.add(Outcome.done(change, change.entry()));
                 } else {
@@ -128,20 +133,11 @@ final class AgentLocation implements Location {
         return outcomes;
     }
 
-    /** An agent syncs an entry with the token that registered it, even after that token is deleted. */
-    String writerMark(Token token) throws ConsulFailure {
-        String mark = token.mark().isEmpty() ? writerMarks.getIfPresent(token) : token.mark();
-        if (mark == null) {
-            mark = new Acl(client).markOf(token);
-            writerMarks.put(token, mark);
-        }
-        return mark;
-    }
+    
 
     /** Overridden tags are in the catalog first, and reach the agent only at its next full sync. */
     private Change.Register withPresentTags(Change.Register change) throws ConsulFailure {
-        Optional<String> known = node.name();
-        return known.isEmpty() ? change : catalogOf(known.get()).withPresentTags(change);
+        Optional<String> known = change.isMove() ? Optional.ofNullable(change.before()).map(Entry::location) : node.name(); return known.isEmpty() ? change : catalogOf(known.get()).withPresentTags(change);
     }
 
     private List<Outcome> confirm(List<Change> accepted) {
@@ -204,7 +200,7 @@ final class AgentLocation implements Location {
     private <T> Map<String, T> list(String what, Map<String, String> query, TypeReference<Map<String, T>> type)
             throws ConsulFailure {
         try {
-            return client.list("/v1/agent/" + what, query, type).orElse(Map.of());
+            return agent.list("/v1/agent/" + what, query, type).orElse(Map.of());
         } catch (ConsulFailure failure) {
             throw failure.needing("service_prefix", "", "read");
         }

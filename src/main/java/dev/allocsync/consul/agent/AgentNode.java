@@ -1,5 +1,8 @@
 package dev.allocsync.consul.agent;
 
+import dev.allocsync.consul.Member;
+import dev.allocsync.model.Text;
+
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.type.TypeReference;
@@ -18,24 +21,25 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Finds out which node the agent is. Asking it outright takes a right that the smallest policy lacks. */
+/** Knows which node an agent is. Asking it outright takes a right that the smallest policy lacks. */
 final class AgentNode {
     private static final Logger LOG = LoggerFactory.getLogger(AgentNode.class);
 
-    private final ConsulClient client;
+    private final ConsulClient client; private final boolean isMember;
     private final CountDownLatch known = new CountDownLatch(1);
     private volatile @Nullable String name;
     private @Nullable Token mayNotAsk;
 
-    private record Member(String name) {}
+    private record Named(String name) {}
 
-    private record Self(Member member) {}
+    private record Self(Named member) {}
 
     private record Listed(String node) {}
 
-    AgentNode(ConsulClient client) {
-        this.client = client;
-    }
+    /** For the agent behind {@code CONSUL_HTTP_ADDR}, whose node it must find out. */
+AgentNode(ConsulClient client) { this.client = client; isMember = false; }
+
+AgentNode(ConsulClient client, Member member) { this.client = client; isMember = true; adopt(member.name()); }
 
     /** Unknown only while the agent has nothing that we can see. */
     Optional<String> name() {
@@ -50,6 +54,12 @@ final class AgentNode {
     synchronized void identify(Collection<CheckJson> checks, Collection<Entry> entries) throws ConsulFailure {
         Token token = client.operatorToken();
         Optional<String> found = checks.stream().map(CheckJson::node).findAny();
+if (isMember) {
+ if (found.filter(other -> !other.equalsIgnoreCase(name)).isPresent()) {
+  throw new ConsulFailure(ConsulFailure.Kind.REFUSED, "the node " + Text.quote(found.get()) + " answers there; check ALLOCSYNC_AGENT_PORT");
+ }
+ return;
+}
         if (found.isEmpty()) {
             found = soleMember(token);
         }
@@ -76,8 +86,8 @@ final class AgentNode {
     }
 
     private Optional<String> soleMember(Token token) throws ConsulFailure {
-        List<Member> members = Json.read(
-                        client.get("/v1/agent/members", Map.of(), token), new TypeReference<List<Member>>() {})
+        List<Named> members = Json.read(
+                        client.get("/v1/agent/members", Map.of(), token), new TypeReference<List<Named>>() {})
                 .orElse(List.of());
         if (members.isEmpty()) {
             throw new ConsulFailure(ConsulFailure.Kind.DENIED, "Consul shows no node, not even the agent's")

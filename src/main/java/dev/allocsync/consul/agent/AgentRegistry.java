@@ -19,28 +19,26 @@ import java.util.function.Consumer;
 public final class AgentRegistry implements Registry {
     private static final String LOCATION = "agent";
 
-    /** Each instance takes a request, and the health of those in a batch waits for its end. */
-    private static final int BATCH_SIZE = 16;
+    
 
     private static final Duration WATCH_PAUSE = Duration.ofMillis(50);
 
     private final ConsulClient client;
     private final AgentNode node;
     private final AgentLocation agent;
-    private final NodeRecords records;
+    private final NodeRecords records; private final WriterMarks marks;
 
     public AgentRegistry(ConsulClient client, String clusterId, NodeRecords records) {
         this.records = records;
         this.client = client;
         node = new AgentNode(client);
-        agent = new AgentLocation(client, clusterId, LOCATION, node);
+        marks = new WriterMarks(client); agent = new AgentLocation(client, client.agent(), clusterId, LOCATION, node, marks);
     }
 
     @Override
     public Layout survey() throws ConsulFailure {
         Token token = client.operatorToken();
-        return new Layout(
-                List.of(LOCATION), Layout.Policy.GATHER, 0, true, false, BATCH_SIZE, 1, token, agent.writerMark(token));
+        return new Layout(List.of(LOCATION), Layout.Policy.GATHER, 0, Integer.MAX_VALUE, 1, Layout.AgentUse.ONE, List.of(), token, marks.of(token));
     }
 
     @Override
@@ -64,17 +62,17 @@ public final class AgentRegistry implements Registry {
     }
 
     @Override
-    public void watchHealth(Consumer<String> onChange) {
+    public void watch(Watcher watcher) {
         Daemons.start("health-watch", () -> {
             try {
-                watch(() -> onChange.accept(LOCATION));
+                follow(() -> watcher.healthChanged(LOCATION));
             } catch (InterruptedException stopped) {
                 Thread.currentThread().interrupt();
             }
         });
     }
 
-    private void watch(Runnable onChange) throws InterruptedException {
+    private void follow(Runnable onChange) throws InterruptedException {
         long index = 0;
         int failures = 0;
         while (true) {

@@ -1,5 +1,8 @@
 package dev.allocsync.consul.agent;
 
+import com.google.common.collect.Lists;
+import dev.allocsync.model.MaintenanceCheck;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
@@ -25,7 +28,7 @@ final class AgentWrites {
     private static final Pattern UNKNOWN_FIELD = Pattern.compile("unknown field \"(TLS|[A-Z])(\\w+)\"");
     private static final byte[] NO_BODY = {};
 
-    private final ConsulClient client;
+    private final ConsulClient.Agent agent;
     private final Token token;
     private final String writerMark;
 
@@ -33,8 +36,8 @@ final class AgentWrites {
 
     private record Update(String status, String output) {}
 
-    AgentWrites(ConsulClient client, Token token, String writerMark) {
-        this.client = client;
+    AgentWrites(ConsulClient.Agent agent, Token token, String writerMark) {
+        this.agent = agent;
         this.token = token;
         this.writerMark = writerMark;
     }
@@ -53,34 +56,41 @@ final class AgentWrites {
 
     private void register(Change.Register change) throws ConsulFailure {
         Entry entry = change.entry();
-        List<AgentCheckJson> checks = change.instance().checks().stream()
-                .map(check -> AgentCheckJson.of(requireNonNull(entry.check(check.id())), check.probe()))
-                .collect(toCollection(ArrayList::new));
-        if (change.before() != null && needsRetaking(change.before())) {
-            // As passing: one that has left the catalog since it was read would else take the instance out again.
-            change.surplus()
-                    .forEach(surplus -> checks.add(AgentCheckJson.ttl(
-                            new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, ""))));
-        }
-        register(entry, checks);
-        for (Check check : change.instance().checks()) {
-            // The agent keeps the status of a check that it knows, whatever the registration says.
-            Entry.CheckState before =
-                    change.before() == null ? null : change.before().check(check.id());
-            Entry.CheckState after = requireNonNull(entry.check(check.id()));
-            if (before != null && before.status() != after.status() && !(check.probe() instanceof Probe.Network)) {
-                update(after);
-            }
-        }
-        // One by one, since replace-existing-checks would end a maintenance mode too.
+        Entry replaced = change.replaced();
+if (replaced != null && !replaced.settled()) {
+ // From Consul 1.9.1 on, an agent syncs neither a service nor a check that is registered as it has it already.
+ List<Entry.CheckState> marked = Lists.transform(entry.checks(), check -> new Entry.CheckState(check.id(), check.name(), check.status(), "", check.notes() + " ", 0));
+ register(entry.withChecks(marked).writtenBy(entry.writer() + "-"), change);
+}
+register(entry, change);
+for (Check check : change.instance().checks()) {
+ // The agent keeps the status of a check that it knows, whatever the registration says, and takes no output.
+ Entry.CheckState before = replaced == null ? null : replaced.check(check.id());
+ Entry.CheckState after = requireNonNull(entry.check(check.id()));
+ boolean isOurs = !(check.probe() instanceof Probe.Network);
+ if (MaintenanceCheck.hasId(check.id()) || (isOurs && before != null && before.status() != after.status())) { update(after); }
+}
+// One by one, since replace-existing-checks would end a maintenance mode too.
         for (Entry.CheckState surplus : change.surplus()) {
             remove("check", surplus.id());
         }
     }
 
-    private void register(Entry entry, List<AgentCheckJson> checks) throws ConsulFailure {
+    private void register(Entry entry, Change.Register change) throws ConsulFailure {
+ List<AgentCheckJson> checks = change.instance().checks().stream()
+  .map(check -> AgentCheckJson.of(requireNonNull(entry.check(check.id())), check.probe()))
+  .collect(toCollection(ArrayList::new));
+ Entry replaced = change.replaced();
+ if (replaced != null && needsRetaking(replaced)) {
+  // As passing: one that has left the catalog since it was read would else take the instance out again.
+  change.surplus().forEach(surplus -> checks.add(AgentCheckJson.ttl(new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, ""))));
+ }
+ register(entry, checks);
+}
+
+private void register(Entry entry, List<AgentCheckJson> checks) throws ConsulFailure {
         try {
-            client.put(
+            agent.put(
                     "/v1/agent/service/register",
                     Json.write(new Registration(ServiceJson.forAgent(entry), checks)),
                     token);
@@ -118,7 +128,7 @@ final class AgentWrites {
 
     private void update(Entry.CheckState check) throws ConsulFailure {
         try {
-            client.put(
+            agent.put(
                     "/v1/agent/check/update/" + ConsulClient.segment(check.id()),
                     Json.write(new Update(check.status().word(), check.output())),
                     token);
@@ -131,7 +141,7 @@ final class AgentWrites {
 
     private void remove(String kind, String id) throws ConsulFailure {
         try {
-            client.put("/v1/agent/" + kind + "/deregister/" + ConsulClient.segment(id), NO_BODY, token);
+            agent.put("/v1/agent/" + kind + "/deregister/" + ConsulClient.segment(id), NO_BODY, token);
         } catch (ConsulFailure failure) {
             if (!isUnknownId(failure)) {
                 throw failure;

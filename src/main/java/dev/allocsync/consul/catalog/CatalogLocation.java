@@ -16,7 +16,7 @@ import dev.allocsync.plan.Change;
 import java.util.List;
 import java.util.Optional;
 
-/** One of the install's own catalog nodes, which is written in transactions. */
+/** A node of the catalog, which is written in transactions: one of the install's own, or that of an agent out of reach. */
 final class CatalogLocation implements Location {
     private final ConsulClient client;
     private final String clusterId;
@@ -39,7 +39,11 @@ final class CatalogLocation implements Location {
     @Override
     public List<Entry> read() throws ConsulFailure {
         List<List<Revocations.Guard>> unanswered = revocations.pending();
-        Optional<List<Entry>> found = client.underOneToken(catalog::entries);
+        if (!nodes.isOwn(node)) {
+ // It goes when its agent leaves.
+ return revocations.revoke(unanswered, client.underOneToken(catalog::entriesAmongOthers).orElse(List.of()));
+}
+Optional<List<Entry>> found = client.underOneToken(catalog::entries);
         if (found.isEmpty()) {
             // Either there is no node or the token may not see it. Creating it tells which.
             nodes.create(node);
@@ -54,7 +58,7 @@ final class CatalogLocation implements Location {
 
     @Override
     public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
-        return catalog.isClearOf(clusterId, workload);
+        return catalog.isClearOf(clusterId, workload).orElse(!nodes.isOwn(node));
     }
 
     @Override

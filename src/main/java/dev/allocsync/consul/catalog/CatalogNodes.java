@@ -1,5 +1,7 @@
 package dev.allocsync.consul.catalog;
 
+import java.util.regex.Pattern;
+
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
@@ -33,14 +35,14 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Lists, creates and deletes the install's catalog nodes, one change at a time. It guards the first node's record of
- * whether there may be more.
+ * whether there may be more, and of whether agents may hold instances.
  *
  * <p>To a token that may not read them, extra nodes look absent. So while there is any, the first node says so and
  * node 1 exists: a token that does not see node 1 then is known to be blind.
  */
 final class CatalogNodes {
     private static final Logger LOG = LoggerFactory.getLogger(CatalogNodes.class);
-    private static final String SPREAD = "allocsync-spread";
+    private static final String SPREAD = "allocsync-spread"; private static final String AGENTS = "allocsync-agents";
 
     private final ConsulClient client;
     private final String clusterId;
@@ -48,7 +50,7 @@ final class CatalogNodes {
     private final Spread setting;
     private final BooleanSupplier isNewInstall;
 
-    private @Nullable Extras extras;
+    private final Pattern names; private @Nullable Extras extras; private boolean hasUsedAgents;
     private @Nullable Token mayNotUpdate;
     private @Nullable Token mayNotDelete;
 
@@ -72,7 +74,7 @@ final class CatalogNodes {
         this.client = client;
         this.clusterId = clusterId;
         this.first = "allocsync-" + clusterId;
-        this.setting = setting;
+        this.setting = setting; names = Pattern.compile("^" + first + "([.][1-9][0-9]{0,5})?$");
         this.isNewInstall = isNewInstall;
     }
 
@@ -80,7 +82,25 @@ final class CatalogNodes {
         return first;
     }
 
-    @Nullable
+    boolean isOwn(String name) { return names.matcher(name).matches(); }
+
+/** As of the last survey. */
+synchronized boolean hasUsedAgents() { return hasUsedAgents; }
+
+static boolean recordsAgents(@Nullable NodeJson node) { return node != null && node.metaOrNone().containsKey(AGENTS); }
+
+/** Call it after a survey, and before any agent is written to. The record stays, since an agent may come back at any time. */
+synchronized void recordAgents() throws ConsulFailure {
+ if (hasUsedAgents) { return; }
+ NodeJson seen = findFirst();
+ Map<String, String> meta = new TreeMap<>(seen == null ? Map.of() : seen.metaOrNone());
+ meta.put(AGENTS, "used");
+ try { TxnAnswer.toAllOf(List.of(replacing(seen, described(first, meta, requireNonNull(extras)))), client); }
+ catch (ConsulFailure failure) { throw needingRule(first, failure, "write"); }
+ hasUsedAgents = true;
+}
+
+@Nullable
     NodeJson findFirst() throws ConsulFailure {
         return list("Node == " + Json.literal(first)).get(first);
     }
@@ -115,16 +135,14 @@ final class CatalogNodes {
     synchronized List<String> survey() throws ConsulFailure {
         Map<String, NodeJson> found = list();
         NodeJson own = found.get(first);
-        extras = extrasGiven(found);
+        extras = extrasGiven(found); hasUsedAgents |= recordsAgents(own);
         if (own == null) {
             create(first);
         }
         for (NodeJson node : found.values()) {
             mend(node);
         }
-        Set<String> names = new LinkedHashSet<>(extras == Extras.USED ? List.of(first, second()) : List.of(first));
-        names.addAll(found.keySet());
-        return List.copyOf(names);
+        Set<String> toRead = new LinkedHashSet<>(extras == Extras.USED ? List.of(first, second()) : List.of(first)); toRead.addAll(found.keySet()); return List.copyOf(toRead);
     }
 
     synchronized Layout.Policy policy() {
@@ -246,12 +264,12 @@ final class CatalogNodes {
         Map<String, String> meta = new TreeMap<>(others);
         meta.putAll(Map.of(Marks.CLUSTER, clusterId, Marks.SOURCE, "kubernetes", "synthetic-node", "true"));
         meta.compute(SPREAD, (key, old) -> record == Extras.NONE ? null : Ascii.toLowerCase(record.name()));
-        return new NodeJson(name, null, "", meta, null);
+        if (hasUsedAgents && name.equals(first)) { meta.put(AGENTS, "used"); } return new NodeJson(name, null, "", meta, null);
     }
 
     /** In the order of their numbers. */
     private Map<String, NodeJson> list() throws ConsulFailure {
-        return list("Node matches " + Json.literal("^" + first + "([.][1-9][0-9]{0,5})?$"));
+        return list("Node matches " + Json.literal(names.pattern()));
     }
 
     private Map<String, NodeJson> list(String filter) throws ConsulFailure {

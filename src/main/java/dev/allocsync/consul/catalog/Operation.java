@@ -51,7 +51,7 @@ record Operation(
     /** On a check of the node itself. */
     static Operation onNode(Verb verb, String node, Entry.CheckState check, @Nullable Long version) {
         CheckJson json = new CheckJson(
-                node, check.id(), check.name(), check.status().word(), check.output(), null, null, version);
+                node, check.id(), check.name(), check.status().word(), check.output(), null, null, null, version);
         return new Operation(null, null, new Subject(verb.word(version), null, json));
     }
 

@@ -1,5 +1,7 @@
 package dev.allocsync.controller.reconcile;
 
+import dev.allocsync.model.FailingCheck;
+
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.Access;
 import dev.allocsync.controller.gate.ReadinessGate;
@@ -117,7 +119,9 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
 
     /** The status is empty until the loop has seen this version. */
     private Optional<SyncStatus> declare(ConsulWorkload workload) {
-        Access access = identities.accessOf(workload);
+        List<FailingCheck> failing = statuses.recall(workload);
+if (!failing.isEmpty()) { sync.recall(WorkloadKey.of(workload), failing); }
+Access access = identities.accessOf(workload);
         List<Problem> problems = new ArrayList<>(upstreams.declare(workload, access));
         if (access instanceof Access.Withheld withheld) {
             problems.add(0, withheld.problem());

@@ -1,5 +1,8 @@
 package dev.allocsync.controller.status;
 
+import dev.allocsync.model.FailingCheck;
+import java.time.format.DateTimeParseException;
+
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
@@ -22,7 +25,7 @@ final class StatusBuilder {
     static final String READY = "Ready";
     static final String HEALTHY = "Healthy";
 
-    /** With the limit on services, this keeps the status under 16 KiB. */
+    /** With the limits on services and failing checks, this keeps the status small. */
     private static final int MAX_MESSAGE = 800;
 
     private final WorkloadStatus before;
@@ -63,8 +66,7 @@ final class StatusBuilder {
                     before.instances(),
                     before.passing(),
                     before.checks(),
-                    before.services(),
-                    upstreams);
+                    before.services(), upstreams, before.failing());
         }
         return new WorkloadStatus(
                 generation,
@@ -76,9 +78,20 @@ final class StatusBuilder {
                 Stream.concat(counts.services().stream(), perhapsHidden(sync, counts))
                         .limit(SyncStatus.MAX_SERVICES)
                         .map(StatusBuilder::withShortName)
-                        .toList(),
-                upstreams);
-    }
+                        .toList(), upstreams, failing(sync.checks())); }
+
+/** What the status says is failing. A time that was edited by hand counts for nothing. */
+static List<FailingCheck> failingIn(WorkloadStatus status) {
+ try {
+  return status.failing().stream().map(one -> new FailingCheck(one.allocation(), one.service(), one.check(), Health.of(one.status()), Instant.parse(one.since()), one.cause())).toList();
+ } catch (DateTimeParseException edited) { return List.of(); }
+}
+
+private List<WorkloadStatus.Failing> failing(SyncStatus.Checks checks) {
+ return checks.failing() == null ? before.failing() : checks.failing().stream()
+  .map(one -> new WorkloadStatus.Failing(one.allocation(), one.service(), one.check(), one.status().word(), one.since().truncatedTo(ChronoUnit.SECONDS).toString(), one.cause()))
+  .toList();
+}
 
     /**
      * To a token that has lost a right, a service looks gone. Its name stays listed, at zero, until the matter is
@@ -128,13 +141,15 @@ final class StatusBuilder {
     }
 
     private WorkloadStatus.Condition health(@Nullable SyncStatus sync) {
-        String doubt = sync == null ? "not compared with Consul yet" : sync.doubt();
+        String doubt = sync == null ? "not compared with Consul yet" : sync.checks().doubt();
         if (sync == null || !doubt.isEmpty()) {
             return condition(HEALTHY, "Unknown", "NotKnown", doubt);
         }
-        return sync.failure().isEmpty()
-                ? condition(HEALTHY, "True", "Passing", "every check passes")
-                : condition(HEALTHY, "False", "Failing", sync.failure());
+        String maintenance = sync.checks().maintenance();
+String failure = sync.checks().failure();
+return failure.isEmpty()
+ ? condition(HEALTHY, "True", "Passing", maintenance.isEmpty() ? "every check passes" : maintenance)
+ : condition(HEALTHY, "False", "Failing", maintenance.isEmpty() ? failure : failure + "; " + maintenance);
     }
 
     private WorkloadStatus.Condition condition(String type, String status, String reason, String message) {
@@ -142,13 +157,13 @@ final class StatusBuilder {
                 .filter(old -> old.status().equals(status))
                 .map(WorkloadStatus.Condition::lastTransitionTime)
                 .orElse(now);
-        return new WorkloadStatus.Condition(type, status, reason, Text.cut(message, MAX_MESSAGE), generation, since);
+        return new WorkloadStatus.Condition(type, status, reason, Text.cut(Text.oneLine(message), MAX_MESSAGE), generation, since);
     }
 
     /** An entry that was edited by hand may have any name. */
     private static WorkloadStatus.ServiceCounts withShortName(WorkloadStatus.ServiceCounts service) {
         return new WorkloadStatus.ServiceCounts(
-                Text.cut(service.name(), 63),
+                Text.cut(Text.oneLine(service.name()), 255),
                 service.allocations(),
                 service.instances(),
                 service.passing(),

@@ -1,0 +1,37 @@
+package dev.allocsync.sync;
+
+import com.google.common.collect.Iterables;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * Bounds the requests of one kind to the members' agents, so that the threads do not grow with their number. A request
+ * that is slow gives its lane up, so that agents which hang do not keep the others waiting.
+ */
+final class Lanes {
+    private static final int LANES = 8;
+    private static final int MOST_REQUESTS = 40;
+    private static final long SLOW = Duration.ofMillis(500).toNanos();
+
+    private final Step step;
+
+    /** The oldest first. Each location has one request of a kind at most. */
+    private final Map<LocationState, Long> starts = new LinkedHashMap<>();
+
+    Lanes(Step step) { this.step = step; }
+
+    boolean hasRoom() { return starts.size() < MOST_REQUESTS && freeAt() <= step.now(); }
+
+    /** When there will be room even if no request ends; never if there is some now. */
+    long nextRoom() { return starts.size() < MOST_REQUESTS && freeAt() > step.now() ? freeAt() : Step.NEVER; }
+
+    void take(LocationState location) { starts.put(location, step.now()); }
+
+    /** Returns whether it had one. */
+    boolean release(LocationState location) { return starts.remove(location) != null; }
+
+    boolean isEmpty() { return starts.isEmpty(); }
+
+    private long freeAt() { return starts.size() < LANES ? 0 : Iterables.get(starts.values(), starts.size() - LANES) + SLOW; }
+}
