@@ -1,5 +1,9 @@
 package dev.allocsync.e2e;
 
+import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.Json;
+
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
@@ -59,7 +63,22 @@ class DriftIT {
                 .isGreaterThanOrEqualTo(repairs + 3));
     }
 
-    @InBothModes
+    /** From Consul 1.9.1 on, an agent does nothing when it is given a service again as it has it. */
+@InEveryMode
+void whatIsDeletedFromTheCatalogAloneComesBackWithItsHealth(Stage stage, Rig rig) {
+ stage.apply("web", spec(rig.tcp()));
+ Instance original = stage.await("web", "passing");
+
+ Invariant.throughout(() -> assertThat(stage.instances("web")).allMatch(Instance::isPassing), () -> {
+  stage.consul().put("/v1/catalog/deregister", Json.object().put("Node", original.node()).put("ServiceID", original.id()).toString());
+  stage.awaitResyncs(2);
+ });
+
+ // The agent's own repair would take a minute or more.
+ assertThat(stage.instance("web")).extracting(Instance::meta, Instance::checkIds).containsExactly(original.meta(), original.checkIds());
+}
+
+@InBothModes
     void aCheckThatSomeoneElseAddedStaysAsLongAsTheInstance(Stage stage, Rig rig) {
         TcpTarget app = rig.tcp();
         Workload web = stage.apply("web", spec(app));

@@ -24,10 +24,9 @@ public final class Faults implements Callable<Integer> {
     @Option(names = "--seeds", description = "How many seeds to run.")
     private int seeds = 1;
 
-    @Option(names = "--length", description = "Faults in each seed. Every 15 hold each kind once.")
-    private int length = Mishap.values().length;
+    @Option(names = "--length", description = "Faults in each seed; 0 for each kind once.") private int length;
 
-    @Option(names = "--mode", description = "catalog or agent.")
+    @Option(names = "--mode", description = "catalog, agent or nodes.")
     private Mode mode = Mode.CATALOG;
 
     @Option(names = "--acls", description = "Deny by default, and give half of the workloads an identity.")
@@ -62,8 +61,8 @@ public final class Faults implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        if (seeds < 1 || length < 1 || lease < 2 || churn < 0) {
-            System.err.println("--seeds and --length must be at least 1, --lease at least 2, and --churn not negative");
+        if (seeds < 1 || length < 0 || lease < 2 || churn < 0) {
+            System.err.println("--seeds must be at least 1, --lease at least 2, and --length and --churn not negative");
             return 2;
         }
         if (spread && mode == Mode.AGENT) {
@@ -82,7 +81,7 @@ public final class Faults implements Callable<Integer> {
                 boolean passed = true;
                 for (; passed && seed < first + seeds; seed++) {
                     Stopwatch took = Stopwatch.createStarted();
-                    Run.Result result = new Run(site, mode + "-" + seed, seed).withFaults(length);
+                    Run.Result result = new Run(site, mode + "-" + seed, seed).withFaults(length == 0 ? Mishap.of(mode).size() : length);
                     passed = report(result, result.violations(), took);
                 }
                 failed += passed ? 0 : 1;

@@ -1,5 +1,8 @@
 package dev.allocsync.e2e.faults;
 
+import dev.allocsync.e2e.rig.Mode;
+import java.util.stream.Stream;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -22,13 +25,13 @@ enum Mishap {
     LOSE_ANSWER(Lane.PROXY),
     ANSWER_429(Lane.PROXY),
     ANSWER_500(Lane.PROXY),
-    LATE_WRITE(Lane.PROXY);
+    LATE_WRITE(Lane.PROXY), KILL_AGENT(Lane.AGENTS), PAUSE_AGENT(Lane.AGENTS), WIPE_AGENT(Lane.AGENTS);
 
     enum Lane {
         KUBERNETES,
-        CONSUL,
-        PROXY
-    }
+        CONSUL, PROXY,
+/** Only in nodes mode. */
+AGENTS }
 
     private final Lane lane;
 
@@ -40,11 +43,13 @@ enum Mishap {
         return lane;
     }
 
-    /** Deals from shuffled decks, so that every fault comes once before any comes twice. */
-    static List<Mishap> deal(int count, Random random) {
+    static List<Mishap> of(Mode mode) { return Stream.of(values()).filter(mishap -> mishap.lane != Lane.AGENTS || mode == Mode.NODES).toList(); }
+
+/** Deals from shuffled decks, so that every fault comes once before any comes twice. */
+    static List<Mishap> deal(Mode mode, int count, Random random) {
         List<Mishap> dealt = new ArrayList<>();
         while (dealt.size() < count) {
-            List<Mishap> deck = Arrays.asList(values());
+            List<Mishap> deck = new ArrayList<>(of(mode));
             Collections.shuffle(deck, random);
             dealt.addAll(deck);
         }

@@ -1,5 +1,7 @@
 package dev.allocsync.e2e.faults;
 
+import com.google.common.collect.Sets;
+
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -28,7 +30,7 @@ final class Promises {
 
     private final Map<Subject, Shape> wanted = new HashMap<>();
 
-    private int given;
+    private String nodeInTrouble = ""; private int given;
     private int takenByRestores;
 
     /** One service of one allocation, under whatever name. */
@@ -67,13 +69,18 @@ final class Promises {
         lastKept.keySet().retainAll(wanted.keySet());
     }
 
-    /**
+    /** Nothing is promised of that node's Pods, until this is called with no name. Its agent may lose them, or put old ones back. */
+synchronized void suspendFor(String node) { nodeInTrouble = node; lastKept.keySet().removeIf(this::isSuspended); }
+
+private boolean isSuspended(Subject subject) { return Site.nodeOf(subject.member()).equals(nodeInTrouble); }
+
+/**
      * @param checks all checks at one moment, by node and instance ID
      * @param asked a time before that moment
      * @param afterRestore whether this is the first look at a restored snapshot
      */
     synchronized void judge(Map<String, List<JsonNode>> checks, Instant asked, boolean afterRestore) {
-        for (Subject subject : wanted.keySet()) {
+        for (Subject subject : Sets.filter(wanted.keySet(), one -> !isSuspended(one))) {
             Collection<List<JsonNode>> instances =
                     Maps.filterKeys(checks, subject::isNamedIn).values();
             List<List<JsonNode>> passing = instances.stream()

@@ -1,5 +1,7 @@
 package dev.allocsync.e2e.faults;
 
+import dev.allocsync.e2e.rig.ConsulProxy;
+
 import static java.util.stream.Collectors.partitioningBy;
 
 import com.google.common.base.Throwables;
@@ -78,15 +80,12 @@ final class Run {
         settling = new Settling(site, strangers, traffic, journal);
         user = new User(site, promises, journal, new Random(random.nextLong()));
         tokens = new Tokens(site);
-        site.proxy().onEnd(request -> {
-            tokens.saw(request);
-            traffic.ended(request);
-        });
+        site.proxies().forEach(proxy -> proxy.onEnd(request -> { tokens.saw(request); traffic.ended(request); }));
     }
 
     Result withFaults(int count) {
         return around(saboteur -> {
-            List<Mishap> dealt = Mishap.deal(count, random);
+            List<Mishap> dealt = Mishap.deal(site.mode(), count, random);
             CompletableFuture.allOf(Stream.of(Mishap.Lane.values())
                             .map(lane -> {
                                 Random own = new Random(random.nextLong());
@@ -154,7 +153,7 @@ final class Run {
             return;
         }
         try (Loop ignored = new Loop(MILLIS_BETWEEN_CHANGES, this::change)) {
-            trouble.accept(new Saboteur(site, lookout, traffic, tokens, journal));
+            trouble.accept(new Saboteur(site, promises, lookout, traffic, tokens, journal));
         }
         journal.note("the faults have ended");
         Supplier<List<Settling.Finding>> writes = settling.writes();
@@ -184,6 +183,6 @@ final class Run {
 
     private void tend() {
         site.replicas().restartExited(journal);
-        site.proxy().forget();
+        site.proxies().forEach(ConsulProxy::forget);
     }
 }

@@ -1,5 +1,9 @@
 package dev.allocsync.e2e.faults;
 
+import dev.allocsync.e2e.rig.ConsulProxy;
+import dev.allocsync.e2e.rig.Machine;
+import java.util.List;
+
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,14 +24,14 @@ import java.util.function.Predicate;
 /** Causes faults, and ends each before it returns. */
 final class Saboteur {
     private final Site site;
-    private final Lookout lookout;
+    private final Promises promises; private final Lookout lookout;
     private final Traffic traffic;
     private final Tokens tokens;
     private final Journal journal;
 
-    Saboteur(Site site, Lookout lookout, Traffic traffic, Tokens tokens, Journal journal) {
+    Saboteur(Site site, Promises promises, Lookout lookout, Traffic traffic, Tokens tokens, Journal journal) {
         this.tokens = tokens;
-        this.site = site;
+        this.site = site; this.promises = promises;
         this.lookout = lookout;
         this.traffic = traffic;
         this.journal = journal;
@@ -55,7 +59,7 @@ final class Saboteur {
             case LOSE_ANSWER -> disturb(Fault.loseAnswer(), random);
             case ANSWER_429 -> disturb(Fault.fail(429, "rate limit exceeded"), random);
             case ANSWER_500 -> disturb(Fault.fail(500, "rpc error making call: No cluster leader"), random);
-            case LATE_WRITE -> holdOneWrite(random);
+            case LATE_WRITE -> holdOneWrite(random); case KILL_AGENT, PAUSE_AGENT, WIPE_AGENT -> troubleAgent(mishap, random);
         }
         journal.note("END " + mishap);
     }
@@ -77,7 +81,7 @@ final class Saboteur {
 
     /** Plays another install, whose check on the first node a live leader must remove. */
     private void awaitRemovalOf(String check, String status) {
-        if (site.mode() != Mode.CATALOG) {
+        if (site.mode() == Mode.AGENT) {
             return;
         }
         ObjectNode registration = Json.object().put("Node", site.firstNode()).put("SkipNodeUpdate", true);
@@ -91,11 +95,34 @@ final class Saboteur {
                         .doesNotContain(check));
     }
 
-    private void killConsulLeader() {
+    /** Consul may or may not notice. It takes an agent with a new ID only in place of one that has failed. */
+private void troubleAgent(Mishap mishap, Random random) {
+ Machine machine = site.machines().get(random.nextInt(site.machines().size()));
+ journal.note("on " + machine.name());
+ promises.suspendFor(machine.name());
+ if (mishap == Mishap.PAUSE_AGENT) { machine.agent().process().pause(); } else { machine.agent().stop(); }
+ if (mishap == Mishap.WIPE_AGENT || random.nextBoolean()) { awaitSerfHealth(machine, "critical"); }
+ Pace.pause(random.nextInt(3000));
+ switch (mishap) {
+  case PAUSE_AGENT -> machine.agent().process().resume();
+  case WIPE_AGENT -> machine.agent().restartWithoutData();
+  default -> machine.agent().restart();
+ }
+ awaitSerfHealth(machine, "passing");
+ // An agent syncs all that it has up to three seconds after it has found a server.
+ Pace.pause(4000);
+ promises.suspendFor("");
+}
+
+private void awaitSerfHealth(Machine machine, String status) {
+ eventually(Site.PATIENCE, () -> assertThat(machine.serfHealth(site.datacenter().leader())).isEqualTo(status));
+}
+
+private void killConsulLeader() {
         Consul killed = site.datacenter().leader();
         killed.stop();
         Consul successor = site.datacenter().leader();
-        if (site.mode() == Mode.CATALOG) {
+        if (site.mode() != Mode.AGENT) {
             site.proxy().switchTo(successor);
         }
         killed.restart();
@@ -121,25 +148,17 @@ final class Saboteur {
             hitWrite.compareAndSet(false, hit && request.isWrite());
             return hit;
         };
-        try (var ignored = site.proxy().inject(hits, fault)) {
-            Pace.pause(300 + random.nextInt(700));
-            eventually(
-                    Site.PATIENCE,
-                    () -> assertThat(hitWrite).as("a write met %s", fault).isTrue());
-        }
+        List<ConsulProxy.Rule> rules = site.proxies().stream().map(proxy -> proxy.inject(hits, fault)).toList();
+try { Pace.pause(300 + random.nextInt(700));
+eventually(Site.PATIENCE, () -> assertThat(hitWrite).as("a write met %s", fault).isTrue()); } finally { rules.forEach(ConsulProxy.Rule::close); }
     }
 
     /** It lands after the operator has given up on it, and has written something else. */
     private void holdOneWrite(Random random) {
         AtomicBoolean taken = new AtomicBoolean();
-        try (var rule = site.proxy().inject(request -> request.isWrite() && !taken.getAndSet(true), Fault.hold())) {
-            eventually(
-                    Site.PATIENCE,
-                    () -> assertThat(rule.hits()).as("writes held").isPositive());
-            Pace.pause(Site.REQUEST_TIMEOUT.toMillis());
-            awaitWrites(1);
-            Pace.pause(random.nextInt((int) Site.REQUEST_TIMEOUT.toMillis() * 3 / 2));
-        }
+        List<ConsulProxy.Rule> rules = site.proxies().stream().map(proxy -> proxy.inject(request -> request.isWrite() && !taken.getAndSet(true), Fault.hold())).toList();
+try { eventually(Site.PATIENCE, () -> assertThat(taken).as("a write is held").isTrue());
+Pace.pause(Site.REQUEST_TIMEOUT.toMillis()); awaitWrites(1); Pace.pause(random.nextInt((int) Site.REQUEST_TIMEOUT.toMillis() * 3 / 2)); } finally { rules.forEach(ConsulProxy.Rule::close); }
     }
 
     private void awaitWrites(int count) {

@@ -1,5 +1,7 @@
 package dev.allocsync.e2e.faults;
 
+import dev.allocsync.e2e.rig.Mode;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.HashMultiset;
@@ -67,7 +69,15 @@ final class Settling {
                     "lacks " + Multisets.difference(wanted, listed) + ", and has "
                             + Multisets.difference(listed, wanted)));
         }
-        for (JsonNode workload : workloads()) {
+        for (Instance instance : site.mode() == Mode.NODES ? instances : List.<Instance>of()) {
+ boolean isPod = apps.stream().anyMatch(app -> app.pods() && instance.workload().endsWith("/" + app.name()));
+ String node = Site.nodeOf(instance.allocation());
+ boolean hasAgent = isPod && site.machines().stream().anyMatch(machine -> machine.name().equals(node));
+ if (!strangers.has(instance) && !instance.node().startsWith(hasAgent ? node : site.firstNode())) {
+  findings.add(new Finding("Consul differs from the specs", instance + " is on " + instance.node()));
+ }
+}
+for (JsonNode workload : workloads()) {
             String name = workload.at("/metadata/name").asText();
             if (!name.equals(Ballast.NAME)
                     && apps.stream().noneMatch(app -> app.name().equals(name))) {

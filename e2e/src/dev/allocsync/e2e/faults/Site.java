@@ -1,5 +1,8 @@
 package dev.allocsync.e2e.faults;
 
+import dev.allocsync.e2e.rig.Machine;
+import dev.allocsync.e2e.rig.Ports;
+
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -34,14 +37,17 @@ final class Site {
     private final boolean conditionalWrites;
     private final boolean spreads;
     private final Stage stage;
-    private final Replicas replicas;
+    private final Replicas replicas; private final List<Machine> machines;
 
     Site(Rig rig, Mode mode, Consul.Options consul, int replicaCount, Duration lease, boolean spreads) {
         this.spreads = spreads;
         this.lease = lease;
         CompletableFuture<Cluster> cluster =
                 CompletableFuture.supplyAsync(rig::cluster, task -> new Thread(task).start());
-        datacenter = new Datacenter(rig, consul);
+        // On 127.0.0.1 a server would be the agent of every Pod's node.
+datacenter = new Datacenter(rig, mode == Mode.NODES ? consul.address(Machine.newAddress()) : consul);
+int agentPort = Ports.free();
+machines = mode == Mode.NODES ? Machine.start(rig, datacenter.servers(), agentPort, "node-0", "node-1") : List.of();
         ports = Targets.start(rig);
         Consul agent = mode == Mode.AGENT
                 ? rig.own(Consul.startClient(datacenter.servers()))
@@ -58,10 +64,9 @@ final class Site {
                 .set("ALLOCSYNC_LEADER_ELECTION", "true")
                 .set("ALLOCSYNC_LEASE_DURATION", lease.toMillis() + "ms")
                 .set("ALLOCSYNC_REQUEST_TIMEOUT", REQUEST_TIMEOUT.toMillis() + "ms")
-                .set("ALLOCSYNC_PROBATION", "2s");
+                .set("ALLOCSYNC_AGENT_PORT", Integer.toString(agentPort)).set("ALLOCSYNC_PROBATION", "2s");
         // Left to itself, the choice would depend on whether the strangers or the operator made the first node.
-        if (mode == Mode.CATALOG) {
-            setup.set("ALLOCSYNC_SPREAD", Boolean.toString(spreads));
+        if (mode != Mode.AGENT) { setup.set("ALLOCSYNC_SPREAD", Boolean.toString(spreads));
         }
         if (!agent.rootToken().isEmpty()) {
             Acls.arrange(setup, agent, namespace);
@@ -108,7 +113,15 @@ final class Site {
         return stage.proxy();
     }
 
-    Namespace namespace() {
+    List<Machine> machines() { return machines; }
+
+/** The one before the servers, and those before the machines' agents. */
+List<ConsulProxy> proxies() { return Stream.concat(Stream.of(proxy()), machines.stream().map(Machine::proxy)).toList(); }
+
+/** The Kubernetes node of the Pod with that name. In nodes mode two of the three have an agent. */
+static String nodeOf(String pod) { return "node-" + Math.floorMod(pod.hashCode(), 3); }
+
+Namespace namespace() {
         return stage.namespace();
     }
 
@@ -124,9 +137,7 @@ final class Site {
         return ports;
     }
 
-    String firstNode() {
-        return stage.node();
-    }
+    String firstNode() { return mode() == Mode.AGENT ? stage.node() : stage.firstCatalogNode(); }
 
     void deleteLease() {
         eventually(
@@ -160,7 +171,7 @@ final class Site {
 
     void registerByHand(ObjectNode service, String checkId) {
         ByHand byHand = new ByHand(stage);
-        byHand.register(service);
+        byHand.register(firstNode(), service);
         Instance instance = instances().stream()
                 .filter(one -> one.id().equals(service.path("ID").asText()))
                 .findAny()

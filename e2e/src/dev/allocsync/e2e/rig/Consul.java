@@ -1,5 +1,7 @@
 package dev.allocsync.e2e.rig;
 
+import java.util.function.UnaryOperator;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -30,7 +32,7 @@ public final class Consul implements AutoCloseable {
 
     private final Path dir = Scratch.directory("consul");
     private final int httpPort = Ports.free();
-    private final int httpsPort = Ports.free();
+    private final int httpsPort;
     private final int dnsPort = Ports.free();
     private final int serfPort = Ports.free();
     private final String node;
@@ -41,7 +43,7 @@ public final class Consul implements AutoCloseable {
     private Server server;
 
     private Consul(Options options) {
-        this.options = options;
+        this.options = options; httpsPort = options.httpsPort == 0 ? Ports.free() : options.httpsPort;
         node = options.nodeName.isEmpty() ? "consul-" + httpPort : options.nodeName;
         rootToken = options.acls ? options.rootToken : "";
         Io.write(dir.resolve("base.json"), configuration().toString());
@@ -73,16 +75,17 @@ public final class Consul implements AutoCloseable {
 
     /** Starts an agent that is no server, with the servers' options. */
     public static Consul startClient(List<Consul> servers) {
-        return start(servers.get(0).options.member(0, servers));
-    }
+        return startClient(servers, options -> options); }
+
+public static Consul startClient(List<Consul> servers, UnaryOperator<Options> changes) { return start(changes.apply(servers.get(0).options.member(0, servers))); }
 
     public String url() {
-        return "http://127.0.0.1:" + httpPort;
+        return "http://" + options.address + ":" + httpPort;
     }
 
-    /** Only with {@link Options#tls}. The certificate is for 127.0.0.1 and server.dc1.consul. */
+    /** Only with {@link Options#tls}. The certificate is for its address and server.dc1.consul. */
     public String httpsUrl() {
-        return "https://127.0.0.1:" + httpsPort;
+        return "https://" + options.address + ":" + httpsPort;
     }
 
     public int dnsPort() {
@@ -90,9 +93,10 @@ public final class Consul implements AutoCloseable {
     }
 
     /** Not for a Consul in a container. */
-    public long pid() {
-        return ((Child) server).pid();
-    }
+    public long pid() { return process().pid(); }
+
+/** Not for a Consul in a container. */
+public Child process() { return (Child) server; }
 
     public String node() {
         return node;
@@ -183,7 +187,7 @@ public final class Consul implements AutoCloseable {
                     Context.INITIAL_CONTEXT_FACTORY,
                     "com.sun.jndi.dns.DnsContextFactory",
                     Context.PROVIDER_URL,
-                    "dns://127.0.0.1:" + dnsPort)));
+                    "dns://" + options.address + ":" + dnsPort)));
             try {
                 var records = resolver.getAttributes(name, new String[] {type}).get(type);
                 return records == null
@@ -215,7 +219,10 @@ public final class Consul implements AutoCloseable {
         awaitReady();
     }
 
-    public void restartWithoutData() {
+    /** With this in place of {@link Options#config}. */
+public void restartWith(String json) { Io.write(dir.resolve("more.json"), json); restart(); }
+
+public void restartWithoutData() {
         wipes++;
         restart();
     }
@@ -230,7 +237,7 @@ public final class Consul implements AutoCloseable {
     }
 
     private String serfAddress() {
-        return "127.0.0.1:" + serfPort;
+        return options.address + ":" + serfPort;
     }
 
     private List<Instance> health(String query) {
@@ -283,8 +290,7 @@ public final class Consul implements AutoCloseable {
                 .put("server", options.servers > 0)
                 .put("bootstrap_expect", options.servers)
                 .put("node_name", node)
-                .put("bind_addr", "127.0.0.1")
-                .put("client_addr", "127.0.0.1")
+                .put("bind_addr", options.address).put("client_addr", options.address)
                 .put("disable_update_check", true)
                 .put("ui", true)
                 .put("retry_interval", "200ms");
@@ -312,7 +318,7 @@ public final class Consul implements AutoCloseable {
                     .put("agent", rootToken);
         }
         if (options.authority != null) {
-            Authority.Issued issued = options.authority.issue("server.dc1.consul", "127.0.0.1");
+            Authority.Issued issued = options.authority.issue("server.dc1.consul", options.address);
             ports.put("https", httpsPort);
             config.put("ca_file", options.authority.certificate().toString())
                     .put("cert_file", issued.certificate().toString())
@@ -330,7 +336,7 @@ public final class Consul implements AutoCloseable {
         private boolean mutual;
         private boolean posesAsRecent = true;
         private String more = "{}";
-        private String nodeName = "";
+        private String nodeName = ""; private String address = "127.0.0.1"; private int httpsPort;
         private int servers = 1;
         private List<String> join = List.of();
         private String rootToken = UUID.randomUUID().toString();
@@ -342,7 +348,7 @@ public final class Consul implements AutoCloseable {
             member.authority = authority;
             member.mutual = mutual;
             member.posesAsRecent = posesAsRecent;
-            member.more = more;
+            member.more = more; member.address = address;
             member.rootToken = rootToken;
             member.servers = expected;
             member.join = others.stream().map(Consul::serfAddress).toList();
@@ -360,7 +366,11 @@ public final class Consul implements AutoCloseable {
             return this;
         }
 
-        /** ACLs that deny by default. */
+        public Options address(String loopback) { address = loopback; return this; }
+
+public Options httpsPort(int port) { httpsPort = port; return this; }
+
+/** ACLs that deny by default. */
         public Options acls() {
             acls = true;
             return this;

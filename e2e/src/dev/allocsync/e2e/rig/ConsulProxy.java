@@ -31,7 +31,7 @@ import java.util.zip.GZIPInputStream;
 
 /** Stands between the operator and Consul, records every request and injects faults. */
 public final class ConsulProxy implements AutoCloseable {
-    private final int port = Ports.free();
+    private final String url;
     private final Queue<ConsulRequest> requests = new ConcurrentLinkedQueue<>();
     private final List<Rule> rules = new CopyOnWriteArrayList<>();
     private final AtomicLong answerBytes = new AtomicLong();
@@ -39,13 +39,12 @@ public final class ConsulProxy implements AutoCloseable {
     private volatile Consul consul;
     private volatile Consumer<ConsulRequest> onEnd = request -> {};
 
-    public ConsulProxy(Consul consul) {
-        this.consul = consul;
-        stop = Http.serve(Ports.onLoopback("127.0.0.1", port), this::handle);
-    }
+    public ConsulProxy(Consul consul) { this(consul, "127.0.0.1", Ports.free()); }
+
+ConsulProxy(Consul consul, String address, int port) { this.consul = consul; url = "http://" + address + ":" + port; stop = Http.serve(Ports.onLoopback(address, port), this::handle); }
 
     public String url() {
-        return "http://127.0.0.1:" + port;
+        return url;
     }
 
     /** Sends later requests to another server, as a load balancer would. */

@@ -30,7 +30,7 @@ public final class RigExtension implements ParameterResolver, TestExecutionExcep
         Class<?> type = parameter.getParameter().getType();
         return type == Rig.class
                 || type == Stage.class
-                || (type == Mode.class && parameter.getDeclaringExecutable().isAnnotationPresent(InBothModes.class));
+                || (type == Mode.class && !parameter.getDeclaringExecutable().isAnnotationPresent(EndToEnd.class));
     }
 
     @Override
@@ -78,7 +78,9 @@ public final class RigExtension implements ParameterResolver, TestExecutionExcep
 
         @Override
         public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
-            return Stream.of(Mode.values()).map(Invocation::new);
+            String chosen = System.getProperty("e2e.mode", "");
+boolean inEveryMode = context.getRequiredTestMethod().isAnnotationPresent(InEveryMode.class);
+return Stream.of(Mode.values()).filter(mode -> chosen.isEmpty() ? inEveryMode || mode != Mode.NODES : mode.toString().equals(chosen)).map(Invocation::new);
         }
     }
 

@@ -161,12 +161,10 @@ public final class Planner {
         List<Entry.CheckState> checks = new ArrayList<>(instance.checks().size());
         for (Check check : instance.checks()) {
             Entry.CheckState stored = before == null ? null : before.check(check.id());
-            checks.add(
-                    stored == null
-                            ? firstState(instance, check, forebears)
-                            : latest(
-                                    Entry.CheckState.of(check, stored.status(), stored.output()),
-                                    fixedOf(check)));
+            if (before == null || stored == null) { checks.add(firstState(instance, check, forebears)); continue; }
+// An agent keeps the status of a check that it probes, whatever the registration says.
+Entry.CheckState kept = Entry.CheckState.of(check, stored.status(), stored.output());
+checks.add(!moves && observed.isProbedByAgent(before, check.id()) ? kept : latest(kept, fixedOf(check)));
         }
         boolean stays = before != null && !moves;
 Entry entry = new Entry(instance.id(), definition, List.copyOf(checks), stays ? before.foreign() : null, true,

@@ -1,5 +1,9 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.Entry;
+import java.util.Set;
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.collect.Collections2;
 import com.google.common.collect.Iterables;
 import com.google.common.net.InetAddresses;
@@ -69,11 +73,12 @@ final class Members {
             Optional.ofNullable(agent).ifPresent(next -> stateOf(next).allocations.add(allocation));
             allocation.agent = agent;
         }
-        // What an agent out of reach has stays there. What it lacks would be missing, so that goes on a catalog node.
-        boolean isUsable = agent != null && (stateOf(agent).isWithinReach() || Iterables.any(allocation.marked,
-                entry -> entry.location().equals(agent.name) && requireNonNull(allocation.desired).mayBeAt(entry.origin())));
-        allocation.home = isUsable ? agent : null;
-    }
+        allocation.home = agent != null && (stateOf(agent).isWithinReach() || isOnlyAt(agent, allocation)) ? agent : null; }
+
+/** What an agent out of reach has stays there. What it lacks would be missing, so that goes on a catalog node. */
+private static boolean isOnlyAt(LocationState agent, AllocationState allocation) {
+ return allocation.marked.stream().filter(entry -> requireNonNull(allocation.desired).mayBeAt(entry.origin())).map(Entry::location).collect(toSet()).equals(Set.of(agent.name));
+}
 
     void answered(LocationState location) {
         MemberState state = stateOf(location);

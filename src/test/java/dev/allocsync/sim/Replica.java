@@ -226,10 +226,9 @@ private static final long ROUND = Scheduler.millis(300);
             wire.mayWrite = mayWrite;
             wire.onLanded = ofInstances -> world.landed(sending, request, ofInstances);
             wire.onLate = write -> time.after(time.between(TIMEOUT.toMillis(), 2 * TIMEOUT.toMillis() + 1000), write);
-            SyncMachine.Input answer = requests.make(request);
+            world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request)); SyncMachine.Input answer = requests.make(request);
             boolean timesOut = wire.fate == Wire.Fate.LOST && (fate == Wire.Fate.LATE || time.oneIn(2));
             sending.giveUpAt(time.now() + (timesOut ? TIMEOUT.toNanos() - delay : 0));
-            world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request));
             after(
                     timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay),
                     () -> { requestsUnderWay--; post(answer); });
