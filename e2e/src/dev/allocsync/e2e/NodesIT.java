@@ -143,7 +143,7 @@ class NodesIT {
         });
 
         apps.get("leaving-2").stop();
-        leaving.agent().process().terminate();
+        leaving.agent().put("/v1/agent/leave", "");
         nodes.putAll(Map.of("leaving", stage.firstCatalogNode(), "leaving-2", stage.firstCatalogNode()));
         eventually(() -> {
             assertThat(nodesOf(stage.instances())).isEqualTo(nodes);

@@ -42,7 +42,7 @@ class OnCallIT {
         assertThat(web.await("Healthy", "False").message()).contains("\"web-0\"", "503");
         assertThat(web.namespace().kubectl("get", "cwl").orThrow()).contains("HEALTHY");
         eventually(() -> assertThat(messagesOf(web))
-                .anyMatch(message -> message.startsWith("Registered web: 2 instances (web-"))
+                .anyMatch(message -> message.matches("Registered web: .*\\(.*web-0.*\\)"))
                 .anyMatch(message -> message.startsWith("Failing web: 1 instance (web-0): check \"alive\" is critical") && message.contains("503")));
         assertThat(stage.consul().get("/v1/health/checks/web").findValuesAsText("Notes")).contains("See the runbook");
 

@@ -72,7 +72,10 @@ record Read(String location, @Nullable Member agent) implements Request {}
     /** @param status null once the workload is forgotten */
     record Publish(WorkloadKey workload, @Nullable SyncStatus status) implements Effect {}
 
-    /** How one allocation's checks with {@code checkRestart} stand now. */
+    /** Entries have turned up of a workload that is not declared, as when an agent brings old ones back. */
+record Orphans(WorkloadKey workload) implements Effect {}
+
+/** How one allocation's checks with {@code checkRestart} stand now. */
     record Readings(WorkloadKey workload, String allocation, List<Reading> readings) implements Effect {}
 
     record Log(

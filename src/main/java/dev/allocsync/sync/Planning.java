@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.Health;
+
 import dev.allocsync.model.FailingCheck;
 import java.util.Collections;
 import java.util.Comparator;
@@ -348,7 +350,7 @@ Observed observed = new Observed(step.cluster(), entries, allocation.verdicts(),
  entry -> locations.isLeaving(allocation, entry),
  new Observed.Agents(locations::isOnAgent, locations.agentMarkFor(workload.access()), checkId -> Probes.isOverNetwork(allocation, checkId)));
         Plan whole = workload.declaration == null
-                ? Planner.planDead(Iterables.filter(entries, entry -> entry.version() <= deadUpTo && deadUpTo > 0))
+                ? Planner.planDead(Iterables.filter(entries, entry -> entry.version() <= deadUpTo && deadUpTo > 0 && !locations.isOnAgent(entry)))
                 : Planner.plan(desired, observed);
         allocation.plan =
                 locations.place(allocation, whole.without(change -> workload.backoff.blocks(allocation, change, locations.get(change.entry().location()))));
@@ -445,7 +447,9 @@ private @Nullable String writerFor(Access access) {
                 .noneMatch(change ->
                         change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0
                                 && !leftovers.contains(change.before()));
-for (Entry entry : entries) { mayRemove &= leftovers.contains(entry) || locations.isOnAgent(entry) == locations.isOnAgent(going) || !probes.awaitsFirstProbe(allocation, entry); }
+for (Entry entry : entries) {
+ mayRemove &= leftovers.contains(entry) || !probes.awaitsFirstProbe(allocation, entry) || leftovers.stream().noneMatch(old -> mayKnowBetter(old, entry));
+}
         for (Entry entry : entries) {
             LocationState location = locations.get(entry.location());
             if (!location.name.equals(going.location())
@@ -459,7 +463,16 @@ for (Entry entry : entries) { mayRemove &= leftovers.contains(entry) || location
         return mayRemove;
     }
 
-    /** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
+    /**
+ * Whether an old entry should outlast the first probe of its successor, which fails until then. What we know of its
+ * own health may be stale when the instance changes hands between the operator and an agent.
+ */
+private boolean mayKnowBetter(Entry old, Entry successor) {
+ boolean isSamePlace = old.definition().address().equals(successor.definition().address()) && old.definition().port() == successor.definition().port();
+ return isSamePlace && (locations.isOnAgent(old) != locations.isOnAgent(successor) || (old.ownHealth() == Health.PASSING && !old.location().equals(successor.location())));
+}
+
+/** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
     private static WorkQueue.Kind kindOfRegistrations(AllocationState allocation) {
         Resolved desired = requireNonNull(allocation.desired);
         Plan plan = allocation.plan;

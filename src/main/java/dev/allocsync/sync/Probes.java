@@ -53,10 +53,7 @@ final class Probes {
         });
     }
 
-    /**
-     * Whether a check of the entry fails only by what it was registered with. When an instance changes hands between
-     * the operator and an agent, the other copy may know better until then.
-     */
+    /** Whether a check of the entry fails only by what it was registered with. */
     boolean awaitsFirstProbe(AllocationState allocation, Entry entry) {
         for (Entry.CheckState state : entry.checks()) {
             Verdict verdict = allocation.verdicts().get(state.id());

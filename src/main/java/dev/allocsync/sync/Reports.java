@@ -59,7 +59,9 @@ final class Reports {
         Declaration declaration = workload.declaration;
         if (declaration == null || (workload.isOrphan() && workload.allocations.isEmpty())) {
             withdraw(workload);
-        } else {
+if (declaration == null && locations.isComplete() && workload.entries > workload.orphansTold) { step.emit(new Effect.Orphans(workload.key)); }
+workload.orphansTold = locations.isComplete() ? workload.entries : 0;
+} else {
             Problem outage = locations.outageFor(workload);
             boolean isCompared = outage == null && locations.isComplete();
             if (workload.isDeleting()) {

@@ -63,7 +63,7 @@ public final class SyncLoop {
     private final SyncStatuses statuses;
     private final Consumer<Effect.Readings> restarts;
     private final Consumer<Effect.News> events; private final SyncMetrics metrics;
-    private volatile boolean isRunning;
+    private volatile Consumer<WorkloadKey> onOrphans = key -> {}; private volatile boolean isRunning;
     private volatile boolean mayReleaseLease;
     private volatile long lastStep;
 
@@ -134,7 +134,10 @@ public void forget(WorkloadKey key) {
         return Duration.ofNanos(isRunning ? Uptime.now() - lastStep : 0);
     }
 
-    public void removeOrphans(WorkloadKey key) {
+    /** The listener is told of a workload whose entries turn up while it is not declared. It must not block. */
+public void followOrphans(Consumer<WorkloadKey> listener) { onOrphans = listener; }
+
+public void removeOrphans(WorkloadKey key) {
         inbox.add(its -> its.removeOrphans(key));
     }
 
@@ -199,7 +202,7 @@ public void forget(WorkloadKey key) {
             metrics.record(publish.status());
         } else if (effect instanceof Effect.Readings readings) {
             restarts.accept(readings);
-        } else if (effect instanceof Effect.News news) { log(new Effect.Log(news.isWarning() ? Level.WARN : Level.INFO, news.workload(), news.message(), null)); events.accept(news); } else if (effect instanceof Effect.Measure measure) {
+        } else if (effect instanceof Effect.News news) { log(new Effect.Log(news.isWarning() ? Level.WARN : Level.INFO, news.workload(), news.message(), null)); events.accept(news); } else if (effect instanceof Effect.Orphans orphans) { onOrphans.accept(orphans.workload()); } else if (effect instanceof Effect.Measure measure) {
             metrics.record(measure);
         } else if (effect instanceof Effect.Log line && LOG.isEnabledForLevel(line.level())) {
             log(line);

@@ -190,7 +190,7 @@ public void operatorTokenChanged() {
                 .filter(workload -> takenAt > 0 && workload.declaration == null)
                 .filter(workload -> workload.allocations.values().stream()
                         .flatMap(allocation -> allocation.marked.stream())
-                        .anyMatch(entry -> entry.version() <= takenAt))
+                        .anyMatch(entry -> entry.version() > 0 && entry.version() <= takenAt))
                 .map(workload -> workload.key)
                 .collect(toSet());
     }

@@ -57,7 +57,7 @@ boolean isAssessed;
     /** Whether it has been declared since its status was last withdrawn. */
     boolean isAnnounced;
 
-    int entries;
+    int entries; int orphansTold;
     int probes;
 
     /** Whether allocations that become pending are awaited too: from an edit on, and while there are problems. */

@@ -1,5 +1,8 @@
 package dev.allocsync.sim;
 
+import java.util.stream.Stream;
+import static java.util.Comparator.comparing;
+
 import dev.allocsync.model.Health;
 
 import dev.allocsync.consul.ConsulFailure;
@@ -193,9 +196,7 @@ return ModelRegistry.entriesAt(name, consul).stream().map(entry -> entry.withFor
         if (change instanceof Change.SetHealth health) {
             checks = health.changed();
         } else if (change instanceof Change.Register register && !register.changesDefinition()) {
-            checks = change.entry().checks().isEmpty()
-                    ? register.surplus()
-                    : change.entry().checks();
+            checks = Stream.concat(change.entry().checks().stream(), register.surplus().stream()).sorted(comparing(check -> register.before().check(check.id()) == null)).toList();
         }
         return new Subject(
                 change.entry().id(), checks.isEmpty() ? null : checks.get(0).id());

@@ -126,6 +126,17 @@ abstract Registry openWithMember();
     }
 
     @Test
+void aLateEditOfACheckFailsOnceANewerOneHasLanded() throws ConsulFailure {
+ Install install = new Install(open(false));
+ install.sync(Specs.service(WEB));
+ Plan late = install.plan(Specs.service(WEB.replace("9000h", "8000h")));
+ install.sync(Specs.service(WEB.replace("9000h", "7000h")));
+
+ assertThat(install.write(late.registrations())).containsExactly(ConsulFailure.Kind.OUT_OF_STEP);
+ assertThat(install.only().checks()).hasSize(1);
+}
+
+@Test
     void readingANewLocationCreatesItAndOnlyAnEmptyOneIsRemoved() throws ConsulFailure {
         Install install = new Install(open(false));
         String name = install.registry.survey().nameOf(1);

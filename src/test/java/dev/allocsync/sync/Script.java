@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.consul.Member;
+
 import java.time.Instant;
 
 import static java.util.stream.Collectors.joining;
@@ -57,9 +59,13 @@ final class Script {
     private long now = 1;
 
     /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
-    Script(Layout.Policy policy, int capacity) {
-        layout = new Layout(List.of(NODE), policy, capacity, 4, 1, Layout.AgentUse.NONE, List.of(), Token.parse("test", ""), "");
-        step(machine -> {});
+    Script(Layout.Policy policy, int capacity) { this(policy, capacity, Layout.AgentUse.NONE, List.of()); }
+
+/** In nodes mode. */
+Script(List<Member> members) { this(Layout.Policy.GATHER, 0, Layout.AgentUse.EACH_NODE, members); }
+
+private Script(Layout.Policy policy, int capacity, Layout.AgentUse agentUse, List<Member> members) {
+layout = new Layout(List.of(NODE), policy, capacity, 4, 1, agentUse, members, Token.parse("test", ""), ""); step(machine -> {});
         answerReads();
     }
 

@@ -10,7 +10,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One change's share of a transaction. Its first operation holds only at the version that the change was planned on, so
+ * One change's share of a transaction. One of its operations holds only at the version that the change was planned on, so
  * one that arrives after a newer change fails instead of undoing it.
  *
  * @param entry what the change leaves in Consul
@@ -81,8 +81,11 @@ record EncodedChange(Change change, Entry entry, List<byte[]> operations, int se
         /** @param check null for the service */
         void add(Operation.Verb verb, Entry.@Nullable CheckState check) {
             Entry entry = change.entry();
-            Long version = operations.isEmpty() ? versionOf(check) : null;
-            if (version != null && version != Operation.ABSENT) {
+            // That a new check is absent would hold after a newer change too, so one that exists is named as well.
+Long own = versionOf(check);
+boolean isOfOld = own != null && own != Operation.ABSENT;
+Long version = operations.isEmpty() || (guard == null && isOfOld) ? own : null;
+if (version != null && isOfOld) {
                 guard = new Revocations.Guard(entry.id(), check == null ? null : check.id(), version);
             }
             operations.add(Json.write(

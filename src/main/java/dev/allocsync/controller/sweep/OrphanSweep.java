@@ -1,5 +1,10 @@
 package dev.allocsync.controller.sweep;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import dev.allocsync.threads.Uptime;
+import java.util.function.Consumer;
+
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Maps;
@@ -47,7 +52,10 @@ public final class OrphanSweep {
     private final AtomicInteger orphans = new AtomicInteger();
     private final AtomicInteger held = new AtomicInteger();
     private final Set<WorkloadKey> vanished = ConcurrentHashMap.newKeySet();
-    /** They stay held while a restore brings the other workloads back, and so makes them fewer. */
+    /** An agent that was dead when such a workload went may bring its instances back. */
+private final Cache<WorkloadKey, Boolean> seenToGo = CacheBuilder.newBuilder().maximumSize(10_000).build();
+
+/** They stay held while a restore brings the other workloads back, and so makes them fewer. */
     private final Set<WorkloadKey> braked = new HashSet<>();
 
     private int failures;
@@ -82,12 +90,11 @@ public final class OrphanSweep {
                 () -> orphans.set(sum(suspectsAmong(sync.entryCounts()))), 0, period, TimeUnit.MILLISECONDS);
         Future<?> unusedSweep = timer.scheduleWithFixedDelay(
                 () -> sweepOrComplain(key -> true), probation.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
-        syncStatuses.listen((key, status) -> {
-            if (status == null && vanished.add(key)) {
-                timer.execute(this::sweepVanished);
-            }
-        });
-    }
+        Consumer<WorkloadKey> sweepSoon = key -> { if (vanished.add(key)) { timer.execute(this::sweepVanished); } };
+syncStatuses.listen((key, status) -> { if (status == null) { seenToGo.put(key, true); sweepSoon.accept(key); } });
+long probationEnd = Uptime.in(probation);
+sync.followOrphans(key -> { if (Uptime.now() >= probationEnd || seenToGo.getIfPresent(key) != null) { sweepSoon.accept(key); } });
+}
 
     /**
      * The API server completes a deletion that it began before the finalizer came, so a workload can go without

@@ -1,0 +1,79 @@
+package dev.allocsync.sync;
+
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Member;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Network;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.Problem;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
+/** Nodes mode, with a Pod {@code pN} on each machine {@code nN}. */
+class AgentsTest {
+    private static final String WEB = "{name: web}";
+
+    private final Script script = new Script(IntStream.range(0, 30).mapToObj(number -> new Member("n" + number, "127.2.0." + number, "", Member.State.ALIVE)).toList());
+
+    @Test
+    void onlyAgentsThatAreNeededAreCalled() {
+        script.edit("web", WEB, onMachines(2));
+        script.settle();
+
+        assertThat(script.seen(Effect.Read.class)).filteredOn(read -> read.agent() != null).extracting(Effect.Read::location).containsOnly("n0", "n1");
+        assertThat(script.consul.values()).extracting(Entry::location).containsExactlyInAnyOrder("n0", "n1");
+    }
+
+    @Test
+    void agentsThatHangKeepTheOthersWaitingOnlyForAMoment() {
+        script.edit("web", WEB, onMachines(20));
+        script.settle();
+        script.edit("web", "{name: web, tags: [new]}", onMachines(20));
+        assertThat(script.writes()).hasSize(8);
+
+        script.podChanges("web", "{name: web, tags: [new]}", onMachine(19, false));
+        assertThat(script.writes()).hasSize(9).last().isEqualTo("SetHealth web/p19 critical");
+
+        script.pass(Duration.ofSeconds(1));
+        assertThat(script.writes()).hasSize(17);
+    }
+
+    @Test
+    void aDenialByOneAgentHoldsBackNoOther() {
+        script.edit("web", WEB, onMachines(10));
+        script.answerReads();
+
+        script.fail(0, ConsulFailure.Kind.DENIED);
+        script.settle();
+
+        assertThat(script.consul).hasSize(9);
+        assertThat(script.status("web").problems()).singleElement().extracting(Problem::message).asString().contains("the agent \"n0\"");
+    }
+
+    @Test
+    void aListedAllocationGoesToItsAgentOnlyWithinExplicitCheckTargets() {
+        Script guarded = new Script(List.of(new Member("vm", "192.0.2.1", "", Member.State.ALIVE), new Member("near", "127.2.0.1", "", Member.State.ALIVE)));
+
+        guarded.edit("db", "{name: db}", List.of(listed("far", "192.0.2.1"), listed("near", "127.2.0.1")));
+        guarded.settle();
+
+        assertThat(guarded.consul.values()).extracting(Entry::allocation, Entry::location).containsExactlyInAnyOrder(tuple("far", Script.NODE), tuple("near", "near"));
+    }
+
+    private static List<Allocation> onMachines(int count) { return IntStream.range(0, count).mapToObj(number -> onMachine(number, true)).toList(); }
+
+    private static Allocation onMachine(int number, boolean ready) {
+        Allocation pod = Script.pod("p" + number, ready);
+        return new Allocation(pod.name(), pod.host(), pod.driver(), true, false, "n" + number, Map.of(), pod.origin());
+    }
+
+    private static Allocation listed(String name, String address) {
+        return new Allocation(name, new Network(address, Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
+    }
+}
