@@ -1,9 +1,5 @@
 package dev.allocsync.e2e;
 
-import dev.allocsync.e2e.rig.InEveryMode;
-import dev.allocsync.e2e.rig.Invariant;
-import dev.allocsync.e2e.rig.Json;
-
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
@@ -11,7 +7,10 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
+import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
@@ -64,21 +63,29 @@ class DriftIT {
     }
 
     /** From Consul 1.9.1 on, an agent does nothing when it is given a service again as it has it. */
-@InEveryMode
-void whatIsDeletedFromTheCatalogAloneComesBackWithItsHealth(Stage stage, Rig rig) {
- stage.apply("web", spec(rig.tcp()));
- Instance original = stage.await("web", "passing");
+    @InEveryMode
+    void whatIsDeletedFromTheCatalogAloneComesBackWithItsHealth(Stage stage, Rig rig) {
+        stage.apply("web", spec(rig.tcp()));
+        Instance original = stage.await("web", "passing");
 
- Invariant.throughout(() -> assertThat(stage.instances("web")).allMatch(Instance::isPassing), () -> {
-  stage.consul().put("/v1/catalog/deregister", Json.object().put("Node", original.node()).put("ServiceID", original.id()).toString());
-  stage.awaitResyncs(2);
- });
+        Invariant.throughout(() -> assertThat(stage.instances("web")).allMatch(Instance::isPassing), () -> {
+            stage.consul()
+                    .put(
+                            "/v1/catalog/deregister",
+                            Json.object()
+                                    .put("Node", original.node())
+                                    .put("ServiceID", original.id())
+                                    .toString());
+            stage.awaitResyncs(2);
+        });
 
- // The agent's own repair would take a minute or more.
- assertThat(stage.instance("web")).extracting(Instance::meta, Instance::checkIds).containsExactly(original.meta(), original.checkIds());
-}
+        // The agent's own repair would take a minute or more.
+        assertThat(stage.instance("web"))
+                .extracting(Instance::meta, Instance::checkIds)
+                .containsExactly(original.meta(), original.checkIds());
+    }
 
-@InBothModes
+    @InBothModes
     void aCheckThatSomeoneElseAddedStaysAsLongAsTheInstance(Stage stage, Rig rig) {
         TcpTarget app = rig.tcp();
         Workload web = stage.apply("web", spec(app));

@@ -1,5 +1,10 @@
 package dev.allocsync.e2e;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.collect.Lists;
 import dev.allocsync.e2e.rig.Authority;
 import dev.allocsync.e2e.rig.Consul;
@@ -22,10 +27,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
-import static dev.allocsync.e2e.rig.Waiting.eventually;
-import static java.util.stream.Collectors.toMap;
-import static java.util.stream.Collectors.toSet;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Real client agents, each on a loopback address of its own, with ACLs that deny by default. */
 class NodesIT {
@@ -57,11 +58,14 @@ class NodesIT {
         Set<String> ids = passingIds(stage);
         String catalog = stage.firstCatalogNode();
 
-        try (Invariant ignored = Invariant.always(() -> assertThat(passingIds(stage)).isEqualTo(ids))) {
+        try (Invariant ignored =
+                Invariant.always(() -> assertThat(passingIds(stage)).isEqualTo(ids))) {
             stage.operator().set("ALLOCSYNC_MODE", "nodes").restart();
             awaitNodes(stage, Map.of("by-name", "node-a", "by-address", "node-a", "later", catalog, "db-0", "vm"));
             stage.awaitResyncs(2);
-            assertThat(noAgent.connections()).as("connections to a node that is no member").isZero();
+            assertThat(noAgent.connections())
+                    .as("connections to a node that is no member")
+                    .isZero();
 
             noAgent.stop();
             Machine.start(rig, List.of(stage.consul()), "node-b", laterAddress, agentPort);
@@ -70,7 +74,8 @@ class NodesIT {
             nodeA.proxy().forget();
             stage.operator().restart().awaitResyncs(2);
             assertThat(nodeA.proxy().writes()).isEmpty();
-            assertThat(stage.operator().metric("allocsync_agents", "state=\"ok\"")).isEqualTo(3);
+            assertThat(stage.operator().metric("allocsync_agents", "state=\"ok\""))
+                    .isEqualTo(3);
 
             stage.operator().set("ALLOCSYNC_MODE", "catalog").restart();
             awaitNodes(stage, Map.of("by-name", catalog, "by-address", catalog, "later", catalog, "db-0", catalog));
@@ -84,22 +89,34 @@ class NodesIT {
 
         stage.operator().kill();
         apps.get("by-name").stop();
-        eventually(() -> assertThat(stage.passing("shop-web")).extracting(Instance::allocation).containsExactlyInAnyOrder("by-address", "later"));
+        eventually(() -> assertThat(stage.passing("shop-web"))
+                .extracting(Instance::allocation)
+                .containsExactlyInAnyOrder("by-address", "later"));
 
-        assertThat(stage.operator().command("purge", "--yes", "--mode", "catalog").run().err()).contains("today's install");
+        assertThat(stage.operator()
+                        .command("purge", "--yes", "--mode", "catalog")
+                        .run()
+                        .err())
+                .contains("today's install");
         assertThat(stage.operator().command("purge", "--yes").run().orThrow()).contains("Removed 4 instances");
         assertThat(stage.instances()).isEmpty();
         assertThat(nodeA.services()).containsExactlyInAnyOrderElementsOf(strangers);
         assertThat(nodeA.proxy().writes()).noneMatch(write -> strangers.stream().anyMatch(write::mentions));
-        assertThat(machines.get(2).proxy().requests()).as("requests to an agent that has nothing of ours").isEmpty();
+        assertThat(machines.get(2).proxy().requests())
+                .as("requests to an agent that has nothing of ours")
+                .isEmpty();
     }
 
     @EndToEnd
     void agentsThatDieHoldNothingUpAndAreMendedWhenTheyComeBack(Rig rig) {
         Stage stage = install(rig, Mode.NODES);
         // No resync comes to help.
-        stage.operator().set("ALLOCSYNC_SYNC_INTERVAL", "1h").set("ALLOCSYNC_REQUEST_TIMEOUT", "4s").launch();
-        List<Machine> machines = Machine.start(rig, List.of(stage.consul()), agentPort, "killed", "wiped", "hung", "leaving");
+        stage.operator()
+                .set("ALLOCSYNC_SYNC_INTERVAL", "1h")
+                .set("ALLOCSYNC_REQUEST_TIMEOUT", "4s")
+                .launch();
+        List<Machine> machines =
+                Machine.start(rig, List.of(stage.consul()), agentPort, "killed", "wiped", "hung", "leaving");
         Machine killed = machines.get(0);
         Machine wiped = machines.get(1);
         Machine hung = machines.get(2);
@@ -113,7 +130,9 @@ class NodesIT {
         }
         stage.pods().label("killed-2", "doomed", "true");
         Workload web = stage.apply("web", spec("v1"));
-        Workload doomed = stage.apply("doomed", "podSelector: {matchLabels: {doomed: 'true'}}\nservices: [{name: shop-doomed}]").awaitReady();
+        Workload doomed = stage.apply(
+                        "doomed", "podSelector: {matchLabels: {doomed: 'true'}}\nservices: [{name: shop-doomed}]")
+                .awaitReady();
         eventually(() -> assertThat(nodesOf(stage.passing("shop-web"))).isEqualTo(nodes));
         web.await("Healthy", "True");
 
@@ -126,11 +145,14 @@ class NodesIT {
         doomed.delete().awaitGone();
         eventually(() -> assertThat(nodesOf(stage.instances())).isEqualTo(nodes));
 
-        eventually(() -> assertThat(stage.passing("shop-web")).extracting(Instance::node).containsExactly("leaving", "leaving"));
-        eventually(() -> assertThat(stage.instances("shop-web")).allMatch(instance -> instance.tags().contains("v2")));
+        eventually(() ->
+                assertThat(stage.passing("shop-web")).extracting(Instance::node).containsExactly("leaving", "leaving"));
+        eventually(() -> assertThat(stage.instances("shop-web"))
+                .allMatch(instance -> instance.tags().contains("v2")));
         eventually(() -> assertThat(web.status().path("passing").asInt()).isEqualTo(2));
         assertThat(web.awaitReady().await("Healthy", "False").message()).contains("Serf Health Status");
-        assertThat(stage.operator().metric("allocsync_agents", "state=\"dead\"")).isEqualTo(3);
+        assertThat(stage.operator().metric("allocsync_agents", "state=\"dead\""))
+                .isEqualTo(3);
 
         hung.agent().process().resume();
         killed.agent().restart();
@@ -138,8 +160,11 @@ class NodesIT {
         eventually(() -> {
             List<Instance> passing = stage.passing("shop-web");
             assertThat(nodesOf(passing)).isEqualTo(nodes);
-            assertThat(stage.instances()).hasSameSizeAs(passing).allMatch(instance -> instance.tags().contains("v2"));
-            assertThat(machines.stream().flatMap(machine -> machine.services().stream())).containsExactlyInAnyOrderElementsOf(Lists.transform(passing, Instance::id));
+            assertThat(stage.instances())
+                    .hasSameSizeAs(passing)
+                    .allMatch(instance -> instance.tags().contains("v2"));
+            assertThat(machines.stream().flatMap(machine -> machine.services().stream()))
+                    .containsExactlyInAnyOrderElementsOf(Lists.transform(passing, Instance::id));
         });
 
         apps.get("leaving-2").stop();
@@ -147,7 +172,10 @@ class NodesIT {
         nodes.putAll(Map.of("leaving", stage.firstCatalogNode(), "leaving-2", stage.firstCatalogNode()));
         eventually(() -> {
             assertThat(nodesOf(stage.instances())).isEqualTo(nodes);
-            assertThat(stage.passing("shop-web")).extracting(Instance::allocation).contains("leaving").doesNotContain("leaving-2");
+            assertThat(stage.passing("shop-web"))
+                    .extracting(Instance::allocation)
+                    .contains("leaving")
+                    .doesNotContain("leaving-2");
         });
     }
 
@@ -155,28 +183,36 @@ class NodesIT {
     void anAgentThatRefusesTheTokenOrTheCertificateIsNamedAndKeepsWhatItHas(Rig rig) {
         Authority authority = Authority.shared();
         Consul server = rig.consul(new Consul.Options().acls().tls(authority).address(Machine.newAddress()));
-        Stage stage = rig.stage(Mode.NODES).consul(server)
+        Stage stage = rig.stage(Mode.NODES)
+                .consul(server)
                 .set("CONSUL_HTTP_ADDR", server.httpsUrl())
                 .set("CONSUL_CACERT", authority.certificate().toString())
                 .set("ALLOCSYNC_AGENT_PORT", Integer.toString(agentPort))
                 .prepare();
         stage.operator().set("CONSUL_HTTP_TOKEN", tokenOf(stage)).launch();
         String address = Machine.newAddress();
-        Consul agent = rig.own(Consul.startClient(List.of(server), options -> options.nodeName("strict").address(address).httpsPort(agentPort)));
+        Consul agent = rig.own(Consul.startClient(
+                List.of(server),
+                options -> options.nodeName("strict").address(address).httpsPort(agentPort)));
         runPod(rig, stage, "first", "strict", address);
         Workload web = stage.apply("web", spec("v1"));
         eventually(() -> assertThat(nodesOf(stage.passing("shop-web"))).isEqualTo(Map.of("first", "strict")));
 
         agent.restartWith("{\"http_config\": {\"allow_write_http_from\": [\"127.255.0.1/32\"]}}");
         web.apply(spec("v2"));
-        eventually(() -> assertThat(web.awaitNotReady("PermissionDenied")).contains("the agent \"strict\" at " + address, "403"));
+        eventually(() -> assertThat(web.awaitNotReady("PermissionDenied"))
+                .contains("the agent \"strict\" at " + address, "403"));
 
         agent.restartWith("{\"verify_incoming_https\": true}");
         runPod(rig, stage, "second", "strict", address);
-        eventually(() -> assertThat(web.awaitNotReady("ConsulUnavailable")).contains("the agent \"strict\" at " + address).containsIgnoringCase("certificate"));
+        eventually(() -> assertThat(web.awaitNotReady("ConsulUnavailable"))
+                .contains("the agent \"strict\" at " + address)
+                .containsIgnoringCase("certificate"));
         // A new Pod is not left out meanwhile.
-        eventually(() -> assertThat(nodesOf(stage.passing("shop-web"))).isEqualTo(Map.of("first", "strict", "second", stage.firstCatalogNode())));
-        assertThat(stage.operator().metric("allocsync_agents", "state=\"unreachable\"")).isEqualTo(1);
+        eventually(() -> assertThat(nodesOf(stage.passing("shop-web")))
+                .isEqualTo(Map.of("first", "strict", "second", stage.firstCatalogNode())));
+        assertThat(stage.operator().metric("allocsync_agents", "state=\"unreachable\""))
+                .isEqualTo(1);
 
         agent.restartWith("{}");
         web.awaitReady();
@@ -193,7 +229,11 @@ class NodesIT {
     }
 
     private static String tokenOf(Stage stage) {
-        return stage.consul().token(Manual.page("security.md").block("In nodes mode", "hcl").replace("CLUSTER_ID", stage.clusterId())).secret();
+        return stage.consul()
+                .token(Manual.page("security.md")
+                        .block("In nodes mode", "hcl")
+                        .replace("CLUSTER_ID", stage.clusterId()))
+                .secret();
     }
 
     private String spec(String tag) {
@@ -206,7 +246,13 @@ class NodesIT {
     private void runPod(Rig rig, Stage stage, String name, String node, String nodeAddress) {
         String ip = Pods.newIp();
         apps.put(name, rig.tcp(ip, appPort));
-        stage.pods().run(Pods.pod(name, Map.of("app", "web"), Map.of()).editSpec().withNodeName(node).endSpec(), ip);
+        stage.pods()
+                .run(
+                        Pods.pod(name, Map.of("app", "web"), Map.of())
+                                .editSpec()
+                                .withNodeName(node)
+                                .endSpec(),
+                        ip);
         stage.pods().editStatus(name, pod -> {
             pod.getStatus().setHostIP(nodeAddress);
             pod.getStatus().setHostIPs(List.of(new HostIP(nodeAddress)));
@@ -216,20 +262,34 @@ class NodesIT {
     /** Of a person, of Nomad and of another install. */
     private static List<String> addStrangers(Machine machine) {
         Map<String, Map<String, String>> metas = Map.of(
-                "by-hand", Map.of(),
-                "_nomad-task-1-web", Map.of("external-source", "nomad"),
-                "_allocsync-elsewhere-0-" + "1".repeat(24), Map.of("allocsync-cluster", "elsewhere", "allocsync-workload", "shop/web"));
-        metas.forEach((id, meta) -> machine.agent().put("/v1/agent/service/register", Json.object().put("ID", id).put("Name", "shop-web").set("Meta", Json.of(meta)).toString()));
+                "by-hand",
+                Map.of(),
+                "_nomad-task-1-web",
+                Map.of("external-source", "nomad"),
+                "_allocsync-elsewhere-0-" + "1".repeat(24),
+                Map.of("allocsync-cluster", "elsewhere", "allocsync-workload", "shop/web"));
+        metas.forEach((id, meta) -> machine.agent()
+                .put(
+                        "/v1/agent/service/register",
+                        Json.object()
+                                .put("ID", id)
+                                .put("Name", "shop-web")
+                                .set("Meta", Json.of(meta))
+                                .toString()));
         return List.copyOf(metas.keySet());
     }
 
     private static Set<String> passingIds(Stage stage) {
-        return Stream.of("shop-web", "shop-db").flatMap(service -> stage.passing(service).stream()).map(Instance::id).collect(toSet());
+        return Stream.of("shop-web", "shop-db")
+                .flatMap(service -> stage.passing(service).stream())
+                .map(Instance::id)
+                .collect(toSet());
     }
 
     /** By allocation. One that has several copies has their nodes joined. */
     private static Map<String, String> nodesOf(List<Instance> instances) {
-        return instances.stream().collect(toMap(Instance::allocation, Instance::node, (one, other) -> one + "+" + other));
+        return instances.stream()
+                .collect(toMap(Instance::allocation, Instance::node, (one, other) -> one + "+" + other));
     }
 
     private static void awaitNodes(Stage stage, Map<String, String> nodes) {

@@ -1,5 +1,8 @@
 package dev.allocsync.e2e;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.collect.Lists;
 import dev.allocsync.e2e.rig.ByHand;
@@ -14,8 +17,6 @@ import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.Event;
 import java.util.List;
 import java.util.stream.Stream;
-import static dev.allocsync.e2e.rig.Waiting.eventually;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** What someone who has been paged can see. */
 class OnCallIT {
@@ -37,20 +38,25 @@ class OnCallIT {
         sick.answer(503);
 
         JsonNode failing = awaitFailing(web, "503");
-        assertThat(Stream.of("allocation", "service", "check", "status").map(field -> failing.path(field).asText())).containsExactly("web-0", "web", "alive", "critical");
+        assertThat(Stream.of("allocation", "service", "check", "status")
+                        .map(field -> failing.path(field).asText()))
+                .containsExactly("web-0", "web", "alive", "critical");
         assertThat(failing.path("cause").asText()).doesNotContain("Output");
         assertThat(web.await("Healthy", "False").message()).contains("\"web-0\"", "503");
         assertThat(web.namespace().kubectl("get", "cwl").orThrow()).contains("HEALTHY");
         eventually(() -> assertThat(messagesOf(web))
                 .anyMatch(message -> message.matches("Registered web: .*\\(.*web-0.*\\)"))
-                .anyMatch(message -> message.startsWith("Failing web: 1 instance (web-0): check \"alive\" is critical") && message.contains("503")));
-        assertThat(stage.consul().get("/v1/health/checks/web").findValuesAsText("Notes")).contains("See the runbook");
+                .anyMatch(message -> message.startsWith("Failing web: 1 instance (web-0): check \"alive\" is critical")
+                        && message.contains("503")));
+        assertThat(stage.consul().get("/v1/health/checks/web").findValuesAsText("Notes"))
+                .contains("See the runbook");
 
         sick.answer(404);
 
         assertThat(awaitFailing(web, "404").path("since")).isEqualTo(failing.path("since"));
         if (stage.mode() == Mode.CATALOG) {
-            assertThat(stage.instances("web")).anyMatch(instance -> instance.check("alive").output().contains("404"));
+            assertThat(stage.instances("web"))
+                    .anyMatch(instance -> instance.check("alive").output().contains("404"));
         }
     }
 
@@ -62,15 +68,19 @@ class OnCallIT {
         ByHand byHand = new ByHand(stage);
 
         byHand.addCheck(instance, "_service_maintenance:" + instance.id(), "critical");
-        eventually(() -> assertThat(web.await("Healthy", "True").message()).contains(instance.allocation(), "maintenance"));
+        eventually(() ->
+                assertThat(web.await("Healthy", "True").message()).contains(instance.allocation(), "maintenance"));
 
         byHand.addCheck(instance, "disk-full", "critical");
-        assertThat(web.await("Healthy", "False").message()).contains("disk-full", instance.allocation(), "someone else");
+        assertThat(web.await("Healthy", "False").message())
+                .contains("disk-full", instance.allocation(), "someone else");
     }
 
     @EndToEnd
     void sinceWhenSurvivesARestartAndEachWorkloadHasAMetric(Rig rig) {
-        Stage stage = rig.stage(Mode.CATALOG).set("ALLOCSYNC_WORKLOAD_METRICS", "true").start();
+        Stage stage = rig.stage(Mode.CATALOG)
+                .set("ALLOCSYNC_WORKLOAD_METRICS", "true")
+                .start();
         HttpTarget sick = rig.http();
         sick.answer(503);
         Workload web = stage.apply("web", spec(sick, rig.http()));
@@ -83,21 +93,29 @@ class OnCallIT {
 
         assertThat(web.status()).isEqualTo(before);
         String[] labels = {"namespace=\"" + stage.namespace().name() + "\"", "workload=\"web\"", "health=\"critical\""};
-        assertThat(stage.operator().metric("allocsync_workload_instances", labels)).isEqualTo(1);
-        assertThat(stage.operator().log().lines().filter(line -> line.contains("Failing web"))).hasSize(1);
+        assertThat(stage.operator().metric("allocsync_workload_instances", labels))
+                .isEqualTo(1);
+        assertThat(stage.operator().log().lines().filter(line -> line.contains("Failing web")))
+                .hasSize(1);
 
         new ByHand(stage).deregister(stage.passing("web").get(0));
-        eventually(() -> assertThat(stage.operator().log()).contains("Repaired web: 1 instance (web-1): Consul had lost it"));
+        eventually(() ->
+                assertThat(stage.operator().log()).contains("Repaired web: 1 instance (web-1): Consul had lost it"));
 
         web.delete().awaitGone();
         eventually(() -> assertThat(stage.operator().get("/metrics").body()).doesNotContain("workload=\"web\""));
-        assertThat(stage.operator().log()).containsPattern("Removed web: 2 instances \\(web-., web-.\\): the workload is being deleted");
+        assertThat(stage.operator().log())
+                .containsPattern("Removed web: 2 instances \\(web-., web-.\\): the workload is being deleted");
     }
 
     private static JsonNode awaitFailing(Workload workload, String cause) {
-        eventually(() -> assertThat(workload.status().path("failing")).singleElement().satisfies(check -> assertThat(check.path("cause").asText()).contains(": " + cause)));
+        eventually(() -> assertThat(workload.status().path("failing"))
+                .singleElement()
+                .satisfies(check -> assertThat(check.path("cause").asText()).contains(": " + cause)));
         return workload.status().path("failing").get(0);
     }
 
-    private static List<String> messagesOf(Workload workload) { return Lists.transform(workload.events(), Event::getMessage); }
+    private static List<String> messagesOf(Workload workload) {
+        return Lists.transform(workload.events(), Event::getMessage);
+    }
 }

@@ -24,7 +24,8 @@ public final class Faults implements Callable<Integer> {
     @Option(names = "--seeds", description = "How many seeds to run.")
     private int seeds = 1;
 
-    @Option(names = "--length", description = "Faults in each seed; 0 for each kind once.") private int length;
+    @Option(names = "--length", description = "Faults in each seed; 0 for each kind once.")
+    private int length;
 
     @Option(names = "--mode", description = "catalog, agent or nodes.")
     private Mode mode = Mode.CATALOG;
@@ -81,7 +82,8 @@ public final class Faults implements Callable<Integer> {
                 boolean passed = true;
                 for (; passed && seed < first + seeds; seed++) {
                     Stopwatch took = Stopwatch.createStarted();
-                    Run.Result result = new Run(site, mode + "-" + seed, seed).withFaults(length == 0 ? Mishap.of(mode).size() : length);
+                    Run.Result result = new Run(site, mode + "-" + seed, seed)
+                            .withFaults(length == 0 ? Mishap.of(mode).size() : length);
                     passed = report(result, result.violations(), took);
                 }
                 failed += passed ? 0 : 1;

@@ -1,13 +1,11 @@
 package dev.allocsync.e2e.faults;
 
 import dev.allocsync.e2e.rig.Mode;
-import java.util.stream.Stream;
-
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.Stream;
 
 /** The faults. Those of one lane follow each other, and the lanes run at once. */
 enum Mishap {
@@ -25,13 +23,18 @@ enum Mishap {
     LOSE_ANSWER(Lane.PROXY),
     ANSWER_429(Lane.PROXY),
     ANSWER_500(Lane.PROXY),
-    LATE_WRITE(Lane.PROXY), KILL_AGENT(Lane.AGENTS), PAUSE_AGENT(Lane.AGENTS), WIPE_AGENT(Lane.AGENTS);
+    LATE_WRITE(Lane.PROXY),
+    KILL_AGENT(Lane.AGENTS),
+    PAUSE_AGENT(Lane.AGENTS),
+    WIPE_AGENT(Lane.AGENTS);
 
     enum Lane {
         KUBERNETES,
-        CONSUL, PROXY,
-/** Only in nodes mode. */
-AGENTS }
+        CONSUL,
+        PROXY,
+        /** Only in nodes mode. */
+        AGENTS
+    }
 
     private final Lane lane;
 
@@ -43,9 +46,13 @@ AGENTS }
         return lane;
     }
 
-    static List<Mishap> of(Mode mode) { return Stream.of(values()).filter(mishap -> mishap.lane != Lane.AGENTS || mode == Mode.NODES).toList(); }
+    static List<Mishap> of(Mode mode) {
+        return Stream.of(values())
+                .filter(mishap -> mishap.lane != Lane.AGENTS || mode == Mode.NODES)
+                .toList();
+    }
 
-/** Deals from shuffled decks, so that every fault comes once before any comes twice. */
+    /** Deals from shuffled decks, so that every fault comes once before any comes twice. */
     static List<Mishap> deal(Mode mode, int count, Random random) {
         List<Mishap> dealt = new ArrayList<>();
         while (dealt.size() < count) {

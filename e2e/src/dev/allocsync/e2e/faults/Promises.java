@@ -1,12 +1,11 @@
 package dev.allocsync.e2e.faults;
 
-import com.google.common.collect.Sets;
-
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import dev.allocsync.e2e.rig.Json;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -30,7 +29,8 @@ final class Promises {
 
     private final Map<Subject, Shape> wanted = new HashMap<>();
 
-    private String nodeInTrouble = ""; private int given;
+    private String nodeInTrouble = "";
+    private int given;
     private int takenByRestores;
 
     /** One service of one allocation, under whatever name. */
@@ -70,11 +70,16 @@ final class Promises {
     }
 
     /** Nothing is promised of that node's Pods, until this is called with no name. Its agent may lose them, or put old ones back. */
-synchronized void suspendFor(String node) { nodeInTrouble = node; lastKept.keySet().removeIf(this::isSuspended); }
+    synchronized void suspendFor(String node) {
+        nodeInTrouble = node;
+        lastKept.keySet().removeIf(this::isSuspended);
+    }
 
-private boolean isSuspended(Subject subject) { return Site.nodeOf(subject.member()).equals(nodeInTrouble); }
+    private boolean isSuspended(Subject subject) {
+        return Site.nodeOf(subject.member()).equals(nodeInTrouble);
+    }
 
-/**
+    /**
      * @param checks all checks at one moment, by node and instance ID
      * @param asked a time before that moment
      * @param afterRestore whether this is the first look at a restored snapshot

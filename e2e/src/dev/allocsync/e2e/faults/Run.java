@@ -1,10 +1,9 @@
 package dev.allocsync.e2e.faults;
 
-import dev.allocsync.e2e.rig.ConsulProxy;
-
 import static java.util.stream.Collectors.partitioningBy;
 
 import com.google.common.base.Throwables;
+import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.Operator;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -80,7 +79,11 @@ final class Run {
         settling = new Settling(site, strangers, traffic, journal);
         user = new User(site, promises, journal, new Random(random.nextLong()));
         tokens = new Tokens(site);
-        site.proxies().forEach(proxy -> proxy.onEnd(request -> { tokens.saw(request); traffic.ended(request); }));
+        site.proxies()
+                .forEach(proxy -> proxy.onEnd(request -> {
+                    tokens.saw(request);
+                    traffic.ended(request);
+                }));
     }
 
     Result withFaults(int count) {

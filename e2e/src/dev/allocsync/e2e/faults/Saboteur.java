@@ -1,22 +1,21 @@
 package dev.allocsync.e2e.faults;
 
-import dev.allocsync.e2e.rig.ConsulProxy;
-import dev.allocsync.e2e.rig.Machine;
-import java.util.List;
-
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
+import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.Machine;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
@@ -24,14 +23,16 @@ import java.util.function.Predicate;
 /** Causes faults, and ends each before it returns. */
 final class Saboteur {
     private final Site site;
-    private final Promises promises; private final Lookout lookout;
+    private final Promises promises;
+    private final Lookout lookout;
     private final Traffic traffic;
     private final Tokens tokens;
     private final Journal journal;
 
     Saboteur(Site site, Promises promises, Lookout lookout, Traffic traffic, Tokens tokens, Journal journal) {
         this.tokens = tokens;
-        this.site = site; this.promises = promises;
+        this.site = site;
+        this.promises = promises;
         this.lookout = lookout;
         this.traffic = traffic;
         this.journal = journal;
@@ -59,7 +60,8 @@ final class Saboteur {
             case LOSE_ANSWER -> disturb(Fault.loseAnswer(), random);
             case ANSWER_429 -> disturb(Fault.fail(429, "rate limit exceeded"), random);
             case ANSWER_500 -> disturb(Fault.fail(500, "rpc error making call: No cluster leader"), random);
-            case LATE_WRITE -> holdOneWrite(random); case KILL_AGENT, PAUSE_AGENT, WIPE_AGENT -> troubleAgent(mishap, random);
+            case LATE_WRITE -> holdOneWrite(random);
+            case KILL_AGENT, PAUSE_AGENT, WIPE_AGENT -> troubleAgent(mishap, random);
         }
         journal.note("END " + mishap);
     }
@@ -96,29 +98,37 @@ final class Saboteur {
     }
 
     /** Consul may or may not notice. It takes an agent with a new ID only in place of one that has failed. */
-private void troubleAgent(Mishap mishap, Random random) {
- Machine machine = site.machines().get(random.nextInt(site.machines().size()));
- journal.note("on " + machine.name());
- promises.suspendFor(machine.name());
- if (mishap == Mishap.PAUSE_AGENT) { machine.agent().process().pause(); } else { machine.agent().stop(); }
- if (mishap == Mishap.WIPE_AGENT || random.nextBoolean()) { awaitSerfHealth(machine, "critical"); }
- Pace.pause(random.nextInt(3000));
- switch (mishap) {
-  case PAUSE_AGENT -> machine.agent().process().resume();
-  case WIPE_AGENT -> machine.agent().restartWithoutData();
-  default -> machine.agent().restart();
- }
- awaitSerfHealth(machine, "passing");
- // An agent syncs all that it has up to three seconds after it has found a server.
- Pace.pause(4000);
- promises.suspendFor("");
-}
+    private void troubleAgent(Mishap mishap, Random random) {
+        Machine machine = site.machines().get(random.nextInt(site.machines().size()));
+        journal.note("on " + machine.name());
+        promises.suspendFor(machine.name());
+        if (mishap == Mishap.PAUSE_AGENT) {
+            machine.agent().process().pause();
+        } else {
+            machine.agent().stop();
+        }
+        if (mishap == Mishap.WIPE_AGENT || random.nextBoolean()) {
+            awaitSerfHealth(machine, "critical");
+        }
+        Pace.pause(random.nextInt(3000));
+        switch (mishap) {
+            case PAUSE_AGENT -> machine.agent().process().resume();
+            case WIPE_AGENT -> machine.agent().restartWithoutData();
+            default -> machine.agent().restart();
+        }
+        awaitSerfHealth(machine, "passing");
+        // An agent syncs all that it has up to three seconds after it has found a server.
+        Pace.pause(4000);
+        promises.suspendFor("");
+    }
 
-private void awaitSerfHealth(Machine machine, String status) {
- eventually(Site.PATIENCE, () -> assertThat(machine.serfHealth(site.datacenter().leader())).isEqualTo(status));
-}
+    private void awaitSerfHealth(Machine machine, String status) {
+        eventually(
+                Site.PATIENCE,
+                () -> assertThat(machine.serfHealth(site.datacenter().leader())).isEqualTo(status));
+    }
 
-private void killConsulLeader() {
+    private void killConsulLeader() {
         Consul killed = site.datacenter().leader();
         killed.stop();
         Consul successor = site.datacenter().leader();
@@ -148,17 +158,33 @@ private void killConsulLeader() {
             hitWrite.compareAndSet(false, hit && request.isWrite());
             return hit;
         };
-        List<ConsulProxy.Rule> rules = site.proxies().stream().map(proxy -> proxy.inject(hits, fault)).toList();
-try { Pace.pause(300 + random.nextInt(700));
-eventually(Site.PATIENCE, () -> assertThat(hitWrite).as("a write met %s", fault).isTrue()); } finally { rules.forEach(ConsulProxy.Rule::close); }
+        List<ConsulProxy.Rule> rules =
+                site.proxies().stream().map(proxy -> proxy.inject(hits, fault)).toList();
+        try {
+            Pace.pause(300 + random.nextInt(700));
+            eventually(
+                    Site.PATIENCE,
+                    () -> assertThat(hitWrite).as("a write met %s", fault).isTrue());
+        } finally {
+            rules.forEach(ConsulProxy.Rule::close);
+        }
     }
 
     /** It lands after the operator has given up on it, and has written something else. */
     private void holdOneWrite(Random random) {
         AtomicBoolean taken = new AtomicBoolean();
-        List<ConsulProxy.Rule> rules = site.proxies().stream().map(proxy -> proxy.inject(request -> request.isWrite() && !taken.getAndSet(true), Fault.hold())).toList();
-try { eventually(Site.PATIENCE, () -> assertThat(taken).as("a write is held").isTrue());
-Pace.pause(Site.REQUEST_TIMEOUT.toMillis()); awaitWrites(1); Pace.pause(random.nextInt((int) Site.REQUEST_TIMEOUT.toMillis() * 3 / 2)); } finally { rules.forEach(ConsulProxy.Rule::close); }
+        List<ConsulProxy.Rule> rules = site.proxies().stream()
+                .map(proxy -> proxy.inject(request -> request.isWrite() && !taken.getAndSet(true), Fault.hold()))
+                .toList();
+        try {
+            eventually(
+                    Site.PATIENCE, () -> assertThat(taken).as("a write is held").isTrue());
+            Pace.pause(Site.REQUEST_TIMEOUT.toMillis());
+            awaitWrites(1);
+            Pace.pause(random.nextInt((int) Site.REQUEST_TIMEOUT.toMillis() * 3 / 2));
+        } finally {
+            rules.forEach(ConsulProxy.Rule::close);
+        }
     }
 
     private void awaitWrites(int count) {

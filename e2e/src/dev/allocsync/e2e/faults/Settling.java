@@ -1,7 +1,5 @@
 package dev.allocsync.e2e.faults;
 
-import dev.allocsync.e2e.rig.Mode;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.HashMultiset;
@@ -9,6 +7,7 @@ import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.Mode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -70,14 +69,17 @@ final class Settling {
                             + Multisets.difference(listed, wanted)));
         }
         for (Instance instance : site.mode() == Mode.NODES ? instances : List.<Instance>of()) {
- boolean isPod = apps.stream().anyMatch(app -> app.pods() && instance.workload().endsWith("/" + app.name()));
- String node = Site.nodeOf(instance.allocation());
- boolean hasAgent = isPod && site.machines().stream().anyMatch(machine -> machine.name().equals(node));
- if (!strangers.has(instance) && !instance.node().startsWith(hasAgent ? node : site.firstNode())) {
-  findings.add(new Finding("Consul differs from the specs", instance + " is on " + instance.node()));
- }
-}
-for (JsonNode workload : workloads()) {
+            boolean isPod = apps.stream()
+                    .anyMatch(app -> app.pods() && instance.workload().endsWith("/" + app.name()));
+            String node = Site.nodeOf(instance.allocation());
+            boolean hasAgent = isPod
+                    && site.machines().stream()
+                            .anyMatch(machine -> machine.name().equals(node));
+            if (!strangers.has(instance) && !instance.node().startsWith(hasAgent ? node : site.firstNode())) {
+                findings.add(new Finding("Consul differs from the specs", instance + " is on " + instance.node()));
+            }
+        }
+        for (JsonNode workload : workloads()) {
             String name = workload.at("/metadata/name").asText();
             if (!name.equals(Ballast.NAME)
                     && apps.stream().noneMatch(app -> app.name().equals(name))) {

@@ -1,8 +1,5 @@
 package dev.allocsync.e2e.faults;
 
-import dev.allocsync.e2e.rig.Machine;
-import dev.allocsync.e2e.rig.Ports;
-
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -11,8 +8,10 @@ import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.Instance;
+import dev.allocsync.e2e.rig.Machine;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
+import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Setup;
 import dev.allocsync.e2e.rig.Stage;
@@ -37,7 +36,8 @@ final class Site {
     private final boolean conditionalWrites;
     private final boolean spreads;
     private final Stage stage;
-    private final Replicas replicas; private final List<Machine> machines;
+    private final Replicas replicas;
+    private final List<Machine> machines;
 
     Site(Rig rig, Mode mode, Consul.Options consul, int replicaCount, Duration lease, boolean spreads) {
         this.spreads = spreads;
@@ -45,9 +45,11 @@ final class Site {
         CompletableFuture<Cluster> cluster =
                 CompletableFuture.supplyAsync(rig::cluster, task -> new Thread(task).start());
         // On 127.0.0.1 a server would be the agent of every Pod's node.
-datacenter = new Datacenter(rig, mode == Mode.NODES ? consul.address(Machine.newAddress()) : consul);
-int agentPort = Ports.free();
-machines = mode == Mode.NODES ? Machine.start(rig, datacenter.servers(), agentPort, "node-0", "node-1") : List.of();
+        datacenter = new Datacenter(rig, mode == Mode.NODES ? consul.address(Machine.newAddress()) : consul);
+        int agentPort = Ports.free();
+        machines = mode == Mode.NODES
+                ? Machine.start(rig, datacenter.servers(), agentPort, "node-0", "node-1")
+                : List.of();
         ports = Targets.start(rig);
         Consul agent = mode == Mode.AGENT
                 ? rig.own(Consul.startClient(datacenter.servers()))
@@ -64,9 +66,11 @@ machines = mode == Mode.NODES ? Machine.start(rig, datacenter.servers(), agentPo
                 .set("ALLOCSYNC_LEADER_ELECTION", "true")
                 .set("ALLOCSYNC_LEASE_DURATION", lease.toMillis() + "ms")
                 .set("ALLOCSYNC_REQUEST_TIMEOUT", REQUEST_TIMEOUT.toMillis() + "ms")
-                .set("ALLOCSYNC_AGENT_PORT", Integer.toString(agentPort)).set("ALLOCSYNC_PROBATION", "2s");
+                .set("ALLOCSYNC_AGENT_PORT", Integer.toString(agentPort))
+                .set("ALLOCSYNC_PROBATION", "2s");
         // Left to itself, the choice would depend on whether the strangers or the operator made the first node.
-        if (mode != Mode.AGENT) { setup.set("ALLOCSYNC_SPREAD", Boolean.toString(spreads));
+        if (mode != Mode.AGENT) {
+            setup.set("ALLOCSYNC_SPREAD", Boolean.toString(spreads));
         }
         if (!agent.rootToken().isEmpty()) {
             Acls.arrange(setup, agent, namespace);
@@ -113,15 +117,22 @@ machines = mode == Mode.NODES ? Machine.start(rig, datacenter.servers(), agentPo
         return stage.proxy();
     }
 
-    List<Machine> machines() { return machines; }
+    List<Machine> machines() {
+        return machines;
+    }
 
-/** The one before the servers, and those before the machines' agents. */
-List<ConsulProxy> proxies() { return Stream.concat(Stream.of(proxy()), machines.stream().map(Machine::proxy)).toList(); }
+    /** The one before the servers, and those before the machines' agents. */
+    List<ConsulProxy> proxies() {
+        return Stream.concat(Stream.of(proxy()), machines.stream().map(Machine::proxy))
+                .toList();
+    }
 
-/** The Kubernetes node of the Pod with that name. In nodes mode two of the three have an agent. */
-static String nodeOf(String pod) { return "node-" + Math.floorMod(pod.hashCode(), 3); }
+    /** The Kubernetes node of the Pod with that name. In nodes mode two of the three have an agent. */
+    static String nodeOf(String pod) {
+        return "node-" + Math.floorMod(pod.hashCode(), 3);
+    }
 
-Namespace namespace() {
+    Namespace namespace() {
         return stage.namespace();
     }
 
@@ -137,7 +148,9 @@ Namespace namespace() {
         return ports;
     }
 
-    String firstNode() { return mode() == Mode.AGENT ? stage.node() : stage.firstCatalogNode(); }
+    String firstNode() {
+        return mode() == Mode.AGENT ? stage.node() : stage.firstCatalogNode();
+    }
 
     void deleteLease() {
         eventually(

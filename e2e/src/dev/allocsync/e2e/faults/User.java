@@ -123,7 +123,12 @@ final class User {
         if (before == null || !before.address().equals(after.address())) {
             insist(() -> {
                 pods.remove(after.name());
-                pods.run(Pods.pod(after.name(), app.labelsOf(after), site.ports()).editSpec().withNodeName(Site.nodeOf(after.name())).endSpec(), after.address());
+                pods.run(
+                        Pods.pod(after.name(), app.labelsOf(after), site.ports())
+                                .editSpec()
+                                .withNodeName(Site.nodeOf(after.name()))
+                                .endSpec(),
+                        after.address());
             });
         } else if (before.life() != after.life()) {
             // The label comes last, so that whoever has seen it has seen the readiness.

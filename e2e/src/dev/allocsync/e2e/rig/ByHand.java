@@ -12,7 +12,8 @@ public record ByHand(Stage stage) {
     }
 
     /** @param node the agent's, or a catalog node */
-    public void register(String node, JsonNode service) { if (isAgent(node)) {
+    public void register(String node, JsonNode service) {
+        if (isAgent(node)) {
             stage.consul().put("/v1/agent/service/register", service.toString());
         } else {
             registerInCatalog(node, service);
@@ -40,7 +41,8 @@ public record ByHand(Stage stage) {
 
     public void addCheck(Instance instance, String id, String status) {
         ObjectNode check =
-                Json.object().put("Name", id).put("ServiceID", instance.id()).put("Status", status); if (isAgent(instance.node())) {
+                Json.object().put("Name", id).put("ServiceID", instance.id()).put("Status", status);
+        if (isAgent(instance.node())) {
             stage.consul()
                     .put(
                             "/v1/agent/check/register",
@@ -80,7 +82,8 @@ public record ByHand(Stage stage) {
                 .put("/v1/catalog/register", onNode(node).set("Service", copy).toString());
     }
 
-    private void remove(String node, String kind, String field, String id) { if (isAgent(node)) {
+    private void remove(String node, String kind, String field, String id) {
+        if (isAgent(node)) {
             stage.consul().put("/v1/agent/" + kind + "/deregister/" + id, "");
         } else {
             stage.consul()
@@ -90,9 +93,11 @@ public record ByHand(Stage stage) {
         }
     }
 
-    private boolean isAgent(String node) { return node.equals(stage.consul().node()); }
+    private boolean isAgent(String node) {
+        return node.equals(stage.consul().node());
+    }
 
-private static ObjectNode onNode(String node) {
+    private static ObjectNode onNode(String node) {
         return Json.object().put("Node", node).put("Address", "127.0.0.1").put("SkipNodeUpdate", true);
     }
 }

@@ -1,7 +1,5 @@
 package dev.allocsync.e2e.rig;
 
-import java.util.function.UnaryOperator;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -19,6 +17,7 @@ import java.util.Hashtable;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.UnaryOperator;
 import javax.naming.Context;
 import javax.naming.NameNotFoundException;
 import javax.naming.directory.DirContext;
@@ -43,7 +42,8 @@ public final class Consul implements AutoCloseable {
     private Server server;
 
     private Consul(Options options) {
-        this.options = options; httpsPort = options.httpsPort == 0 ? Ports.free() : options.httpsPort;
+        this.options = options;
+        httpsPort = options.httpsPort == 0 ? Ports.free() : options.httpsPort;
         node = options.nodeName.isEmpty() ? "consul-" + httpPort : options.nodeName;
         rootToken = options.acls ? options.rootToken : "";
         Io.write(dir.resolve("base.json"), configuration().toString());
@@ -75,9 +75,12 @@ public final class Consul implements AutoCloseable {
 
     /** Starts an agent that is no server, with the servers' options. */
     public static Consul startClient(List<Consul> servers) {
-        return startClient(servers, options -> options); }
+        return startClient(servers, options -> options);
+    }
 
-public static Consul startClient(List<Consul> servers, UnaryOperator<Options> changes) { return start(changes.apply(servers.get(0).options.member(0, servers))); }
+    public static Consul startClient(List<Consul> servers, UnaryOperator<Options> changes) {
+        return start(changes.apply(servers.get(0).options.member(0, servers)));
+    }
 
     public String url() {
         return "http://" + options.address + ":" + httpPort;
@@ -93,10 +96,14 @@ public static Consul startClient(List<Consul> servers, UnaryOperator<Options> ch
     }
 
     /** Not for a Consul in a container. */
-    public long pid() { return process().pid(); }
+    public long pid() {
+        return process().pid();
+    }
 
-/** Not for a Consul in a container. */
-public Child process() { return (Child) server; }
+    /** Not for a Consul in a container. */
+    public Child process() {
+        return (Child) server;
+    }
 
     public String node() {
         return node;
@@ -220,9 +227,12 @@ public Child process() { return (Child) server; }
     }
 
     /** With this in place of {@link Options#config}. */
-public void restartWith(String json) { Io.write(dir.resolve("more.json"), json); restart(); }
+    public void restartWith(String json) {
+        Io.write(dir.resolve("more.json"), json);
+        restart();
+    }
 
-public void restartWithoutData() {
+    public void restartWithoutData() {
         wipes++;
         restart();
     }
@@ -290,7 +300,8 @@ public void restartWithoutData() {
                 .put("server", options.servers > 0)
                 .put("bootstrap_expect", options.servers)
                 .put("node_name", node)
-                .put("bind_addr", options.address).put("client_addr", options.address)
+                .put("bind_addr", options.address)
+                .put("client_addr", options.address)
                 .put("disable_update_check", true)
                 .put("ui", true)
                 .put("retry_interval", "200ms");
@@ -336,7 +347,9 @@ public void restartWithoutData() {
         private boolean mutual;
         private boolean posesAsRecent = true;
         private String more = "{}";
-        private String nodeName = ""; private String address = "127.0.0.1"; private int httpsPort;
+        private String nodeName = "";
+        private String address = "127.0.0.1";
+        private int httpsPort;
         private int servers = 1;
         private List<String> join = List.of();
         private String rootToken = UUID.randomUUID().toString();
@@ -348,7 +361,8 @@ public void restartWithoutData() {
             member.authority = authority;
             member.mutual = mutual;
             member.posesAsRecent = posesAsRecent;
-            member.more = more; member.address = address;
+            member.more = more;
+            member.address = address;
             member.rootToken = rootToken;
             member.servers = expected;
             member.join = others.stream().map(Consul::serfAddress).toList();
@@ -366,11 +380,17 @@ public void restartWithoutData() {
             return this;
         }
 
-        public Options address(String loopback) { address = loopback; return this; }
+        public Options address(String loopback) {
+            address = loopback;
+            return this;
+        }
 
-public Options httpsPort(int port) { httpsPort = port; return this; }
+        public Options httpsPort(int port) {
+            httpsPort = port;
+            return this;
+        }
 
-/** ACLs that deny by default. */
+        /** ACLs that deny by default. */
         public Options acls() {
             acls = true;
             return this;

@@ -39,9 +39,15 @@ public final class ConsulProxy implements AutoCloseable {
     private volatile Consul consul;
     private volatile Consumer<ConsulRequest> onEnd = request -> {};
 
-    public ConsulProxy(Consul consul) { this(consul, "127.0.0.1", Ports.free()); }
+    public ConsulProxy(Consul consul) {
+        this(consul, "127.0.0.1", Ports.free());
+    }
 
-ConsulProxy(Consul consul, String address, int port) { this.consul = consul; url = "http://" + address + ":" + port; stop = Http.serve(Ports.onLoopback(address, port), this::handle); }
+    ConsulProxy(Consul consul, String address, int port) {
+        this.consul = consul;
+        url = "http://" + address + ":" + port;
+        stop = Http.serve(Ports.onLoopback(address, port), this::handle);
+    }
 
     public String url() {
         return url;

@@ -3,10 +3,9 @@ package dev.allocsync.e2e.rig;
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
 import org.junit.jupiter.api.TestTemplate;
 import org.junit.jupiter.api.extension.ExtendWith;
-
-import java.lang.annotation.Target;
 
 /** Like {@link InBothModes}, and in nodes mode too. */
 @Target(ElementType.METHOD)

@@ -6,8 +6,8 @@ public enum Mode {
     CATALOG,
     AGENT,
 
-/** On a stage with one Consul, whose address is that of every Pod's node, the agent gets what is on 127.0.0.1. */
-NODES;
+    /** On a stage with one Consul, whose address is that of every Pod's node, the agent gets what is on 127.0.0.1. */
+    NODES;
 
     /** The value of {@code ALLOCSYNC_MODE}. */
     @Override

@@ -79,8 +79,12 @@ public final class RigExtension implements ParameterResolver, TestExecutionExcep
         @Override
         public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
             String chosen = System.getProperty("e2e.mode", "");
-boolean inEveryMode = context.getRequiredTestMethod().isAnnotationPresent(InEveryMode.class);
-return Stream.of(Mode.values()).filter(mode -> chosen.isEmpty() ? inEveryMode || mode != Mode.NODES : mode.toString().equals(chosen)).map(Invocation::new);
+            boolean inEveryMode = context.getRequiredTestMethod().isAnnotationPresent(InEveryMode.class);
+            return Stream.of(Mode.values())
+                    .filter(mode -> chosen.isEmpty()
+                            ? inEveryMode || mode != Mode.NODES
+                            : mode.toString().equals(chosen))
+                    .map(Invocation::new);
         }
     }
 

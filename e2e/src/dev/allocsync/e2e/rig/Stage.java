@@ -30,9 +30,12 @@ public record Stage(Mode mode, Namespace namespace, Consul consul, ConsulProxy p
 
     /** The agent's node, or the install's first catalog node. */
     public String node() {
-        return mode == Mode.CATALOG ? firstCatalogNode() : consul.node(); }
+        return mode == Mode.CATALOG ? firstCatalogNode() : consul.node();
+    }
 
-public String firstCatalogNode() { return "allocsync-" + clusterId(); }
+    public String firstCatalogNode() {
+        return "allocsync-" + clusterId();
+    }
 
     /** Those of the install's nodes that exist, the first node first. */
     public List<String> nodes() {

@@ -28,7 +28,8 @@ public final class BlockingQuery implements AutoCloseable {
         void take(ConsulClient.Reply reply) throws ConsulFailure;
     }
 
-    public BlockingQuery( ConsulClient client,
+    public BlockingQuery(
+            ConsulClient client,
             String path,
             Map<String, String> query,
             double perSecond,

@@ -1,11 +1,10 @@
 package dev.allocsync.consul;
 
-import com.google.common.base.Strings;
-
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.google.common.base.Strings;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
 import dev.allocsync.model.Entry;
@@ -23,7 +22,8 @@ public record CheckJson(
         @JsonProperty("CheckID") String checkId,
         @Nullable String name,
         @Nullable String status,
-        @Nullable String output, @Nullable String notes,
+        @Nullable String output,
+        @Nullable String notes,
         @JsonProperty("ServiceID") @Nullable String serviceId,
         @Nullable String serviceName,
         @Nullable Long modifyIndex) {
@@ -35,7 +35,9 @@ public record CheckJson(
                 check.id(),
                 check.name(),
                 check.status().word(),
-                check.output(), Strings.emptyToNull(check.notes()), entry.id(),
+                check.output(),
+                Strings.emptyToNull(check.notes()),
+                entry.id(),
                 entry.definition().name(),
                 version);
     }
@@ -45,34 +47,53 @@ public record CheckJson(
     }
 
     /**
- * The entry with these checks in place of those that it had.
- *
- * @param ofNode all of its node's checks, {@link #byService}
- */
-public static Entry onto(Entry entry, ListMultimap<String, CheckJson> ofNode) {
- List<Entry.CheckState> ours = new ArrayList<>();
- List<CheckJson> others = new ArrayList<>(0);
- for (CheckJson check : ofNode.get(entry.id())) {
-  if (Marks.isOurCheck(entry.id(), check.checkId())) { ours.add(check.toState()); } else { others.add(check); }
- }
- boolean isOnInstance = !others.isEmpty();
- ofNode.get("").stream().filter(check -> check.health() != Health.PASSING).forEach(others::add);
- ours.sort(comparing(Entry.CheckState::id));
- return entry.withChecks(List.copyOf(ours)).withForeign(others.stream()
-   .max(comparing(CheckJson::health).thenComparing(check -> !check.isMaintenance()).thenComparing(CheckJson::checkId))
-   .map(worst -> new Entry.Foreign(requireNonNullElse(worst.name(), ""), worst.health(), worst.isMaintenance(), isOnInstance))
-   .orElse(null));
-}
+     * The entry with these checks in place of those that it had.
+     *
+     * @param ofNode all of its node's checks, {@link #byService}
+     */
+    public static Entry onto(Entry entry, ListMultimap<String, CheckJson> ofNode) {
+        List<Entry.CheckState> ours = new ArrayList<>();
+        List<CheckJson> others = new ArrayList<>(0);
+        for (CheckJson check : ofNode.get(entry.id())) {
+            if (Marks.isOurCheck(entry.id(), check.checkId())) {
+                ours.add(check.toState());
+            } else {
+                others.add(check);
+            }
+        }
+        boolean isOnInstance = !others.isEmpty();
+        ofNode.get("").stream()
+                .filter(check -> check.health() != Health.PASSING)
+                .forEach(others::add);
+        ours.sort(comparing(Entry.CheckState::id));
+        return entry.withChecks(List.copyOf(ours))
+                .withForeign(others.stream()
+                        .max(comparing(CheckJson::health)
+                                .thenComparing(check -> !check.isMaintenance())
+                                .thenComparing(CheckJson::checkId))
+                        .map(worst -> new Entry.Foreign(
+                                requireNonNullElse(worst.name(), ""),
+                                worst.health(),
+                                worst.isMaintenance(),
+                                isOnInstance))
+                        .orElse(null));
+    }
 
-private Health health() { return Health.of(requireNonNullElse(status, "")); }
+    private Health health() {
+        return Health.of(requireNonNullElse(status, ""));
+    }
 
-private boolean isMaintenance() { return checkId.equals("_node_maintenance") || checkId.startsWith("_service_maintenance:"); }
+    private boolean isMaintenance() {
+        return checkId.equals("_node_maintenance") || checkId.startsWith("_service_maintenance:");
+    }
 
     public Entry.CheckState toState() {
         return new Entry.CheckState(
                 checkId,
                 requireNonNullElse(name, ""),
-                health(), Text.cut(requireNonNullElse(output, ""), 4096), requireNonNullElse(notes, ""),
+                health(),
+                Text.cut(requireNonNullElse(output, ""), 4096),
+                requireNonNullElse(notes, ""),
                 requireNonNullElse(modifyIndex, 0L));
     }
 }

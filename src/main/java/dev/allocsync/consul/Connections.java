@@ -60,7 +60,7 @@ final class Connections implements AutoCloseable {
             if (server.ip() == null) {
                 throw new UnknownHostException("the name does not resolve");
             }
-            
+
             HttpHost host = new HttpHost(server.ip(), address.getHost(), portOf(address), address.getScheme());
             ScheduledFuture<?> deadline = deadlines.schedule(request::abort, timeout.toNanos(), TimeUnit.NANOSECONDS);
             try {
@@ -79,9 +79,11 @@ final class Connections implements AutoCloseable {
         }
     }
 
-    static int portOf(URI address) { return address.getPort() >= 0 ? address.getPort() : address.getScheme().equals("https") ? 443 : 80; }
+    static int portOf(URI address) {
+        return address.getPort() >= 0 ? address.getPort() : address.getScheme().equals("https") ? 443 : 80;
+    }
 
-Pool open(int size, Duration timeout) {
+    Pool open(int size, Duration timeout) {
         // A connection lives a minute at most, so that new certificates and DNS answers come into use.
         PoolingHttpClientConnectionManager manager =
                 new PoolingHttpClientConnectionManager(sockets, null, null, null, 1, TimeUnit.MINUTES);

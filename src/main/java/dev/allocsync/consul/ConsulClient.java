@@ -1,18 +1,17 @@
 package dev.allocsync.consul;
 
-import com.google.common.net.HostAndPort;
-import java.net.URI;
-import java.util.List;
-import java.util.OptionalInt;
-
 import com.fasterxml.jackson.core.type.TypeReference;
+import com.google.common.net.HostAndPort;
 import com.google.common.net.UrlEscapers;
 import dev.allocsync.model.GoDuration;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
+import java.net.URI;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.BooleanSupplier;
@@ -35,28 +34,37 @@ public final class ConsulClient implements AutoCloseable {
     private final Connections.Pool watches;
     private final Connections.Pool logins;
 
-// Apart from the rest, since a member may run another release of Consul than the servers, and may hang.
-private final Connections agentConnections;
-private final Connections.Pool agentRequests;
-private final URI firstAddress;
-private final MeterRegistry meters;
+    // Apart from the rest, since a member may run another release of Consul than the servers, and may hang.
+    private final Connections agentConnections;
+    private final Connections.Pool agentRequests;
+    private final URI firstAddress;
+    private final MeterRegistry meters;
 
-/** The API of one agent. The client's other requests, such as the lookup of a token, never go through a member. */
-public final class Agent {
- private final Exchanges route;
- private final Connections.Pool pool;
+    /** The API of one agent. The client's other requests, such as the lookup of a token, never go through a member. */
+    public final class Agent {
+        private final Exchanges route;
+        private final Connections.Pool pool;
 
- private Agent(Exchanges route, Connections.Pool pool) { this.route = route; this.pool = pool; }
+        private Agent(Exchanges route, Connections.Pool pool) {
+            this.route = route;
+            this.pool = pool;
+        }
 
- /** Parses the answer as it arrives: as text, a listing of thousands would take several times its size in heap. */
- public <T> Optional<T> list(String path, Map<String, String> query, TypeReference<T> type) throws ConsulFailure {
-  return route.read(pool, Exchanges.Call.get(path, query, operatorToken()), answer -> Json.read(answer.getEntity().getContent(), type));
- }
+        /** Parses the answer as it arrives: as text, a listing of thousands would take several times its size in heap. */
+        public <T> Optional<T> list(String path, Map<String, String> query, TypeReference<T> type)
+                throws ConsulFailure {
+            return route.read(
+                    pool,
+                    Exchanges.Call.get(path, query, operatorToken()),
+                    answer -> Json.read(answer.getEntity().getContent(), type));
+        }
 
- public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
-  return token.carry(() -> askLeaderFor(token), () -> route.write(pool, new Exchanges.Call("PUT", path, body, token, token), mayWrite));
- }
-}
+        public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
+            return token.carry(
+                    () -> askLeaderFor(token),
+                    () -> route.write(pool, new Exchanges.Call("PUT", path, body, token, token), mayWrite));
+        }
+    }
 
     /**
      * An answer with status 200, or the 409 of a transaction.
@@ -78,22 +86,25 @@ public final class Agent {
         requests = connections.open(32, timeout);
         watches = connections.open(64, WAIT.plus(WAIT.dividedBy(16)).plus(timeout));
         logins = connections.open(12, timeout);
-agentConnections = new Connections(settings, timeout);
-agentRequests = agentConnections.open(128, timeout);
-firstAddress = settings.addresses().get(0);
-this.meters = meters;
+        agentConnections = new Connections(settings, timeout);
+        agentRequests = agentConnections.open(128, timeout);
+        firstAddress = settings.addresses().get(0);
+        this.meters = meters;
     }
 
     /** The one behind {@code CONSUL_HTTP_ADDR}. */
-public Agent agent() { return new Agent(exchanges, requests); }
+    public Agent agent() {
+        return new Agent(exchanges, requests);
+    }
 
-/** With the scheme and the TLS settings of {@code CONSUL_HTTP_ADDR}, and its port unless another is given. */
-public Agent agentAt(String ip, OptionalInt port) {
- URI address = URI.create(firstAddress.getScheme() + "://" + HostAndPort.fromParts(ip, port.orElse(Connections.portOf(firstAddress))));
- return new Agent(new Exchanges(new Servers(List.of(address), meters), meters), agentRequests);
-}
+    /** With the scheme and the TLS settings of {@code CONSUL_HTTP_ADDR}, and its port unless another is given. */
+    public Agent agentAt(String ip, OptionalInt port) {
+        URI address = URI.create(firstAddress.getScheme() + "://"
+                + HostAndPort.fromParts(ip, port.orElse(Connections.portOf(firstAddress))));
+        return new Agent(new Exchanges(new Servers(List.of(address), meters), meters), agentRequests);
+    }
 
-public Token operatorToken() {
+    public Token operatorToken() {
         return operatorToken.current();
     }
 
@@ -106,7 +117,9 @@ public Token operatorToken() {
         return read("/v1/acl/token/self", Map.of("consistent", ""), token);
     }
 
-    public <T> Optional<T> list(String path, Map<String, String> query, TypeReference<T> type) throws ConsulFailure { return agent().list(path, query, type); }
+    public <T> Optional<T> list(String path, Map<String, String> query, TypeReference<T> type) throws ConsulFailure {
+        return agent().list(path, query, type);
+    }
 
     /**
      * Blocks until the answer's index passes {@code index}. It never carries a workload's token.
@@ -122,7 +135,9 @@ public Token operatorToken() {
         return exchanges.watch(watches, Exchanges.Call.get(path, blocking, token), onStart);
     }
 
-    public Reply put(String path, byte[] body, Token token) throws ConsulFailure { return agent().put(path, body, token); }
+    public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
+        return agent().put(path, body, token);
+    }
 
     /** For a transaction that fails by itself once another process leads, and so needs no Lease. */
     public Reply putFenced(String path, byte[] body) throws ConsulFailure {
@@ -199,7 +214,8 @@ public Token operatorToken() {
 
     @Override
     public void close() throws IOException {
-        connections.close(); agentConnections.close();
+        connections.close();
+        agentConnections.close();
     }
 
     private Reply read(String path, Map<String, String> query, Token token) throws ConsulFailure {

@@ -104,9 +104,11 @@ public final class ConsulFailure extends Exception {
     }
 
     /** Says whose answer it was. */
-public ConsulFailure from(Member member) { return new ConsulFailure(kind, status, member + ": " + getMessage()); }
+    public ConsulFailure from(Member member) {
+        return new ConsulFailure(kind, status, member + ": " + getMessage());
+    }
 
-/** As it stands in an ACL policy. */
+    /** As it stands in an ACL policy. */
     public static String rule(String resource, String name, String policy) {
         return resource + " " + Text.quote(name) + " { policy = \"" + policy + "\" }";
     }

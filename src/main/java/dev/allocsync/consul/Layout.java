@@ -13,7 +13,16 @@ import java.util.List;
  * @param token the operator's own
  * @param agentMark of the entries that are registered with an agent under that token
  */
-public record Layout(List<String> locations, Policy policy, int capacity, int batchSize, int lanes, AgentUse agentUse, List<Member> members, Token token, String agentMark) {
+public record Layout(
+        List<String> locations,
+        Policy policy,
+        int capacity,
+        int batchSize,
+        int lanes,
+        AgentUse agentUse,
+        List<Member> members,
+        Token token,
+        String agentMark) {
     public enum Policy {
         /** Everything is at the first location, since nobody has chosen otherwise. */
         STAY,
@@ -24,7 +33,9 @@ public record Layout(List<String> locations, Policy policy, int capacity, int ba
         /** The same, and instances move from a location that is overfull. */
         BALANCE;
 
-        public boolean spreads() { return this == FILL || this == BALANCE; }
+        public boolean spreads() {
+            return this == FILL || this == BALANCE;
+        }
     }
 
     public enum AgentUse {
@@ -36,7 +47,9 @@ public record Layout(List<String> locations, Policy policy, int capacity, int ba
         EACH_NODE
     }
 
-    public String nameOf(int number) { return number == 0 ? locations.get(0) : locations.get(0) + "." + number; }
+    public String nameOf(int number) {
+        return number == 0 ? locations.get(0) : locations.get(0) + "." + number;
+    }
 
     public int numberOf(String location) {
         String first = locations.get(0);

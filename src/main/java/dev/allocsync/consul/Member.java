@@ -17,8 +17,12 @@ public record Member(String name, String address, String id, State state) {
         GONE
     }
 
-    public Member gone() { return new Member(name, address, id, State.GONE); }
+    public Member gone() {
+        return new Member(name, address, id, State.GONE);
+    }
 
     @Override
-    public String toString() { return "the agent " + Text.quote(name) + " at " + address; }
+    public String toString() {
+        return "the agent " + Text.quote(name) + " at " + address;
+    }
 }

@@ -1,7 +1,5 @@
 package dev.allocsync.consul;
 
-import dev.allocsync.model.Marks;
-
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
@@ -9,6 +7,7 @@ import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.ListMultimap;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Planner;
@@ -31,12 +30,16 @@ public final class NodeCatalog {
     }
 
     /** The entries whose ID has our prefix. Empty if the token sees no such node. */
-    public Optional<List<Entry>> entries() throws ConsulFailure { return entries(""); }
+    public Optional<List<Entry>> entries() throws ConsulFailure {
+        return entries("");
+    }
 
-/** The same on an agent's node, which may hold much else. */
-public Optional<List<Entry>> entriesAmongOthers() throws ConsulFailure { return entries("ID matches " + Json.literal("^" + Marks.ID_PREFIX)); }
+    /** The same on an agent's node, which may hold much else. */
+    public Optional<List<Entry>> entriesAmongOthers() throws ConsulFailure {
+        return entries("ID matches " + Json.literal("^" + Marks.ID_PREFIX));
+    }
 
-private Optional<List<Entry>> entries(String filter) throws ConsulFailure {
+    private Optional<List<Entry>> entries(String filter) throws ConsulFailure {
         Optional<List<ServiceJson>> services = services(filter).map(NodeCatalog::ours);
         if (services.isEmpty() || services.get().isEmpty()) {
             return services.map(none -> List.of());
@@ -52,9 +55,10 @@ private Optional<List<Entry>> entries(String filter) throws ConsulFailure {
     }
 
     /** Whether the node has no entry of the workload. Empty if the token sees no such node. */
-public Optional<Boolean> isClearOf(String cluster, WorkloadKey workload) throws ConsulFailure {
- return services(ServiceJson.markedWith(cluster, workload)).map(found -> ours(found).isEmpty());
-}
+    public Optional<Boolean> isClearOf(String cluster, WorkloadKey workload) throws ConsulFailure {
+        return services(ServiceJson.markedWith(cluster, workload))
+                .map(found -> ours(found).isEmpty());
+    }
 
     /** Whether there is no service on the node, ours or not, as far as Consul tells. */
     public boolean isVacant() throws ConsulFailure {

@@ -1,10 +1,9 @@
 package dev.allocsync.consul;
 
-import com.google.common.collect.ListMultimap;
-
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
@@ -82,7 +81,7 @@ public record ServiceJson(
     }
 
     /** @param checks all of its node's, {@link CheckJson#byService} */
-public Entry toEntry(String location, ListMultimap<String, CheckJson> checks) {
+    public Entry toEntry(String location, ListMultimap<String, CheckJson> checks) {
         Map<String, String> marks = requireNonNullElse(meta, Map.of());
         Weights weighing = requireNonNullElse(weights, new Weights(1, 1));
         Definition definition = new Definition(
@@ -105,6 +104,7 @@ public Entry toEntry(String location, ListMultimap<String, CheckJson> checks) {
                                         requireNonNullElse(one.address(), ""), one.port()))));
         String writer = marks.getOrDefault(Marks.WRITER, "");
         return CheckJson.onto(
-                new Entry(id, definition, List.of(), null, true, writer, location, requireNonNullElse(modifyIndex, 0L)), checks);
+                new Entry(id, definition, List.of(), null, true, writer, location, requireNonNullElse(modifyIndex, 0L)),
+                checks);
     }
 }

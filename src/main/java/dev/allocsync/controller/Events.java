@@ -45,9 +45,11 @@ public final class Events {
         send(about, warnings, reason, message);
     }
 
-    public void send(HasMetadata about, boolean isWarning, String reason, String message) { send(about, isWarning ? warnings : news, reason, message); }
+    public void send(HasMetadata about, boolean isWarning, String reason, String message) {
+        send(about, isWarning ? warnings : news, reason, message);
+    }
 
-private void send(HasMetadata about, Lane lane, String reason, String message) {
+    private void send(HasMetadata about, Lane lane, String reason, String message) {
         ObjectMeta metadata = about.getMetadata();
         String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
         Event event = new EventBuilder()

@@ -17,33 +17,44 @@ public record Entry(
         String id,
         Definition definition,
         List<CheckState> checks,
-        @Nullable Foreign foreign, boolean settled,
+        @Nullable Foreign foreign,
+        boolean settled,
         String writer,
         String location,
         long version) {
 
     /** @param version the catalog's {@code ModifyIndex} of the check; 0 if it is not known */
-public record CheckState(String id, String name, Health status, String output, String notes, long version) {
- public CheckState(String id, String name, Health status, String output) { this(id, name, status, output, "", 0); }
+    public record CheckState(String id, String name, Health status, String output, String notes, long version) {
+        public CheckState(String id, String name, Health status, String output) {
+            this(id, name, status, output, "", 0);
+        }
 
- public static CheckState of(Check check, Health status, String output) { return new CheckState(check.id(), check.name(), status, output, check.notes(), 0); }
+        public static CheckState of(Check check, Health status, String output) {
+            return new CheckState(check.id(), check.name(), status, output, check.notes(), 0);
+        }
 
- public CheckState withStatus(Health other, String words) { return new CheckState(id, name, other, words, notes, 0); }
+        public CheckState withStatus(Health other, String words) {
+            return new CheckState(id, name, other, words, notes, 0);
+        }
 
- public CheckState withVersion(long other) { return new CheckState(id, name, status, output, notes, other); }
-}
+        public CheckState withVersion(long other) {
+            return new CheckState(id, name, status, output, notes, other);
+        }
+    }
 
-/**
- * The worst of the checks that others put on the instance, and of its node's that fail.
- *
- * @param isMaintenance whether that one is Consul's maintenance mode
- * @param isOnInstance whether any of them is the instance's own, and so would be lost if that moved
- */
-public record Foreign(String name, Health status, boolean isMaintenance, boolean isOnInstance) {}
+    /**
+     * The worst of the checks that others put on the instance, and of its node's that fail.
+     *
+     * @param isMaintenance whether that one is Consul's maintenance mode
+     * @param isOnInstance whether any of them is the instance's own, and so would be lost if that moved
+     */
+    public record Foreign(String name, Health status, boolean isMaintenance, boolean isOnInstance) {}
 
-public boolean hasForeignCheck() { return foreign != null && foreign.isOnInstance(); }
+    public boolean hasForeignCheck() {
+        return foreign != null && foreign.isOnInstance();
+    }
 
-public boolean isOwnedBy(String cluster) {
+    public boolean isOwnedBy(String cluster) {
         return id.startsWith(Marks.ID_PREFIX)
                 && cluster.equals(definition.meta().get(Marks.CLUSTER));
     }

@@ -7,7 +7,8 @@ import java.time.Instant;
  *
  * @param cause empty until its first probe. It holds no response body and no script's output
  */
-public record FailingCheck(String allocation, String service, String check, Health status, Instant since, String cause) {
+public record FailingCheck(
+        String allocation, String service, String check, Health status, Instant since, String cause) {
     /** Whether it is the same check in the same state, whatever the cause is now. */
     public boolean continues(FailingCheck earlier) {
         return isSameCheck(earlier) && status == earlier.status;
@@ -18,5 +19,8 @@ public record FailingCheck(String allocation, String service, String check, Heal
     }
 
     /** With the time of the one that it continues, and that one's cause until its own is known. */
-public FailingCheck after(FailingCheck earlier) { return new FailingCheck(allocation, service, check, status, earlier.since, cause.isEmpty() ? earlier.cause : cause); }
+    public FailingCheck after(FailingCheck earlier) {
+        return new FailingCheck(
+                allocation, service, check, status, earlier.since, cause.isEmpty() ? earlier.cause : cause);
+    }
 }

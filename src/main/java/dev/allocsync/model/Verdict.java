@@ -8,7 +8,11 @@ package dev.allocsync.model;
  * @param isNewCause whether the check was seen to go on failing for another cause, which is worth a write
  */
 public record Verdict(Health status, String output, boolean known, String cause, boolean isNewCause) {
-    public Verdict(Health status, String output, boolean known) { this(status, output, known, output, false); }
+    public Verdict(Health status, String output, boolean known) {
+        this(status, output, known, output, false);
+    }
 
-    public Verdict withNewCause() { return new Verdict(status, output, known, cause, true); }
+    public Verdict withNewCause() {
+        return new Verdict(status, output, known, cause, true);
+    }
 }

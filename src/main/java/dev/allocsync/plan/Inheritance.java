@@ -1,8 +1,5 @@
 package dev.allocsync.plan;
 
-import dev.allocsync.model.MaintenanceCheck;
-import java.util.stream.Stream;
-
 import static java.util.stream.Collectors.toMap;
 
 import com.google.common.collect.Comparators;
@@ -12,12 +9,14 @@ import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** Finds the status that a new check starts with, so that a rename or an edit takes no healthy instance out. */
 public final class Inheritance {
@@ -86,22 +85,26 @@ public final class Inheritance {
 
     /** A check is critical with no output until its first probe. */
     private boolean wasProbed(Entry entry) {
-        return healthChecksOf(entry).map(latest)
+        return healthChecksOf(entry)
+                .map(latest)
                 .noneMatch(state ->
                         state.status() == Health.CRITICAL && state.output().isEmpty());
     }
 
     private List<Entry.CheckState> checksOf(List<Entry> entries, Predicate<Entry.CheckState> which) {
         return entries.stream()
-                .flatMap(Inheritance::healthChecksOf).filter(which)
+                .flatMap(Inheritance::healthChecksOf)
+                .filter(which)
                 .map(latest)
                 .toList();
     }
 
     /** A maintenance says nothing of the instance's health. */
-private static Stream<Entry.CheckState> healthChecksOf(Entry entry) { return entry.checks().stream().filter(state -> !MaintenanceCheck.hasId(state.id())); }
+    private static Stream<Entry.CheckState> healthChecksOf(Entry entry) {
+        return entry.checks().stream().filter(state -> !MaintenanceCheck.hasId(state.id()));
+    }
 
-private static <T> List<T> firstOf(List<List<T>> choices) {
+    private static <T> List<T> firstOf(List<List<T>> choices) {
         return Iterables.tryFind(choices, choice -> !choice.isEmpty()).or(List.of());
     }
 }

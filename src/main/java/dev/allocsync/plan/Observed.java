@@ -25,25 +25,34 @@ public record Observed(
         Map<String, Verdict> verdicts,
         @Nullable String writer,
         Predicate<Instance> blocked,
-        Predicate<Entry> leaving, Agents agents) {
-/**
- * What differs for the entries that are on agents.
- *
- * @param writer the mark that they should carry instead
- * @param probe by ID, the checks that an agent probes itself, whatever the operator does for a copy elsewhere
- */
-public record Agents(Predicate<Entry> have, String writer, Predicate<String> probe) {
- static final Agents NONE = new Agents(entry -> false, "", checkId -> false);
-}
+        Predicate<Entry> leaving,
+        Agents agents) {
+    /**
+     * What differs for the entries that are on agents.
+     *
+     * @param writer the mark that they should carry instead
+     * @param probe by ID, the checks that an agent probes itself, whatever the operator does for a copy elsewhere
+     */
+    public record Agents(Predicate<Entry> have, String writer, Predicate<String> probe) {
+        static final Agents NONE = new Agents(entry -> false, "", checkId -> false);
+    }
 
-/** Where it does not matter which entries are on agents. */
-public Observed(String cluster, List<Entry> entries, Map<String, Verdict> verdicts, @Nullable String writer, Predicate<Instance> blocked, Predicate<Entry> leaving) {
- this(cluster, entries, verdicts, writer, blocked, leaving, Agents.NONE);
-}
+    /** Where it does not matter which entries are on agents. */
+    public Observed(
+            String cluster,
+            List<Entry> entries,
+            Map<String, Verdict> verdicts,
+            @Nullable String writer,
+            Predicate<Instance> blocked,
+            Predicate<Entry> leaving) {
+        this(cluster, entries, verdicts, writer, blocked, leaving, Agents.NONE);
+    }
 
-boolean hasRightWriter(Entry entry) {
- return writer == null || entry.writer().equals(agents.have().test(entry) ? agents.writer() : writer);
-}
+    boolean hasRightWriter(Entry entry) {
+        return writer == null || entry.writer().equals(agents.have().test(entry) ? agents.writer() : writer);
+    }
 
-public boolean isProbedByAgent(Entry entry, String checkId) { return agents.have().test(entry) && agents.probe().test(checkId); }
+    public boolean isProbedByAgent(Entry entry, String checkId) {
+        return agents.have().test(entry) && agents.probe().test(checkId);
+    }
 }

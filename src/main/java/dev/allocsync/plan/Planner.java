@@ -1,7 +1,5 @@
 package dev.allocsync.plan;
 
-import dev.allocsync.model.MaintenanceCheck;
-
 import com.google.common.collect.Lists;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
@@ -9,6 +7,7 @@ import dev.allocsync.model.Entry;
 import dev.allocsync.model.Fingerprint;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
@@ -148,7 +147,9 @@ public final class Planner {
         }
         for (Check check : instance.checks()) {
             Entry.CheckState state = entry.check(check.id());
-            if (state == null || !state.name().equals(check.name()) || !state.notes().equals(check.notes())) {
+            if (state == null
+                    || !state.name().equals(check.name())
+                    || !state.notes().equals(check.notes())) {
                 return false;
             }
         }
@@ -161,14 +162,26 @@ public final class Planner {
         List<Entry.CheckState> checks = new ArrayList<>(instance.checks().size());
         for (Check check : instance.checks()) {
             Entry.CheckState stored = before == null ? null : before.check(check.id());
-            if (before == null || stored == null) { checks.add(firstState(instance, check, forebears)); continue; }
-// An agent keeps the status of a check that it probes, whatever the registration says.
-Entry.CheckState kept = Entry.CheckState.of(check, stored.status(), stored.output());
-checks.add(!moves && observed.isProbedByAgent(before, check.id()) ? kept : latest(kept, fixedOf(check)));
+            if (before == null || stored == null) {
+                checks.add(firstState(instance, check, forebears));
+                continue;
+            }
+            // An agent keeps the status of a check that it probes, whatever the registration says.
+            Entry.CheckState kept = Entry.CheckState.of(check, stored.status(), stored.output());
+            checks.add(!moves && observed.isProbedByAgent(before, check.id()) ? kept : latest(kept, fixedOf(check)));
         }
         boolean stays = before != null && !moves;
-Entry entry = new Entry(instance.id(), definition, List.copyOf(checks), stays ? before.foreign() : null, true,
- stays && observed.agents().have().test(before) ? observed.agents().writer() : writer, stays ? before.location() : "", 0);
+        Entry entry = new Entry(
+                instance.id(),
+                definition,
+                List.copyOf(checks),
+                stays ? before.foreign() : null,
+                true,
+                stays && observed.agents().have().test(before)
+                        ? observed.agents().writer()
+                        : writer,
+                stays ? before.location() : "",
+                0);
         return new Change.Register(instance, before, entry, Map.copyOf(forebears));
     }
 
@@ -187,7 +200,8 @@ Entry entry = new Entry(instance.id(), definition, List.copyOf(checks), stays ? 
     }
 
     private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> latest) {
-UnaryOperator<Entry.CheckState> now = state -> observed.isProbedByAgent(entry, state.id()) ? state : latest.apply(state);
+        UnaryOperator<Entry.CheckState> now =
+                state -> observed.isProbedByAgent(entry, state.id()) ? state : latest.apply(state);
         for (Entry.CheckState state : entry.checks()) {
             if (!now.apply(state).equals(state)) {
                 health.add(new Change.SetHealth(
@@ -221,11 +235,15 @@ UnaryOperator<Entry.CheckState> now = state -> observed.isProbedByAgent(entry, s
             return state;
         }
         boolean explains = fixed == null
- ? state.status() != Health.PASSING && (state.output().isEmpty() || verdict.isNewCause())
- : MaintenanceCheck.hasId(state.id());
-return verdict.status() != state.status() || (explains && !verdict.output().isEmpty() && !verdict.output().equals(state.output()))
- ? state.withStatus(verdict.status(), verdict.output()) : state;
-}
+                ? state.status() != Health.PASSING && (state.output().isEmpty() || verdict.isNewCause())
+                : MaintenanceCheck.hasId(state.id());
+        return verdict.status() != state.status()
+                        || (explains
+                                && !verdict.output().isEmpty()
+                                && !verdict.output().equals(state.output()))
+                ? state.withStatus(verdict.status(), verdict.output())
+                : state;
+    }
 
     /** Until our first probe of a check has ended, a leftover may know better than the status that it was left with. */
     private boolean isVouchedFor(Instance instance, Check check, Entry.CheckState state) {

@@ -45,9 +45,9 @@ public final class ProbeScheduler implements AutoCloseable {
     private static final int BATCH = 48;
     private static final Duration BETWEEN_BATCHES = Duration.ofMillis(1);
     /** A change of cause alone is told no more often, since its write wakes every watcher of Consul. */
-private static final long BETWEEN_CAUSES = Duration.ofSeconds(30).toNanos();
+    private static final long BETWEEN_CAUSES = Duration.ofSeconds(30).toNanos();
 
-/** Keeps sums of nanoseconds from overflowing. */
+    /** Keeps sums of nanoseconds from overflowing. */
     private static final long LONGEST_INTERVAL = Long.MAX_VALUE / 4;
 
     private final Map<String, Running> checks = new ConcurrentHashMap<>();
@@ -223,8 +223,8 @@ private static final long BETWEEN_CAUSES = Duration.ofSeconds(30).toNanos();
         private long dueAt = Uptime.now();
         private long silentSince = CutOff.NOT_SILENT;
         private Verdict told;
-private long mayTellCauseAt;
-private boolean spread;
+        private long mayTellCauseAt;
+        private boolean spread;
         private boolean witness;
         private @Nullable Future<?> underWay;
         private @Nullable Result held;
@@ -233,7 +233,8 @@ private boolean spread;
             this.workload = workload;
             this.probe = probe;
             this.onChange = onChange;
-            thresholds = Thresholds.startingAt(current); told = thresholds.verdict();
+            thresholds = Thresholds.startingAt(current);
+            told = thresholds.verdict();
         }
 
         void join() {
@@ -294,21 +295,31 @@ private boolean spread;
 
         private void judge(Result result) {
             Thresholds next = thresholds.after(result, probe.schedule());
-            if (stopped) { return; }
-thresholds = next.equals(thresholds) ? thresholds : next;
-Verdict now = thresholds.verdict();
-if (told.status() != now.status() || told.known() != now.known() || (told.output().isEmpty() && !now.output().isEmpty())) {
- tell(now);
-} else if (now.status() != Health.PASSING && !now.cause().equals(told.cause()) && Uptime.now() >= mayTellCauseAt) {
- mayTellCauseAt = Uptime.now() + BETWEEN_CAUSES;
- tell(now.withNewCause());
-}
-}
+            if (stopped) {
+                return;
+            }
+            thresholds = next.equals(thresholds) ? thresholds : next;
+            Verdict now = thresholds.verdict();
+            if (told.status() != now.status()
+                    || told.known() != now.known()
+                    || (told.output().isEmpty() && !now.output().isEmpty())) {
+                tell(now);
+            } else if (now.status() != Health.PASSING
+                    && !now.cause().equals(told.cause())
+                    && Uptime.now() >= mayTellCauseAt) {
+                mayTellCauseAt = Uptime.now() + BETWEEN_CAUSES;
+                tell(now.withNewCause());
+            }
+        }
 
-private void tell(Verdict verdict) {
- told = verdict;
- try { onChange.accept(verdict); } catch (RuntimeException e) { LOG.error("A check's new status was not passed on", e); }
-}
+        private void tell(Verdict verdict) {
+            told = verdict;
+            try {
+                onChange.accept(verdict);
+            } catch (RuntimeException e) {
+                LOG.error("A check's new status was not passed on", e);
+            }
+        }
 
         /** Keeps to a random phase of the interval, and skips the turns that a slow probe missed. */
         private void scheduleNext(long now) {

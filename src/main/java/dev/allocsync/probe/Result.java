@@ -1,8 +1,7 @@
 package dev.allocsync.probe;
 
-import dev.allocsync.model.Verdict;
-
 import dev.allocsync.model.Health;
+import dev.allocsync.model.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,9 +23,11 @@ record Result(@Nullable Health status, String output, String cause, Contact cont
         UNTRIED
     }
 
-    Result(@Nullable Health status, String output, Contact contact) { this(status, output, output, contact); }
+    Result(@Nullable Health status, String output, Contact contact) {
+        this(status, output, output, contact);
+    }
 
-Result(@Nullable Health status, String output) {
+    Result(@Nullable Health status, String output) {
         this(status, output, Contact.UNTRIED);
     }
 
@@ -34,9 +35,11 @@ Result(@Nullable Health status, String output) {
         return new Result(null, output);
     }
 
-    Verdict verdict(Health judged) { return new Verdict(judged, output, true, cause, false); }
+    Verdict verdict(Health judged) {
+        return new Verdict(judged, output, true, cause, false);
+    }
 
-String word() {
+    String word() {
         return status == null ? "unknown" : status.word();
     }
 }

@@ -37,7 +37,11 @@ final class ScriptProbe {
                 default -> Health.CRITICAL;
             };
             String cause = "exit code " + exited.code();
-return new Result(status, exited.output().isBlank() ? cause : Text.cut(exited.output(), OUTPUT_BYTES), cause, Result.Contact.UNTRIED);
+            return new Result(
+                    status,
+                    exited.output().isBlank() ? cause : Text.cut(exited.output(), OUTPUT_BYTES),
+                    cause,
+                    Result.Contact.UNTRIED);
         }
         return new Result(
                 Health.CRITICAL,

@@ -1,9 +1,8 @@
 package dev.allocsync.sync;
 
 import com.google.common.collect.Maps;
-import dev.allocsync.model.Probe;
-
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Probe;
 import dev.allocsync.model.Reading;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Verdict;
@@ -25,7 +24,8 @@ final class AllocationState {
     @Nullable
     Resolved desired;
 
-    /** By the ID of each check that the operator is probing. */ Map<String, RunningProbe> probes = Map.of();
+    /** By the ID of each check that the operator is probing. */
+    Map<String, RunningProbe> probes = Map.of();
 
     Plan plan = Plan.NOTHING;
     Assessment assessment = Assessment.NOTHING;
@@ -37,12 +37,14 @@ final class AllocationState {
     long surprisedAt;
 
     /** The member that it belongs on, if there is one. */
-@Nullable LocationState agent;
+    @Nullable
+    LocationState agent;
 
-/** That member while its instances can be there. Without one they belong on a catalog node. */
-@Nullable LocationState home;
+    /** That member while its instances can be there. Without one they belong on a catalog node. */
+    @Nullable
+    LocationState home;
 
-/** Where its new instances go, and how many places it has taken there. */
+    /** Where its new instances go, and how many places it has taken there. */
     @Nullable
     LocationState target;
 
@@ -56,7 +58,7 @@ final class AllocationState {
 
     record RunningProbe(Probe.Periodic probe, Verdict verdict) {}
 
-/** Why it differs from Consul, if it does. */
+    /** Why it differs from Consul, if it does. */
     enum Cause {
         EDIT,
         MOVE,
@@ -82,9 +84,11 @@ final class AllocationState {
         this.name = name;
     }
 
-    Map<String, Verdict> verdicts() { return Maps.transformValues(probes, RunningProbe::verdict); }
+    Map<String, Verdict> verdicts() {
+        return Maps.transformValues(probes, RunningProbe::verdict);
+    }
 
-boolean isIdle() {
+    boolean isIdle() {
         return activity == Activity.IDLE;
     }
 

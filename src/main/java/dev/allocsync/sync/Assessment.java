@@ -22,14 +22,35 @@ import org.jspecify.annotations.Nullable;
  * @param maintenance says that it is drained, and why; empty if it is not
  * @param isAdmitted whether all its instances are in the catalog, and healthy by {@code onUpdate}
  */
-record Assessment(@Nullable Allocation allocation, List<Entry> entries, List<Problem> problems, List<FailingCheck> failing, int failures,
-        Supplier<String> firstFailure, String doubt, String unstarted, String maintenance, boolean isAdmitted) {
+record Assessment(
+        @Nullable Allocation allocation,
+        List<Entry> entries,
+        List<Problem> problems,
+        List<FailingCheck> failing,
+        int failures,
+        Supplier<String> firstFailure,
+        String doubt,
+        String unstarted,
+        String maintenance,
+        boolean isAdmitted) {
     static final Assessment NOTHING = ofGone(List.of());
 
-    static Assessment ofGone(List<Entry> entries) { return new Assessment(null, entries, List.of(), List.of(), 0, () -> "", "", "", "", false); }
+    static Assessment ofGone(List<Entry> entries) {
+        return new Assessment(null, entries, List.of(), List.of(), 0, () -> "", "", "", "", false);
+    }
 
     /** For an allocation that could not be compared with Consul. */
     Assessment with(@Nullable Resolved desired, Problem cause) {
-        return new Assessment(desired == null ? allocation : desired.allocation(), entries, List.of(cause), List.of(), 0, firstFailure, "it was not compared with Consul", "", "", false);
+        return new Assessment(
+                desired == null ? allocation : desired.allocation(),
+                entries,
+                List.of(cause),
+                List.of(),
+                0,
+                firstFailure,
+                "it was not compared with Consul",
+                "",
+                "",
+                false);
     }
 }

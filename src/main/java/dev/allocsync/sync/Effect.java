@@ -1,12 +1,10 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.Member;
-import dev.allocsync.consul.Token;
-
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.FirstNode;
-import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
@@ -27,7 +25,7 @@ public sealed interface Effect {
     record Survey() implements Request {}
 
     /** @param agent the member to ask itself; null for the catalog, or the install's one agent. Likewise below */
-record Read(String location, @Nullable Member agent) implements Request {}
+    record Read(String location, @Nullable Member agent) implements Request {}
 
     /** @param entries as the machine knows them */
     record ReadHealth(String location, @Nullable Member agent, List<Entry> entries) implements Request {}
@@ -38,8 +36,14 @@ record Read(String location, @Nullable Member agent) implements Request {}
      *
      * @param fence unless null, the leader is past its term and writes health alone, fenced by this
      */
-    record Write( String location, @Nullable Member agent, List<Item> items, Token operatorToken, boolean isTransaction,
-            @Nullable FirstNode fence) implements Request {
+    record Write(
+            String location,
+            @Nullable Member agent,
+            List<Item> items,
+            Token operatorToken,
+            boolean isTransaction,
+            @Nullable FirstNode fence)
+            implements Request {
         /** @param mayBeHidden whether its entry may only look missing, to a token that may not read it */
         public record Item(
                 WorkloadKey workload, String allocation, Change change, Access access, boolean mayBeHidden) {}
@@ -73,9 +77,9 @@ record Read(String location, @Nullable Member agent) implements Request {}
     record Publish(WorkloadKey workload, @Nullable SyncStatus status) implements Effect {}
 
     /** Entries have turned up of a workload that is not declared, as when an agent brings old ones back. */
-record Orphans(WorkloadKey workload) implements Effect {}
+    record Orphans(WorkloadKey workload) implements Effect {}
 
-/** How one allocation's checks with {@code checkRestart} stand now. */
+    /** How one allocation's checks with {@code checkRestart} stand now. */
     record Readings(WorkloadKey workload, String allocation, List<Reading> readings) implements Effect {}
 
     record Log(
@@ -85,9 +89,9 @@ record Orphans(WorkloadKey workload) implements Effect {}
             @Nullable Throwable fault) implements Effect {}
 
     /** Something that has happened to a workload's instances, for the log and as an Event. */
-record News(WorkloadKey workload, String reason, boolean isWarning, String message) implements Effect {}
+    record News(WorkloadKey workload, String reason, boolean isWarning, String message) implements Effect {}
 
-/** The states of the install as a whole have changed. */
+    /** The states of the install as a whole have changed. */
     record PublishInstall(InstallStatus status) implements Effect {}
 
     record Measure(Metric metric, long amount) implements Effect {}

@@ -1,7 +1,5 @@
 package dev.allocsync.sync;
 
-import static java.util.Comparator.comparing;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
@@ -68,7 +66,10 @@ final class EntryCache {
             marked.workload.entries++;
             marked.workload.vanished.remove(entry.definition().name());
             marked.workload.locations.add(location.name);
-            marked.workload.everAt.add(location.name); if (location.member != null) { location.member.mayHoldEntries = true; }
+            marked.workload.everAt.add(location.name);
+            if (location.member != null) {
+                location.member.mayHoldEntries = true;
+            }
         }
         changed(entry.id(), marked);
     }
@@ -134,7 +135,9 @@ final class EntryCache {
             for (Instance instance : allocation.desired.instances()) {
                 List<Entry> copies = byId.getOrDefault(instance.id(), List.of());
                 entries.addAll(
-                        copies.size() > 1 ? copies.stream().sorted(toKeep(allocation)).toList() : copies);
+                        copies.size() > 1
+                                ? copies.stream().sorted(toKeep(allocation)).toList()
+                                : copies);
             }
         }
         for (Entry entry : allocation.marked) {
@@ -147,7 +150,10 @@ final class EntryCache {
 
     /** Has the allocations that have an entry there, or belong there, planned again. */
     void replanAt(LocationState location) {
-        location.entries.values().forEach(entry -> changed(entry.id(), markedOn(entry))); if (location.member != null) { location.member.allocations.forEach(onChange); }
+        location.entries.values().forEach(entry -> changed(entry.id(), markedOn(entry)));
+        if (location.member != null) {
+            location.member.allocations.forEach(onChange);
+        }
     }
 
     boolean hasWriter(String mark) {
@@ -155,14 +161,14 @@ final class EntryCache {
     }
 
     /** The copy to keep comes first: ours, then one with someone's check, then the one where it belongs, then the later. */
-private Comparator<Entry> toKeep(AllocationState allocation) {
- return Comparator.<Entry, Boolean>comparing(entry -> !entry.isOwnedBy(cluster))
-  .thenComparing(entry -> !entry.hasForeignCheck())
-  .thenComparing(entry -> locations.isLeaving(allocation, entry))
-  .thenComparing(entry -> -locations.get(entry.location()).number);
-}
+    private Comparator<Entry> toKeep(AllocationState allocation) {
+        return Comparator.<Entry, Boolean>comparing(entry -> !entry.isOwnedBy(cluster))
+                .thenComparing(entry -> !entry.hasForeignCheck())
+                .thenComparing(entry -> locations.isLeaving(allocation, entry))
+                .thenComparing(entry -> -locations.get(entry.location()).number);
+    }
 
-private static boolean isSame(@Nullable Entry known, Entry read) {
+    private static boolean isSame(@Nullable Entry known, Entry read) {
         // The order of the checks is the spec's after a write, and that of their IDs after a read.
         return known != null
                 && known.checks().size() == read.checks().size()

@@ -10,7 +10,12 @@ import java.util.Map;
  * @param agents how many of the members that are in use are in each state
  */
 public record InstallStatus(
-        Role role, boolean isPastTerm, boolean isCutOff, boolean isMarkedDark, Map<String, Peer> peers, Map<Agent, Integer> agents) {
+        Role role,
+        boolean isPastTerm,
+        boolean isCutOff,
+        boolean isMarkedDark,
+        Map<String, Peer> peers,
+        Map<Agent, Integer> agents) {
     static final InstallStatus STANDBY = new InstallStatus(Role.UNKNOWN, false, false, false, Map.of(), Map.of());
 
     /** How the install stands to its cluster id. */
@@ -25,11 +30,14 @@ public record InstallStatus(
         AGENT
     }
 
-    public enum Agent { OK,
-/** It is alive, but does not answer the operator, or refuses it. */
-UNREACHABLE, DEAD }
+    public enum Agent {
+        OK,
+        /** It is alive, but does not answer the operator, or refuses it. */
+        UNREACHABLE,
+        DEAD
+    }
 
-public enum Peer {
+    public enum Peer {
         /** None of its instances has answered yet, so it is not guarded. */
         UNSEEN,
         ANSWERING,

@@ -41,7 +41,8 @@ final class Installs {
                 !ownership.isInTerm(),
                 isCutOff.getAsBoolean(),
                 ownership.isOwner() && own != null && !own.idsOf(FirstNode.DARK).isEmpty(),
-                Map.copyOf(Maps.transformValues(guards, PeerGuard::state)), agents);
+                Map.copyOf(Maps.transformValues(guards, PeerGuard::state)),
+                agents);
         if (!status.equals(published)) {
             published = status;
             step.emit(new Effect.PublishInstall(status));

@@ -1,6 +1,6 @@
 package dev.allocsync.sync;
 
-import java.util.Objects;
+import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Comparators;
 import dev.allocsync.model.Entry;
@@ -14,11 +14,11 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.stream.Collectors.joining;
 
 /**
  * Collects what happens to one workload's instances, and tells it in few lines. Things that are alike share a line, and
@@ -46,40 +46,75 @@ final class Journal {
     void written(AllocationState allocation, Change change) {
         Entry entry = change.entry();
         if (change instanceof Change.Register register) {
-            note(topicOf(allocation, register), allocation.name, maintenanceOf(entry).filter(reason -> maintenanceOf(register.before()).isEmpty()).orElse(""));
-        } else if (allocation.desired == null || allocation.desired.instances().stream().noneMatch(instance -> instance.id().equals(entry.id()))) {
+            note(
+                    topicOf(allocation, register),
+                    allocation.name,
+                    maintenanceOf(entry)
+                            .filter(reason -> maintenanceOf(register.before()).isEmpty())
+                            .orElse(""));
+        } else if (allocation.desired == null
+                || allocation.desired.instances().stream()
+                        .noneMatch(instance -> instance.id().equals(entry.id()))) {
             // The rest are old copies, whose move has been told.
             note(new Topic("Removed", entry.definition().name(), whyRemoved(allocation)), allocation.name, "");
         }
     }
 
     /** A Pod that starts out unready is no news, and neither is a check that has not been probed yet, nor its first pass. */
-void assessed(Assessment earlier, Assessment after) { List<FailingCheck> before = earlier.failing();
-for (FailingCheck check : earlier.entries().isEmpty() ? List.<FailingCheck>of() : after.failing()) {
-            if (!check.cause().isEmpty() && before.stream().noneMatch(old -> check.continues(old) && !old.cause().isEmpty())) {
-                note(new Topic("Failing", check.service(), "check " + Text.quote(check.check()) + " is " + check.status().word()), check.allocation(), check.cause());
+    void assessed(Assessment earlier, Assessment after) {
+        List<FailingCheck> before = earlier.failing();
+        for (FailingCheck check : earlier.entries().isEmpty() ? List.<FailingCheck>of() : after.failing()) {
+            if (!check.cause().isEmpty()
+                    && before.stream()
+                            .noneMatch(
+                                    old -> check.continues(old) && !old.cause().isEmpty())) {
+                note(
+                        new Topic(
+                                "Failing",
+                                check.service(),
+                                "check " + Text.quote(check.check()) + " is "
+                                        + check.status().word()),
+                        check.allocation(),
+                        check.cause());
             }
         }
         for (FailingCheck old : before) {
-            if (!old.cause().isEmpty() && after.failing().stream().noneMatch(old::isSameCheck)
-                    && after.entries().stream().anyMatch(entry -> entry.definition().name().equals(old.service()))) {
-                note(new Topic("Passing", old.service(), "check " + Text.quote(old.check()) + " no longer fails"), old.allocation(), "");
+            if (!old.cause().isEmpty()
+                    && after.failing().stream().noneMatch(old::isSameCheck)
+                    && after.entries().stream()
+                            .anyMatch(entry -> entry.definition().name().equals(old.service()))) {
+                note(
+                        new Topic("Passing", old.service(), "check " + Text.quote(old.check()) + " no longer fails"),
+                        old.allocation(),
+                        "");
             }
         }
     }
 
     /** When what it has may be told. */
-    long dueAt() { return lines.isEmpty() ? Step.NEVER : toldAt + gap.toNanos(); }
+    long dueAt() {
+        return lines.isEmpty() ? Step.NEVER : toldAt + gap.toNanos();
+    }
 
     void tell(WorkloadKey workload, Step step) {
-        if (lines.isEmpty()) { return; }
+        if (lines.isEmpty()) {
+            return;
+        }
         boolean wasQuiet = step.now() - toldAt > 2 * LONGEST_GAP.toNanos();
         gap = wasQuiet || gap.isZero() ? SHORTEST_GAP : Comparators.min(gap.multipliedBy(2), LONGEST_GAP);
         toldAt = step.now();
-        lines.entrySet().stream().limit(MOST_LINES).forEach(line -> step.emit(new Effect.News(
-                workload, line.getKey().verb(), line.getKey().verb().equals("Failing"), words(line.getKey(), line.getValue()))));
+        lines.entrySet().stream()
+                .limit(MOST_LINES)
+                .forEach(line -> step.emit(new Effect.News(
+                        workload,
+                        line.getKey().verb(),
+                        line.getKey().verb().equals("Failing"),
+                        words(line.getKey(), line.getValue()))));
         if (lines.size() > MOST_LINES) {
-            int rest = lines.values().stream().skip(MOST_LINES).mapToInt(line -> line.times).sum();
+            int rest = lines.values().stream()
+                    .skip(MOST_LINES)
+                    .mapToInt(line -> line.times)
+                    .sum();
             step.emit(new Effect.News(workload, "Changed", false, "And " + rest + " more changes of its instances"));
         }
         lines.clear();
@@ -97,32 +132,48 @@ for (FailingCheck check : earlier.entries().isEmpty() ? List.<FailingCheck>of() 
     private static Topic topicOf(AllocationState allocation, Change.Register change) {
         String service = change.entry().definition().name();
         Entry before = change.before();
-        if (change.isMove()) { return new Topic("Moved", service, ""); }
+        if (change.isMove()) {
+            return new Topic("Moved", service, "");
+        }
         if (allocation.cause == AllocationState.Cause.DRIFT) {
             return new Topic("Repaired", service, before == null ? "Consul had lost it" : "Consul's copy differed");
         }
         boolean isDrained = maintenanceOf(change.entry()).isPresent();
-        if (isDrained != maintenanceOf(before).isPresent()) { return new Topic(isDrained ? "Drained" : "Undrained", service, ""); }
+        if (isDrained != maintenanceOf(before).isPresent()) {
+            return new Topic(isDrained ? "Drained" : "Undrained", service, "");
+        }
         return new Topic(before == null ? "Registered" : "Updated", service, "");
     }
 
     private static String whyRemoved(AllocationState allocation) {
-        if (allocation.workload.isOrphan()) { return "the workload does not exist"; }
-        if (allocation.workload.isDeleting()) { return "the workload is being deleted"; }
+        if (allocation.workload.isOrphan()) {
+            return "the workload does not exist";
+        }
+        if (allocation.workload.isDeleting()) {
+            return "the workload is being deleted";
+        }
         return allocation.desired == null ? "the allocation is gone" : "the spec does not ask for it";
     }
 
     private static Optional<String> maintenanceOf(@Nullable Entry entry) {
-        return Stream.ofNullable(entry).flatMap(one -> one.checks().stream()).filter(check -> MaintenanceCheck.hasId(check.id())).map(Entry.CheckState::output).findAny();
+        return Stream.ofNullable(entry)
+                .flatMap(one -> one.checks().stream())
+                .filter(check -> MaintenanceCheck.hasId(check.id()))
+                .map(Entry.CheckState::output)
+                .findAny();
     }
 
     private static String words(Topic topic, Line line) {
         int count = line.allocations.size();
-        return Text.oneLine(topic.verb() + " " + topic.service() + ": " + count + (count == 1 ? " instance (" : " instances (")
-                + line.allocations.stream().limit(NAMES).map(name -> Text.cut(name, 100)).collect(joining(", "))
-                + (count > NAMES ? " and " + (count - NAMES) + " more)" : ")")
-                + (line.times > count ? ", " + line.times + " times" : "")
-                + (topic.why().isEmpty() ? "" : ": " + topic.why())
-                + (line.cause.isEmpty() ? "" : ": " + Text.cut(line.cause, 256)));
+        return Text.oneLine(
+                topic.verb() + " " + topic.service() + ": " + count + (count == 1 ? " instance (" : " instances (")
+                        + line.allocations.stream()
+                                .limit(NAMES)
+                                .map(name -> Text.cut(name, 100))
+                                .collect(joining(", "))
+                        + (count > NAMES ? " and " + (count - NAMES) + " more)" : ")")
+                        + (line.times > count ? ", " + line.times + " times" : "")
+                        + (topic.why().isEmpty() ? "" : ": " + topic.why())
+                        + (line.cause.isEmpty() ? "" : ": " + Text.cut(line.cause, 256)));
     }
 }

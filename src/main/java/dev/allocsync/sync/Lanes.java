@@ -19,19 +19,33 @@ final class Lanes {
     /** The oldest first. Each location has one request of a kind at most. */
     private final Map<LocationState, Long> starts = new LinkedHashMap<>();
 
-    Lanes(Step step) { this.step = step; }
+    Lanes(Step step) {
+        this.step = step;
+    }
 
-    boolean hasRoom() { return starts.size() < MOST_REQUESTS && freeAt() <= step.now(); }
+    boolean hasRoom() {
+        return starts.size() < MOST_REQUESTS && freeAt() <= step.now();
+    }
 
     /** When there will be room even if no request ends; never if there is some now. */
-    long nextRoom() { return starts.size() < MOST_REQUESTS && freeAt() > step.now() ? freeAt() : Step.NEVER; }
+    long nextRoom() {
+        return starts.size() < MOST_REQUESTS && freeAt() > step.now() ? freeAt() : Step.NEVER;
+    }
 
-    void take(LocationState location) { starts.put(location, step.now()); }
+    void take(LocationState location) {
+        starts.put(location, step.now());
+    }
 
     /** Returns whether it had one. */
-    boolean release(LocationState location) { return starts.remove(location) != null; }
+    boolean release(LocationState location) {
+        return starts.remove(location) != null;
+    }
 
-    boolean isEmpty() { return starts.isEmpty(); }
+    boolean isEmpty() {
+        return starts.isEmpty();
+    }
 
-    private long freeAt() { return starts.size() < LANES ? 0 : Iterables.get(starts.values(), starts.size() - LANES) + SLOW; }
+    private long freeAt() {
+        return starts.size() < LANES ? 0 : Iterables.get(starts.values(), starts.size() - LANES) + SLOW;
+    }
 }

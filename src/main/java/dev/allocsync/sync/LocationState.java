@@ -1,10 +1,9 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.Member;
-
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -18,12 +17,12 @@ import org.jspecify.annotations.Nullable;
 final class LocationState {
     final String name;
     /** Counts the install's own locations from 0. A member's has none, and so is negative. */
-final int number;
+    final int number;
 
-/** Whether it is an agent, which probes for itself. */
-final boolean isAgent;
+    /** Whether it is an agent, which probes for itself. */
+    final boolean isAgent;
 
-final @Nullable MemberState member;
+    final @Nullable MemberState member;
 
     final Map<String, Entry> entries = new HashMap<>();
 
@@ -95,30 +94,56 @@ final @Nullable MemberState member;
      *
      * @param overtaken the IDs that were written at some time since it began
      * @param settles those that were in doubt when it began
- * @param agent the member that is asked itself, if one is
+     * @param agent the member that is asked itself, if one is
      */
-    record OpenRead(long start, Set<String> overtaken, List<AllocationState> settles, @Nullable Member agent) {}
+    record OpenRead(
+            long start,
+            Set<String> overtaken,
+            List<AllocationState> settles,
+            @Nullable Member agent) {}
 
-    LocationState(String name, int number, boolean isAgent, Phase phase) { this.name = name; this.number = number; this.isAgent = isAgent; this.phase = phase; member = null; }
+    LocationState(String name, int number, boolean isAgent, Phase phase) {
+        this.name = name;
+        this.number = number;
+        this.isAgent = isAgent;
+        this.phase = phase;
+        member = null;
+    }
 
-LocationState(Member member) { name = member.name(); number = -1; isAgent = true; phase = Phase.UNREAD; this.member = new MemberState(member); }
+    LocationState(Member member) {
+        name = member.name();
+        number = -1;
+        isAgent = true;
+        phase = Phase.UNREAD;
+        this.member = new MemberState(member);
+    }
 
     int size() {
         return entries.size() + reserved;
     }
 
     boolean isWritable() {
-        return phase == Phase.OPEN && outage == null && (member == null || member.isWritable()); }
+        return phase == Phase.OPEN && outage == null && (member == null || member.isWritable());
+    }
 
-/** The member that writes go to; null if they go to the catalog, or to the install's one agent. */
-@Nullable Member route() { return member != null && member.isReadAndWrittenItself() ? member.member : null; }
+    /** The member that writes go to; null if they go to the catalog, or to the install's one agent. */
+    @Nullable
+    Member route() {
+        return member != null && member.isReadAndWrittenItself() ? member.member : null;
+    }
 
-boolean hasTransactions() { return !isAgent || (member != null && route() == null); }
+    boolean hasTransactions() {
+        return !isAgent || (member != null && route() == null);
+    }
 
-/** Whether the cache follows the checks of its entries. */
-boolean isHealthKnown() { return isWritable() && (member == null || route() != null); }
+    /** Whether the cache follows the checks of its entries. */
+    boolean isHealthKnown() {
+        return isWritable() && (member == null || route() != null);
+    }
 
-boolean isIdle() { return openRead == null && beingWritten.isEmpty() && inDoubt.isEmpty(); }
+    boolean isIdle() {
+        return openRead == null && beingWritten.isEmpty() && inDoubt.isEmpty();
+    }
 
     /** Brings the next read forward, unless a back-off decides that. */
     void hurry() {

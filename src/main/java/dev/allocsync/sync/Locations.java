@@ -1,28 +1,26 @@
 package dev.allocsync.sync;
 
-import com.google.common.collect.Streams;
-import dev.allocsync.consul.Access;
-import dev.allocsync.consul.Member;
-import dev.allocsync.model.Probe;
-import dev.allocsync.model.Resolved;
-import java.util.LinkedHashMap;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
+import com.google.common.collect.Streams;
+import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
+import dev.allocsync.model.Resolved;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Plan;
 import dev.allocsync.threads.Backoff;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -74,9 +72,11 @@ final class Locations {
         return requireNonNull(byName.get(name), name);
     }
 
-    boolean isOnAgent(Entry entry) { return get(entry.location()).isAgent; }
+    boolean isOnAgent(Entry entry) {
+        return get(entry.location()).isAgent;
+    }
 
-boolean has(String name) {
+    boolean has(String name) {
         return byName.containsKey(name);
     }
 
@@ -130,16 +130,24 @@ boolean has(String name) {
             return surveyFailure.problem();
         }
         for (LocationState location : failing) {
-            if (unread.contains(location) || (location.member == null && byNumber.size() == 1)
+            if (unread.contains(location)
+                    || (location.member == null && byNumber.size() == 1)
                     || workload.locations.contains(location.name)
                     || (workload.isDeleting() && workload.everAt.contains(location.name))) {
-                return requireNonNull(location.outage).problem(); } }
-// An agent that is alive and refuses us would bring back what is removed through the catalog.
-for (String name : workload.isDeleting() ? workload.everAt : Set.<String>of()) {
- MemberState member = has(name) ? get(name).member : null;
- if (member != null && member.failure != null && member.failure.kind() == ConsulFailure.Kind.DENIED && member.isAlive()) { return member.problem(); }
-}
-return null;
+                return requireNonNull(location.outage).problem();
+            }
+        }
+        // An agent that is alive and refuses us would bring back what is removed through the catalog.
+        for (String name : workload.isDeleting() ? workload.everAt : Set.<String>of()) {
+            MemberState member = has(name) ? get(name).member : null;
+            if (member != null
+                    && member.failure != null
+                    && member.failure.kind() == ConsulFailure.Kind.DENIED
+                    && member.isAlive()) {
+                return member.problem();
+            }
+        }
+        return null;
     }
 
     void surveyed(Layout next, long startedAt) {
@@ -154,14 +162,17 @@ return null;
     }
 
     /** @param isAwaited whether nothing new is registered until it has been read */
-LocationState add(Member member, boolean isAwaited) {
- LocationState location = new LocationState(member);
- location.readAt = 0; byName.put(location.name, location);
- if (isAwaited) { unread.add(location); }
- return location;
-}
+    LocationState add(Member member, boolean isAwaited) {
+        LocationState location = new LocationState(member);
+        location.readAt = 0;
+        byName.put(location.name, location);
+        if (isAwaited) {
+            unread.add(location);
+        }
+        return location;
+    }
 
-void surveyFailed(ConsulFailure failure) {
+    void surveyFailed(ConsulFailure failure) {
         surveyFailure = failure;
     }
 
@@ -202,7 +213,10 @@ void surveyFailed(ConsulFailure failure) {
     void remove(LocationState location) {
         byNumber.remove(location.number);
         byName.remove(location.name);
-        failing.remove(location); unread.remove(location); filling = null; }
+        failing.remove(location);
+        unread.remove(location);
+        filling = null;
+    }
 
     /** Some location has gained room. */
     void shrunk() {
@@ -210,11 +224,15 @@ void surveyFailed(ConsulFailure failure) {
     }
 
     /** An entry with someone else's check stays for as long as its address does, since that check would be lost. */
-boolean isLeaving(AllocationState allocation, Entry entry) {
- Resolved desired = allocation.desired;
- if (layout == null || (entry.hasForeignCheck() && (desired == null || desired.mayBeAt(entry.origin())))) { return false; }
- LocationState location = get(entry.location());
- if (allocation.home != null || location.member != null) { return !location.equals(allocation.home); }
+    boolean isLeaving(AllocationState allocation, Entry entry) {
+        Resolved desired = allocation.desired;
+        if (layout == null || (entry.hasForeignCheck() && (desired == null || desired.mayBeAt(entry.origin())))) {
+            return false;
+        }
+        LocationState location = get(entry.location());
+        if (allocation.home != null || location.member != null) {
+            return !location.equals(allocation.home);
+        }
         return switch (layout.policy()) {
             case STAY, GATHER -> location.number > 0;
             case FILL -> false;
@@ -228,7 +246,9 @@ boolean isLeaving(AllocationState allocation, Entry entry) {
      */
     boolean pickLeaving(LocationState location) {
         int staying = location.entries.size() - location.leaving.size();
-        if (location.member == null && requireNonNull(layout).policy() == Layout.Policy.BALANCE && staying > capacity() * 7 / 5) {
+        if (location.member == null
+                && requireNonNull(layout).policy() == Layout.Policy.BALANCE
+                && staying > capacity() * 7 / 5) {
             location.entries.values().stream()
                     .filter(entry -> entry.isOwnedBy(step.cluster()) && !entry.hasForeignCheck())
                     .map(Entry::id)
@@ -254,15 +274,20 @@ boolean isLeaving(AllocationState allocation, Entry entry) {
             return plan;
         }
         Iterator<Entry> replaced = Iterables.filter(
-                        Lists.transform(plan.removals(), Change::entry), entry -> !isLeaving(allocation, entry) && get(entry.location()).member == null)
+                        Lists.transform(plan.removals(), Change::entry),
+                        entry -> !isLeaving(allocation, entry) && get(entry.location()).member == null)
                 .iterator();
         List<Change.Register> placed = new ArrayList<>(plan.registrations());
         placed.replaceAll(change -> {
             if (!change.entry().location().isEmpty()) {
                 return change;
             }
-            if (allocation.home != null) { return placed(allocation, change, allocation.home); }
-if (change.before() == null && replaced.hasNext()) { return placed(allocation, change, get(replaced.next().location())); }
+            if (allocation.home != null) {
+                return placed(allocation, change, allocation.home);
+            }
+            if (change.before() == null && replaced.hasNext()) {
+                return placed(allocation, change, get(replaced.next().location()));
+            }
             // It keeps its choice, so that a write that is repeated meets the first if that has landed.
             LocationState target = allocation.target;
             boolean suits = target != null
@@ -279,20 +304,28 @@ if (change.before() == null && replaced.hasNext()) { return placed(allocation, c
     }
 
     /** The mark that the workload's entries carry on an agent. */
-String agentMarkFor(Access access) {
- return access instanceof Access.Granted granted ? granted.token().mark() : layout == null ? "" : layout.agentMark();
-}
+    String agentMarkFor(Access access) {
+        return access instanceof Access.Granted granted
+                ? granted.token().mark()
+                : layout == null ? "" : layout.agentMark();
+    }
 
-/** On an agent, a check that the agent probes has no output until it has done so. */
-private Change.Register placed(AllocationState allocation, Change.Register change, LocationState location) {
- Entry entry = change.entry().at(location.name);
- if (!location.isAgent) { return change.with(entry); }
- List<Entry.CheckState> checks = Streams.zip(change.instance().checks().stream(), entry.checks().stream(),
-   (check, state) -> check.probe() instanceof Probe.Network ? state.withStatus(state.status(), "") : state).toList();
- return change.with(entry.withChecks(checks).writtenBy(agentMarkFor(allocation.workload.access())));
-}
+    /** On an agent, a check that the agent probes has no output until it has done so. */
+    private Change.Register placed(AllocationState allocation, Change.Register change, LocationState location) {
+        Entry entry = change.entry().at(location.name);
+        if (!location.isAgent) {
+            return change.with(entry);
+        }
+        List<Entry.CheckState> checks = Streams.zip(
+                        change.instance().checks().stream(),
+                        entry.checks().stream(),
+                        (check, state) ->
+                                check.probe() instanceof Probe.Network ? state.withStatus(state.status(), "") : state)
+                .toList();
+        return change.with(entry.withChecks(checks).writtenBy(agentMarkFor(allocation.workload.access())));
+    }
 
-private static boolean isFrom(Change.Register change, LocationState location) {
+    private static boolean isFrom(Change.Register change, LocationState location) {
         return change.before() != null && change.before().location().equals(location.name);
     }
 
@@ -317,7 +350,9 @@ private static boolean isFrom(Change.Register change, LocationState location) {
     private boolean accepts(LocationState location) {
         boolean isDenied = location.outage != null && location.outage.kind() == ConsulFailure.Kind.DENIED;
         return location.number == 0
-                || (spreads() && location.member == null && location.equals(byName.get(location.name))
+                || (spreads()
+                        && location.member == null
+                        && location.equals(byName.get(location.name))
                         && location.phase != LocationState.Phase.CLOSING
                         && !isDenied
                         && !(isRefused && location.phase == LocationState.Phase.NEW));
@@ -343,7 +378,8 @@ private static boolean isFrom(Change.Register change, LocationState location) {
     }
 
     private LocationState add(int number, LocationState.Phase phase) {
-        LocationState location = new LocationState(requireNonNull(layout).nameOf(number), number, layout.agentUse() == Layout.AgentUse.ONE, phase);
+        LocationState location = new LocationState(
+                requireNonNull(layout).nameOf(number), number, layout.agentUse() == Layout.AgentUse.ONE, phase);
         location.readAt = 0;
         // A former leader's last write may still be on its way.
         location.lateWriteUntil = phase == LocationState.Phase.UNREAD ? step.in(step.settings.requestTimeout()) : 0;

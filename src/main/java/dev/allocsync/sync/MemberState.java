@@ -19,7 +19,8 @@ final class MemberState {
     View view = View.NONE;
 
     /** Why it cannot be used although it is alive. */
-    @Nullable ConsulFailure failure;
+    @Nullable
+    ConsulFailure failure;
 
     int failures;
     long retryAt;
@@ -30,26 +31,47 @@ final class MemberState {
     long changedAt;
 
     /** Whose account of the entries the cache holds. */
-    enum View { NONE, CATALOG, AGENT }
+    enum View {
+        NONE,
+        CATALOG,
+        AGENT
+    }
 
-    MemberState(Member member) { this.member = member; }
+    MemberState(Member member) {
+        this.member = member;
+    }
 
-    boolean isAlive() { return member.state() == Member.State.ALIVE; }
+    boolean isAlive() {
+        return member.state() == Member.State.ALIVE;
+    }
 
-    boolean isWithinReach() { return isAlive() && failure == null; }
+    boolean isWithinReach() {
+        return isAlive() && failure == null;
+    }
 
     /** No other agent is called, so no other sees the token. */
-    boolean isInUse() { return mayHoldEntries || !allocations.isEmpty(); }
+    boolean isInUse() {
+        return mayHoldEntries || !allocations.isEmpty();
+    }
 
-    boolean isReadAndWrittenItself() { return isWithinReach() && view == View.AGENT; }
+    boolean isReadAndWrittenItself() {
+        return isWithinReach() && view == View.AGENT;
+    }
 
-    boolean isWritable() { return view == (isWithinReach() ? View.AGENT : View.CATALOG); }
+    boolean isWritable() {
+        return view == (isWithinReach() ? View.AGENT : View.CATALOG);
+    }
 
     /** A live agent would undo what is registered behind its back, while a dead one cannot. */
-    boolean takesRegistrations() { return isWritable() && (isWithinReach() || !isAlive()); }
+    boolean takesRegistrations() {
+        return isWritable() && (isWithinReach() || !isAlive());
+    }
 
-    @Nullable Problem problem() {
-        if (failure == null || !isAlive()) { return null; }
+    @Nullable
+    Problem problem() {
+        if (failure == null || !isAlive()) {
+            return null;
+        }
         ConsulFailure named = failure.from(member);
         return new Problem(named.problem().reason(), named.getMessage());
     }

@@ -1,17 +1,17 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.Entry;
-import java.util.Set;
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Collections2;
-import com.google.common.collect.Iterables;
 import com.google.common.net.InetAddresses;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
@@ -26,10 +26,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import org.slf4j.event.Level;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import static java.util.Comparator.comparing;
-import static java.util.Objects.requireNonNull;
+import org.slf4j.event.Level;
 
 /** Follows the members of Consul's cluster, each of which is a location, and finds the agent that an allocation belongs on. */
 final class Members {
@@ -43,25 +42,35 @@ final class Members {
     private final Map<String, LocationState> byName = new LinkedHashMap<>();
     private final Map<String, LocationState> byAddress = new HashMap<>();
 
-    Members(Step step, Locations locations) { this.step = step; this.locations = locations; }
+    Members(Step step, Locations locations) {
+        this.step = step;
+        this.locations = locations;
+    }
 
-    Collection<LocationState> all() { return byName.values(); }
+    Collection<LocationState> all() {
+        return byName.values();
+    }
 
     /** Returns whether any member has changed. */
     boolean surveyed(List<Member> listed, boolean isFirst) {
         Map<String, Member> present = new LinkedHashMap<>();
-        all().forEach(location -> present.put(location.name, stateOf(location).member.gone()));
+        all().forEach(location ->
+                present.put(location.name, stateOf(location).member.gone()));
         listed.forEach(member -> present.put(member.name(), member));
         boolean hasChanged = false;
-        for (Member member : present.values()) { hasChanged |= update(member, isFirst); }
+        for (Member member : present.values()) {
+            hasChanged |= update(member, isFirst);
+        }
         for (LocationState forgotten : List.copyOf(Collections2.filter(all(), this::isForgotten))) {
             byName.remove(forgotten.name);
             locations.remove(forgotten);
         }
         byAddress.clear();
-        all().stream().filter(location -> stateOf(location).member.state() != Member.State.GONE)
+        all().stream()
+                .filter(location -> stateOf(location).member.state() != Member.State.GONE)
                 .sorted(comparing(location -> !stateOf(location).isAlive()))
-                .forEach(location -> byAddress.putIfAbsent(stateOf(location).member.address(), location));
+                .forEach(location ->
+                        byAddress.putIfAbsent(stateOf(location).member.address(), location));
         return hasChanged;
     }
 
@@ -69,20 +78,30 @@ final class Members {
     void assign(AllocationState allocation) {
         LocationState agent = agentOf(allocation.desired);
         if (!Objects.equals(agent, allocation.agent)) {
-            Optional.ofNullable(allocation.agent).ifPresent(old -> stateOf(old).allocations.remove(allocation));
-            Optional.ofNullable(agent).ifPresent(next -> stateOf(next).allocations.add(allocation));
+            Optional.ofNullable(allocation.agent)
+                    .ifPresent(old -> stateOf(old).allocations.remove(allocation));
+            Optional.ofNullable(agent)
+                    .ifPresent(next -> stateOf(next).allocations.add(allocation));
             allocation.agent = agent;
         }
-        allocation.home = agent != null && (stateOf(agent).isWithinReach() || isOnlyAt(agent, allocation)) ? agent : null; }
+        allocation.home =
+                agent != null && (stateOf(agent).isWithinReach() || isOnlyAt(agent, allocation)) ? agent : null;
+    }
 
-/** What an agent out of reach has stays there. What it lacks would be missing, so that goes on a catalog node. */
-private static boolean isOnlyAt(LocationState agent, AllocationState allocation) {
- return allocation.marked.stream().filter(entry -> requireNonNull(allocation.desired).mayBeAt(entry.origin())).map(Entry::location).collect(toSet()).equals(Set.of(agent.name));
-}
+    /** What an agent out of reach has stays there. What it lacks would be missing, so that goes on a catalog node. */
+    private static boolean isOnlyAt(LocationState agent, AllocationState allocation) {
+        return allocation.marked.stream()
+                .filter(entry -> requireNonNull(allocation.desired).mayBeAt(entry.origin()))
+                .map(Entry::location)
+                .collect(toSet())
+                .equals(Set.of(agent.name));
+    }
 
     void answered(LocationState location) {
         MemberState state = stateOf(location);
-        if (state.failure != null) { step.log(Level.INFO, null, "Using " + state.member + " again"); }
+        if (state.failure != null) {
+            step.log(Level.INFO, null, "Using " + state.member + " again");
+        }
         state.failure = null;
         state.failures = 0;
     }
@@ -94,7 +113,8 @@ private static boolean isOnlyAt(LocationState agent, AllocationState allocation)
         state.failure = failure;
         state.retryAt = step.retryAfter(++state.failures, LONGEST_WAIT);
         if (state.isAlive() && Backoff.isWorthLogging(state.failures)) {
-            step.log(Level.WARN, null, "Cannot use " + failure.from(state.member).getMessage());
+            step.log(
+                    Level.WARN, null, "Cannot use " + failure.from(state.member).getMessage());
         }
         return !Objects.equals(before, state.problem());
     }
@@ -105,18 +125,27 @@ private static boolean isOnlyAt(LocationState agent, AllocationState allocation)
         for (LocationState location : all()) {
             MemberState state = stateOf(location);
             if (state.isInUse() && state.member.state() != Member.State.GONE) {
-                counts.merge(state.isWithinReach() ? InstallStatus.Agent.OK : state.isAlive() ? InstallStatus.Agent.UNREACHABLE : InstallStatus.Agent.DEAD, 1, Integer::sum);
+                counts.merge(
+                        state.isWithinReach()
+                                ? InstallStatus.Agent.OK
+                                : state.isAlive() ? InstallStatus.Agent.UNREACHABLE : InstallStatus.Agent.DEAD,
+                        1,
+                        Integer::sum);
             }
         }
         return counts;
     }
 
-    static MemberState stateOf(LocationState location) { return requireNonNull(location.member); }
+    static MemberState stateOf(LocationState location) {
+        return requireNonNull(location.member);
+    }
 
     private boolean update(Member member, boolean isFirst) {
         LocationState location = byName.get(member.name());
         if (location == null) {
-            if (member.state() == Member.State.GONE) { return false; }
+            if (member.state() == Member.State.GONE) {
+                return false;
+            }
             // One that joins later holds nothing up while it is read.
             location = locations.add(member, isFirst);
             byName.put(member.name(), location);
@@ -125,11 +154,15 @@ private static boolean isOnlyAt(LocationState agent, AllocationState allocation)
         }
         MemberState state = stateOf(location);
         if (state.isInUse() && state.member.state() != member.state()) {
-            step.log(member.state() == Member.State.FAILED ? Level.WARN : Level.INFO, null, "Consul says that " + member + switch (member.state()) {
-                case ALIVE -> " is back";
-                case FAILED -> " has failed";
-                case GONE -> " has left";
-            });
+            step.log(
+                    member.state() == Member.State.FAILED ? Level.WARN : Level.INFO,
+                    null,
+                    "Consul says that " + member
+                            + switch (member.state()) {
+                                case ALIVE -> " is back";
+                                case FAILED -> " has failed";
+                                case GONE -> " has left";
+                            });
         }
         state.member = member;
         state.view = MemberState.View.NONE;
@@ -145,24 +178,39 @@ private static boolean isOnlyAt(LocationState agent, AllocationState allocation)
 
     private boolean isForgotten(LocationState location) {
         MemberState state = stateOf(location);
-        return state.member.state() == Member.State.GONE && step.now() - state.changedAt > REMEMBERED.toNanos()
-                && location.entries.isEmpty() && location.isIdle() && state.allocations.isEmpty();
+        return state.member.state() == Member.State.GONE
+                && step.now() - state.changedAt > REMEMBERED.toNanos()
+                && location.entries.isEmpty()
+                && location.isIdle()
+                && state.allocations.isEmpty();
     }
 
     private @Nullable LocationState agentOf(@Nullable Resolved desired) {
         Layout layout = locations.layout();
-        if (desired == null || layout == null || layout.agentUse() != Layout.AgentUse.EACH_NODE) { return null; }
-        if (desired.instances().isEmpty() && !desired.held()) { return null; }
+        if (desired == null || layout == null || layout.agentUse() != Layout.AgentUse.EACH_NODE) {
+            return null;
+        }
+        if (desired.instances().isEmpty() && !desired.held()) {
+            return null;
+        }
         Allocation allocation = desired.allocation();
         if (allocation.origin() instanceof Origin.Listed) {
             // Whoever may write a workload chooses this address, so it needs the install's leave.
             String address = Hosts.canonical(allocation.host().address());
             CheckTargets allowed = step.settings.install().checkTargets();
             LocationState found = byAddress.get(address);
-            return found != null && allowed.isExplicit() && allowed.allows(InetAddresses.forString(address)) ? found : null;
+            return found != null && allowed.isExplicit() && allowed.allows(InetAddresses.forString(address))
+                    ? found
+                    : null;
         }
         LocationState named = byName.get(allocation.node());
-        if (named != null && stateOf(named).member.state() != Member.State.GONE) { return named; }
-        return allocation.nodeAddresses().stream().map(byAddress::get).filter(Objects::nonNull).findFirst().orElse(null);
+        if (named != null && stateOf(named).member.state() != Member.State.GONE) {
+            return named;
+        }
+        return allocation.nodeAddresses().stream()
+                .map(byAddress::get)
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
     }
 }

@@ -1,24 +1,16 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.Health;
-
-import dev.allocsync.model.FailingCheck;
-import java.util.Collections;
-import java.util.Comparator;
 import static java.util.Comparator.comparing;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
-import com.google.common.collect.Sets;
 import dev.allocsync.consul.Access;
-import dev.allocsync.consul.Layout;
-import dev.allocsync.model.Check;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.FailingCheck;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Origin;
-import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reading;
 import dev.allocsync.model.Reason;
@@ -32,7 +24,8 @@ import dev.allocsync.plan.Planner;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -52,15 +45,18 @@ final class Planning {
     private static final Problem FAULT =
             new Problem(Reason.INTERNAL_ERROR, "the operator failed on this workload; see its log");
 
-    private static final Comparator<LocationState> MOST_WRITABLE = comparing((LocationState location) -> !location.isWritable()).thenComparing(location -> location.isAgent);
+    private static final Comparator<LocationState> MOST_WRITABLE =
+            comparing((LocationState location) -> !location.isWritable()).thenComparing(location -> location.isAgent);
 
-final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
+    final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
     final EntryCache cache;
 
     private final Step step;
     private final Locations locations;
-    private final Members members; private final WorkQueue queue;
-    private final HostVetting hosts; private final Probes probes;
+    private final Members members;
+    private final WorkQueue queue;
+    private final HostVetting hosts;
+    private final Probes probes;
     private final Set<AllocationState> unplanned = new LinkedHashSet<>();
     private final Set<AllocationState> faulty = new LinkedHashSet<>();
     private final Set<WorkloadState> unreported = new LinkedHashSet<>();
@@ -76,11 +72,13 @@ final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
 
     private boolean isCutOff;
 
-    Planning(Step step, Locations locations, Members members, WorkQueue queue) { this.members = members;
+    Planning(Step step, Locations locations, Members members, WorkQueue queue) {
+        this.members = members;
         this.step = step;
         this.locations = locations;
         this.queue = queue;
-        hosts = new HostVetting(step); probes = new Probes(step, locations);
+        hosts = new HostVetting(step);
+        probes = new Probes(step, locations);
         cache = new EntryCache(step.cluster(), locations, this::workload, this::replan);
     }
 
@@ -148,7 +146,9 @@ final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
     void probed(WorkloadKey key, String name, String checkId, Verdict verdict) {
         WorkloadState workload = workloads.get(key);
         AllocationState allocation = workload == null ? null : workload.allocations.get(name);
-        if (allocation != null && allocation.probes.containsKey(checkId)) { allocation.probes.computeIfPresent(checkId, (id, running) -> new AllocationState.RunningProbe(running.probe(), verdict));
+        if (allocation != null && allocation.probes.containsKey(checkId)) {
+            allocation.probes.computeIfPresent(
+                    checkId, (id, running) -> new AllocationState.RunningProbe(running.probe(), verdict));
             replan(allocation);
             if (!allocation.readings.isEmpty()) {
                 // The restart rule must hear of a pass, however brief.
@@ -341,26 +341,45 @@ final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
     private void compare(AllocationState allocation) {
         WorkloadState workload = allocation.workload;
         members.assign(allocation);
-List<Entry> entries = cache.of(allocation);
-Resolved desired = allocation.desired == null ? null : hosts.vet(allocation, allocation.desired, entries);
-probes.follow(allocation, desired, entries);
-List<Instance> blocked = new ArrayList<>(0);
-Observed observed = new Observed(step.cluster(), entries, allocation.verdicts(), writerFor(workload.access()),
- instance -> isBlocked(allocation, instance, entries) && blocked.add(instance),
- entry -> locations.isLeaving(allocation, entry),
- new Observed.Agents(locations::isOnAgent, locations.agentMarkFor(workload.access()), checkId -> Probes.isOverNetwork(allocation, checkId)));
+        List<Entry> entries = cache.of(allocation);
+        Resolved desired = allocation.desired == null ? null : hosts.vet(allocation, allocation.desired, entries);
+        probes.follow(allocation, desired, entries);
+        List<Instance> blocked = new ArrayList<>(0);
+        Observed observed = new Observed(
+                step.cluster(),
+                entries,
+                allocation.verdicts(),
+                writerFor(workload.access()),
+                instance -> isBlocked(allocation, instance, entries) && blocked.add(instance),
+                entry -> locations.isLeaving(allocation, entry),
+                new Observed.Agents(
+                        locations::isOnAgent,
+                        locations.agentMarkFor(workload.access()),
+                        checkId -> Probes.isOverNetwork(allocation, checkId)));
         Plan whole = workload.declaration == null
-                ? Planner.planDead(Iterables.filter(entries, entry -> entry.version() <= deadUpTo && deadUpTo > 0 && !locations.isOnAgent(entry)))
+                ? Planner.planDead(Iterables.filter(
+                        entries, entry -> entry.version() <= deadUpTo && deadUpTo > 0 && !locations.isOnAgent(entry)))
                 : Planner.plan(desired, observed);
-        allocation.plan =
-                locations.place(allocation, whole.without(change -> workload.backoff.blocks(allocation, change, locations.get(change.entry().location()))));
+        allocation.plan = locations.place(
+                allocation,
+                whole.without(change -> workload.backoff.blocks(
+                        allocation, change, locations.get(change.entry().location()))));
         trackProgress(allocation, whole, !blocked.isEmpty());
         enqueue(allocation, whole, entries);
-        List<FailingCheck> earlier = workload.isAssessed || workload.recalled.isEmpty() ? allocation.assessment.failing() : workload.recalled;
-Assessor assessor = new Assessor(observed, earlier, step.timeOfDay());
-Assessment assessment = assessor.assess(desired, whole, allocation.agent == null ? null : Members.stateOf(allocation.agent).problem());
-if (workload.isAssessed && desired != null) { workload.health.assessed(allocation.assessment, assessment); }
-assess(allocation, assessment);
+        List<FailingCheck> earlier = workload.isAssessed || workload.recalled.isEmpty()
+                ? allocation.assessment.failing()
+                : workload.recalled;
+        Assessor assessor = new Assessor(observed, earlier, step.timeOfDay());
+        Assessment assessment = assessor.assess(
+                desired,
+                whole,
+                allocation.agent == null
+                        ? null
+                        : Members.stateOf(allocation.agent).problem());
+        if (workload.isAssessed && desired != null) {
+            workload.health.assessed(allocation.assessment, assessment);
+        }
+        assess(allocation, assessment);
         List<Reading> readings =
                 desired == null || isCutOff || isOutage(entries) ? List.of() : assessor.readings(desired);
         if (!readings.equals(allocation.readings)) {
@@ -370,25 +389,31 @@ assess(allocation, assessment);
     }
 
     /** An instance that is not in the cache may be at a location that has not been read. */
-private boolean isBlocked(AllocationState allocation, Instance instance, List<Entry> entries) {
- Entry entry = Iterables.find(entries, one -> one.id().equals(instance.id()), null);
- LocationState location = entry == null || locations.isLeaving(allocation, entry) ? allocation.home : locations.get(entry.location());
- return allocation.workload.backoff.blocks(allocation, instance, location)
-  || (entry == null && !locations.isComplete())
-  || (location != null && location.member != null && !location.member.takesRegistrations());
-}
+    private boolean isBlocked(AllocationState allocation, Instance instance, List<Entry> entries) {
+        Entry entry = Iterables.find(entries, one -> one.id().equals(instance.id()), null);
+        LocationState location = entry == null || locations.isLeaving(allocation, entry)
+                ? allocation.home
+                : locations.get(entry.location());
+        return allocation.workload.backoff.blocks(allocation, instance, location)
+                || (entry == null && !locations.isComplete())
+                || (location != null && location.member != null && !location.member.takesRegistrations());
+    }
 
-private boolean isOutage(List<Entry> entries) {
- return locations.isDown() || Iterables.any(entries, entry -> !locations.get(entry.location()).isHealthKnown());
-}
+    private boolean isOutage(List<Entry> entries) {
+        return locations.isDown()
+                || Iterables.any(
+                        entries, entry -> !locations.get(entry.location()).isHealthKnown());
+    }
 
-/** The mark that the workload's entries should carry on a catalog node; null while it has no token to register with. */
-private @Nullable String writerFor(Access access) {
- if (locations.layout() == null || access instanceof Access.Withheld) { return null; }
- return access instanceof Access.Granted granted ? granted.token().mark() : "";
-}
+    /** The mark that the workload's entries should carry on a catalog node; null while it has no token to register with. */
+    private @Nullable String writerFor(Access access) {
+        if (locations.layout() == null || access instanceof Access.Withheld) {
+            return null;
+        }
+        return access instanceof Access.Granted granted ? granted.token().mark() : "";
+    }
 
-/** Notes whether the allocation has work left, and why. */
+    /** Notes whether the allocation has work left, and why. */
     private void trackProgress(AllocationState allocation, Plan whole, boolean isBlocked) {
         WorkloadState workload = allocation.workload;
         boolean isPending = whole.hasEdits() || isBlocked || allocation.activity.isEdit();
@@ -408,7 +433,12 @@ private @Nullable String writerFor(Access access) {
             allocation.setCause(AllocationState.Cause.MOVE);
         }
         // While a location cannot be read nothing new is registered. What a list replaces stays, but a Pod may be dead.
-        boolean mustWait = (!locations.isComplete() || (isBlocked && allocation.home != null && Members.stateOf(allocation.home).isWithinReach() && !allocation.home.isWritable())) && allocation.desired != null
+        boolean mustWait = (!locations.isComplete()
+                        || (isBlocked
+                                && allocation.home != null
+                                && Members.stateOf(allocation.home).isWithinReach()
+                                && !allocation.home.isWritable()))
+                && allocation.desired != null
                 && allocation.desired.allocation().origin() instanceof Origin.Listed;
         if (allocation.plan.registrations().isEmpty() && !allocation.activity.isEdit() && !mustWait) {
             for (AllocationState predecessor : allocation.predecessors) {
@@ -447,9 +477,11 @@ private @Nullable String writerFor(Access access) {
                 .noneMatch(change ->
                         change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0
                                 && !leftovers.contains(change.before()));
-for (Entry entry : entries) {
- mayRemove &= leftovers.contains(entry) || !probes.awaitsFirstProbe(allocation, entry) || leftovers.stream().noneMatch(old -> mayKnowBetter(old, entry));
-}
+        for (Entry entry : entries) {
+            mayRemove &= leftovers.contains(entry)
+                    || !probes.awaitsFirstProbe(allocation, entry)
+                    || leftovers.stream().noneMatch(old -> mayKnowBetter(old, entry));
+        }
         for (Entry entry : entries) {
             LocationState location = locations.get(entry.location());
             if (!location.name.equals(going.location())
@@ -464,15 +496,19 @@ for (Entry entry : entries) {
     }
 
     /**
- * Whether an old entry should outlast the first probe of its successor, which fails until then. What we know of its
- * own health may be stale when the instance changes hands between the operator and an agent.
- */
-private boolean mayKnowBetter(Entry old, Entry successor) {
- boolean isSamePlace = old.definition().address().equals(successor.definition().address()) && old.definition().port() == successor.definition().port();
- return isSamePlace && (locations.isOnAgent(old) != locations.isOnAgent(successor) || (old.ownHealth() == Health.PASSING && !old.location().equals(successor.location())));
-}
+     * Whether an old entry should outlast the first probe of its successor, which fails until then. What we know of its
+     * own health may be stale when the instance changes hands between the operator and an agent.
+     */
+    private boolean mayKnowBetter(Entry old, Entry successor) {
+        boolean isSamePlace =
+                old.definition().address().equals(successor.definition().address())
+                        && old.definition().port() == successor.definition().port();
+        return isSamePlace
+                && (locations.isOnAgent(old) != locations.isOnAgent(successor)
+                        || (old.ownHealth() == Health.PASSING && !old.location().equals(successor.location())));
+    }
 
-/** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
+    /** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
     private static WorkQueue.Kind kindOfRegistrations(AllocationState allocation) {
         Resolved desired = requireNonNull(allocation.desired);
         Plan plan = allocation.plan;
@@ -484,7 +520,10 @@ private boolean mayKnowBetter(Entry old, Entry successor) {
             Entry before = change.before();
             isUrgent |= before != null
                     && (!before.origin().equals(change.entry().origin())
-                            || (before.ownHealth() != change.entry().ownHealth() && (!before.settled() || before.checks().size() != change.entry().checks().size())));
+                            || (before.ownHealth() != change.entry().ownHealth()
+                                    && (!before.settled()
+                                            || before.checks().size()
+                                                    != change.entry().checks().size())));
         }
         if (isUrgent) {
             return WorkQueue.Kind.REMOVAL;
@@ -493,8 +532,14 @@ private boolean mayKnowBetter(Entry old, Entry successor) {
     }
 
     /** An agent that is out of reach must not hold up the allocation's changes elsewhere. */
-private WorkQueue.Place placeOf(WorkQueue.Kind kind, List<? extends Change> changes) {
- return new WorkQueue.Place(kind, Collections.min(Lists.transform(changes, change -> locations.get(change.entry().location())), MOST_WRITABLE)); }
+    private WorkQueue.Place placeOf(WorkQueue.Kind kind, List<? extends Change> changes) {
+        return new WorkQueue.Place(
+                kind,
+                Collections.min(
+                        Lists.transform(
+                                changes, change -> locations.get(change.entry().location())),
+                        MOST_WRITABLE));
+    }
 
     private static void assess(AllocationState allocation, Assessment assessment) {
         allocation.workload.tally.replace(allocation.assessment, assessment);

@@ -7,7 +7,6 @@ import com.google.common.collect.Streams;
 import dev.allocsync.consul.Access;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
-import dev.allocsync.model.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -18,7 +17,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.event.Level;
 
 /** Publishes each workload's status when it changes, and wakes workloads that wait for a time. */
 final class Reports {
@@ -59,9 +57,11 @@ final class Reports {
         Declaration declaration = workload.declaration;
         if (declaration == null || (workload.isOrphan() && workload.allocations.isEmpty())) {
             withdraw(workload);
-if (declaration == null && locations.isComplete() && workload.entries > workload.orphansTold) { step.emit(new Effect.Orphans(workload.key)); }
-workload.orphansTold = locations.isComplete() ? workload.entries : 0;
-} else {
+            if (declaration == null && locations.isComplete() && workload.entries > workload.orphansTold) {
+                step.emit(new Effect.Orphans(workload.key));
+            }
+            workload.orphansTold = locations.isComplete() ? workload.entries : 0;
+        } else {
             Problem outage = locations.outageFor(workload);
             boolean isCompared = outage == null && locations.isComplete();
             if (workload.isDeleting()) {
@@ -70,27 +70,44 @@ workload.orphansTold = locations.isComplete() ? workload.entries : 0;
             }
             if (workload.isDeleting() && ownership.isRejected()) {
                 // What Consul has under its marks is the other install's.
-                emit(workload, new SyncStatus(declaration.version(), List.of(), List.of(), SyncStatus.Progress.DONE, 0, null, SyncStatus.Checks.unknown(""), Map.of()));
+                emit(
+                        workload,
+                        new SyncStatus(
+                                declaration.version(),
+                                List.of(),
+                                List.of(),
+                                SyncStatus.Progress.DONE,
+                                0,
+                                null,
+                                SyncStatus.Checks.unknown(""),
+                                Map.of()));
             } else if (isCompared || outage != null) {
                 publish(workload, declaration, outage);
             }
             wakeAt = Math.min(wakeAt, isCompared ? workload.reportDueAt : Step.NEVER);
-if (isCompared) { workload.isAssessed = true; workload.recalled = List.of(); }
-// Work that is under way is told with its next status.
-wakeAt = Math.min(wakeAt, isCompared && workload.reportDueAt != Step.NEVER ? Step.NEVER : tellWhatIsDue(workload));
+            if (isCompared) {
+                workload.isAssessed = true;
+                workload.recalled = List.of();
+            }
+            // Work that is under way is told with its next status.
+            wakeAt = Math.min(
+                    wakeAt, isCompared && workload.reportDueAt != Step.NEVER ? Step.NEVER : tellWhatIsDue(workload));
         }
         sleep(workload, wakeAt);
     }
 
     /** For the end of the process. */
-void tellAll() { planning.workloads.values().forEach(this::tellAll); }
+    void tellAll() {
+        planning.workloads.values().forEach(this::tellAll);
+    }
 
-/** Only once its last write has ended, so that whoever hears of it can see what it leaves behind. */
+    /** Only once its last write has ended, so that whoever hears of it can see what it leaves behind. */
     private void withdraw(WorkloadState workload) {
         if (workload.busy > 0) {
             return;
         }
-        tellAll(workload); workload.declaration = null;
+        tellAll(workload);
+        workload.declaration = null;
         workload.reportDueAt = Step.NEVER;
         if (workload.isAnnounced) {
             workload.isAnnounced = false;
@@ -143,7 +160,11 @@ void tellAll() { planning.workloads.values().forEach(this::tellAll); }
                 progress,
                 tally.allocations(),
                 locations.isComplete() ? tally.counts() : null,
-                new SyncStatus.Checks(outage == null ? tally.failure() : "", doubtOf(workload, outage, isInvalid && !problems.isEmpty()), tally.maintenance(), locations.isComplete() ? tally.oldestFailing() : null),
+                new SyncStatus.Checks(
+                        outage == null ? tally.failure() : "",
+                        doubtOf(workload, outage, isInvalid && !problems.isEmpty()),
+                        tally.maintenance(),
+                        locations.isComplete() ? tally.oldestFailing() : null),
                 outage == null ? tally.gatesToOpen() : Map.of());
         emit(workload, status);
     }
@@ -176,12 +197,19 @@ void tellAll() { planning.workloads.values().forEach(this::tellAll); }
     }
 
     /** Returns when the rest is due. */
-private long tellWhatIsDue(WorkloadState workload) {
- for (Journal journal : List.of(workload.edits, workload.health)) { if (journal.dueAt() <= step.now()) { journal.tell(workload.key, step); } }
- return Math.min(workload.edits.dueAt(), workload.health.dueAt());
-}
+    private long tellWhatIsDue(WorkloadState workload) {
+        for (Journal journal : List.of(workload.edits, workload.health)) {
+            if (journal.dueAt() <= step.now()) {
+                journal.tell(workload.key, step);
+            }
+        }
+        return Math.min(workload.edits.dueAt(), workload.health.dueAt());
+    }
 
-private void tellAll(WorkloadState workload) { workload.edits.tell(workload.key, step); workload.health.tell(workload.key, step); }
+    private void tellAll(WorkloadState workload) {
+        workload.edits.tell(workload.key, step);
+        workload.health.tell(workload.key, step);
+    }
 
     private void sleep(WorkloadState workload, long until) {
         if (workload.wakeAt != until) {

@@ -1,12 +1,10 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.Location;
-import dev.allocsync.consul.Member;
-import org.jspecify.annotations.Nullable;
-
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Target;
@@ -18,6 +16,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -83,14 +82,19 @@ public final class Requests {
         return machine -> machine.resync().surveyed(layout);
     }
 
-    static Location locate(Registry registry, String name, @Nullable Member agent) { return agent == null ? registry.at(name) : registry.agentOf(agent); }
+    static Location locate(Registry registry, String name, @Nullable Member agent) {
+        return agent == null ? registry.at(name) : registry.agentOf(agent);
+    }
 
-private SyncMachine.Input read(Effect.Read request) throws ConsulFailure {
-List<Entry> entries = locate(registry, request.location(), request.agent()).read();
-return machine -> machine.resync().read(request.location(), entries); }
+    private SyncMachine.Input read(Effect.Read request) throws ConsulFailure {
+        List<Entry> entries =
+                locate(registry, request.location(), request.agent()).read();
+        return machine -> machine.resync().read(request.location(), entries);
+    }
 
     private SyncMachine.Input readHealth(Effect.ReadHealth request) throws ConsulFailure {
-        List<Entry> changed = locate(registry, request.location(), request.agent()).changedHealth(request.entries());
+        List<Entry> changed =
+                locate(registry, request.location(), request.agent()).changedHealth(request.entries());
         return machine -> machine.resync().healthRead(request.location(), changed);
     }
 

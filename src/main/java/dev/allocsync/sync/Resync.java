@@ -1,22 +1,21 @@
 package dev.allocsync.sync;
 
-import com.google.common.collect.Iterables;
-import dev.allocsync.consul.Member;
-import dev.allocsync.model.Health;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
-
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterables;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
 import dev.allocsync.threads.Backoff;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /**
@@ -28,12 +27,14 @@ final class Resync {
     private static final int READS_AT_ONCE = 3;
     private static final int WORTH_SPREADING = 1000;
 
-/** A member that is of no use to us is read only in one of this many resyncs, for what it may have brought back. */
-private static final int UNUSED_RESYNCS = 10;
+    /** A member that is of no use to us is read only in one of this many resyncs, for what it may have brought back. */
+    private static final int UNUSED_RESYNCS = 10;
 
     private final Step step;
     private final Locations locations;
-    private final Members members; private final Lanes agentReads; private final EntryCache cache;
+    private final Members members;
+    private final Lanes agentReads;
+    private final EntryCache cache;
     private final Planning planning;
     private final Ownership ownership;
 
@@ -61,7 +62,9 @@ private static final int UNUSED_RESYNCS = 10;
         this.ownership = ownership;
         this.step = step;
         this.locations = locations;
-        this.cache = cache; this.members = members; agentReads = new Lanes(step);
+        this.cache = cache;
+        this.members = members;
+        agentReads = new Lanes(step);
         this.planning = planning;
     }
 
@@ -73,16 +76,24 @@ private static final int UNUSED_RESYNCS = 10;
         if (locations.has(name)) {
             LocationState location = locations.get(name);
             location.healthReadAt = location.healthRestUntil;
-if (location.member != null && location.route() == null) { location.hurry(); }
-} }
+            if (location.member != null && location.route() == null) {
+                location.hurry();
+            }
+        }
+    }
 
-/** A check that passes soon after it is registered may never have been seen failing by anyone but us. */
-void failing(Set<String> instances) {
-for (LocationState location : members.all()) {
- if (location.route() != null && (location.openRead != null || Iterables.any(location.entries.values(), entry -> entry.ownHealth() != Health.PASSING && !instances.contains(entry.id())))) {
-  healthChanged(location.name);
- }
-} }
+    /** A check that passes soon after it is registered may never have been seen failing by anyone but us. */
+    void failing(Set<String> instances) {
+        for (LocationState location : members.all()) {
+            if (location.route() != null
+                    && (location.openRead != null
+                            || Iterables.any(
+                                    location.entries.values(),
+                                    entry -> entry.ownHealth() != Health.PASSING && !instances.contains(entry.id())))) {
+                healthChanged(location.name);
+            }
+        }
+    }
 
     /** Follows what the ownership allows. */
     void followOwnership() {
@@ -113,27 +124,41 @@ for (LocationState location : members.all()) {
         long next = isSurveyingOrRemoving ? Step.NEVER : surveyAt;
         if (!locations.isSurveyFailing()) {
             for (LocationState location : List.copyOf(locations.all())) {
-                next = Math.min(next, advance(location)); } } return Math.min(next, agentReads.nextRoom());
+                next = Math.min(next, advance(location));
+            }
+        }
+        return Math.min(next, agentReads.nextRoom());
     }
 
     void surveyed(Layout layout) {
         Layout before = locations.layout();
         boolean wasFailing = locations.isSurveyFailing();
-        boolean mustReadAll = mustStartAfresh; boolean isAfresh = mustStartAfresh
+        boolean mustReadAll = mustStartAfresh;
+        boolean isAfresh = mustStartAfresh
                 || before == null
                 || wasFailing
                 || !before.token().equals(layout.token());
         isSurveyingOrRemoving = false;
         surveyFailures = 0;
         mustStartAfresh = false;
-        locations.surveyed(layout, surveyStartedAt); boolean haveMembersChanged = members.surveyed(layout.members(), mustReadAll); if (isAfresh) {
+        locations.surveyed(layout, surveyStartedAt);
+        boolean haveMembersChanged = members.surveyed(layout.members(), mustReadAll);
+        if (isAfresh) {
             planning.startAfresh();
-        } else if (haveMembersChanged || requireNonNull(before).policy() != layout.policy() || !before.agentMark().equals(layout.agentMark())) {
+        } else if (haveMembersChanged
+                || requireNonNull(before).policy() != layout.policy()
+                || !before.agentMark().equals(layout.agentMark())) {
             planning.replanAll();
         }
         long nextResync = startedAt + step.settings.interval().toNanos();
-if (isAfresh || (toRead.isEmpty() && step.now() >= nextResync)) { begin(isAfresh); } else if (toRead.isEmpty()) { surveyAt = Math.min(surveyAt, nextResync); }
-if (layout.agentUse() == Layout.AgentUse.EACH_NODE) { surveyAt = Math.min(surveyAt, step.in(step.settings.poll())); }
+        if (isAfresh || (toRead.isEmpty() && step.now() >= nextResync)) {
+            begin(isAfresh);
+        } else if (toRead.isEmpty()) {
+            surveyAt = Math.min(surveyAt, nextResync);
+        }
+        if (layout.agentUse() == Layout.AgentUse.EACH_NODE) {
+            surveyAt = Math.min(surveyAt, step.in(step.settings.poll()));
+        }
         noteRecovery(wasFailing);
     }
 
@@ -164,7 +189,10 @@ if (layout.agentUse() == Layout.AgentUse.EACH_NODE) { surveyAt = Math.min(survey
             surveyNow();
         }
         cache.replace(location, entries, read.overtaken(), step.now());
-        location.lastReadStart = read.start(); if (location.member != null) { readMember(location, location.member, read); }
+        location.lastReadStart = read.start();
+        if (location.member != null) {
+            readMember(location, location.member, read);
+        }
         location.awaitingRead.forEach(planning::replan);
         location.awaitingRead.clear();
 
@@ -215,11 +243,14 @@ if (layout.agentUse() == Layout.AgentUse.EACH_NODE) { surveyAt = Math.min(survey
     void readFailed(String name, ConsulFailure failure) {
         LocationState location = locations.get(name);
         Member agent = close(location).agent();
-if (agent != null) {
- // Its node is read from the catalog next, which also tells whether the fault was Consul's as a whole.
- if (agent.equals(Members.stateOf(location).member) && members.failed(location, failure)) { cache.replanAt(location); reportDeletions(); }
- location.hurry();
-} else if (location.phase == LocationState.Phase.NEW && failure.kind() == ConsulFailure.Kind.DENIED) {
+        if (agent != null) {
+            // Its node is read from the catalog next, which also tells whether the fault was Consul's as a whole.
+            if (agent.equals(Members.stateOf(location).member) && members.failed(location, failure)) {
+                cache.replanAt(location);
+                reportDeletions();
+            }
+            location.hurry();
+        } else if (location.phase == LocationState.Phase.NEW && failure.kind() == ConsulFailure.Kind.DENIED) {
             locations.refused(location, failure);
 
             planning.replanAll();
@@ -271,9 +302,15 @@ if (agent != null) {
     }
 
     private long advance(LocationState location) {
-        if (location.openRead != null) { return Step.NEVER; }
-if (location.member != null) { return advance(location, location.member); }
-if (reads >= READS_AT_ONCE) { return Step.NEVER; }
+        if (location.openRead != null) {
+            return Step.NEVER;
+        }
+        if (location.member != null) {
+            return advance(location, location.member);
+        }
+        if (reads >= READS_AT_ONCE) {
+            return Step.NEVER;
+        }
         if (location.phase == LocationState.Phase.NEW && location.reserved == 0 && location.outage == null) {
             // Nothing needs it any more, so it is not created.
             locations.remove(location);
@@ -293,91 +330,126 @@ if (reads >= READS_AT_ONCE) { return Step.NEVER; }
             return isSurveyingOrRemoving ? Step.NEVER : location.readAt;
         }
         return readIfDue(location, location.readAt, null);
-}
+    }
 
-/** The catalog is read first, so that an agent which hangs keeps nobody from knowing what it has. */
-private long advance(LocationState location, MemberState state) {
- boolean mayCall = location.phase == LocationState.Phase.OPEN && location.outage == null && state.isAlive() && state.isInUse();
- boolean isDirect = mayCall && (state.failure == null || (state.view == MemberState.View.CATALOG && step.now() >= state.retryAt && step.now() < location.readAt));
- MemberState.View needed = isDirect ? MemberState.View.AGENT : MemberState.View.CATALOG;
- long readAt = state.view == needed || location.outage != null ? location.readAt : 0;
- if (isDirect ? !agentReads.hasRoom() : reads >= READS_AT_ONCE) { return Step.NEVER; }
- long next = readIfDue(location, readAt, isDirect ? state.member : null);
- return location.openRead == null && mayCall && state.failure != null ? Math.min(next, state.retryAt) : next;
-}
+    /** The catalog is read first, so that an agent which hangs keeps nobody from knowing what it has. */
+    private long advance(LocationState location, MemberState state) {
+        boolean mayCall = location.phase == LocationState.Phase.OPEN
+                && location.outage == null
+                && state.isAlive()
+                && state.isInUse();
+        boolean isDirect = mayCall
+                && (state.failure == null
+                        || (state.view == MemberState.View.CATALOG
+                                && step.now() >= state.retryAt
+                                && step.now() < location.readAt));
+        MemberState.View needed = isDirect ? MemberState.View.AGENT : MemberState.View.CATALOG;
+        long readAt = state.view == needed || location.outage != null ? location.readAt : 0;
+        if (isDirect ? !agentReads.hasRoom() : reads >= READS_AT_ONCE) {
+            return Step.NEVER;
+        }
+        long next = readIfDue(location, readAt, isDirect ? state.member : null);
+        return location.openRead == null && mayCall && state.failure != null ? Math.min(next, state.retryAt) : next;
+    }
 
-private long readIfDue(LocationState location, long readAt, @Nullable Member agent) {
- long healthAt = location.isHealthKnown() && Objects.equals(agent, location.route()) ? location.healthReadAt : Step.NEVER;
- if (step.now() >= readAt) {
-  location.readAt = Step.NEVER;
-  open(location, agent, List.copyOf(location.inDoubt), new Effect.Read(location.name, agent));
- } else if (step.now() >= healthAt) {
-  open(location, agent, List.of(), new Effect.ReadHealth(location.name, agent, List.copyOf(location.entries.values())));
- } else {
-  return Math.min(readAt, healthAt);
- }
- return Step.NEVER;
-}
+    private long readIfDue(LocationState location, long readAt, @Nullable Member agent) {
+        long healthAt = location.isHealthKnown() && Objects.equals(agent, location.route())
+                ? location.healthReadAt
+                : Step.NEVER;
+        if (step.now() >= readAt) {
+            location.readAt = Step.NEVER;
+            open(location, agent, List.copyOf(location.inDoubt), new Effect.Read(location.name, agent));
+        } else if (step.now() >= healthAt) {
+            open(
+                    location,
+                    agent,
+                    List.of(),
+                    new Effect.ReadHealth(location.name, agent, List.copyOf(location.entries.values())));
+        } else {
+            return Math.min(readAt, healthAt);
+        }
+        return Step.NEVER;
+    }
 
-private void open(LocationState location, @Nullable Member agent, List<AllocationState> settles, Effect.Request request) {
- if (agent == null) { reads++; } else { agentReads.take(location); }
- location.healthReadAt = Step.NEVER;
- location.openRead = new LocationState.OpenRead(step.now(), new HashSet<>(location.beingWritten.elementSet()), settles, agent);
- step.emit(request);
-}
+    private void open(
+            LocationState location, @Nullable Member agent, List<AllocationState> settles, Effect.Request request) {
+        if (agent == null) {
+            reads++;
+        } else {
+            agentReads.take(location);
+        }
+        location.healthReadAt = Step.NEVER;
+        location.openRead = new LocationState.OpenRead(
+                step.now(), new HashSet<>(location.beingWritten.elementSet()), settles, agent);
+        step.emit(request);
+    }
 
-private LocationState.OpenRead close(LocationState location) {
- LocationState.OpenRead read = requireNonNull(location.openRead);
- location.openRead = null;
- reads -= agentReads.release(location) ? 0 : 1;
- return read;
-}
+    private LocationState.OpenRead close(LocationState location) {
+        LocationState.OpenRead read = requireNonNull(location.openRead);
+        location.openRead = null;
+        reads -= agentReads.release(location) ? 0 : 1;
+        return read;
+    }
 
-private void readMember(LocationState location, MemberState state, LocationState.OpenRead read) {
- MemberState.View before = state.view;
- if (read.agent() == null) {
-  state.view = MemberState.View.CATALOG;
- } else if (read.agent().equals(state.member)) {
-  members.answered(location);
-  state.view = MemberState.View.AGENT;
-  state.mayHoldEntries = read.start() < location.lateWriteUntil || !read.overtaken().isEmpty() || Iterables.any(location.entries.values(), entry -> entry.isOwnedBy(step.cluster()));
- } else {
-  state.view = MemberState.View.NONE;
- }
- if (state.view != before) {
-  cache.replanAt(location);
-  reportDeletions();
-  // What was written meanwhile went the other way.
-  location.readAt = read.overtaken().isEmpty() ? location.readAt : step.now();
- }
-}
+    private void readMember(LocationState location, MemberState state, LocationState.OpenRead read) {
+        MemberState.View before = state.view;
+        if (read.agent() == null) {
+            state.view = MemberState.View.CATALOG;
+        } else if (read.agent().equals(state.member)) {
+            members.answered(location);
+            state.view = MemberState.View.AGENT;
+            state.mayHoldEntries = read.start() < location.lateWriteUntil
+                    || !read.overtaken().isEmpty()
+                    || Iterables.any(location.entries.values(), entry -> entry.isOwnedBy(step.cluster()));
+        } else {
+            state.view = MemberState.View.NONE;
+        }
+        if (state.view != before) {
+            cache.replanAt(location);
+            reportDeletions();
+            // What was written meanwhile went the other way.
+            location.readAt = read.overtaken().isEmpty() ? location.readAt : step.now();
+        }
+    }
 
-/** They have no allocation left that a change of an agent would have planned again. */
-private void reportDeletions() { planning.workloads.values().stream().filter(WorkloadState::isDeleting).forEach(planning::report); }
+    /** They have no allocation left that a change of an agent would have planned again. */
+    private void reportDeletions() {
+        planning.workloads.values().stream().filter(WorkloadState::isDeleting).forEach(planning::report);
+    }
 
-private boolean isWorthReading(LocationState location) {
- MemberState state = location.member;
- long longAgo = step.now() - UNUSED_RESYNCS * step.settings.interval().toNanos();
- if (state == null || !location.entries.isEmpty()) { return location.phase != LocationState.Phase.CLOSING; }
- return state.member.state() != Member.State.GONE && (state.isInUse() || location.lastReadStart < longAgo || (state.changedAt > 0 && state.changedAt > longAgo));
-}
+    private boolean isWorthReading(LocationState location) {
+        MemberState state = location.member;
+        long longAgo = step.now() - UNUSED_RESYNCS * step.settings.interval().toNanos();
+        if (state == null || !location.entries.isEmpty()) {
+            return location.phase != LocationState.Phase.CLOSING;
+        }
+        return state.member.state() != Member.State.GONE
+                && (state.isInUse()
+                        || location.lastReadStart < longAgo
+                        || (state.changedAt > 0 && state.changedAt > longAgo));
+    }
 
     private void begin(boolean atOnce) {
         startedAt = step.now();
         hasReadAll = true;
         toRead.clear();
-        List<LocationState> due = locations.all().stream().filter(location -> location.phase == LocationState.Phase.UNREAD || isWorthReading(location)).toList();
-long gap = atOnce ? 0 : step.settings.interval().toNanos() / due.size();
-for (LocationState location : due) {
- if (location.outage == null || atOnce) {
-  location.readAt = Math.min(location.readAt, Math.max(startedAt + gap * toRead.size(), location.restUntil));
-  // A call to an agent that hangs would hold the next resync up.
-  if (location.member == null || location.member.failure == null) { toRead.add(location); }
- } else {
-  hasReadAll = false;
- }
-}
-planning.refresh();
+        List<LocationState> due = locations.all().stream()
+                .filter(location -> location.phase == LocationState.Phase.UNREAD || isWorthReading(location))
+                .toList();
+        long gap = atOnce ? 0 : step.settings.interval().toNanos() / due.size();
+        for (LocationState location : due) {
+            if (location.outage == null || atOnce) {
+                location.readAt =
+                        Math.min(location.readAt, Math.max(startedAt + gap * toRead.size(), location.restUntil));
+                // A call to an agent that hangs would hold the next resync up.
+                if (location.member == null || location.member.failure == null) {
+                    toRead.add(location);
+                }
+            } else {
+                hasReadAll = false;
+            }
+        }
+        planning.refresh();
         if (toRead.isEmpty()) {
             surveyAt = Math.min(surveyAt, step.in(step.settings.interval()));
         }
@@ -400,7 +472,8 @@ planning.refresh();
 
     private void adviseSpreading(LocationState location) {
         Layout layout = requireNonNull(locations.layout());
-        if (!hasAdvisedSpreading && !location.isAgent
+        if (!hasAdvisedSpreading
+                && !location.isAgent
                 && layout.policy() == Layout.Policy.STAY
                 && location.entries.size() > WORTH_SPREADING) {
             hasAdvisedSpreading = true;

@@ -1,13 +1,11 @@
 package dev.allocsync.sync;
 
-import java.time.temporal.ChronoUnit;
-
-import java.time.Instant;
-
 import com.google.common.collect.Comparators;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.threads.Backoff;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.random.RandomGenerator;
@@ -43,9 +41,11 @@ final class Step {
     }
 
     /** In whole seconds, as a status keeps it. */
-Instant timeOfDay() { return settings.epoch().plusNanos(now).truncatedTo(ChronoUnit.SECONDS); }
+    Instant timeOfDay() {
+        return settings.epoch().plusNanos(now).truncatedTo(ChronoUnit.SECONDS);
+    }
 
-long in(Duration delay) {
+    long in(Duration delay) {
         return now + delay.toNanos();
     }
 

@@ -1,12 +1,10 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.FailingCheck;
-import org.slf4j.event.Level;
-
 import com.google.common.collect.Queues;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.Lookups;
@@ -35,6 +33,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /**
  * Runs the {@link SyncMachine} on one thread, and carries out its effects. That thread waits for nothing but its next
@@ -62,8 +61,10 @@ public final class SyncLoop {
     private final ProbeScheduler probes;
     private final SyncStatuses statuses;
     private final Consumer<Effect.Readings> restarts;
-    private final Consumer<Effect.News> events; private final SyncMetrics metrics;
-    private volatile Consumer<WorkloadKey> onOrphans = key -> {}; private volatile boolean isRunning;
+    private final Consumer<Effect.News> events;
+    private final SyncMetrics metrics;
+    private volatile Consumer<WorkloadKey> onOrphans = key -> {};
+    private volatile boolean isRunning;
     private volatile boolean mayReleaseLease;
     private volatile long lastStep;
 
@@ -74,12 +75,15 @@ public final class SyncLoop {
             Supplier<Token> operatorToken,
             ProbeScheduler probes,
             SyncStatuses statuses,
-            Consumer<Effect.Readings> restarts, Consumer<Effect.News> events, MeterRegistry meters) {
+            Consumer<Effect.Readings> restarts,
+            Consumer<Effect.News> events,
+            MeterRegistry meters) {
         this.registry = registry;
         this.operatorToken = operatorToken;
         this.probes = probes;
         this.statuses = statuses;
-        this.restarts = restarts; this.events = events;
+        this.restarts = restarts;
+        this.events = events;
         machine = new SyncMachine(settings, new SplittableRandom());
         requests = new Requests(registry, Reachability::answering);
         metrics = new SyncMetrics(meters, statuses, settings.peers());
@@ -99,9 +103,11 @@ public final class SyncLoop {
     }
 
     /** Call it before the workload's first declaration, with what its status says. */
-public void recall(WorkloadKey key, List<FailingCheck> failing) { inbox.add(its -> its.recall(key, failing)); }
+    public void recall(WorkloadKey key, List<FailingCheck> failing) {
+        inbox.add(its -> its.recall(key, failing));
+    }
 
-public void forget(WorkloadKey key) {
+    public void forget(WorkloadKey key) {
         inbox.add(its -> its.forget(key));
     }
 
@@ -135,9 +141,11 @@ public void forget(WorkloadKey key) {
     }
 
     /** The listener is told of a workload whose entries turn up while it is not declared. It must not block. */
-public void followOrphans(Consumer<WorkloadKey> listener) { onOrphans = listener; }
+    public void followOrphans(Consumer<WorkloadKey> listener) {
+        onOrphans = listener;
+    }
 
-public void removeOrphans(WorkloadKey key) {
+    public void removeOrphans(WorkloadKey key) {
         inbox.add(its -> its.removeOrphans(key));
     }
 
@@ -202,7 +210,12 @@ public void removeOrphans(WorkloadKey key) {
             metrics.record(publish.status());
         } else if (effect instanceof Effect.Readings readings) {
             restarts.accept(readings);
-        } else if (effect instanceof Effect.News news) { log(new Effect.Log(news.isWarning() ? Level.WARN : Level.INFO, news.workload(), news.message(), null)); events.accept(news); } else if (effect instanceof Effect.Orphans orphans) { onOrphans.accept(orphans.workload()); } else if (effect instanceof Effect.Measure measure) {
+        } else if (effect instanceof Effect.News news) {
+            log(new Effect.Log(news.isWarning() ? Level.WARN : Level.INFO, news.workload(), news.message(), null));
+            events.accept(news);
+        } else if (effect instanceof Effect.Orphans orphans) {
+            onOrphans.accept(orphans.workload());
+        } else if (effect instanceof Effect.Measure measure) {
             metrics.record(measure);
         } else if (effect instanceof Effect.Log line && LOG.isEnabledForLevel(line.level())) {
             log(line);
@@ -227,11 +240,20 @@ public void removeOrphans(WorkloadKey key) {
         }
     }
 
-private final class Watcher implements Registry.Watcher {
-@Override public void healthChanged(String location) { inbox.add(its -> its.healthChanged(location)); }
+    private final class Watcher implements Registry.Watcher {
+        @Override
+        public void healthChanged(String location) {
+            inbox.add(its -> its.healthChanged(location));
+        }
 
-@Override public void failing(Set<String> instances) { inbox.add(its -> its.failing(instances)); }
+        @Override
+        public void failing(Set<String> instances) {
+            inbox.add(its -> its.failing(instances));
+        }
 
-@Override public void membersChanged() { inbox.add(SyncMachine::membersChanged); }
-}
+        @Override
+        public void membersChanged() {
+            inbox.add(SyncMachine::membersChanged);
+        }
+    }
 }

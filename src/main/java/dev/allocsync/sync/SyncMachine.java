@@ -1,7 +1,5 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.FailingCheck;
-
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.primitives.Longs;
@@ -9,6 +7,7 @@ import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
@@ -32,7 +31,8 @@ import org.jspecify.annotations.Nullable;
 public final class SyncMachine {
     private final Step step;
     private final Locations locations;
-    private final Members members; private final WorkQueue queue = new WorkQueue();
+    private final Members members;
+    private final WorkQueue queue = new WorkQueue();
     private final Planning planning;
     private final Ownership ownership;
     private final Installs installs;
@@ -53,7 +53,8 @@ public final class SyncMachine {
     public SyncMachine(SyncSettings settings, RandomGenerator random) {
         step = new Step(settings, random);
         locations = new Locations(step);
-        members = new Members(step, locations); planning = new Planning(step, locations, members, queue);
+        members = new Members(step, locations);
+        planning = new Planning(step, locations, members, queue);
         ownership = new Ownership(step, planning::isCutOff, this::isHealthCurrent, () -> writes().isIdle());
         installs = new Installs(step, ownership, planning::isCutOff);
         resync = new Resync(step, locations, members, planning.cache, planning, ownership);
@@ -78,9 +79,13 @@ public final class SyncMachine {
             }
             writes.advance();
         } while (planning.hasUnplanned());
-        changed.forEach(reports::report); if (isStopping) { reports.tellAll(); }
+        changed.forEach(reports::report);
+        if (isStopping) {
+            reports.tellAll();
+        }
         deletions.advance();
-        nextStep = Longs.min(installs.advance(members.counts()), resync.advance(), reports.nextWake(), writes.nextResume());
+        nextStep = Longs.min(
+                installs.advance(members.counts()), resync.advance(), reports.nextWake(), writes.nextResume());
         return step.end();
     }
 
@@ -97,9 +102,11 @@ public final class SyncMachine {
     }
 
     /** What a former leader found failing, so that it is known since when. Give it before the workload's first declaration. */
-public void recall(WorkloadKey key, List<FailingCheck> failing) { planning.workload(key).recalled = failing; }
+    public void recall(WorkloadKey key, List<FailingCheck> failing) {
+        planning.workload(key).recalled = failing;
+    }
 
-/** The workload is gone. Any entries that it leaves become orphans. */
+    /** The workload is gone. Any entries that it leaves become orphans. */
     public void forget(WorkloadKey key) {
         WorkloadState workload = planning.workloads.get(key);
         if (workload != null && workload.declaration != null && !workload.isOrphan()) {
@@ -131,11 +138,15 @@ public void recall(WorkloadKey key, List<FailingCheck> failing) { planning.workl
     }
 
     /** @param instances the IDs of all that have a check which does not pass, on any member */
-public void failing(Set<String> instances) { resync.failing(instances); }
+    public void failing(Set<String> instances) {
+        resync.failing(instances);
+    }
 
-public void membersChanged() { resync.surveyNow(); }
+    public void membersChanged() {
+        resync.surveyNow();
+    }
 
-public void operatorTokenChanged() {
+    public void operatorTokenChanged() {
         resync.surveyNow();
         ownership.readSoon();
     }

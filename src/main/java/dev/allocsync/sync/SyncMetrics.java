@@ -79,8 +79,12 @@ final class SyncMetrics {
                     status -> status.role() == role);
         }
         for (InstallStatus.Agent state : InstallStatus.Agent.values()) {
-Gauge.builder("allocsync.agents", () -> install.agents().getOrDefault(state, 0)).description("The members' agents that are in use").tag("state", Ascii.toLowerCase(state.name())).register(meters); }
-for (String peer : peers) {
+            Gauge.builder("allocsync.agents", () -> install.agents().getOrDefault(state, 0))
+                    .description("The members' agents that are in use")
+                    .tag("state", Ascii.toLowerCase(state.name()))
+                    .register(meters);
+        }
+        for (String peer : peers) {
             for (InstallStatus.Peer state : InstallStatus.Peer.values()) {
                 flag(
                         meters,

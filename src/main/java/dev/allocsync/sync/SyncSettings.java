@@ -1,10 +1,9 @@
 package dev.allocsync.sync;
 
-import java.time.Instant;
-
 import com.google.common.collect.Comparators;
 import dev.allocsync.model.Install;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 
@@ -23,7 +22,8 @@ public record SyncSettings(
         boolean isElected,
         Duration probation,
         List<String> peers,
-        Duration peerTimeout, Instant epoch) {
+        Duration peerTimeout,
+        Instant epoch) {
     private static final Duration LONGEST_POLL = Duration.ofSeconds(5);
 
     /** How often a leader looks for questions and claims, a guard at its peers, and nodes mode at the members. */

@@ -1,8 +1,7 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.FailingCheck;
-
 import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
@@ -25,7 +24,8 @@ public record SyncStatus(
         Progress progress,
         int allocations,
         @Nullable Counts counts,
-        Checks checks, Map<String, String> gatesToOpen) {
+        Checks checks,
+        Map<String, String> gatesToOpen) {
     /** A status lists no more, which keeps it small. */
     public static final int MAX_SERVICES = 64;
 
@@ -41,16 +41,22 @@ public record SyncStatus(
     public record Counts(Map<Health, Integer> instances, int checks, List<WorkloadStatus.ServiceCounts> services) {}
 
     /**
- * @param failure names a check that fails, and says how many do; empty if none does
- * @param doubt why the health is not known; empty if it is
- * @param maintenance names an allocation that is drained, and says how many are; empty if none is
- * @param failing the oldest few; null until Consul has been read
- */
-public record Checks(String failure, String doubt, String maintenance, @Nullable List<FailingCheck> failing) {
- static Checks unknown(String doubt) { return new Checks("", doubt, "", null); }
-}
+     * @param failure names a check that fails, and says how many do; empty if none does
+     * @param doubt why the health is not known; empty if it is
+     * @param maintenance names an allocation that is drained, and says how many are; empty if none is
+     * @param failing the oldest few; null until Consul has been read
+     */
+    public record Checks(
+            String failure,
+            String doubt,
+            String maintenance,
+            @Nullable List<FailingCheck> failing) {
+        static Checks unknown(String doubt) {
+            return new Checks("", doubt, "", null);
+        }
+    }
 
-/** Of a version that cannot be declared, because its allocations are not known. */
+    /** Of a version that cannot be declared, because its allocations are not known. */
     public static SyncStatus undeclared(Declaration.Version version, Problem why) {
         return new SyncStatus(
                 version,
@@ -84,7 +90,8 @@ public record Checks(String failure, String doubt, String maintenance, @Nullable
                 notices,
                 isProgress ? Progress.APPLYING : progress,
                 allocations,
-                counts, checks,
+                counts,
+                checks,
                 gatesToOpen);
     }
 }

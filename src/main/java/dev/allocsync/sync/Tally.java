@@ -1,15 +1,14 @@
 package dev.allocsync.sync;
 
-import com.google.common.collect.Multiset;
-import com.google.common.collect.TreeMultiset;
-import dev.allocsync.model.FailingCheck;
 import static java.util.Comparator.comparing;
-import static java.util.Comparator.comparingInt;
 
 import com.google.common.collect.Maps;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.TreeMultiset;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
@@ -41,9 +40,13 @@ final class Tally {
     private final NavigableMap<Allocation, String> doubts = new TreeMap<>(ORDER);
     private final NavigableMap<Allocation, String> unstarted = new TreeMap<>(ORDER);
     private final NavigableMap<Allocation, String> drained = new TreeMap<>(ORDER);
-private final Multiset<FailingCheck> failingChecks = TreeMultiset.create(comparing(FailingCheck::since).thenComparing(FailingCheck::allocation)
- .thenComparing(FailingCheck::service).thenComparing(FailingCheck::check).thenComparing(FailingCheck::status).thenComparing(FailingCheck::cause));
-private final Map<String, String> gatesToOpen = new HashMap<>();
+    private final Multiset<FailingCheck> failingChecks = TreeMultiset.create(comparing(FailingCheck::since)
+            .thenComparing(FailingCheck::allocation)
+            .thenComparing(FailingCheck::service)
+            .thenComparing(FailingCheck::check)
+            .thenComparing(FailingCheck::status)
+            .thenComparing(FailingCheck::cause));
+    private final Map<String, String> gatesToOpen = new HashMap<>();
     private int allocations;
     private int checks;
     private int failures;
@@ -85,11 +88,18 @@ private final Map<String, String> gatesToOpen = new HashMap<>();
                         + (failures > 1 ? ", and " + (failures - 1) + " more" : "");
     }
 
-    List<FailingCheck> oldestFailing() { return failingChecks.stream().limit(WorkloadStatus.MAX_FAILING).toList(); }
+    List<FailingCheck> oldestFailing() {
+        return failingChecks.stream().limit(WorkloadStatus.MAX_FAILING).toList();
+    }
 
-String maintenance() { return drained.isEmpty() ? "" : drained.firstEntry().getValue() + (drained.size() > 1 ? ", and so are " + (drained.size() - 1) + " more" : ""); }
+    String maintenance() {
+        return drained.isEmpty()
+                ? ""
+                : drained.firstEntry().getValue()
+                        + (drained.size() > 1 ? ", and so are " + (drained.size() - 1) + " more" : "");
+    }
 
-/** @param hasProblems whether something keeps the workload from being registered */
+    /** @param hasProblems whether something keeps the workload from being registered */
     String doubt(boolean hasProblems) {
         if (services.isEmpty() && failures == 0 && hasProblems) {
             return "nothing is registered";
@@ -122,8 +132,9 @@ String maintenance() { return drained.isEmpty() ? "" : drained.firstEntry().getV
         if (allocation == null) {
             return;
         }
-        allocations += sign; assessment.failing().forEach(check -> failingChecks.setCount(check, failingChecks.count(check) + sign));
-file(drained, !assessment.maintenance().isEmpty(), allocation, assessment.maintenance(), sign);
+        allocations += sign;
+        assessment.failing().forEach(check -> failingChecks.setCount(check, failingChecks.count(check) + sign));
+        file(drained, !assessment.maintenance().isEmpty(), allocation, assessment.maintenance(), sign);
         failures += sign * assessment.failures();
         file(failing, assessment.failures() > 0, allocation, assessment, sign);
         file(troubled, !assessment.problems().isEmpty(), allocation, assessment, sign);

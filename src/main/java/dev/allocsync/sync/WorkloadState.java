@@ -1,16 +1,15 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.FailingCheck;
-import java.util.List;
-
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
 import dev.allocsync.consul.Access;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.SelfService;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -38,14 +37,14 @@ final class WorkloadState {
     final Set<String> vanished = new HashSet<>();
 
     // Two, so that a check that flaps does not keep an edit from being told.
-final Journal edits = new Journal();
-final Journal health = new Journal();
+    final Journal edits = new Journal();
+    final Journal health = new Journal();
 
-/** What a former leader found failing, until this one has looked for itself. */
-List<FailingCheck> recalled = List.of();
+    /** What a former leader found failing, until this one has looked for itself. */
+    List<FailingCheck> recalled = List.of();
 
-/** Whether its allocations have been compared with Consul, so that what fails from now on is news. */
-boolean isAssessed;
+    /** Whether its allocations have been compared with Consul, so that what fails from now on is news. */
+    boolean isAssessed;
 
     /** The latest, without its allocations. Null if it only has entries. */
     @Nullable
@@ -57,7 +56,8 @@ boolean isAssessed;
     /** Whether it has been declared since its status was last withdrawn. */
     boolean isAnnounced;
 
-    int entries; int orphansTold;
+    int entries;
+    int orphansTold;
     int probes;
 
     /** Whether allocations that become pending are awaited too: from an edit on, and while there are problems. */

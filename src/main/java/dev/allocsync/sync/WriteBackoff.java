@@ -1,7 +1,5 @@
 package dev.allocsync.sync;
 
-import org.jspecify.annotations.Nullable;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.LinkedHashMultimap;
@@ -22,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /** The writes of one workload that failed, and when each may be tried again. Alike writes share their fate. */
@@ -37,21 +36,32 @@ final class WriteBackoff {
     /**
      * @param what the field of a registration, else the kind of change
      * @param instance an ID, or empty for all
- * @param member the name of the one that it goes to, since each may refuse for reasons of its own; else empty
+     * @param member the name of the one that it goes to, since each may refuse for reasons of its own; else empty
      */
     private record Topic(String what, String service, String instance, String member) {
-static Topic of(Instance instance, @Nullable LocationState location) { return new Topic(instance.field(), instance.definition().name(), instance.id(), memberAt(location)); }
+        static Topic of(Instance instance, @Nullable LocationState location) {
+            return new Topic(instance.field(), instance.definition().name(), instance.id(), memberAt(location));
+        }
 
-static Topic of(Change change, LocationState location) {
- Entry entry = change.entry();
- return change instanceof Change.Register register ? of(register.instance(), location)
-  : new Topic(change instanceof Change.SetHealth ? "health" : "removal", entry.definition().name(), entry.id(), memberAt(location));
-}
+        static Topic of(Change change, LocationState location) {
+            Entry entry = change.entry();
+            return change instanceof Change.Register register
+                    ? of(register.instance(), location)
+                    : new Topic(
+                            change instanceof Change.SetHealth ? "health" : "removal",
+                            entry.definition().name(),
+                            entry.id(),
+                            memberAt(location));
+        }
 
-Topic forAll() { return new Topic(what, service, "", member); }
+        Topic forAll() {
+            return new Topic(what, service, "", member);
+        }
 
-private static String memberAt(@Nullable LocationState location) { return location == null || location.member == null ? "" : location.name; }
-}
+        private static String memberAt(@Nullable LocationState location) {
+            return location == null || location.member == null ? "" : location.name;
+        }
+    }
 
     /** It is kept for as long as some allocation has such a write to make. */
     private static final class Failure {
@@ -79,7 +89,7 @@ private static String memberAt(@Nullable LocationState location) { return locati
     }
 
     /** @param location null for a catalog node that has yet to be chosen */
-boolean blocks(AllocationState allocation, Instance instance, @Nullable LocationState location) {
+    boolean blocks(AllocationState allocation, Instance instance, @Nullable LocationState location) {
         return !byTopic.isEmpty() && blocks(allocation, Topic.of(instance, location));
     }
 
@@ -89,8 +99,9 @@ boolean blocks(AllocationState allocation, Instance instance, @Nullable Location
 
     void failed(WorkloadKey workload, Change change, LocationState location, ConsulFailure cause, Step step) {
         // A denial would meet its like as well. The rest may be due to this instance, or to its location alone.
-        Topic topic =
-                cause.kind() == ConsulFailure.Kind.DENIED ? Topic.of(change, location).forAll() : Topic.of(change, location);
+        Topic topic = cause.kind() == ConsulFailure.Kind.DENIED
+                ? Topic.of(change, location).forAll()
+                : Topic.of(change, location);
         Failure failure = byTopic.computeIfAbsent(topic, unused -> new Failure(cause));
         if (!failure.isDue) {
             return;

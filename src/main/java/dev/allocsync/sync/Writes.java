@@ -1,23 +1,20 @@
 package dev.allocsync.sync;
 
-import com.google.common.primitives.Longs;
-import dev.allocsync.consul.Member;
-import dev.allocsync.model.Health;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Multiset;
 import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Plan;
 import java.time.Duration;
@@ -26,9 +23,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /**
@@ -36,15 +35,14 @@ import org.slf4j.event.Level;
  * for no other kind of write. The other kinds share the remaining lanes.
  */
 final class Writes {
-    
 
-private static final int EDIT_LANES = 4;
-private static final int HEALTH_LANES = 4;
+    private static final int EDIT_LANES = 4;
+    private static final int HEALTH_LANES = 4;
 
-/** How many services and checks go to an agent in one batch. Each service is a request, and their health waits for the end. */
-private static final int AGENT_BATCH = 32;
+    /** How many services and checks go to an agent in one batch. Each service is a request, and their health waits for the end. */
+    private static final int AGENT_BATCH = 32;
 
-private static final Duration FIRST_PROBES = Duration.ofSeconds(1);
+    private static final Duration FIRST_PROBES = Duration.ofSeconds(1);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
 
     /** The health of an allocation in a batch waits for its end, so a batch of many requests should be this quick. */
@@ -63,7 +61,10 @@ private static final Duration FIRST_PROBES = Duration.ofSeconds(1);
 
     private final Step step;
     private final Locations locations;
-    private final Members members; private final Lanes agentEdits; private final Lanes agentHealth; private final WorkQueue queue;
+    private final Members members;
+    private final Lanes agentEdits;
+    private final Lanes agentHealth;
+    private final WorkQueue queue;
     private final Planning planning;
     private final Ownership ownership;
 
@@ -79,7 +80,10 @@ private static final Duration FIRST_PROBES = Duration.ofSeconds(1);
         this.ownership = ownership;
         this.step = step;
         this.locations = locations;
-        this.queue = queue; this.members = members; agentEdits = new Lanes(step); agentHealth = new Lanes(step);
+        this.queue = queue;
+        this.members = members;
+        agentEdits = new Lanes(step);
+        agentHealth = new Lanes(step);
         this.planning = planning;
     }
 
@@ -107,8 +111,8 @@ private static final Duration FIRST_PROBES = Duration.ofSeconds(1);
         // Edits go first, and carry their allocation's health along. So checks that keep flipping starve no edit.
         boolean sent = authority == Ownership.Authority.ALL;
         boolean hasMembers = !members.all().isEmpty();
-while (sent && (editWrites < EDIT_LANES || (hasMembers && agentEdits.hasRoom()))) {
-Predicate<LocationState> isFree = location -> isFreeForEdits(location, layout);
+        while (sent && (editWrites < EDIT_LANES || (hasMembers && agentEdits.hasRoom()))) {
+            Predicate<LocationState> isFree = location -> isFreeForEdits(location, layout);
             sent = send(TURNS.get(turn), isFree, layout)
                     || send(WorkQueue.Kind.REMOVAL, isFree, layout)
                     || send(WorkQueue.Kind.EDIT, isFree, layout)
@@ -117,18 +121,27 @@ Predicate<LocationState> isFree = location -> isFreeForEdits(location, layout);
         }
         sent = true;
         while (sent && (healthWrites < HEALTH_LANES || (hasMembers && agentHealth.hasRoom()))) {
-// Only a write to one of our own nodes can be fenced.
-sent = send(WorkQueue.Kind.HEALTH, location -> isFreeForHealth(location) && (authority == Ownership.Authority.ALL || !location.isAgent), layout);
-} }
+            // Only a write to one of our own nodes can be fenced.
+            sent = send(
+                    WorkQueue.Kind.HEALTH,
+                    location ->
+                            isFreeForHealth(location) && (authority == Ownership.Authority.ALL || !location.isAgent),
+                    layout);
+        }
+    }
 
-private boolean isFreeForEdits(LocationState location, Layout layout) {
- return location.isWritable() && location.editWrites < (location.isAgent ? 1 : layout.lanes()) && step.now() >= location.editsPausedUntil
-  && (location.route() == null ? editWrites < EDIT_LANES : agentEdits.hasRoom());
-}
+    private boolean isFreeForEdits(LocationState location, Layout layout) {
+        return location.isWritable()
+                && location.editWrites < (location.isAgent ? 1 : layout.lanes())
+                && step.now() >= location.editsPausedUntil
+                && (location.route() == null ? editWrites < EDIT_LANES : agentEdits.hasRoom());
+    }
 
-private boolean isFreeForHealth(LocationState location) {
- return location.isWritable() && location.healthWrites == 0 && (location.route() == null ? healthWrites < HEALTH_LANES : agentHealth.hasRoom());
-}
+    private boolean isFreeForHealth(LocationState location) {
+        return location.isWritable()
+                && location.healthWrites == 0
+                && (location.route() == null ? healthWrites < HEALTH_LANES : agentHealth.hasRoom());
+    }
 
     /**
      * @param outcomes none for a change that was not tried
@@ -148,7 +161,13 @@ private boolean isFreeForHealth(LocationState location) {
             }
         }
         boolean isEdit = owners.values().iterator().next().activity.isEdit();
-        release(location, !isEdit); if (isEdit) { pace(location, outcomes); } if (location.member != null) { followMember(location, request.agent(), outcomes); }
+        release(location, !isEdit);
+        if (isEdit) {
+            pace(location, outcomes);
+        }
+        if (location.member != null) {
+            followMember(location, request.agent(), outcomes);
+        }
         for (AllocationState allocation : owners.values()) {
             allocation.setActivity(
                     allocation.activity.isEdit()
@@ -164,7 +183,10 @@ private boolean isFreeForHealth(LocationState location) {
                 failed(
                         location,
                         requireNonNull(owners.get(outcome.change().entry().id())),
-                        outcome.change(), request.agent() == null ? outcome.failure() : outcome.failure().from(request.agent()));
+                        outcome.change(),
+                        request.agent() == null
+                                ? outcome.failure()
+                                : outcome.failure().from(request.agent()));
             }
         }
         for (Location.Outcome outcome : outcomes) {
@@ -190,21 +212,26 @@ private boolean isFreeForHealth(LocationState location) {
         }
         boolean isHealth = kind == WorkQueue.Kind.HEALTH;
         int most = location.hasTransactions() ? layout.batchSize() : Math.min(layout.batchSize(), AGENT_BATCH);
-Batch batch = new Batch(isHealth, location, isHealth || location.hasTransactions() ? most : roomAt(location, most));
+        Batch batch =
+                new Batch(isHealth, location, isHealth || location.hasTransactions() ? most : roomAt(location, most));
         queue.offer(kind, location, batch::add);
         if (batch.items.isEmpty()) {
             return true;
         }
         take(location, isHealth);
         step.emit(new Effect.Write(
-                location.name, location.route(), batch.items, layout.token(), location.hasTransactions(), ownership.isInTerm() ? null : ownership.firstNode()));
+                location.name,
+                location.route(),
+                batch.items,
+                layout.token(),
+                location.hasTransactions(),
+                ownership.isInTerm() ? null : ownership.firstNode()));
         return true;
     }
 
     /** Batches of single requests start small, and grow while one follows the other quickly. */
     private int roomAt(LocationState location, int most) {
-        location.editRoom =
-                location.lastEditAt == step.now() ? Ints.constrainToRange(location.editRoom, 1, most) : 1;
+        location.editRoom = location.lastEditAt == step.now() ? Ints.constrainToRange(location.editRoom, 1, most) : 1;
         location.lastEditAt = step.now();
         return location.editRoom;
     }
@@ -224,37 +251,51 @@ Batch batch = new Batch(isHealth, location, isHealth || location.hasTransactions
     }
 
     private void followMember(LocationState location, @Nullable Member agent, List<Location.Outcome> outcomes) {
- MemberState state = Members.stateOf(location);
- if (!Objects.equals(agent, location.route())) {
-  // The cache is about to hold what was written the other way.
-  location.hurry();
-  return;
- }
- for (Location.Outcome outcome : agent == null ? List.<Location.Outcome>of() : outcomes) {
-  ConsulFailure failure = outcome.failure();
-  if (failure != null && failure.isOutage() && state.failure == null) {
-   members.failed(location, failure);
-   planning.cache.replanAt(location);
-  } else if (outcome.change() instanceof Change.Register && outcome.stored().ownHealth() != Health.PASSING) {
-   // It may pass before the watch has seen it fail.
-   location.healthReadAt = Math.min(location.healthReadAt, step.in(FIRST_PROBES));
-  }
- }
-}
+        MemberState state = Members.stateOf(location);
+        if (!Objects.equals(agent, location.route())) {
+            // The cache is about to hold what was written the other way.
+            location.hurry();
+            return;
+        }
+        for (Location.Outcome outcome : agent == null ? List.<Location.Outcome>of() : outcomes) {
+            ConsulFailure failure = outcome.failure();
+            if (failure != null && failure.isOutage() && state.failure == null) {
+                members.failed(location, failure);
+                planning.cache.replanAt(location);
+            } else if (outcome.change() instanceof Change.Register
+                    && outcome.stored().ownHealth() != Health.PASSING) {
+                // It may pass before the watch has seen it fail.
+                location.healthReadAt = Math.min(location.healthReadAt, step.in(FIRST_PROBES));
+            }
+        }
+    }
 
-private void take(LocationState location, boolean isHealth) {
- location.healthWrites += isHealth ? 1 : 0;
- location.editWrites += isHealth ? 0 : 1;
- if (location.route() != null) { (isHealth ? agentHealth : agentEdits).take(location); } else if (isHealth) { healthWrites++; } else { editWrites++; }
- if (location.member != null) { location.member.mayHoldEntries = true; }
-}
+    private void take(LocationState location, boolean isHealth) {
+        location.healthWrites += isHealth ? 1 : 0;
+        location.editWrites += isHealth ? 0 : 1;
+        if (location.route() != null) {
+            (isHealth ? agentHealth : agentEdits).take(location);
+        } else if (isHealth) {
+            healthWrites++;
+        } else {
+            editWrites++;
+        }
+        if (location.member != null) {
+            location.member.mayHoldEntries = true;
+        }
+    }
 
-private void release(LocationState location, boolean isHealth) {
- if (isHealth) { location.healthWrites--; healthWrites -= agentHealth.release(location) ? 0 : 1; }
- else { location.editWrites--; editWrites -= agentEdits.release(location) ? 0 : 1; }
-}
+    private void release(LocationState location, boolean isHealth) {
+        if (isHealth) {
+            location.healthWrites--;
+            healthWrites -= agentHealth.release(location) ? 0 : 1;
+        } else {
+            location.editWrites--;
+            editWrites -= agentEdits.release(location) ? 0 : 1;
+        }
+    }
 
-private void done(LocationState location, AllocationState allocation, Location.Outcome outcome) {
+    private void done(LocationState location, AllocationState allocation, Location.Outcome outcome) {
         WorkloadState workload = allocation.workload;
         Change change = outcome.change();
         workload.backoff.succeeded(change, location).forEach(planning::replan);
@@ -271,7 +312,10 @@ private void done(LocationState location, AllocationState allocation, Location.O
                     change.entry().id() + " is " + change.entry().ownHealth().word());
             return;
         }
-        workload.edits.written(allocation, change); if (allocation.cause == AllocationState.Cause.MOVE) { return; }
+        workload.edits.written(allocation, change);
+        if (allocation.cause == AllocationState.Cause.MOVE) {
+            return;
+        }
         if (workload.isOrphan()) {
             step.emit(new Effect.Measure(Effect.Metric.ORPHANS_REMOVED, 1));
         } else if (allocation.cause == AllocationState.Cause.DRIFT) {

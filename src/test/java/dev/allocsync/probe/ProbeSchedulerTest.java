@@ -83,15 +83,22 @@ class ProbeSchedulerTest {
     @Test
     void aScriptsOutcomeGivesItsVerdictAndOnlyChangesAreAnnounced() throws Exception {
         scheduler.start(Specs.KEY, "a", script(OFTEN), Health.WARNING, note("a"));
-        assertThat(after(new Scripts.Exited(1, "slow"))).isEqualTo(new Verdict(Health.WARNING, "slow", true));
+        assertThat(after(new Scripts.Exited(1, "slow")))
+                .isEqualTo(new Verdict(Health.WARNING, "slow", true, "exit code 1", false));
         assertThat(after(new Scripts.Exited(0, "x".repeat(9000))).output()).hasSize(4096);
         assertThat(after(new Scripts.Exited(0, "fine")).status()).isEqualTo(Health.PASSING);
         assertThat(changes).hasValue(2);
         assertThat(after(new Scripts.NotStarted("no route")))
                 .isEqualTo(new Verdict(Health.PASSING, "the script could not be started: no route", false));
         assertThat(after(new Scripts.Exited(2, ""))).isEqualTo(new Verdict(Health.CRITICAL, "exit code 2", true));
-        assertThat(after(new Scripts.TimedOut()).status()).isEqualTo(Health.CRITICAL);
+        assertThat(after(new Scripts.Exited(2, "other words")).output()).isEqualTo("exit code 2");
         assertThat(changes).hasValue(4);
+
+        assertThat(after(new Scripts.TimedOut()).isNewCause()).isTrue();
+        assertThat(after(new Scripts.Exited(3, "")).cause())
+                .as("so soon after the last")
+                .startsWith("the script did not end");
+        assertThat(changes).hasValue(5);
     }
 
     @Test

@@ -38,7 +38,7 @@ final class App {
 
     Declaration.Version version;
     boolean isBroken;
- int servicesAdded;
+    int servicesAdded;
 
     /** Null unless it has an identity. */
     @Nullable
@@ -137,7 +137,9 @@ final class App {
                 new Network("", Map.of()),
                 new Network(pod.address(), Map.of()),
                 true,
-                false, pod.node(), Map.of("life", Integer.toString(pod.life())),
+                false,
+                pod.node(),
+                Map.of("life", Integer.toString(pod.life())),
                 origin);
     }
 }

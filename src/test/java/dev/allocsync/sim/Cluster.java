@@ -49,7 +49,7 @@ final class Cluster {
 
     Layout.AgentUse agentUse;
 
-boolean isApiServerUp = true;
+    boolean isApiServerUp = true;
     boolean isDark;
 
     /** What befalls requests to Consul. */
@@ -63,7 +63,8 @@ boolean isApiServerUp = true;
 
     long lastUnreachable;
 
-    Cluster(String id, int number, Layout.AgentUse agentUse) { this.agentUse = agentUse;
+    Cluster(String id, int number, Layout.AgentUse agentUse) {
+        this.agentUse = agentUse;
         this.id = id;
         this.number = number;
         policy = agentUse == Layout.AgentUse.ONE ? null : Layout.Policy.FILL;

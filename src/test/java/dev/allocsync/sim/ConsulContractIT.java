@@ -1,7 +1,5 @@
 package dev.allocsync.sim;
 
-import java.util.OptionalInt;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Iterables;
@@ -22,6 +20,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -64,9 +63,12 @@ class ConsulContractIT extends RegistryContract {
         return (isAgent ? Mode.AGENT : Mode.CATALOG).open(client, "c1", Spread.TRUE, OptionalInt.empty(), () -> true);
     }
 
-    @Override Registry openWithMember() { return Mode.NODES.open(client, "c1"); }
+    @Override
+    Registry openWithMember() {
+        return Mode.NODES.open(client, "c1");
+    }
 
-@Override
+    @Override
     Runnable holding(Runnable write) {
         proxy.forget();
         try (var ignored = proxy.inject(ConsulRequest::isWrite, Fault.drop())) {

@@ -1,15 +1,14 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.Member;
-import dev.allocsync.sync.SyncMachine;
-import java.util.stream.IntStream;
-
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
+import dev.allocsync.sync.SyncMachine;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /** Causes faults at random. Each ends by itself, and several may be under way at once. */
 final class Faults {
@@ -40,10 +39,13 @@ final class Faults {
                 () -> remakeLease(cluster),
                 () -> deny(cluster)));
         if (world.agents > 0) {
- for (int i = 0; i < 6; i++) { faults.add(() -> IntStream.rangeClosed(0, world.agents / 50).forEach(one -> trouble(time.oneOf(List.copyOf(world.consul.members.values()))))); }
- faults.add(() -> cluster.leader().ifPresent(leader -> changeMode(cluster, leader)));
-}
-if (world.clusters.size() == 1) {
+            for (int i = 0; i < 6; i++) {
+                faults.add(() -> IntStream.rangeClosed(0, world.agents / 50)
+                        .forEach(one -> trouble(time.oneOf(List.copyOf(world.consul.members.values())))));
+            }
+            faults.add(() -> cluster.leader().ifPresent(leader -> changeMode(cluster, leader)));
+        }
+        if (world.clusters.size() == 1) {
             faults.addAll(List.of(this::restore, () -> tamper(cluster)));
         } else {
             faults.addAll(List.of(
@@ -66,41 +68,55 @@ if (world.clusters.size() == 1) {
     }
 
     private void changeMode(Cluster cluster, Replica leader) {
- cluster.agentUse = time.oneIn(3) ? Layout.AgentUse.NONE : Layout.AgentUse.EACH_NODE;
- cluster.replicas.stream().filter(standby -> !standby.equals(leader)).toList().forEach(Replica::exit);
- leader.terminate();
-}
+        cluster.agentUse = time.oneIn(3) ? Layout.AgentUse.NONE : Layout.AgentUse.EACH_NODE;
+        cluster.replicas.stream()
+                .filter(standby -> !standby.equals(leader))
+                .toList()
+                .forEach(Replica::exit);
+        leader.terminate();
+    }
 
-/** It is killed, hangs, refuses the operator or leaves. Then it comes back, with its data or without. */
-private void trouble(ModelMember member) {
- if (member.trouble != ModelMember.Trouble.NONE) { return; }
- member.trouble = time.oneOf(List.of(ModelMember.Trouble.KILLED, ModelMember.Trouble.HANGS, ModelMember.Trouble.REFUSES));
- boolean leaves = time.oneIn(4);
- long length = time.between(200, 8000);
- long noticedAfter = leaves ? 0 : time.between(500, 3000);
- world.note(() -> member.name + (leaves ? " leaves" : " " + member.trouble));
- if (noticedAfter < length && (leaves || member.trouble != ModelMember.Trouble.REFUSES)) {
-  time.after(noticedAfter, () -> {
-   member.state = Member.State.FAILED;
-   if (leaves) { member.leave(); }
-   memberChanged(member);
-  });
- }
- time.after(length, () -> {
-  if (member.trouble == ModelMember.Trouble.KILLED && time.oneIn(2)) { member.wipe(); }
-  member.join();
-  memberChanged(member);
-  time.after(time.between(1, 500), () -> { if (member.isRunning()) { world.sync(member); } });
- });
-}
+    /** It is killed, hangs, refuses the operator or leaves. Then it comes back, with its data or without. */
+    private void trouble(ModelMember member) {
+        if (member.trouble != ModelMember.Trouble.NONE) {
+            return;
+        }
+        member.trouble =
+                time.oneOf(List.of(ModelMember.Trouble.KILLED, ModelMember.Trouble.HANGS, ModelMember.Trouble.REFUSES));
+        boolean leaves = time.oneIn(4);
+        long length = time.between(200, 8000);
+        long noticedAfter = leaves ? 0 : time.between(500, 3000);
+        world.note(() -> member.name + (leaves ? " leaves" : " " + member.trouble));
+        if (noticedAfter < length && (leaves || member.trouble != ModelMember.Trouble.REFUSES)) {
+            time.after(noticedAfter, () -> {
+                member.state = Member.State.FAILED;
+                if (leaves) {
+                    member.leave();
+                }
+                memberChanged(member);
+            });
+        }
+        time.after(length, () -> {
+            if (member.trouble == ModelMember.Trouble.KILLED && time.oneIn(2)) {
+                member.wipe();
+            }
+            member.join();
+            memberChanged(member);
+            time.after(time.between(1, 500), () -> {
+                if (member.isRunning()) {
+                    world.sync(member);
+                }
+            });
+        });
+    }
 
-private void memberChanged(ModelMember member) {
- world.note(() -> member.listed() + " is " + member.state);
- world.oracle.judge(true);
- world.tellLeader(SyncMachine::membersChanged);
-}
+    private void memberChanged(ModelMember member) {
+        world.note(() -> member.listed() + " is " + member.state);
+        world.oracle.judge(true);
+        world.tellLeader(SyncMachine::membersChanged);
+    }
 
-private void disturb(Cluster cluster, Wire.Fate fate, int oneIn) {
+    private void disturb(Cluster cluster, Wire.Fate fate, int oneIn) {
         during(5000, on -> {
             cluster.hasWireFault = on;
             cluster.longestDelay = Scheduler.millis(5);

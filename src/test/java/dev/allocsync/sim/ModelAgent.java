@@ -1,7 +1,5 @@
 package dev.allocsync.sim;
 
-import org.jspecify.annotations.Nullable;
-
 import static java.util.stream.Collectors.toMap;
 
 import dev.allocsync.consul.ConsulFailure;
@@ -19,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** An agent of the model. Each change is a request of its own, and none is conditional. */
 final class ModelAgent implements Location {
@@ -27,25 +26,31 @@ final class ModelAgent implements Location {
     private final String cluster;
 
     private final @Nullable ModelMember member;
-private final ModelConsul store;
-private final String name;
+    private final ModelConsul store;
+    private final String name;
 
-/** @param member null for the one agent of agent mode */
-ModelAgent(ModelConsul consul, Wire wire, String cluster, @Nullable ModelMember member) {
-this.consul = consul; this.wire = wire; this.cluster = cluster; this.member = member;
-store = member == null ? consul : member.own; name = member == null ? ModelConsul.AGENT : member.name; }
+    /** @param member null for the one agent of agent mode */
+    ModelAgent(ModelConsul consul, Wire wire, String cluster, @Nullable ModelMember member) {
+        this.consul = consul;
+        this.wire = wire;
+        this.cluster = cluster;
+        this.member = member;
+        store = member == null ? consul : member.own;
+        name = member == null ? ModelConsul.AGENT : member.name;
+    }
 
     @Override
     public List<Entry> read() throws ConsulFailure {
-        receive(); wire.read();
-        return (member == null ? ModelRegistry.entriesAt(name, consul) : member.compared()).stream()
-                .map(ModelAgent::withoutVersions)
-                .toList();
+        receive();
+        wire.read();
+        return (member == null ? ModelRegistry.entriesAt(name, consul) : member.compared())
+                .stream().map(ModelAgent::withoutVersions).toList();
     }
 
     @Override
     public List<Entry> changedHealth(List<Entry> entries) throws ConsulFailure {
-        receive(); wire.read();
+        receive();
+        wire.read();
         List<Entry> changed = new ArrayList<>();
         for (Entry entry : entries) {
             Entry stored = store.find(name, entry.id());
@@ -60,7 +65,8 @@ store = member == null ? consul : member.own; name = member == null ? ModelConsu
 
     @Override
     public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
-        receive(); wire.read();
+        receive();
+        wire.read();
         return ModelRegistry.isClearOf(workload, cluster, name, consul);
     }
 
@@ -69,7 +75,8 @@ store = member == null ? consul : member.own; name = member == null ? ModelConsu
         List<Outcome> outcomes = new ArrayList<>();
         for (Change planned : changes) {
             try {
-                receive(); ConsulFailure denial = ModelRegistry.denialOf(planned, token, consul);
+                receive();
+                ConsulFailure denial = ModelRegistry.denialOf(planned, token, consul);
                 if (denial != null) {
                     throw denial;
                 }
@@ -92,8 +99,7 @@ store = member == null ? consul : member.own; name = member == null ? ModelConsu
         List<Entry.CheckState> checks = new ArrayList<>(entry.checks());
         checks.replaceAll(check -> {
             List<Entry.CheckState> forebears = change.forebears().getOrDefault(check.id(), List.of()).stream()
-                    .flatMap(id -> Stream.ofNullable(
-                                    store.find(name, id.substring(0, id.lastIndexOf('.'))))
+                    .flatMap(id -> Stream.ofNullable(store.find(name, id.substring(0, id.lastIndexOf('.'))))
                             .map(old -> old.check(id)))
                     .filter(Objects::nonNull)
                     .toList();
@@ -123,12 +129,21 @@ store = member == null ? consul : member.own; name = member == null ? ModelConsu
             }
             store.put(ModelRegistry.withHealth(stored, health));
         } else {
-            store.remove(change.entry()); } if (member != null) { member.sync(change.entry().id()); } return true;
+            store.remove(change.entry());
+        }
+        if (member != null) {
+            member.sync(change.entry().id());
+        }
+        return true;
     }
 
-    private void receive() throws ConsulFailure { if (member != null) { member.receive(wire); } }
+    private void receive() throws ConsulFailure {
+        if (member != null) {
+            member.receive(wire);
+        }
+    }
 
-private static Map<String, Health> statusesOf(Entry entry) {
+    private static Map<String, Health> statusesOf(Entry entry) {
         return entry.checks().stream().collect(toMap(Entry.CheckState::id, Entry.CheckState::status));
     }
 

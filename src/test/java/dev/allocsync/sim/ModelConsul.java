@@ -1,10 +1,9 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.Member;
-
 import static java.util.Comparator.comparing;
 
 import com.google.common.collect.Maps;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Marks;
@@ -34,8 +33,8 @@ final class ModelConsul {
 
     final Map<String, ModelMember> members = new TreeMap<>();
 
-boolean hasUsedAgents;
-NavigableMap<String, Node> nodes = new TreeMap<>();
+    boolean hasUsedAgents;
+    NavigableMap<String, Node> nodes = new TreeMap<>();
     private long index = 1;
 
     static final class Node {
@@ -76,9 +75,11 @@ NavigableMap<String, Node> nodes = new TreeMap<>();
         return nodes.subMap("allocsync-" + cluster, "allocsync-" + cluster + "/");
     }
 
-    boolean hasFailed(String node) { return members.containsKey(node) && members.get(node).state == Member.State.FAILED; }
+    boolean hasFailed(String node) {
+        return members.containsKey(node) && members.get(node).state == Member.State.FAILED;
+    }
 
-@Nullable
+    @Nullable
     Owner ownerOf(String cluster) {
         Node first = nodes.get("allocsync-" + cluster);
         return first == null ? null : Owner.in(first.meta);

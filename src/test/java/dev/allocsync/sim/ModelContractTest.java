@@ -13,10 +13,21 @@ class ModelContractTest extends RegistryContract {
 
     @Override
     Registry open(boolean isAgent) {
-        return new ModelRegistry(consul, wire, "c1", isAgent ? null : Layout.Policy.BALANCE, isAgent ? Layout.AgentUse.ONE : Layout.AgentUse.NONE); }
+        return new ModelRegistry(
+                consul,
+                wire,
+                "c1",
+                isAgent ? null : Layout.Policy.BALANCE,
+                isAgent ? Layout.AgentUse.ONE : Layout.AgentUse.NONE);
+    }
 
-@Override Registry openWithMember() { consul.members.computeIfAbsent("n0", name -> new ModelMember(name, consul)).join();
-return new ModelRegistry(consul, wire, "c1", Layout.Policy.BALANCE, Layout.AgentUse.EACH_NODE); }
+    @Override
+    Registry openWithMember() {
+        consul.members
+                .computeIfAbsent("n0", name -> new ModelMember(name, consul))
+                .join();
+        return new ModelRegistry(consul, wire, "c1", Layout.Policy.BALANCE, Layout.AgentUse.EACH_NODE);
+    }
 
     @Override
     Runnable holding(Runnable write) {

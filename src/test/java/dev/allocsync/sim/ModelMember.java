@@ -24,7 +24,12 @@ final class ModelMember {
     private final ModelConsul catalog;
     private int wipes;
 
-    enum Trouble { NONE, KILLED, HANGS, REFUSES }
+    enum Trouble {
+        NONE,
+        KILLED,
+        HANGS,
+        REFUSES
+    }
 
     ModelMember(String name, ModelConsul catalog) {
         this.name = name;
@@ -32,9 +37,13 @@ final class ModelMember {
         own.create(name);
     }
 
-    Member listed() { return new Member(name, "127.0.0.1", name + wipes, state); }
+    Member listed() {
+        return new Member(name, "127.0.0.1", name + wipes, state);
+    }
 
-    boolean isRunning() { return state == Member.State.ALIVE && trouble != Trouble.KILLED && trouble != Trouble.HANGS; }
+    boolean isRunning() {
+        return state == Member.State.ALIVE && trouble != Trouble.KILLED && trouble != Trouble.HANGS;
+    }
 
     void join() {
         state = Member.State.ALIVE;
@@ -56,7 +65,10 @@ final class ModelMember {
     /** Returns whether the catalog has changed. */
     boolean syncAll() {
         boolean hasChanged = false;
-        for (String id : Sets.union(catalog.create(name).entries.keySet(), own.nodes.get(name).entries.keySet()).immutableCopy()) {
+        for (String id : Sets.union(
+                        catalog.create(name).entries.keySet(),
+                        own.nodes.get(name).entries.keySet())
+                .immutableCopy()) {
             hasChanged |= sync(id);
         }
         return hasChanged;
@@ -65,18 +77,33 @@ final class ModelMember {
     boolean sync(String id) {
         Entry entry = own.find(name, id);
         boolean differs = !isSame(entry, catalog.find(name, id));
-        if (entry == null) { catalog.create(name).entries.remove(id); } else { catalog.create(name); catalog.put(entry); }
+        if (entry == null) {
+            catalog.create(name).entries.remove(id);
+        } else {
+            catalog.create(name);
+            catalog.put(entry);
+        }
         return differs;
     }
 
     /** Its entries, and those that only the catalog has. Those on which the two differ are unsettled. */
     List<Entry> compared() {
-        Map<String, Entry> listed = new TreeMap<>(catalog.nodes.containsKey(name) ? catalog.nodes.get(name).entries : Map.of());
+        Map<String, Entry> listed =
+                new TreeMap<>(catalog.nodes.containsKey(name) ? catalog.nodes.get(name).entries : Map.of());
         List<Entry> entries = new ArrayList<>();
         for (Entry entry : own.entries()) {
             Entry there = listed.remove(entry.id());
-            List<Entry.CheckState> ghosts = there == null ? List.of() : there.checks().stream().filter(check -> entry.check(check.id()) == null).toList();
-            entries.add(isSame(entry, there) ? entry : entry.withChecks(Stream.concat(entry.checks().stream(), ghosts.stream()).toList()).unsettled());
+            List<Entry.CheckState> ghosts = there == null
+                    ? List.of()
+                    : there.checks().stream()
+                            .filter(check -> entry.check(check.id()) == null)
+                            .toList();
+            entries.add(
+                    isSame(entry, there)
+                            ? entry
+                            : entry.withChecks(Stream.concat(entry.checks().stream(), ghosts.stream())
+                                            .toList())
+                                    .unsettled());
         }
         listed.values().forEach(ghost -> entries.add(ghost.unsettled()));
         return entries;
@@ -84,11 +111,16 @@ final class ModelMember {
 
     /** Decides the fate of a request to it. */
     void receive(Wire wire) throws ConsulFailure {
-        if (trouble == Trouble.REFUSES) { throw new ConsulFailure(ConsulFailure.Kind.DENIED, "ACL not found"); }
-        wire.fate = trouble == Trouble.KILLED ? Wire.Fate.REFUSED : trouble == Trouble.HANGS ? Wire.Fate.LOST : wire.fate;
+        if (trouble == Trouble.REFUSES) {
+            throw new ConsulFailure(ConsulFailure.Kind.DENIED, "ACL not found");
+        }
+        wire.fate =
+                trouble == Trouble.KILLED ? Wire.Fate.REFUSED : trouble == Trouble.HANGS ? Wire.Fate.LOST : wire.fate;
     }
 
     static boolean isSame(@Nullable Entry one, @Nullable Entry other) {
-        return one == null || other == null ? one == null && other == null : ModelAgent.withoutVersions(one).equals(ModelAgent.withoutVersions(other));
+        return one == null || other == null
+                ? one == null && other == null
+                : ModelAgent.withoutVersions(one).equals(ModelAgent.withoutVersions(other));
     }
 }

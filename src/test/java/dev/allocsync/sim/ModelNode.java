@@ -1,19 +1,18 @@
 package dev.allocsync.sim;
 
-import java.util.stream.Stream;
 import static java.util.Comparator.comparing;
-
-import dev.allocsync.model.Health;
 
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A catalog node of the model. A batch is one transaction, in which each change depends on one version. */
@@ -43,22 +42,28 @@ final class ModelNode implements Location {
     @Override
     public List<Entry> read() throws ConsulFailure {
         wire.read();
-if (consul.members.containsKey(name) && !consul.nodes.containsKey(name)) { return List.of(); }
-if (!consul.nodes.containsKey(name)) {
+        if (consul.members.containsKey(name) && !consul.nodes.containsKey(name)) {
+            return List.of();
+        }
+        if (!consul.nodes.containsKey(name)) {
             wire.write(false, false, () -> consul.create(name) != null);
         }
         if (consul.isConditional) {
             unanswered.forEach(this::revoke);
             unanswered.clear();
         }
-        Entry.Foreign failed = consul.hasFailed(name) ? new Entry.Foreign("Serf Health Status", Health.CRITICAL, false, false) : null;
-return ModelRegistry.entriesAt(name, consul).stream().map(entry -> entry.withForeign(failed)).toList();
+        Entry.Foreign failed =
+                consul.hasFailed(name) ? new Entry.Foreign("Serf Health Status", Health.CRITICAL, false, false) : null;
+        return ModelRegistry.entriesAt(name, consul).stream()
+                .map(entry -> entry.withForeign(failed))
+                .toList();
     }
 
     @Override
     public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
         wire.read();
-        return (consul.members.containsKey(name) && !consul.nodes.containsKey(name)) || ModelRegistry.isClearOf(workload, cluster, name, consul);
+        return (consul.members.containsKey(name) && !consul.nodes.containsKey(name))
+                || ModelRegistry.isClearOf(workload, cluster, name, consul);
     }
 
     @Override
@@ -196,7 +201,9 @@ return ModelRegistry.entriesAt(name, consul).stream().map(entry -> entry.withFor
         if (change instanceof Change.SetHealth health) {
             checks = health.changed();
         } else if (change instanceof Change.Register register && !register.changesDefinition()) {
-            checks = Stream.concat(change.entry().checks().stream(), register.surplus().stream()).sorted(comparing(check -> register.before().check(check.id()) == null)).toList();
+            checks = Stream.concat(change.entry().checks().stream(), register.surplus().stream())
+                    .sorted(comparing(check -> register.before().check(check.id()) == null))
+                    .toList();
         }
         return new Subject(
                 change.entry().id(), checks.isEmpty() ? null : checks.get(0).id());

@@ -1,11 +1,10 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.Member;
-
 import com.google.common.collect.Maps;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.consul.Tokens;
@@ -33,10 +32,13 @@ final class ModelRegistry implements Registry {
     private final Wire wire;
     private final String cluster;
     private final Layout.@Nullable Policy policy;
-    private final Layout.AgentUse agentUse; private final Map<String, Location> locations = new HashMap<>();
+    private final Layout.AgentUse agentUse;
+    private final Map<String, Location> locations = new HashMap<>();
 
     /** @param policy null for agent mode */
-ModelRegistry(ModelConsul consul, Wire wire, String cluster, Layout.@Nullable Policy policy, Layout.AgentUse agentUse) { this.agentUse = agentUse;
+    ModelRegistry(
+            ModelConsul consul, Wire wire, String cluster, Layout.@Nullable Policy policy, Layout.AgentUse agentUse) {
+        this.agentUse = agentUse;
         this.consul = consul;
         this.wire = wire;
         this.cluster = cluster;
@@ -49,27 +51,53 @@ ModelRegistry(ModelConsul consul, Wire wire, String cluster, Layout.@Nullable Po
         if (policy == null) {
             consul.create(ModelConsul.AGENT);
             return new Layout(
-                    List.of(ModelConsul.AGENT), Layout.Policy.GATHER, 0, BATCH_SIZE, 1, agentUse, List.of(), OPERATOR, "");
+                    List.of(ModelConsul.AGENT),
+                    Layout.Policy.GATHER,
+                    0,
+                    BATCH_SIZE,
+                    1,
+                    agentUse,
+                    List.of(),
+                    OPERATOR,
+                    "");
         }
         String first = "allocsync-" + cluster;
         if (!consul.nodes.containsKey(first)) {
             wire.write(false, false, () -> consul.create(first) != null);
         }
         consul.hasUsedAgents |= agentUse == Layout.AgentUse.EACH_NODE;
-return new Layout(List.copyOf(consul.nodesOf(cluster).keySet()), policy, CAPACITY, BATCH_SIZE, 2, agentUse, members(), OPERATOR, "operator"); }
+        return new Layout(
+                List.copyOf(consul.nodesOf(cluster).keySet()),
+                policy,
+                CAPACITY,
+                BATCH_SIZE,
+                2,
+                agentUse,
+                members(),
+                OPERATOR,
+                "operator");
+    }
 
-@Override
-public List<Member> members() { return consul.members.values().stream().filter(member -> consul.hasUsedAgents).map(ModelMember::listed).toList(); }
+    @Override
+    public List<Member> members() {
+        return consul.members.values().stream()
+                .filter(member -> consul.hasUsedAgents)
+                .map(ModelMember::listed)
+                .toList();
+    }
 
-@Override
-public Location agentOf(Member member) { return new ModelAgent(consul, wire, cluster, consul.members.get(member.name())); }
+    @Override
+    public Location agentOf(Member member) {
+        return new ModelAgent(consul, wire, cluster, consul.members.get(member.name()));
+    }
 
     @Override
     public Location at(String name) {
         return locations.computeIfAbsent(
                 name,
                 unused -> policy == null
-                        ? new ModelAgent(consul, wire, cluster, null) : new ModelNode(consul, wire, cluster, name));
+                        ? new ModelAgent(consul, wire, cluster, null)
+                        : new ModelNode(consul, wire, cluster, name));
     }
 
     @Override
@@ -78,7 +106,10 @@ public Location agentOf(Member member) { return new ModelAgent(consul, wire, clu
             return at(ModelConsul.AGENT).read();
         }
         List<Entry> entries = new ArrayList<>();
-        records().forEachEntry(cluster, entries::add); for (Member member : members()) { entries.addAll(at(member.name()).read()); }
+        records().forEachEntry(cluster, entries::add);
+        for (Member member : members()) {
+            entries.addAll(at(member.name()).read());
+        }
         return entries;
     }
 
@@ -136,7 +167,9 @@ public Location agentOf(Member member) { return new ModelAgent(consul, wire, clu
                 checks.add(check);
             }
         }
-        return entry.withChecks(checks).withForeign(null).withDefinition(
+        return entry.withChecks(checks)
+                .withForeign(null)
+                .withDefinition(
                         change.keepsTags() ? Planner.withTagsOf(source, entry.definition()) : entry.definition());
     }
 }

@@ -1,13 +1,12 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.Layout;
-
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
 import com.google.common.collect.TreeMultiset;
 import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
@@ -111,8 +110,11 @@ final class Oracle {
         }
         boolean isFormer = !cluster.leader().equals(Optional.of(sender)) || !isOwner(cluster);
         boolean isLate = isFormer || time.now() >= sending.givenUpAt;
-        boolean isBeyondRecall =
-                isFormer || cluster.policy == null || (request instanceof Effect.Write write && write.agent() != null) || !world.consul.isConditional || lastRestore >= sending.at;
+        boolean isBeyondRecall = isFormer
+                || cluster.policy == null
+                || (request instanceof Effect.Write write && write.agent() != null)
+                || !world.consul.isConditional
+                || lastRestore >= sending.at;
         if (isLate && request instanceof Effect.Write write) {
             write.items().forEach(item -> revived.add(item.change().entry().id()));
         }
@@ -122,15 +124,21 @@ final class Oracle {
     }
 
     void restored() {
-        lastRestore = time.now(); revived(world.consul.entries()); }
+        lastRestore = time.now();
+        revived(world.consul.entries());
+    }
 
-void revived(List<Entry> entries) { entries.forEach(entry -> revived.add(entry.id())); judge(true); }
+    void revived(List<Entry> entries) {
+        entries.forEach(entry -> revived.add(entry.id()));
+        judge(true);
+    }
 
     /** @param isExcused whether the last change of the catalog was none that the operator could have prevented */
     void judge(boolean isExcused) {
         ListMultimap<String, Entry> passing = ArrayListMultimap.create();
         for (Entry entry : world.consul.entries()) {
-            if (entry.health() == Health.PASSING && !world.consul.hasFailed(entry.location())) { passing.put(entry.definition().address(), entry);
+            if (entry.health() == Health.PASSING && !world.consul.hasFailed(entry.location())) {
+                passing.put(entry.definition().address(), entry);
             }
         }
         Map<Subject, Long> before = Map.copyOf(promises);
@@ -210,12 +218,18 @@ void revived(List<Entry> entries) { entries.forEach(entry -> revived.add(entry.i
         for (App app : cluster.apps.values()) {
             app.pods.forEach((name, pod) -> app.services.keySet().stream()
                     .filter(port -> !app.version.deleting())
-                    .forEach(port -> wanted.add(
-                            listing(app.nameOf(port) + " on " + placeOf(cluster, pod), pod.address(), app.tagsOf(pod, port), 2, pod.isHealthy()))));
+                    .forEach(port -> wanted.add(listing(
+                            app.nameOf(port) + " on " + placeOf(cluster, pod),
+                            pod.address(),
+                            app.tagsOf(pod, port),
+                            2,
+                            pod.isHealthy()))));
         }
         Multiset<String> listed = TreeMultiset.create();
         entriesOf(cluster)
-                .forEach(entry -> listed.add(listing( entry.definition().name() + " on " + (world.consul.members.containsKey(entry.location()) ? entry.location() : ""),
+                .forEach(entry -> listed.add(listing(
+                        entry.definition().name() + " on "
+                                + (world.consul.members.containsKey(entry.location()) ? entry.location() : ""),
                         entry.definition().address(),
                         entry.definition().tags(),
                         entry.checks().size(),
@@ -279,12 +293,14 @@ void revived(List<Entry> entries) { entries.forEach(entry -> revived.add(entry.i
     }
 
     /** Its agent's name; empty for any other location. */
-private String placeOf(Cluster cluster, App.Pod pod) {
- boolean usesAgents = cluster.leader().filter(leader -> leader.agentUse == Layout.AgentUse.EACH_NODE).isPresent();
- return usesAgents && world.consul.members.containsKey(pod.node()) ? pod.node() : "";
-}
+    private String placeOf(Cluster cluster, App.Pod pod) {
+        boolean usesAgents = cluster.leader()
+                .filter(leader -> leader.agentUse == Layout.AgentUse.EACH_NODE)
+                .isPresent();
+        return usesAgents && world.consul.members.containsKey(pod.node()) ? pod.node() : "";
+    }
 
-private Stream<Entry> entriesOf(Cluster cluster) {
+    private Stream<Entry> entriesOf(Cluster cluster) {
         return world.consul.entries().stream().filter(entry -> entry.isOwnedBy(cluster.id));
     }
 

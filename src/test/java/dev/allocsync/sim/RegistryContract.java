@@ -1,7 +1,5 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.Member;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,8 +8,8 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
-import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
@@ -42,9 +40,9 @@ abstract class RegistryContract {
     abstract Registry open(boolean isAgent);
 
     /** The same in nodes mode, with one member. */
-abstract Registry openWithMember();
+    abstract Registry openWithMember();
 
-/** Makes the write with no answer, and returns what lets it land afterwards. */
+    /** Makes the write with no answer, and returns what lets it land afterwards. */
     abstract Runnable holding(Runnable write);
 
     abstract void setTags(Entry entry, String... tags);
@@ -126,17 +124,17 @@ abstract Registry openWithMember();
     }
 
     @Test
-void aLateEditOfACheckFailsOnceANewerOneHasLanded() throws ConsulFailure {
- Install install = new Install(open(false));
- install.sync(Specs.service(WEB));
- Plan late = install.plan(Specs.service(WEB.replace("9000h", "8000h")));
- install.sync(Specs.service(WEB.replace("9000h", "7000h")));
+    void aLateEditOfACheckFailsOnceANewerOneHasLanded() throws ConsulFailure {
+        Install install = new Install(open(false));
+        install.sync(Specs.service(WEB));
+        Plan late = install.plan(Specs.service(WEB.replace("9000h", "8000h")));
+        install.sync(Specs.service(WEB.replace("9000h", "7000h")));
 
- assertThat(install.write(late.registrations())).containsExactly(ConsulFailure.Kind.OUT_OF_STEP);
- assertThat(install.only().checks()).hasSize(1);
-}
+        assertThat(install.write(late.registrations())).containsExactly(ConsulFailure.Kind.OUT_OF_STEP);
+        assertThat(install.only().checks()).hasSize(1);
+    }
 
-@Test
+    @Test
     void readingANewLocationCreatesItAndOnlyAnEmptyOneIsRemoved() throws ConsulFailure {
         Install install = new Install(open(false));
         String name = install.registry.survey().nameOf(1);
@@ -187,25 +185,25 @@ void aLateEditOfACheckFailsOnceANewerOneHasLanded() throws ConsulFailure {
     }
 
     @Test
-void aMemberKeepsWhatIsRemovedThroughTheCatalogAndARegistrationPutsThatBack() throws ConsulFailure {
- Registry registry = openWithMember();
- Member member = Iterables.getOnlyElement(registry.survey().members());
- Install onAgent = new Install(registry, member.name(), registry.agentOf(member));
- Install inCatalog = new Install(registry, member.name(), registry.at(member.name()));
- Desired pod = Specs.resolve("services: [{name: web, port: http}]", Specs.pod("127.0.0.9", true));
- onAgent.sync(pod);
- assertThat(inCatalog.plan(pod).isEmpty()).isTrue();
+    void aMemberKeepsWhatIsRemovedThroughTheCatalogAndARegistrationPutsThatBack() throws ConsulFailure {
+        Registry registry = openWithMember();
+        Member member = Iterables.getOnlyElement(registry.survey().members());
+        Install onAgent = new Install(registry, member.name(), registry.agentOf(member));
+        Install inCatalog = new Install(registry, member.name(), registry.at(member.name()));
+        Desired pod = Specs.resolve("services: [{name: web, port: http}]", Specs.pod("127.0.0.9", true));
+        onAgent.sync(pod);
+        assertThat(inCatalog.plan(pod).isEmpty()).isTrue();
 
- inCatalog.sync(Desired.NOTHING);
- assertThat(inCatalog.location.isClearOf(Specs.KEY)).isTrue();
- assertThat(onAgent.only().settled()).isFalse();
+        inCatalog.sync(Desired.NOTHING);
+        assertThat(inCatalog.location.isClearOf(Specs.KEY)).isTrue();
+        assertThat(onAgent.only().settled()).isFalse();
 
- onAgent.sync(pod);
- assertThat(inCatalog.plan(pod).isEmpty()).isTrue();
- assertThat(registry.peek()).hasSize(1);
-}
+        onAgent.sync(pod);
+        assertThat(inCatalog.plan(pod).isEmpty()).isTrue();
+        assertThat(registry.peek()).hasSize(1);
+    }
 
-@Test
+    @Test
     void aMarkNeedsItsQuestionUnchanged() throws ConsulFailure {
         NodeRecords records = new Install(open(false)).registry.records();
         String question = FirstNode.QUESTION + "c2";
@@ -238,9 +236,19 @@ void aMemberKeepsWhatIsRemovedThroughTheCatalogAndARegistrationPutsThatBack() th
         final Token token;
         private final String name;
 
-        Install(Registry registry) throws ConsulFailure { this(registry, registry.survey().nameOf(0), registry.at(registry.survey().nameOf(0))); }
+        Install(Registry registry) throws ConsulFailure {
+            this(
+                    registry,
+                    registry.survey().nameOf(0),
+                    registry.at(registry.survey().nameOf(0)));
+        }
 
-Install(Registry registry, String name, Location location) throws ConsulFailure { this.registry = registry; this.name = name; this.location = location; token = registry.survey().token(); }
+        Install(Registry registry, String name, Location location) throws ConsulFailure {
+            this.registry = registry;
+            this.name = name;
+            this.location = location;
+            token = registry.survey().token();
+        }
 
         Plan plan(Desired desired) throws ConsulFailure {
             Plan plan = Planner.plan(

@@ -1,10 +1,7 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.Layout;
-
-import java.time.Instant;
-
 import com.google.common.base.Throwables;
+import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Probe;
@@ -16,6 +13,7 @@ import dev.allocsync.sync.Requests;
 import dev.allocsync.sync.SyncMachine;
 import dev.allocsync.sync.SyncSettings;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -36,9 +34,9 @@ final class Replica {
     static final Duration PEER_TIMEOUT = Duration.ofSeconds(4);
 
     /** Each takes a thread. */
-private static final int MOST_REQUESTS = 150;
+    private static final int MOST_REQUESTS = 150;
 
-private static final long ROUND = Scheduler.millis(300);
+    private static final long ROUND = Scheduler.millis(300);
 
     final Cluster cluster;
     final SyncMachine machine;
@@ -48,7 +46,8 @@ private static final long ROUND = Scheduler.millis(300);
     int epoch;
 
     long pausedUntil;
-    boolean isCutOff; final Layout.AgentUse agentUse;
+    boolean isCutOff;
+    final Layout.AgentUse agentUse;
     boolean seesApiServer = true;
 
     private final World world;
@@ -58,7 +57,8 @@ private static final long ROUND = Scheduler.millis(300);
     private final Map<String, Effect.StartProbe> probes = new TreeMap<>();
     private final Map<String, Health> verdicts = new HashMap<>();
     private final List<SyncMachine.Input> inbox = new ArrayList<>();
-    private int requestsUnderWay; private boolean wasReleased;
+    private int requestsUnderWay;
+    private boolean wasReleased;
     private boolean isStopping;
     private long termEnd;
     private long timer = Long.MAX_VALUE;
@@ -66,7 +66,8 @@ private static final long ROUND = Scheduler.millis(300);
     Replica(World world, Cluster cluster) {
         this.world = world;
         this.time = world.time;
-        this.cluster = cluster; agentUse = cluster.agentUse;
+        this.cluster = cluster;
+        agentUse = cluster.agentUse;
         Install install = new Install(cluster.id, App.TARGETS, Set.of());
         machine = new SyncMachine(
                 new SyncSettings(
@@ -77,7 +78,9 @@ private static final long ROUND = Scheduler.millis(300);
                         true,
                         PROBATION,
                         world.peers(),
-                        PEER_TIMEOUT, Instant.EPOCH), new SplittableRandom(time.random.nextLong()));
+                        PEER_TIMEOUT,
+                        Instant.EPOCH),
+                new SplittableRandom(time.random.nextLong()));
         requests = new Requests(
                 world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy, cluster.agentUse)),
                 (targets, timeout) -> answering(targets));
@@ -196,7 +199,8 @@ private static final long ROUND = Scheduler.millis(300);
 
     private void carryOut(Effect effect) {
         if (effect instanceof Effect.Request request) {
-            world.oracle.require(++requestsUnderWay <= MOST_REQUESTS, "threads grow", () -> World.describe(request)); after(time.random.nextInt(200_000), () -> send(request));
+            world.oracle.require(++requestsUnderWay <= MOST_REQUESTS, "threads grow", () -> World.describe(request));
+            after(time.random.nextInt(200_000), () -> send(request));
         } else if (effect instanceof Effect.StartProbe start) {
             probes.put(start.checkId(), start);
             after(time.between(1, 400), () -> probe(start));
@@ -205,7 +209,9 @@ private static final long ROUND = Scheduler.millis(300);
             verdicts.remove(stop.checkId());
         } else if (effect instanceof Effect.Publish publish) {
             controller.published(publish.workload(), publish.status());
-        } else if (effect instanceof Effect.News news) { world.note(() -> "replica " + epoch + " tells " + news.workload() + ": " + news.message()); } else if (effect instanceof Effect.Log line) {
+        } else if (effect instanceof Effect.News news) {
+            world.note(() -> "replica " + epoch + " tells " + news.workload() + ": " + news.message());
+        } else if (effect instanceof Effect.Log line) {
             world.note(() ->
                     "replica " + epoch + " of " + cluster.number + " logs " + line.workload() + ": " + line.message());
             world.oracle.require(
@@ -226,12 +232,14 @@ private static final long ROUND = Scheduler.millis(300);
             wire.mayWrite = mayWrite;
             wire.onLanded = ofInstances -> world.landed(sending, request, ofInstances);
             wire.onLate = write -> time.after(time.between(TIMEOUT.toMillis(), 2 * TIMEOUT.toMillis() + 1000), write);
-            world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request)); SyncMachine.Input answer = requests.make(request);
+            world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request));
+            SyncMachine.Input answer = requests.make(request);
             boolean timesOut = wire.fate == Wire.Fate.LOST && (fate == Wire.Fate.LATE || time.oneIn(2));
             sending.giveUpAt(time.now() + (timesOut ? TIMEOUT.toNanos() - delay : 0));
-            after(
-                    timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay),
-                    () -> { requestsUnderWay--; post(answer); });
+            after(timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay), () -> {
+                requestsUnderWay--;
+                post(answer);
+            });
         });
     }
 

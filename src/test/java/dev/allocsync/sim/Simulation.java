@@ -12,11 +12,13 @@ public final class Simulation {
     public static void main(String[] args) {
         long first = args.length > 0 ? Long.parseLong(args[0]) : 0;
         long count = args.length > 1 ? Long.parseLong(args[1]) : 1;
-        int agents = args.length > 2 ? Integer.parseInt(args[2]) : 0; Multiset<World.Shape> shapes = ConcurrentHashMultiset.create();
+        int agents = args.length > 2 ? Integer.parseInt(args[2]) : 0;
+        Multiset<World.Shape> shapes = ConcurrentHashMultiset.create();
         long failed = LongStream.range(first, first + count)
                 .parallel()
                 .filter(seed -> {
-                    World world = new World(seed, Sabotage.NONE, count == 1 && agents == 0 ? System.out::println : null, agents);
+                    World world = new World(
+                            seed, Sabotage.NONE, count == 1 && agents == 0 ? System.out::println : null, agents);
                     shapes.add(world.shape);
                     try {
                         world.run();

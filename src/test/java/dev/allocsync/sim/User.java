@@ -1,7 +1,5 @@
 package dev.allocsync.sim;
 
-import io.fabric8.kubernetes.api.model.Service;
-
 import dev.allocsync.consul.Token;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -11,17 +9,18 @@ import org.jspecify.annotations.Nullable;
 /** Changes one cluster's workloads at random. */
 final class User {
     private static final int APPS = 4;
-    
 
     private final World world;
     private final Scheduler time;
     private final Cluster cluster;
-    private final int mostPods; private int serial;
+    private final int mostPods;
+    private int serial;
 
     User(World world, Cluster cluster) {
         this.world = world;
         this.time = world.time;
-        this.cluster = cluster; mostPods = Math.max(5, world.agents);
+        this.cluster = cluster;
+        mostPods = Math.max(5, world.agents);
     }
 
     void begin() {
@@ -39,7 +38,10 @@ final class User {
             changePod(
                     app,
                     pod -> new App.Pod(
-                            pod.address(), pod.node(), pod.isReady(), !pod.isListening(),
+                            pod.address(),
+                            pod.node(),
+                            pod.isReady(),
+                            !pod.isListening(),
                             pod.isListening() ? pod.life() : ++serial));
         } else if (app != null) {
             change(app);
@@ -80,7 +82,11 @@ final class User {
             changePod(
                     app,
                     pod -> new App.Pod(
-                            pod.address(), pod.node(), !pod.isReady(), pod.isListening(), pod.isReady() ? pod.life() : ++serial));
+                            pod.address(),
+                            pod.node(),
+                            !pod.isReady(),
+                            pod.isListening(),
+                            pod.isReady() ? pod.life() : ++serial));
         } else if (kind < 10) {
             changePod(app, pod -> newPod());
         } else if (kind < 17) {
@@ -100,7 +106,9 @@ final class User {
         }
     }
 
-    private App.@Nullable Service edited(App app, App.@Nullable Service old, int kind) { if (old == null) { return new App.Service('a', 0, 1, ++app.servicesAdded);
+    private App.@Nullable Service edited(App app, App.@Nullable Service old, int kind) {
+        if (old == null) {
+            return new App.Service('a', 0, 1, ++app.servicesAdded);
         }
         if (kind < 31) {
             return new App.Service(time.oneOf(List.of('a', 'b', 'c')), old.tag(), old.intervalSeconds(), old.life());
@@ -129,8 +137,7 @@ final class User {
     private void create(String name) {
         App app = new App(cluster.id, name, "uid-" + cluster.number + "-" + ++serial);
         app.services.put(1, new App.Service('a', 0, 1, ++app.servicesAdded));
-        IntStream.rangeClosed(0, time.random.nextInt(mostPods))
-                .forEach(number -> app.pods.put("p" + number, newPod()));
+        IntStream.rangeClosed(0, time.random.nextInt(mostPods)).forEach(number -> app.pods.put("p" + number, newPod()));
         if (time.oneIn(3)) {
             logIn(app);
         }
@@ -140,6 +147,10 @@ final class User {
     private App.Pod newPod() {
         serial++;
         return new App.Pod(
-                "127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1), "n" + serial % (world.agents + 1), true, true, serial);
+                "127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1),
+                "n" + serial % (world.agents + 1),
+                true,
+                true,
+                serial);
     }
 }

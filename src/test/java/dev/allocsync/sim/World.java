@@ -1,18 +1,17 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.Member;
-import dev.allocsync.sync.SyncMachine;
-
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Marks;
 import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.SyncMachine;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,8 +38,8 @@ final class World {
     final Sabotage sabotage;
     final Shape shape;
 
-/** How many members have agents. One more machine has none. */
-final int agents;
+    /** How many members have agents. One more machine has none. */
+    final int agents;
 
     final List<Cluster> clusters = new ArrayList<>();
 
@@ -53,23 +52,28 @@ final int agents;
         CATALOG,
         AGENT,
         /** An install that changes between nodes mode and catalog mode. */
-NODES,
-/** Two clusters with one id. */
+        NODES,
+        /** Two clusters with one id. */
         TWINS,
         /** Two or three clusters that guard each other. */
         PEERS
     }
 
     /** @param journal is told all that happens, unless null */
-    World(long seed, Sabotage sabotage, @Nullable Consumer<String> journal) { this(seed, sabotage, journal, 0); }
+    World(long seed, Sabotage sabotage, @Nullable Consumer<String> journal) {
+        this(seed, sabotage, journal, 0);
+    }
 
-/** @param manyAgents unless 0, the seed is one of nodes mode with so many */
-World(long seed, Sabotage sabotage, @Nullable Consumer<String> journal, int manyAgents) {
+    /** @param manyAgents unless 0, the seed is one of nodes mode with so many */
+    World(long seed, Sabotage sabotage, @Nullable Consumer<String> journal, int manyAgents) {
         this.sabotage = sabotage;
         this.journal = journal;
         time = new Scheduler(seed);
-        shape = manyAgents > 0 ? Shape.NODES : time.oneOf(List.of(Shape.CATALOG, Shape.CATALOG, Shape.AGENT, Shape.NODES, Shape.NODES, Shape.TWINS, Shape.PEERS));
-agents = shape == Shape.NODES ? Math.max(3, manyAgents) : 0;
+        shape = manyAgents > 0
+                ? Shape.NODES
+                : time.oneOf(List.of(
+                        Shape.CATALOG, Shape.CATALOG, Shape.AGENT, Shape.NODES, Shape.NODES, Shape.TWINS, Shape.PEERS));
+        agents = shape == Shape.NODES ? Math.max(3, manyAgents) : 0;
         consul = new ModelConsul(!time.oneIn(5));
         oracle = new Oracle(this);
         int count = switch (shape) {
@@ -79,12 +83,20 @@ agents = shape == Shape.NODES ? Math.max(3, manyAgents) : 0;
         };
         for (int number = 0; number < count; number++) {
             Cluster cluster = new Cluster(
-                    "c" + (hasTwins() ? 0 : number), number, shape == Shape.AGENT ? Layout.AgentUse.ONE : shape == Shape.NODES ? Layout.AgentUse.EACH_NODE : Layout.AgentUse.NONE);
+                    "c" + (hasTwins() ? 0 : number),
+                    number,
+                    shape == Shape.AGENT
+                            ? Layout.AgentUse.ONE
+                            : shape == Shape.NODES ? Layout.AgentUse.EACH_NODE : Layout.AgentUse.NONE);
             clusters.add(cluster);
             users.add(new User(this, cluster));
         }
-        for (int number = 0; number < agents; number++) { consul.members.computeIfAbsent("n" + number, name -> new ModelMember(name, consul)).join(); }
-note(() -> shape + " of " + count + ", conditional " + consul.isConditional);
+        for (int number = 0; number < agents; number++) {
+            consul.members
+                    .computeIfAbsent("n" + number, name -> new ModelMember(name, consul))
+                    .join();
+        }
+        note(() -> shape + " of " + count + ", conditional " + consul.isConditional);
     }
 
     /** @throws Oracle.Violation if a rule is broken */
@@ -170,7 +182,10 @@ note(() -> shape + " of " + count + ", conditional " + consul.isConditional);
                         + change.entry().definition().tags() + " "
                         + change.entry().ownHealth())
                 .collect(joining(
-                        ", ", (write.fence() == null ? "Write " : "Fenced write ") + (write.agent() == null ? "" : "agent ") + write.location() + ": ", ""));
+                        ", ",
+                        (write.fence() == null ? "Write " : "Fenced write ") + (write.agent() == null ? "" : "agent ")
+                                + write.location() + ": ",
+                        ""));
     }
 
     static Definition marked(Definition old, String cluster) {
@@ -202,49 +217,63 @@ note(() -> shape + " of " + count + ", conditional " + consul.isConditional);
             }
         }
         if (shape == Shape.AGENT) {
-            probeAsAgent(consul, null); }
-for (ModelMember member : consul.members.values()) {
- if (member.isRunning()) {
-  probeAsAgent(member.own, member);
-  if (time.oneIn(200)) { sync(member); }
- } else if (member.state == Member.State.GONE && consul.nodes.remove(member.name) != null) {
-  // A restore had brought its node back.
-  oracle.judge(true);
- }
-}
+            probeAsAgent(consul, null);
+        }
+        for (ModelMember member : consul.members.values()) {
+            if (member.isRunning()) {
+                probeAsAgent(member.own, member);
+                if (time.oneIn(200)) {
+                    sync(member);
+                }
+            } else if (member.state == Member.State.GONE && consul.nodes.remove(member.name) != null) {
+                // A restore had brought its node back.
+                oracle.judge(true);
+            }
+        }
         time.after(TICK, this::tick);
     }
 
     /** What an agent puts back may be old, which the operator cannot prevent. */
-void sync(ModelMember member) {
- if (member.syncAll()) {
-  note(() -> member.name + " syncs");
-  oracle.revived(member.own.entries());
-  tellLeader(its -> its.healthChanged(member.name));
- }
-}
+    void sync(ModelMember member) {
+        if (member.syncAll()) {
+            note(() -> member.name + " syncs");
+            oracle.revived(member.own.entries());
+            tellLeader(its -> its.healthChanged(member.name));
+        }
+    }
 
-void tellLeader(SyncMachine.Input input) {
- clusters.get(0).leader().ifPresent(leader -> leader.after(time.between(1, 60), () -> leader.post(input)));
-}
+    void tellLeader(SyncMachine.Input input) {
+        clusters.get(0).leader().ifPresent(leader -> leader.after(time.between(1, 60), () -> leader.post(input)));
+    }
 
-private void probeAsAgent(ModelConsul store, @Nullable ModelMember member) {
- for (Entry entry : store.entries()) {
-  for (Entry.CheckState check : time.oneIn(5) ? entry.checks() : List.<Entry.CheckState>of()) {
-   Health status = clusters.get(0).isListening(entry.definition().address()) ? Health.PASSING : Health.CRITICAL;
-   if (consul.probed.contains(check.id()) && (status != check.status() || check.output().isEmpty())) {
-    Entry now = store.find(entry.location(), entry.id());
-    store.put(now.withChecks(now.checks().stream().map(one -> one.equals(check) ? one.withStatus(status, status.word()) : one).toList()));
-    boolean wasBehind = member != null && !ModelMember.isSame(now, consul.find(member.name, entry.id()));
-    if (member != null) { member.sync(entry.id()); }
-    if (wasBehind) { oracle.revived(List.of(entry)); } else { oracle.judge(false); }
-    tellLeader(its -> its.healthChanged(entry.location()));
-   }
-  }
- }
-}
+    private void probeAsAgent(ModelConsul store, @Nullable ModelMember member) {
+        for (Entry entry : store.entries()) {
+            for (Entry.CheckState check : time.oneIn(5) ? entry.checks() : List.<Entry.CheckState>of()) {
+                Health status =
+                        clusters.get(0).isListening(entry.definition().address()) ? Health.PASSING : Health.CRITICAL;
+                if (consul.probed.contains(check.id())
+                        && (status != check.status() || check.output().isEmpty())) {
+                    Entry now = store.find(entry.location(), entry.id());
+                    store.put(now.withChecks(now.checks().stream()
+                            .map(one -> one.equals(check) ? one.withStatus(status, status.word()) : one)
+                            .toList()));
+                    boolean wasBehind =
+                            member != null && !ModelMember.isSame(now, consul.find(member.name, entry.id()));
+                    if (member != null) {
+                        member.sync(entry.id());
+                    }
+                    if (wasBehind) {
+                        oracle.revived(List.of(entry));
+                    } else {
+                        oracle.judge(false);
+                    }
+                    tellLeader(its -> its.healthChanged(entry.location()));
+                }
+            }
+        }
+    }
 
-private void addStrangers() {
+    private void addStrangers() {
         String node = shape == Shape.AGENT ? ModelConsul.AGENT : "allocsync-c0";
         consul.create(node);
         Definition plain = new Definition("w1-1-a", "127.0.0.1", 1, List.of(), Map.of(), false, 1, 1, Map.of());

@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Allocation;
@@ -12,21 +15,24 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
 /** Nodes mode, with a Pod {@code pN} on each machine {@code nN}. */
 class AgentsTest {
     private static final String WEB = "{name: web}";
 
-    private final Script script = new Script(IntStream.range(0, 30).mapToObj(number -> new Member("n" + number, "127.2.0." + number, "", Member.State.ALIVE)).toList());
+    private final Script script = new Script(IntStream.range(0, 30)
+            .mapToObj(number -> new Member("n" + number, "127.2.0." + number, "", Member.State.ALIVE))
+            .toList());
 
     @Test
     void onlyAgentsThatAreNeededAreCalled() {
         script.edit("web", WEB, onMachines(2));
         script.settle();
 
-        assertThat(script.seen(Effect.Read.class)).filteredOn(read -> read.agent() != null).extracting(Effect.Read::location).containsOnly("n0", "n1");
+        assertThat(script.seen(Effect.Read.class))
+                .filteredOn(read -> read.agent() != null)
+                .extracting(Effect.Read::location)
+                .containsOnly("n0", "n1");
         assertThat(script.consul.values()).extracting(Entry::location).containsExactlyInAnyOrder("n0", "n1");
     }
 
@@ -53,20 +59,32 @@ class AgentsTest {
         script.settle();
 
         assertThat(script.consul).hasSize(9);
-        assertThat(script.status("web").problems()).singleElement().extracting(Problem::message).asString().contains("the agent \"n0\"");
+        assertThat(script.status("web").problems())
+                .singleElement()
+                .extracting(Problem::message)
+                .asString()
+                .contains("the agent \"n0\"");
     }
 
     @Test
     void aListedAllocationGoesToItsAgentOnlyWithinExplicitCheckTargets() {
-        Script guarded = new Script(List.of(new Member("vm", "192.0.2.1", "", Member.State.ALIVE), new Member("near", "127.2.0.1", "", Member.State.ALIVE)));
+        Script guarded = new Script(List.of(
+                new Member("vm", "192.0.2.1", "", Member.State.ALIVE),
+                new Member("near", "127.2.0.1", "", Member.State.ALIVE)));
 
         guarded.edit("db", "{name: db}", List.of(listed("far", "192.0.2.1"), listed("near", "127.2.0.1")));
         guarded.settle();
 
-        assertThat(guarded.consul.values()).extracting(Entry::allocation, Entry::location).containsExactlyInAnyOrder(tuple("far", Script.NODE), tuple("near", "near"));
+        assertThat(guarded.consul.values())
+                .extracting(Entry::allocation, Entry::location)
+                .containsExactlyInAnyOrder(tuple("far", Script.NODE), tuple("near", "near"));
     }
 
-    private static List<Allocation> onMachines(int count) { return IntStream.range(0, count).mapToObj(number -> onMachine(number, true)).toList(); }
+    private static List<Allocation> onMachines(int count) {
+        return IntStream.range(0, count)
+                .mapToObj(number -> onMachine(number, true))
+                .toList();
+    }
 
     private static Allocation onMachine(int number, boolean ready) {
         Allocation pod = Script.pod("p" + number, ready);
@@ -74,6 +92,7 @@ class AgentsTest {
     }
 
     private static Allocation listed(String name, String address) {
-        return new Allocation(name, new Network(address, Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
+        return new Allocation(
+                name, new Network(address, Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
     }
 }

@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.allocsync.consul.Layout;
@@ -15,7 +17,6 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class NewsTest {
     private static final String WEB = "{name: web}";
@@ -32,8 +33,13 @@ class NewsTest {
         }
         script.pass(Duration.ofSeconds(30));
 
-        assertThat(messages()).hasSizeLessThan(8).startsWith("Registered web: 1 instance (p0)", "Registered web: 9 instances (p1, p2, p3 and 6 more)");
-        assertThat(messages().stream().mapToInt(line -> Integer.parseInt(line.split(" ", 4)[2])).sum()).isEqualTo(200);
+        assertThat(messages())
+                .hasSizeLessThan(8)
+                .startsWith("Registered web: 1 instance (p0)", "Registered web: 9 instances (p1, p2, p3 and 6 more)");
+        assertThat(messages().stream()
+                        .mapToInt(line -> Integer.parseInt(line.split(" ", 4)[2]))
+                        .sum())
+                .isEqualTo(200);
     }
 
     @Test
@@ -46,8 +52,12 @@ class NewsTest {
             script.pass(Duration.ofSeconds(1));
         }
 
-        assertThat(messages()).filteredOn(line -> line.startsWith("Failing")).hasSizeBetween(20, 25).last()
-                .isEqualTo("Failing web: 1 instance (p0), 15 times: check \"Kubernetes readiness\" is critical: Not ready");
+        assertThat(messages())
+                .filteredOn(line -> line.startsWith("Failing"))
+                .hasSizeBetween(20, 25)
+                .last()
+                .isEqualTo(
+                        "Failing web: 1 instance (p0), 15 times: check \"Kubernetes readiness\" is critical: Not ready");
         script.podGoes("web", "p1");
         script.settle();
         assertThat(messages()).last().isEqualTo("Removed web: 1 instance (p1): the allocation is gone");
@@ -56,14 +66,21 @@ class NewsTest {
     @Test
     void theOldestTwentyAreListedAndAFormerLeadersTimesStand() {
         Instant longAgo = Instant.EPOCH.minusSeconds(60);
-        script.step(its -> its.recall(Script.key("web"), List.of(new FailingCheck("p29", "web", "Kubernetes readiness", Health.CRITICAL, longAgo, "Not ready"))));
+        script.step(its -> its.recall(
+                Script.key("web"),
+                List.of(new FailingCheck(
+                        "p29", "web", "Kubernetes readiness", Health.CRITICAL, longAgo, "Not ready"))));
         script.consul.putAll(registered(30));
         script.pass(Duration.ofSeconds(30));
         script.answerReads();
 
         script.edit("web", WEB, unready(30));
 
-        assertThat(script.status("web").checks().failing()).hasSize(20).first().extracting(FailingCheck::allocation, FailingCheck::since).containsExactly("p29", longAgo);
+        assertThat(script.status("web").checks().failing())
+                .hasSize(20)
+                .first()
+                .extracting(FailingCheck::allocation, FailingCheck::since)
+                .containsExactly("p29", longAgo);
         assertThat(messages()).isEmpty();
     }
 
@@ -72,7 +89,8 @@ class NewsTest {
         script.edit("web", "{name: web, port: http, checks: [{type: tcp}]}", Script.pods(1));
         script.settle();
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
-        Consumer<Verdict> finds = verdict -> script.step(its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), verdict));
+        Consumer<Verdict> finds = verdict ->
+                script.step(its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), verdict));
         finds.accept(new Verdict(Health.CRITICAL, "refused", true));
         script.settle();
 
@@ -81,7 +99,9 @@ class NewsTest {
 
         finds.accept(new Verdict(Health.CRITICAL, "secret output", true, "exit code 2", true));
         assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
-        assertThat(script.status("web").checks().failing()).extracting(FailingCheck::cause).containsExactly("exit code 2");
+        assertThat(script.status("web").checks().failing())
+                .extracting(FailingCheck::cause)
+                .containsExactly("exit code 2");
     }
 
     private static Map<String, Entry> registered(int count) {
@@ -91,7 +111,13 @@ class NewsTest {
         return former.consul;
     }
 
-    private static List<Allocation> unready(int count) { return IntStream.range(0, count).mapToObj(number -> Script.pod("p" + number, false)).toList(); }
+    private static List<Allocation> unready(int count) {
+        return IntStream.range(0, count)
+                .mapToObj(number -> Script.pod("p" + number, false))
+                .toList();
+    }
 
-    private List<String> messages() { return Lists.transform(script.seen(Effect.News.class), Effect.News::message); }
+    private List<String> messages() {
+        return Lists.transform(script.seen(Effect.News.class), Effect.News::message);
+    }
 }

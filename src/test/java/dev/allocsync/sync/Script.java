@@ -1,9 +1,5 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.Member;
-
-import java.time.Instant;
-
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Iterables;
@@ -13,16 +9,20 @@ import dev.allocsync.consul.Access;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Install;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.resolve.Specs;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -39,14 +39,16 @@ final class Script {
 
     final SyncMachine machine = new SyncMachine(
             new SyncSettings(
-                    Specs.INSTALL,
+                    new Install("c1", CheckTargets.parse("127.0.0.0/8"), Specs.INSTALL.features()),
                     Duration.ofSeconds(30),
                     Duration.ofSeconds(10),
                     false,
                     false,
                     Duration.ofMinutes(1),
                     List.of(),
-                    Duration.ofSeconds(30), Instant.EPOCH), new SplittableRandom(1));
+                    Duration.ofSeconds(30),
+                    Instant.EPOCH),
+            new SplittableRandom(1));
 
     /** Those that have not been answered, the oldest first. */
     final List<Effect.Request> requests = new ArrayList<>();
@@ -59,13 +61,18 @@ final class Script {
     private long now = 1;
 
     /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
-    Script(Layout.Policy policy, int capacity) { this(policy, capacity, Layout.AgentUse.NONE, List.of()); }
+    Script(Layout.Policy policy, int capacity) {
+        this(policy, capacity, Layout.AgentUse.NONE, List.of());
+    }
 
-/** In nodes mode. */
-Script(List<Member> members) { this(Layout.Policy.GATHER, 0, Layout.AgentUse.EACH_NODE, members); }
+    /** In nodes mode. */
+    Script(List<Member> members) {
+        this(Layout.Policy.GATHER, 0, Layout.AgentUse.EACH_NODE, members);
+    }
 
-private Script(Layout.Policy policy, int capacity, Layout.AgentUse agentUse, List<Member> members) {
-layout = new Layout(List.of(NODE), policy, capacity, 4, 1, agentUse, members, Token.parse("test", ""), ""); step(machine -> {});
+    private Script(Layout.Policy policy, int capacity, Layout.AgentUse agentUse, List<Member> members) {
+        layout = new Layout(List.of(NODE), policy, capacity, 4, 1, agentUse, members, Token.parse("test", ""), "");
+        step(machine -> {});
         answerReads();
     }
 

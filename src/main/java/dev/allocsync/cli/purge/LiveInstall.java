@@ -23,8 +23,11 @@ final class LiveInstall {
     static void refuse(
             Mode mode, String id, boolean idIsFlag, Optional<String> home, Supplier<KubernetesClient> kubernetes) {
         String today = variable("ALLOCSYNC_MODE").orElse(Mode.CATALOG.name());
-// Nodes mode has both the catalog nodes and the agents, and catalog mode takes all of that over.
-if (!today.equalsIgnoreCase(Mode.NODES.name()) && mode.hasCatalogNodes() == today.equalsIgnoreCase(Mode.AGENT.name())) { return; }
+        // Nodes mode has both the catalog nodes and the agents, and catalog mode takes all of that over.
+        if (!today.equalsIgnoreCase(Mode.NODES.name())
+                && mode.hasCatalogNodes() == today.equalsIgnoreCase(Mode.AGENT.name())) {
+            return;
+        }
         Optional<String> todaysId = variable("ALLOCSYNC_CLUSTER_ID");
         if (!idIsFlag
                 || todaysId.map(id::equals)

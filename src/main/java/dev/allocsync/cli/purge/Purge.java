@@ -2,26 +2,19 @@ package dev.allocsync.cli.purge;
 
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.Lists;
-import com.google.common.collect.Multimaps;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.consul.Layout;
-import dev.allocsync.consul.Location;
-import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Sighting;
 import dev.allocsync.identity.Login;
 import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.plan.Change;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -30,7 +23,6 @@ import java.util.stream.Stream;
 
 /** Removes what an install owns. A finalizer comes off only once the catalog lists nothing of its workload. */
 public final class Purge {
-    
 
     private final Selection selection;
     private final ConsulClient consul;
@@ -42,7 +34,10 @@ public final class Purge {
     public record Report(int removed, int loggedOut, int released, List<String> failures) {}
 
     /** @param secrets empty if no token is to be logged out */
-    Purge( Selection selection, ConsulClient consul, PurgedLocations locations,
+    Purge(
+            Selection selection,
+            ConsulClient consul,
+            PurgedLocations locations,
             Finalizers finalizers,
             Optional<TokenSecrets> secrets) {
         this.secrets = secrets;
@@ -70,7 +65,8 @@ public final class Purge {
     public Report carryOut(Findings approved) throws ConsulFailure {
         Findings findings = survey().within(approved);
         Set<String> failures = new LinkedHashSet<>();
-        int removed = locations.remove(findings.entries(), failures); Set<WorkloadKey> remaining = locations.read().stream()
+        int removed = locations.remove(findings.entries(), failures);
+        Set<WorkloadKey> remaining = locations.read().stream()
                 .filter(entry -> entry.isOwnedBy(selection.clusterId()))
                 .map(Entry::workload)
                 .collect(toSet());

@@ -1,7 +1,5 @@
 package dev.allocsync.cli.purge;
 
-import dev.allocsync.consul.Spread;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
@@ -13,6 +11,7 @@ import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Spread;
 import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -63,7 +62,9 @@ public final class PurgeCommand implements Callable<Integer> {
     /** Those that it takes as flags. */
     public static Set<Setting> settings() {
         return EnumSet.of(
-                Setting.MODE, Setting.AGENT_PORT, Setting.CLUSTER_ID,
+                Setting.MODE,
+                Setting.AGENT_PORT,
+                Setting.CLUSTER_ID,
                 Setting.NAMESPACES,
                 Setting.REQUEST_TIMEOUT,
                 Setting.AUTH_METHOD,
@@ -85,7 +86,7 @@ public final class PurgeCommand implements Callable<Integer> {
             }
             Registry registry = mode.open(consul, clusterId, Spread.AUTO, settings.agentPort(), () -> false);
 
-if (mode.hasCatalogNodes()
+            if (mode.hasCatalogNodes()
                     && LiveInstall.isOwnedByAnother(
                             registry.records().read(clusterId).owner(),
                             clusterId,
@@ -105,8 +106,14 @@ if (mode.hasCatalogNodes()
                 out().println("Workloads of Kubernetes at " + kubernetes.get().getMasterUrl());
             }
             // An old mode under today's id gives way to agent mode, whose agent may be any of the members.
-boolean sparesAgents = mode.hasCatalogNodes() && extent() == Selection.Extent.CONSUL_ONLY && !isGiven(Setting.CLUSTER_ID);
-return dialogue.hold(new Purge( selection, consul, new PurgedLocations(registry, consul, sparesAgents), new Finalizers(kubernetes), secrets(settings, kubernetes, clusterId)));
+            boolean sparesAgents =
+                    mode.hasCatalogNodes() && extent() == Selection.Extent.CONSUL_ONLY && !isGiven(Setting.CLUSTER_ID);
+            return dialogue.hold(new Purge(
+                    selection,
+                    consul,
+                    new PurgedLocations(registry, consul, sparesAgents),
+                    new Finalizers(kubernetes),
+                    secrets(settings, kubernetes, clusterId)));
         } catch (ConsulFailure failure) {
             return dialogue.fail("Purge stopped: " + failure.getMessage());
         } catch (KubernetesClientException failure) {

@@ -37,14 +37,18 @@ final class PurgedLocations {
     /** It never writes, so an empty answer may mean that the token sees nothing. */
     List<Entry> peek() throws ConsulFailure {
         Set<String> spared = sparesAgents ? members().keySet() : Set.of();
-        return registry.peek().stream().filter(entry -> !spared.contains(entry.location())).toList();
+        return registry.peek().stream()
+                .filter(entry -> !spared.contains(entry.location()))
+                .toList();
     }
 
     /** Unlike a peek, this fails for a token that is shown nothing. */
     List<Entry> read() throws ConsulFailure {
         Layout layout = registry.survey();
         List<Entry> entries = new ArrayList<>();
-        for (String location : Iterables.concat(layout.locations(), sparesAgents ? List.<String>of() : Lists.transform(layout.members(), Member::name))) {
+        for (String location : Iterables.concat(
+                layout.locations(),
+                sparesAgents ? List.<String>of() : Lists.transform(layout.members(), Member::name))) {
             entries.addAll(registry.at(location).read());
         }
         return entries;
@@ -54,7 +58,8 @@ final class PurgedLocations {
     int remove(List<Entry> entries, Set<String> failures) throws ConsulFailure {
         Map<String, Member> members = members();
         int removed = 0;
-        for (List<Entry> there : Multimaps.asMap(Multimaps.index(entries, Entry::location)).values()) {
+        for (List<Entry> there :
+                Multimaps.asMap(Multimaps.index(entries, Entry::location)).values()) {
             Member member = members.get(there.get(0).location());
             // An agent that is alive would put back what is only removed from the catalog.
             Member agent = member != null && member.state() == Member.State.ALIVE ? member : null;
@@ -65,14 +70,17 @@ final class PurgedLocations {
                 } else if (failure.isOutage() && agent == null) {
                     throw failure;
                 } else {
-                    failures.add(outcome.change().entry().workload() + " keeps instances: " + (agent == null ? failure : failure.from(agent)).getMessage());
+                    failures.add(outcome.change().entry().workload() + " keeps instances: "
+                            + (agent == null ? failure : failure.from(agent)).getMessage());
                 }
             }
         }
         return removed;
     }
 
-    void retire() throws ConsulFailure { registry.retire(); }
+    void retire() throws ConsulFailure {
+        registry.retire();
+    }
 
     /** It stops at an outage. */
     private List<Location.Outcome> removeAt(List<Entry> entries, @Nullable Member agent) {
@@ -80,11 +88,19 @@ final class PurgedLocations {
         List<Location.Outcome> outcomes = new ArrayList<>();
         for (List<Entry> batch : Lists.partition(entries, BATCH)) {
             // They were read from the catalog, so the agent itself may lack them.
-            outcomes.addAll(location.write(Lists.transform(batch, entry -> new Change.Deregister(agent == null ? entry : entry.unsettled())), consul.operatorToken()));
-            if (outcomes.stream().anyMatch(outcome -> outcome.failure() != null && outcome.failure().isOutage())) { break; }
+            outcomes.addAll(location.write(
+                    Lists.transform(batch, entry -> new Change.Deregister(agent == null ? entry : entry.unsettled())),
+                    consul.operatorToken()));
+            if (outcomes.stream()
+                    .anyMatch(outcome ->
+                            outcome.failure() != null && outcome.failure().isOutage())) {
+                break;
+            }
         }
         return outcomes;
     }
 
-    private Map<String, Member> members() throws ConsulFailure { return Maps.uniqueIndex(registry.members(), Member::name); }
+    private Map<String, Member> members() throws ConsulFailure {
+        return Maps.uniqueIndex(registry.members(), Member::name);
+    }
 }

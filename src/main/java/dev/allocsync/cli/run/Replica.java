@@ -1,12 +1,8 @@
 package dev.allocsync.cli.run;
 
-import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.sync.WorkloadMetrics;
-
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
-import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.consul.CheckStatuses;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.controller.Events;
@@ -29,6 +25,7 @@ import dev.allocsync.model.Desired;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Term;
+import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.ProbeScheduler;
 import dev.allocsync.probe.Scripts;
 import dev.allocsync.probe.exec.ExecScripts;
@@ -36,6 +33,7 @@ import dev.allocsync.resolve.SelfService;
 import dev.allocsync.source.Sources;
 import dev.allocsync.sync.SyncLoop;
 import dev.allocsync.sync.SyncStatuses;
+import dev.allocsync.sync.WorkloadMetrics;
 import dev.allocsync.threads.Uptime;
 import dev.allocsync.upstream.Upstreams;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -108,8 +106,14 @@ final class Replica implements Leadership.Listener {
                 consul::operatorToken,
                 probes,
                 statuses,
-                change -> restarts.observe(change.workload(), change.allocation(), change.readings()), news -> workloads.get(news.workload()).ifPresent(about -> events.send(about, news.isWarning(), news.reason(), news.message())), meters);
-if (settings.workloadMetrics()) { statuses.listen(new WorkloadMetrics(meters, this::hasServices)::statusChanged); }
+                change -> restarts.observe(change.workload(), change.allocation(), change.readings()),
+                news -> workloads
+                        .get(news.workload())
+                        .ifPresent(about -> events.send(about, news.isWarning(), news.reason(), news.message())),
+                meters);
+        if (settings.workloadMetrics()) {
+            statuses.listen(new WorkloadMetrics(meters, this::hasServices)::statusChanged);
+        }
         probes.watchForCutOff(sources.pods().addressesOn(settings.nodeName()), this::cutOffChanged);
         Gauge.builder("allocsync.leader", () -> mayWrite() || sync.writesPastTerm() ? 1 : 0)
                 .description("1 on the replica that writes")
@@ -213,9 +217,15 @@ if (settings.workloadMetrics()) { statuses.listen(new WorkloadMetrics(meters, th
                 : Optional.empty();
     }
 
-    private boolean hasServices(WorkloadKey key) { return workloads.get(key).filter(workload -> !workload.isMarkedForDeletion() && !workload.getSpec().services().isEmpty()).isPresent(); }
+    private boolean hasServices(WorkloadKey key) {
+        return workloads
+                .get(key)
+                .filter(workload -> !workload.isMarkedForDeletion()
+                        && !workload.getSpec().services().isEmpty())
+                .isPresent();
+    }
 
-private void cutOffChanged() {
+    private void cutOffChanged() {
         boolean isCutOff = probes.isCutOff();
         if (isCutOff && leadership.tookOffer() && !probes.hasHeardAnswer()) {
             LOG.warn("No probed address answers this replica either, so the targets are taken for gone");

@@ -1,9 +1,5 @@
 package dev.allocsync.cli.run;
 
-import dev.allocsync.threads.Uptime;
-import java.time.Instant;
-import java.util.OptionalInt;
-
 import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
@@ -15,18 +11,22 @@ import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.sync.SyncSettings;
+import dev.allocsync.threads.Uptime;
 import dev.allocsync.tls.TlsFiles;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 
 /** All that {@code run} is told, checked before anything starts. */
 record RunSettings(
         ConsulSettings consul,
         Mode mode,
-        Spread spread, OptionalInt agentPort,
+        Spread spread,
+        OptionalInt agentPort,
         Optional<String> clusterId,
         Namespaces namespaces,
         Optional<String> homeNamespace,
@@ -45,14 +45,16 @@ record RunSettings(
         Duration requestTimeout,
         boolean leaderElection,
         Duration leaseDuration,
-        InetSocketAddress httpAddress, boolean workloadMetrics,
+        InetSocketAddress httpAddress,
+        boolean workloadMetrics,
         Optional<String> selfAddress) {
 
     static RunSettings of(Settings settings) {
         return new RunSettings(
                 settings.consul(),
                 settings.mode(),
-                settings.spread(), settings.agentPort(),
+                settings.spread(),
+                settings.agentPort(),
                 settings.clusterId(),
                 settings.namespaces(),
                 settings.homeNamespace(),
@@ -71,7 +73,8 @@ record RunSettings(
                 settings.requestTimeout(),
                 settings.isOn(Setting.LEADER_ELECTION),
                 settings.duration(Setting.LEASE_DURATION, "2s", "1h"),
-                settings.httpAddress(), settings.isOn(Setting.WORKLOAD_METRICS),
+                settings.httpAddress(),
+                settings.isOn(Setting.WORKLOAD_METRICS),
                 settings.selfAddress());
     }
 
@@ -83,13 +86,18 @@ record RunSettings(
                 mode.hasCatalogNodes(),
                 leaderElection,
                 probation,
-                peers, peerTimeout, Instant.now().minusNanos(Uptime.now()));
+                peers,
+                peerTimeout,
+                Instant.now().minusNanos(Uptime.now()));
     }
 
     RunSettings watching(Namespaces watched) {
         return new RunSettings(
                 consul,
-                mode, spread, agentPort, clusterId,
+                mode,
+                spread,
+                agentPort,
+                clusterId,
                 watched,
                 homeNamespace,
                 features,
@@ -106,7 +114,9 @@ record RunSettings(
                 shutdownWait,
                 requestTimeout,
                 leaderElection,
-                leaseDuration, httpAddress, workloadMetrics,
+                leaseDuration,
+                httpAddress,
+                workloadMetrics,
                 selfAddress);
     }
 }

@@ -18,18 +18,29 @@ public enum Mode {
     NODES;
 
     /** Whether the install has catalog nodes of its own, which also say who owns its cluster id. */
-    public boolean hasCatalogNodes() { return this != AGENT; }
+    public boolean hasCatalogNodes() {
+        return this != AGENT;
+    }
 
     /**
      * @param agentPort empty for that of {@code CONSUL_HTTP_ADDR}
      * @param isNewInstall whether no workload had our finalizer when this replica began to lead
      */
-    public Registry open(ConsulClient client, String clusterId, Spread spread, OptionalInt agentPort, BooleanSupplier isNewInstall) {
+    public Registry open(
+            ConsulClient client, String clusterId, Spread spread, OptionalInt agentPort, BooleanSupplier isNewInstall) {
         return hasCatalogNodes()
-                ? new CatalogRegistry(client, clusterId, spread, isNewInstall, new MemberAgents(client, clusterId, agentPort), this == NODES ? Layout.AgentUse.EACH_NODE : Layout.AgentUse.NONE)
+                ? new CatalogRegistry(
+                        client,
+                        clusterId,
+                        spread,
+                        isNewInstall,
+                        new MemberAgents(client, clusterId, agentPort),
+                        this == NODES ? Layout.AgentUse.EACH_NODE : Layout.AgentUse.NONE)
                 : new AgentRegistry(client, clusterId, new CatalogRecords(client));
     }
 
     /** For a command that takes the install as it finds it, and calls no member. */
-    public Registry open(ConsulClient client, String clusterId) { return open(client, clusterId, Spread.AUTO, OptionalInt.empty(), () -> false); }
+    public Registry open(ConsulClient client, String clusterId) {
+        return open(client, clusterId, Spread.AUTO, OptionalInt.empty(), () -> false);
+    }
 }

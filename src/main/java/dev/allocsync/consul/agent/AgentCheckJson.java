@@ -16,7 +16,9 @@ import org.jspecify.annotations.Nullable;
 record AgentCheckJson(
         @JsonProperty("CheckID") String checkId,
         String name,
-        String status, String notes, @JsonProperty("TTL") @Nullable String ttl,
+        String status,
+        String notes,
+        @JsonProperty("TTL") @Nullable String ttl,
         @JsonUnwrapped @Nullable Timing timing,
         @JsonUnwrapped @Nullable Http http,
         @JsonUnwrapped @Nullable Grpc grpc,
@@ -50,7 +52,17 @@ record AgentCheckJson(
 
     static AgentCheckJson ttl(Entry.CheckState state) {
         return new AgentCheckJson(
-                state.id(), state.name(), state.status().word(), state.notes(), NEVER, null, null, null, null, false, "");
+                state.id(),
+                state.name(),
+                state.status().word(),
+                state.notes(),
+                NEVER,
+                null,
+                null,
+                null,
+                null,
+                false,
+                "");
     }
 
     static AgentCheckJson of(Entry.CheckState state, Probe probe) {
@@ -83,7 +95,10 @@ record AgentCheckJson(
         return new AgentCheckJson(
                 state.id(),
                 state.name(),
-                state.status().word(), state.notes(), null, timing,
+                state.status().word(),
+                state.notes(),
+                null,
+                timing,
                 http,
                 grpc,
                 probe instanceof Probe.Tcp ? authority : null,

@@ -1,14 +1,8 @@
 package dev.allocsync.consul.agent;
 
-import dev.allocsync.model.Health;
-import java.util.Objects;
-
 import com.fasterxml.jackson.core.type.TypeReference;
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
-import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.CheckJson;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
@@ -18,13 +12,14 @@ import dev.allocsync.consul.NodeCatalog;
 import dev.allocsync.consul.ServiceJson;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -36,10 +31,22 @@ final class AgentLocation implements Location {
     private final AgentNode node;
     private final CatalogComparison comparison = new CatalogComparison();
     private final ConsulClient.Agent agent;
-private final WriterMarks marks;
+    private final WriterMarks marks;
 
-AgentLocation(ConsulClient client, ConsulClient.Agent agent, String clusterId, String name, AgentNode node, WriterMarks marks) {
-this.client = client; this.agent = agent; this.clusterId = clusterId; this.name = name; this.node = node; this.marks = marks; }
+    AgentLocation(
+            ConsulClient client,
+            ConsulClient.Agent agent,
+            String clusterId,
+            String name,
+            AgentNode node,
+            WriterMarks marks) {
+        this.client = client;
+        this.agent = agent;
+        this.clusterId = clusterId;
+        this.name = name;
+        this.node = node;
+        this.marks = marks;
+    }
 
     @Override
     public List<Entry> read() throws ConsulFailure {
@@ -90,17 +97,20 @@ this.client = client; this.agent = agent; this.clusterId = clusterId; this.name 
     }
 
     /** The output of a check that fails says why. */
-private static boolean isKnown(Entry.CheckState check, Entry entry) {
- Entry.CheckState known = entry.check(check.id());
- return known != null && known.status() == check.status() && (check.status() == Health.PASSING || known.output().equals(check.output()));
-}
+    private static boolean isKnown(Entry.CheckState check, Entry entry) {
+        Entry.CheckState known = entry.check(check.id());
+        return known != null
+                && known.status() == check.status()
+                && (check.status() == Health.PASSING || known.output().equals(check.output()));
+    }
 
-@Override
+    @Override
     public boolean isClearOf(WorkloadKey workload) throws ConsulFailure {
         Optional<String> known = node.name();
         return services(Map.of("filter", ServiceJson.markedWith(clusterId, workload)))
                         .isEmpty()
-                && (known.isEmpty() || catalogOf(known.get()).isClearOf(clusterId, workload).orElse(false));
+                && (known.isEmpty()
+                        || catalogOf(known.get()).isClearOf(clusterId, workload).orElse(false));
     }
 
     @Override
@@ -133,11 +143,11 @@ private static boolean isKnown(Entry.CheckState check, Entry entry) {
         return outcomes;
     }
 
-    
-
     /** Overridden tags are in the catalog first, and reach the agent only at its next full sync. */
     private Change.Register withPresentTags(Change.Register change) throws ConsulFailure {
-        Optional<String> known = change.isMove() ? Optional.ofNullable(change.before()).map(Entry::location) : node.name(); return known.isEmpty() ? change : catalogOf(known.get()).withPresentTags(change);
+        Optional<String> known =
+                change.isMove() ? Optional.ofNullable(change.before()).map(Entry::location) : node.name();
+        return known.isEmpty() ? change : catalogOf(known.get()).withPresentTags(change);
     }
 
     private List<Outcome> confirm(List<Change> accepted) {

@@ -1,8 +1,5 @@
 package dev.allocsync.consul.agent;
 
-import dev.allocsync.consul.Member;
-import dev.allocsync.model.Text;
-
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.type.TypeReference;
@@ -10,8 +7,10 @@ import dev.allocsync.consul.CheckJson;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Json;
+import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Text;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +24,8 @@ import org.slf4j.LoggerFactory;
 final class AgentNode {
     private static final Logger LOG = LoggerFactory.getLogger(AgentNode.class);
 
-    private final ConsulClient client; private final boolean isMember;
+    private final ConsulClient client;
+    private final boolean isMember;
     private final CountDownLatch known = new CountDownLatch(1);
     private volatile @Nullable String name;
     private @Nullable Token mayNotAsk;
@@ -37,9 +37,16 @@ final class AgentNode {
     private record Listed(String node) {}
 
     /** For the agent behind {@code CONSUL_HTTP_ADDR}, whose node it must find out. */
-AgentNode(ConsulClient client) { this.client = client; isMember = false; }
+    AgentNode(ConsulClient client) {
+        this.client = client;
+        isMember = false;
+    }
 
-AgentNode(ConsulClient client, Member member) { this.client = client; isMember = true; adopt(member.name()); }
+    AgentNode(ConsulClient client, Member member) {
+        this.client = client;
+        isMember = true;
+        adopt(member.name());
+    }
 
     /** Unknown only while the agent has nothing that we can see. */
     Optional<String> name() {
@@ -54,12 +61,14 @@ AgentNode(ConsulClient client, Member member) { this.client = client; isMember =
     synchronized void identify(Collection<CheckJson> checks, Collection<Entry> entries) throws ConsulFailure {
         Token token = client.operatorToken();
         Optional<String> found = checks.stream().map(CheckJson::node).findAny();
-if (isMember) {
- if (found.filter(other -> !other.equalsIgnoreCase(name)).isPresent()) {
-  throw new ConsulFailure(ConsulFailure.Kind.REFUSED, "the node " + Text.quote(found.get()) + " answers there; check ALLOCSYNC_AGENT_PORT");
- }
- return;
-}
+        if (isMember) {
+            if (found.filter(other -> !other.equalsIgnoreCase(name)).isPresent()) {
+                throw new ConsulFailure(
+                        ConsulFailure.Kind.REFUSED,
+                        "the node " + Text.quote(found.get()) + " answers there; check ALLOCSYNC_AGENT_PORT");
+            }
+            return;
+        }
         if (found.isEmpty()) {
             found = soleMember(token);
         }

@@ -13,32 +13,40 @@ import dev.allocsync.threads.Daemons;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 
 /** Registers with one agent, which probes and syncs to the catalog. */
 public final class AgentRegistry implements Registry {
     private static final String LOCATION = "agent";
-
-    
 
     private static final Duration WATCH_PAUSE = Duration.ofMillis(50);
 
     private final ConsulClient client;
     private final AgentNode node;
     private final AgentLocation agent;
-    private final NodeRecords records; private final WriterMarks marks;
+    private final NodeRecords records;
+    private final WriterMarks marks;
 
     public AgentRegistry(ConsulClient client, String clusterId, NodeRecords records) {
         this.records = records;
         this.client = client;
         node = new AgentNode(client);
-        marks = new WriterMarks(client); agent = new AgentLocation(client, client.agent(), clusterId, LOCATION, node, marks);
+        marks = new WriterMarks(client);
+        agent = new AgentLocation(client, client.agent(), clusterId, LOCATION, node, marks);
     }
 
     @Override
     public Layout survey() throws ConsulFailure {
         Token token = client.operatorToken();
-        return new Layout(List.of(LOCATION), Layout.Policy.GATHER, 0, Integer.MAX_VALUE, 1, Layout.AgentUse.ONE, List.of(), token, marks.of(token));
+        return new Layout(
+                List.of(LOCATION),
+                Layout.Policy.GATHER,
+                0,
+                Integer.MAX_VALUE,
+                1,
+                Layout.AgentUse.ONE,
+                List.of(),
+                token,
+                marks.of(token));
     }
 
     @Override

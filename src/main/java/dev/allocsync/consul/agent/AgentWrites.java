@@ -1,12 +1,10 @@
 package dev.allocsync.consul.agent;
 
-import com.google.common.collect.Lists;
-import dev.allocsync.model.MaintenanceCheck;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import com.google.common.collect.Lists;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Json;
@@ -15,6 +13,7 @@ import dev.allocsync.consul.Token;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
+import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Probe;
 import dev.allocsync.plan.Change;
 import java.util.ArrayList;
@@ -57,38 +56,46 @@ final class AgentWrites {
     private void register(Change.Register change) throws ConsulFailure {
         Entry entry = change.entry();
         Entry replaced = change.replaced();
-if (replaced != null && !replaced.settled()) {
- // From Consul 1.9.1 on, an agent syncs neither a service nor a check that is registered as it has it already.
- List<Entry.CheckState> marked = Lists.transform(entry.checks(), check -> new Entry.CheckState(check.id(), check.name(), check.status(), "", check.notes() + " ", 0));
- register(entry.withChecks(marked).writtenBy(entry.writer() + "-"), change);
-}
-register(entry, change);
-for (Check check : change.instance().checks()) {
- // The agent keeps the status of a check that it knows, whatever the registration says, and takes no output.
- Entry.CheckState before = replaced == null ? null : replaced.check(check.id());
- Entry.CheckState after = requireNonNull(entry.check(check.id()));
- boolean isOurs = !(check.probe() instanceof Probe.Network);
- if (MaintenanceCheck.hasId(check.id()) || (isOurs && before != null && before.status() != after.status())) { update(after); }
-}
-// One by one, since replace-existing-checks would end a maintenance mode too.
+        if (replaced != null && !replaced.settled()) {
+            // From Consul 1.9.1 on, an agent syncs neither a service nor a check that is registered as it has it
+            // already.
+            List<Entry.CheckState> marked = Lists.transform(
+                    entry.checks(),
+                    check ->
+                            new Entry.CheckState(check.id(), check.name(), check.status(), "", check.notes() + " ", 0));
+            register(entry.withChecks(marked).writtenBy(entry.writer() + "-"), change);
+        }
+        register(entry, change);
+        for (Check check : change.instance().checks()) {
+            // The agent keeps the status of a check that it knows, whatever the registration says, and takes no output.
+            Entry.CheckState before = replaced == null ? null : replaced.check(check.id());
+            Entry.CheckState after = requireNonNull(entry.check(check.id()));
+            boolean isOurs = !(check.probe() instanceof Probe.Network);
+            if (MaintenanceCheck.hasId(check.id()) || (isOurs && before != null && before.status() != after.status())) {
+                update(after);
+            }
+        }
+        // One by one, since replace-existing-checks would end a maintenance mode too.
         for (Entry.CheckState surplus : change.surplus()) {
             remove("check", surplus.id());
         }
     }
 
     private void register(Entry entry, Change.Register change) throws ConsulFailure {
- List<AgentCheckJson> checks = change.instance().checks().stream()
-  .map(check -> AgentCheckJson.of(requireNonNull(entry.check(check.id())), check.probe()))
-  .collect(toCollection(ArrayList::new));
- Entry replaced = change.replaced();
- if (replaced != null && needsRetaking(replaced)) {
-  // As passing: one that has left the catalog since it was read would else take the instance out again.
-  change.surplus().forEach(surplus -> checks.add(AgentCheckJson.ttl(new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, ""))));
- }
- register(entry, checks);
-}
+        List<AgentCheckJson> checks = change.instance().checks().stream()
+                .map(check -> AgentCheckJson.of(requireNonNull(entry.check(check.id())), check.probe()))
+                .collect(toCollection(ArrayList::new));
+        Entry replaced = change.replaced();
+        if (replaced != null && needsRetaking(replaced)) {
+            // As passing: one that has left the catalog since it was read would else take the instance out again.
+            change.surplus()
+                    .forEach(surplus -> checks.add(AgentCheckJson.ttl(
+                            new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, ""))));
+        }
+        register(entry, checks);
+    }
 
-private void register(Entry entry, List<AgentCheckJson> checks) throws ConsulFailure {
+    private void register(Entry entry, List<AgentCheckJson> checks) throws ConsulFailure {
         try {
             agent.put(
                     "/v1/agent/service/register",

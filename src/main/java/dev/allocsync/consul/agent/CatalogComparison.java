@@ -32,7 +32,8 @@ final class CatalogComparison {
             return local.unsettled();
         }
         // The agent takes overridden tags from the catalog only at its next full sync.
-        Entry entry = local.withDefinition(Planner.withTagsOf(listed, local.definition())).withVersion(listed.version());
+        Entry entry = local.withDefinition(Planner.withTagsOf(listed, local.definition()))
+                .withVersion(listed.version());
         List<Entry.CheckState> ghosts = listed.checks().stream()
                 .filter(check -> local.check(check.id()) == null)
                 .toList();

@@ -1,5 +1,7 @@
 package dev.allocsync.consul.agent;
 
+import static java.util.Comparator.comparing;
+
 import com.fasterxml.jackson.core.type.TypeReference;
 import dev.allocsync.consul.Agents;
 import dev.allocsync.consul.ConsulClient;
@@ -15,7 +17,6 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
-import static java.util.Comparator.comparing;
 
 /** The members of Consul's cluster, each called at its own address. */
 public final class MemberAgents implements Agents {
@@ -26,7 +27,8 @@ public final class MemberAgents implements Agents {
     private final Map<Member, Location> locations = new ConcurrentHashMap<>();
 
     /** @param status as the gossip numbers it */
-    private record Listed(String name, String addr, int status, @Nullable Map<String, String> tags) {
+    private record Listed(
+            String name, String addr, int status, @Nullable Map<String, String> tags) {
         Member toMember() {
             Member.State state = switch (status) {
                 case 1 -> Member.State.ALIVE;
@@ -48,7 +50,10 @@ public final class MemberAgents implements Agents {
     @Override
     public List<Member> members() throws ConsulFailure {
         try {
-            List<Member> members = client.list("/v1/agent/members", Map.of(), new TypeReference<List<Listed>>() {}).orElse(List.of()).stream()
+            List<Member> members = client
+                    .list("/v1/agent/members", Map.of(), new TypeReference<List<Listed>>() {})
+                    .orElse(List.of())
+                    .stream()
                     .filter(listed -> Hosts.isIp(listed.addr()))
                     .map(Listed::toMember)
                     .sorted(comparing(Member::name))
@@ -62,12 +67,24 @@ public final class MemberAgents implements Agents {
 
     @Override
     public Location of(Member member) {
-        return locations.computeIfAbsent(member, unused -> new AgentLocation(client, client.agentAt(member.address(), port), clusterId, member.name(), new AgentNode(client, member), marks));
+        return locations.computeIfAbsent(
+                member,
+                unused -> new AgentLocation(
+                        client,
+                        client.agentAt(member.address(), port),
+                        clusterId,
+                        member.name(),
+                        new AgentNode(client, member),
+                        marks));
     }
 
     @Override
-    public String markOf(Token token) throws ConsulFailure { return marks.of(token); }
+    public String markOf(Token token) throws ConsulFailure {
+        return marks.of(token);
+    }
 
     @Override
-    public void watch(Registry.Watcher watcher) { new MemberWatch(client, watcher).start(); }
+    public void watch(Registry.Watcher watcher) {
+        new MemberWatch(client, watcher).start();
+    }
 }

@@ -40,10 +40,12 @@ final class CatalogLocation implements Location {
     public List<Entry> read() throws ConsulFailure {
         List<List<Revocations.Guard>> unanswered = revocations.pending();
         if (!nodes.isOwn(node)) {
- // It goes when its agent leaves.
- return revocations.revoke(unanswered, client.underOneToken(catalog::entriesAmongOthers).orElse(List.of()));
-}
-Optional<List<Entry>> found = client.underOneToken(catalog::entries);
+            // It goes when its agent leaves.
+            return revocations.revoke(
+                    unanswered,
+                    client.underOneToken(catalog::entriesAmongOthers).orElse(List.of()));
+        }
+        Optional<List<Entry>> found = client.underOneToken(catalog::entries);
         if (found.isEmpty()) {
             // Either there is no node or the token may not see it. Creating it tells which.
             nodes.create(node);

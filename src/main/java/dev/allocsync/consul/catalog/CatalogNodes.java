@@ -1,7 +1,5 @@
 package dev.allocsync.consul.catalog;
 
-import java.util.regex.Pattern;
-
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
@@ -29,6 +27,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,7 +41,8 @@ import org.slf4j.LoggerFactory;
  */
 final class CatalogNodes {
     private static final Logger LOG = LoggerFactory.getLogger(CatalogNodes.class);
-    private static final String SPREAD = "allocsync-spread"; private static final String AGENTS = "allocsync-agents";
+    private static final String SPREAD = "allocsync-spread";
+    private static final String AGENTS = "allocsync-agents";
 
     private final ConsulClient client;
     private final String clusterId;
@@ -50,7 +50,9 @@ final class CatalogNodes {
     private final Spread setting;
     private final BooleanSupplier isNewInstall;
 
-    private final Pattern names; private @Nullable Extras extras; private boolean hasUsedAgents;
+    private final Pattern names;
+    private @Nullable Extras extras;
+    private boolean hasUsedAgents;
     private @Nullable Token mayNotUpdate;
     private @Nullable Token mayNotDelete;
 
@@ -74,7 +76,8 @@ final class CatalogNodes {
         this.client = client;
         this.clusterId = clusterId;
         this.first = "allocsync-" + clusterId;
-        this.setting = setting; names = Pattern.compile("^" + first + "([.][1-9][0-9]{0,5})?$");
+        this.setting = setting;
+        names = Pattern.compile("^" + first + "([.][1-9][0-9]{0,5})?$");
         this.isNewInstall = isNewInstall;
     }
 
@@ -82,25 +85,36 @@ final class CatalogNodes {
         return first;
     }
 
-    boolean isOwn(String name) { return names.matcher(name).matches(); }
+    boolean isOwn(String name) {
+        return names.matcher(name).matches();
+    }
 
-/** As of the last survey. */
-synchronized boolean hasUsedAgents() { return hasUsedAgents; }
+    /** As of the last survey. */
+    synchronized boolean hasUsedAgents() {
+        return hasUsedAgents;
+    }
 
-static boolean recordsAgents(@Nullable NodeJson node) { return node != null && node.metaOrNone().containsKey(AGENTS); }
+    static boolean recordsAgents(@Nullable NodeJson node) {
+        return node != null && node.metaOrNone().containsKey(AGENTS);
+    }
 
-/** Call it after a survey, and before any agent is written to. The record stays, since an agent may come back at any time. */
-synchronized void recordAgents() throws ConsulFailure {
- if (hasUsedAgents) { return; }
- NodeJson seen = findFirst();
- Map<String, String> meta = new TreeMap<>(seen == null ? Map.of() : seen.metaOrNone());
- meta.put(AGENTS, "used");
- try { TxnAnswer.toAllOf(List.of(replacing(seen, described(first, meta, requireNonNull(extras)))), client); }
- catch (ConsulFailure failure) { throw needingRule(first, failure, "write"); }
- hasUsedAgents = true;
-}
+    /** Call it after a survey, and before any agent is written to. The record stays, since an agent may come back at any time. */
+    synchronized void recordAgents() throws ConsulFailure {
+        if (hasUsedAgents) {
+            return;
+        }
+        NodeJson seen = findFirst();
+        Map<String, String> meta = new TreeMap<>(seen == null ? Map.of() : seen.metaOrNone());
+        meta.put(AGENTS, "used");
+        try {
+            TxnAnswer.toAllOf(List.of(replacing(seen, described(first, meta, requireNonNull(extras)))), client);
+        } catch (ConsulFailure failure) {
+            throw needingRule(first, failure, "write");
+        }
+        hasUsedAgents = true;
+    }
 
-@Nullable
+    @Nullable
     NodeJson findFirst() throws ConsulFailure {
         return list("Node == " + Json.literal(first)).get(first);
     }
@@ -135,14 +149,17 @@ synchronized void recordAgents() throws ConsulFailure {
     synchronized List<String> survey() throws ConsulFailure {
         Map<String, NodeJson> found = list();
         NodeJson own = found.get(first);
-        extras = extrasGiven(found); hasUsedAgents |= recordsAgents(own);
+        extras = extrasGiven(found);
+        hasUsedAgents |= recordsAgents(own);
         if (own == null) {
             create(first);
         }
         for (NodeJson node : found.values()) {
             mend(node);
         }
-        Set<String> toRead = new LinkedHashSet<>(extras == Extras.USED ? List.of(first, second()) : List.of(first)); toRead.addAll(found.keySet()); return List.copyOf(toRead);
+        Set<String> toRead = new LinkedHashSet<>(extras == Extras.USED ? List.of(first, second()) : List.of(first));
+        toRead.addAll(found.keySet());
+        return List.copyOf(toRead);
     }
 
     synchronized Layout.Policy policy() {
@@ -264,7 +281,10 @@ synchronized void recordAgents() throws ConsulFailure {
         Map<String, String> meta = new TreeMap<>(others);
         meta.putAll(Map.of(Marks.CLUSTER, clusterId, Marks.SOURCE, "kubernetes", "synthetic-node", "true"));
         meta.compute(SPREAD, (key, old) -> record == Extras.NONE ? null : Ascii.toLowerCase(record.name()));
-        if (hasUsedAgents && name.equals(first)) { meta.put(AGENTS, "used"); } return new NodeJson(name, null, "", meta, null);
+        if (hasUsedAgents && name.equals(first)) {
+            meta.put(AGENTS, "used");
+        }
+        return new NodeJson(name, null, "", meta, null);
     }
 
     /** In the order of their numbers. */

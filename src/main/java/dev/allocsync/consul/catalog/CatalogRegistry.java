@@ -1,5 +1,7 @@
 package dev.allocsync.consul.catalog;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.allocsync.consul.Agents;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
@@ -17,7 +19,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
-import static java.util.stream.Collectors.toSet;
 
 /**
  * Writes straight to the catalog, on nodes of the install's own, where the operator does the probing. In nodes mode
@@ -25,9 +26,9 @@ import static java.util.stream.Collectors.toSet;
  */
 public final class CatalogRegistry implements Registry {
     /** With two transactions in flight, Consul works on one while the next is encoded. */
-private static final int LANES = 2;
+    private static final int LANES = 2;
 
-/** From Consul 1.9 on, a write costs as much as all the checks on its node. Up to about here that is little. */
+    /** From Consul 1.9 on, a write costs as much as all the checks on its node. Up to about here that is little. */
     private static final int CAPACITY = 250;
 
     private final ConsulClient client;
@@ -42,7 +43,13 @@ private static final int LANES = 2;
      * @param isNewInstall whether no workload had our finalizer when this replica began to lead
      * @param agents are left alone, unless they are to be used or once were
      */
-    public CatalogRegistry(ConsulClient client, String clusterId, Spread spread, BooleanSupplier isNewInstall, Agents agents, Layout.AgentUse agentUse) {
+    public CatalogRegistry(
+            ConsulClient client,
+            String clusterId,
+            Spread spread,
+            BooleanSupplier isNewInstall,
+            Agents agents,
+            Layout.AgentUse agentUse) {
         this.client = client;
         this.clusterId = clusterId;
         this.agents = agents;
@@ -55,11 +62,22 @@ private static final int LANES = 2;
     public Layout survey() throws ConsulFailure {
         Token token = client.operatorToken();
         List<String> own = nodes.survey();
-        if (usesAgents()) { nodes.recordAgents(); }
+        if (usesAgents()) {
+            nodes.recordAgents();
+        }
         List<Member> members = nodes.hasUsedAgents() ? listMembers() : List.of();
         Set<String> names = members.stream().map(Member::name).collect(toSet());
         locations.keySet().removeIf(name -> !nodes.isOwn(name) && !names.contains(name));
-        return new Layout(own, nodes.policy(), CAPACITY, Transactions.MAX_OPERATIONS, LANES, agentUse, members, token, members.isEmpty() ? "" : agents.markOf(token));
+        return new Layout(
+                own,
+                nodes.policy(),
+                CAPACITY,
+                Transactions.MAX_OPERATIONS,
+                LANES,
+                agentUse,
+                members,
+                token,
+                members.isEmpty() ? "" : agents.markOf(token));
     }
 
     @Override
@@ -73,35 +91,52 @@ private static final int LANES = 2;
     }
 
     @Override
-    public Location agentOf(Member member) { return agents.of(member); }
+    public Location agentOf(Member member) {
+        return agents.of(member);
+    }
 
     @Override
     public List<Entry> peek() throws ConsulFailure {
         List<Entry> entries = new ArrayList<>();
         nodes.forEachEntry(entries::add);
-        for (Member member : members()) { entries.addAll(at(member.name()).read()); }
+        for (Member member : members()) {
+            entries.addAll(at(member.name()).read());
+        }
         return entries;
     }
 
     @Override
-    public NodeRecords records() { return records; }
+    public NodeRecords records() {
+        return records;
+    }
 
     @Override
-    public boolean mayRead(String service) throws ConsulFailure { return client.mayRead(service); }
+    public boolean mayRead(String service) throws ConsulFailure {
+        return client.mayRead(service);
+    }
 
     @Override
-    public void retire() throws ConsulFailure { nodes.deleteAll(); }
+    public void retire() throws ConsulFailure {
+        nodes.deleteAll();
+    }
 
     @Override
-    public void watch(Watcher watcher) { if (usesAgents()) { agents.watch(watcher); } }
+    public void watch(Watcher watcher) {
+        if (usesAgents()) {
+            agents.watch(watcher);
+        }
+    }
 
-    private boolean usesAgents() { return agentUse == Layout.AgentUse.EACH_NODE; }
+    private boolean usesAgents() {
+        return agentUse == Layout.AgentUse.EACH_NODE;
+    }
 
     private List<Member> listMembers() throws ConsulFailure {
         List<Member> members = agents.members();
         if (members.isEmpty() && usesAgents()) {
             // The one that answers is a member itself.
-            throw new ConsulFailure(ConsulFailure.Kind.DENIED, "Consul shows no agent").needing("node_prefix", "", "read");
+            throw new ConsulFailure(ConsulFailure.Kind.DENIED, "Consul shows no agent")
+                    .needing("node_prefix", "", "read");
         }
         return members.stream().filter(member -> !nodes.isOwn(member.name())).toList();
     }

@@ -82,10 +82,10 @@ record EncodedChange(Change change, Entry entry, List<byte[]> operations, int se
         void add(Operation.Verb verb, Entry.@Nullable CheckState check) {
             Entry entry = change.entry();
             // That a new check is absent would hold after a newer change too, so one that exists is named as well.
-Long own = versionOf(check);
-boolean isOfOld = own != null && own != Operation.ABSENT;
-Long version = operations.isEmpty() || (guard == null && isOfOld) ? own : null;
-if (version != null && isOfOld) {
+            Long own = versionOf(check);
+            boolean isOfOld = own != null && own != Operation.ABSENT;
+            Long version = operations.isEmpty() || (guard == null && isOfOld) ? own : null;
+            if (version != null && isOfOld) {
                 guard = new Revocations.Guard(entry.id(), check == null ? null : check.id(), version);
             }
             operations.add(Json.write(

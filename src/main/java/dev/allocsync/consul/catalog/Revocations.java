@@ -83,7 +83,9 @@ final class Revocations {
             List<Operation> touch = touch(entry, guard);
             if (!touch.isEmpty()) {
                 // It changes nothing that anyone sees, so a leader past its term may send it too.
-byId.put(entry.id(), TxnAnswer.toAllOf(touch, client, true).versions().apply(entry));
+                byId.put(
+                        entry.id(),
+                        TxnAnswer.toAllOf(touch, client, true).versions().apply(entry));
                 return;
             }
         }

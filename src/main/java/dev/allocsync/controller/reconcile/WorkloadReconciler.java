@@ -1,12 +1,11 @@
 package dev.allocsync.controller.reconcile;
 
-import dev.allocsync.model.FailingCheck;
-
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.Access;
 import dev.allocsync.controller.gate.ReadinessGate;
 import dev.allocsync.controller.status.StatusWriter;
 import dev.allocsync.identity.Identities;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
@@ -120,8 +119,10 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
     /** The status is empty until the loop has seen this version. */
     private Optional<SyncStatus> declare(ConsulWorkload workload) {
         List<FailingCheck> failing = statuses.recall(workload);
-if (!failing.isEmpty()) { sync.recall(WorkloadKey.of(workload), failing); }
-Access access = identities.accessOf(workload);
+        if (!failing.isEmpty()) {
+            sync.recall(WorkloadKey.of(workload), failing);
+        }
+        Access access = identities.accessOf(workload);
         List<Problem> problems = new ArrayList<>(upstreams.declare(workload, access));
         if (access instanceof Access.Withheld withheld) {
             problems.add(0, withheld.problem());

@@ -1,18 +1,17 @@
 package dev.allocsync.controller.status;
 
-import dev.allocsync.model.FailingCheck;
-import java.time.format.DateTimeParseException;
-
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
 import dev.allocsync.sync.SyncStatus;
 import java.time.Instant;
+import java.time.format.DateTimeParseException;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
@@ -66,7 +65,9 @@ final class StatusBuilder {
                     before.instances(),
                     before.passing(),
                     before.checks(),
-                    before.services(), upstreams, before.failing());
+                    before.services(),
+                    upstreams,
+                    before.failing());
         }
         return new WorkloadStatus(
                 generation,
@@ -78,20 +79,41 @@ final class StatusBuilder {
                 Stream.concat(counts.services().stream(), perhapsHidden(sync, counts))
                         .limit(SyncStatus.MAX_SERVICES)
                         .map(StatusBuilder::withShortName)
-                        .toList(), upstreams, failing(sync.checks())); }
+                        .toList(),
+                upstreams,
+                failing(sync.checks()));
+    }
 
-/** What the status says is failing. A time that was edited by hand counts for nothing. */
-static List<FailingCheck> failingIn(WorkloadStatus status) {
- try {
-  return status.failing().stream().map(one -> new FailingCheck(one.allocation(), one.service(), one.check(), Health.of(one.status()), Instant.parse(one.since()), one.cause())).toList();
- } catch (DateTimeParseException edited) { return List.of(); }
-}
+    /** What the status says is failing. A time that was edited by hand counts for nothing. */
+    static List<FailingCheck> failingIn(WorkloadStatus status) {
+        try {
+            return status.failing().stream()
+                    .map(one -> new FailingCheck(
+                            one.allocation(),
+                            one.service(),
+                            one.check(),
+                            Health.of(one.status()),
+                            Instant.parse(one.since()),
+                            one.cause()))
+                    .toList();
+        } catch (DateTimeParseException edited) {
+            return List.of();
+        }
+    }
 
-private List<WorkloadStatus.Failing> failing(SyncStatus.Checks checks) {
- return checks.failing() == null ? before.failing() : checks.failing().stream()
-  .map(one -> new WorkloadStatus.Failing(one.allocation(), one.service(), one.check(), one.status().word(), one.since().truncatedTo(ChronoUnit.SECONDS).toString(), one.cause()))
-  .toList();
-}
+    private List<WorkloadStatus.Failing> failing(SyncStatus.Checks checks) {
+        return checks.failing() == null
+                ? before.failing()
+                : checks.failing().stream()
+                        .map(one -> new WorkloadStatus.Failing(
+                                one.allocation(),
+                                one.service(),
+                                one.check(),
+                                one.status().word(),
+                                one.since().truncatedTo(ChronoUnit.SECONDS).toString(),
+                                one.cause()))
+                        .toList();
+    }
 
     /**
      * To a token that has lost a right, a service looks gone. Its name stays listed, at zero, until the matter is
@@ -141,15 +163,17 @@ private List<WorkloadStatus.Failing> failing(SyncStatus.Checks checks) {
     }
 
     private WorkloadStatus.Condition health(@Nullable SyncStatus sync) {
-        String doubt = sync == null ? "not compared with Consul yet" : sync.checks().doubt();
+        String doubt =
+                sync == null ? "not compared with Consul yet" : sync.checks().doubt();
         if (sync == null || !doubt.isEmpty()) {
             return condition(HEALTHY, "Unknown", "NotKnown", doubt);
         }
         String maintenance = sync.checks().maintenance();
-String failure = sync.checks().failure();
-return failure.isEmpty()
- ? condition(HEALTHY, "True", "Passing", maintenance.isEmpty() ? "every check passes" : maintenance)
- : condition(HEALTHY, "False", "Failing", maintenance.isEmpty() ? failure : failure + "; " + maintenance);
+        String failure = sync.checks().failure();
+        return failure.isEmpty()
+                ? condition(HEALTHY, "True", "Passing", maintenance.isEmpty() ? "every check passes" : maintenance)
+                : condition(
+                        HEALTHY, "False", "Failing", maintenance.isEmpty() ? failure : failure + "; " + maintenance);
     }
 
     private WorkloadStatus.Condition condition(String type, String status, String reason, String message) {
@@ -157,7 +181,8 @@ return failure.isEmpty()
                 .filter(old -> old.status().equals(status))
                 .map(WorkloadStatus.Condition::lastTransitionTime)
                 .orElse(now);
-        return new WorkloadStatus.Condition(type, status, reason, Text.cut(Text.oneLine(message), MAX_MESSAGE), generation, since);
+        return new WorkloadStatus.Condition(
+                type, status, reason, Text.cut(Text.oneLine(message), MAX_MESSAGE), generation, since);
     }
 
     /** An entry that was edited by hand may have any name. */

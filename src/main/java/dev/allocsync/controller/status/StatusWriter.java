@@ -1,20 +1,19 @@
 package dev.allocsync.controller.status;
 
-import com.google.common.collect.Comparators;
-import dev.allocsync.model.FailingCheck;
-import dev.allocsync.threads.Uptime;
-
 import static java.util.Comparator.comparingInt;
 
 import com.google.common.base.Stopwatch;
+import com.google.common.collect.Comparators;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.controller.Events;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.SyncStatus;
 import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
@@ -42,10 +41,10 @@ public final class StatusWriter {
     private static final Duration HEALTH_PAUSE = Duration.ofSeconds(1);
     private static final Duration COUNTS_PAUSE = Duration.ofSeconds(5);
 
-/** Checks that flap get this many writes quickly, and then one in each {@link #FLAPPING_PAUSE}. */
-private static final int HEALTH_BURST = 15;
+    /** Checks that flap get this many writes quickly, and then one in each {@link #FLAPPING_PAUSE}. */
+    private static final int HEALTH_BURST = 15;
 
-private static final Duration FLAPPING_PAUSE = Duration.ofSeconds(15);
+    private static final Duration FLAPPING_PAUSE = Duration.ofSeconds(15);
 
     private final KubernetesClient client;
     private final Events events;
@@ -62,8 +61,9 @@ private static final Duration FLAPPING_PAUSE = Duration.ofSeconds(15);
         Stopwatch underWay = Stopwatch.createUnstarted();
         int failures;
 
-/** When the writes for changes of health will have been paid off, in {@link Uptime}. */
-long healthPaidAt; }
+        /** When the writes for changes of health will have been paid off, in {@link Uptime}. */
+        long healthPaidAt;
+    }
 
     private record Step<T>(String op, String path, T value) {}
 
@@ -102,20 +102,29 @@ long healthPaidAt; }
                 ? pauseBetween(before, after).minus(history.sinceWrite.elapsed())
                 : Duration.ZERO;
         boolean isForHealth = !isUrgent(before, after) && differsInHealth(before, after);
-if (isForHealth) {
- wait = Comparators.max(wait, Duration.ofNanos(history.healthPaidAt - Uptime.now()).minus(FLAPPING_PAUSE.multipliedBy(HEALTH_BURST)));
-}
-if (wait.toMillis() > 0) { return Optional.of(wait); }
-if (isForHealth) { history.healthPaidAt = Math.max(history.healthPaidAt, Uptime.now()) + FLAPPING_PAUSE.toNanos(); }
-return write(workload, before, after, history);
+        if (isForHealth) {
+            wait = Comparators.max(
+                    wait,
+                    Duration.ofNanos(history.healthPaidAt - Uptime.now())
+                            .minus(FLAPPING_PAUSE.multipliedBy(HEALTH_BURST)));
+        }
+        if (wait.toMillis() > 0) {
+            return Optional.of(wait);
+        }
+        if (isForHealth) {
+            history.healthPaidAt = Math.max(history.healthPaidAt, Uptime.now()) + FLAPPING_PAUSE.toNanos();
+        }
+        return write(workload, before, after, history);
     }
 
     /** What the workload's status says is failing. It is given once, before this process has written that. */
-public List<FailingCheck> recall(ConsulWorkload workload) {
- return histories.putIfAbsent(WorkloadKey.of(workload), new History()) == null ? StatusBuilder.failingIn(workload.getStatus()) : List.of();
-}
+    public List<FailingCheck> recall(ConsulWorkload workload) {
+        return histories.putIfAbsent(WorkloadKey.of(workload), new History()) == null
+                ? StatusBuilder.failingIn(workload.getStatus())
+                : List.of();
+    }
 
-public void forget(WorkloadKey key) {
+    public void forget(WorkloadKey key) {
         histories.remove(key);
     }
 
@@ -129,17 +138,24 @@ public void forget(WorkloadKey key) {
     }
 
     private static Duration pauseBetween(WorkloadStatus before, WorkloadStatus after) {
-        if (isUrgent(before, after)) { return Duration.ZERO; }
+        if (isUrgent(before, after)) {
+            return Duration.ZERO;
+        }
         return differs(before, after, StatusBuilder.READY, WorkloadStatus.Condition::message)
-                        || differsInHealth(before, after) ? HEALTH_PAUSE : COUNTS_PAUSE; }
+                        || differsInHealth(before, after)
+                ? HEALTH_PAUSE
+                : COUNTS_PAUSE;
+    }
 
-private static boolean isUrgent(WorkloadStatus before, WorkloadStatus after) {
- return before.observedGeneration() != after.observedGeneration() || differs(before, after, StatusBuilder.READY, WorkloadStatus.Condition::reason);
-}
+    private static boolean isUrgent(WorkloadStatus before, WorkloadStatus after) {
+        return before.observedGeneration() != after.observedGeneration()
+                || differs(before, after, StatusBuilder.READY, WorkloadStatus.Condition::reason);
+    }
 
-private static boolean differsInHealth(WorkloadStatus before, WorkloadStatus after) {
- return !before.failing().equals(after.failing()) || differs(before, after, StatusBuilder.HEALTHY, one -> one.status() + one.message());
-}
+    private static boolean differsInHealth(WorkloadStatus before, WorkloadStatus after) {
+        return !before.failing().equals(after.failing())
+                || differs(before, after, StatusBuilder.HEALTHY, one -> one.status() + one.message());
+    }
 
     private static boolean differs(
             WorkloadStatus before, WorkloadStatus after, String type, Function<WorkloadStatus.Condition, String> part) {

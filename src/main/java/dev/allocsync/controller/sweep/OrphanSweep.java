@@ -1,12 +1,9 @@
 package dev.allocsync.controller.sweep;
 
-import com.google.common.cache.Cache;
-import com.google.common.cache.CacheBuilder;
-import dev.allocsync.threads.Uptime;
-import java.util.function.Consumer;
-
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import dev.allocsync.api.ConsulWorkload;
@@ -20,6 +17,7 @@ import dev.allocsync.sync.SyncLoop;
 import dev.allocsync.sync.SyncStatuses;
 import dev.allocsync.threads.Backoff;
 import dev.allocsync.threads.Daemons;
+import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -34,6 +32,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -53,9 +52,10 @@ public final class OrphanSweep {
     private final AtomicInteger held = new AtomicInteger();
     private final Set<WorkloadKey> vanished = ConcurrentHashMap.newKeySet();
     /** An agent that was dead when such a workload went may bring its instances back. */
-private final Cache<WorkloadKey, Boolean> seenToGo = CacheBuilder.newBuilder().maximumSize(10_000).build();
+    private final Cache<WorkloadKey, Boolean> seenToGo =
+            CacheBuilder.newBuilder().maximumSize(10_000).build();
 
-/** They stay held while a restore brings the other workloads back, and so makes them fewer. */
+    /** They stay held while a restore brings the other workloads back, and so makes them fewer. */
     private final Set<WorkloadKey> braked = new HashSet<>();
 
     private int failures;
@@ -90,11 +90,24 @@ private final Cache<WorkloadKey, Boolean> seenToGo = CacheBuilder.newBuilder().m
                 () -> orphans.set(sum(suspectsAmong(sync.entryCounts()))), 0, period, TimeUnit.MILLISECONDS);
         Future<?> unusedSweep = timer.scheduleWithFixedDelay(
                 () -> sweepOrComplain(key -> true), probation.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
-        Consumer<WorkloadKey> sweepSoon = key -> { if (vanished.add(key)) { timer.execute(this::sweepVanished); } };
-syncStatuses.listen((key, status) -> { if (status == null) { seenToGo.put(key, true); sweepSoon.accept(key); } });
-long probationEnd = Uptime.in(probation);
-sync.followOrphans(key -> { if (Uptime.now() >= probationEnd || seenToGo.getIfPresent(key) != null) { sweepSoon.accept(key); } });
-}
+        Consumer<WorkloadKey> sweepSoon = key -> {
+            if (vanished.add(key)) {
+                timer.execute(this::sweepVanished);
+            }
+        };
+        syncStatuses.listen((key, status) -> {
+            if (status == null) {
+                seenToGo.put(key, true);
+                sweepSoon.accept(key);
+            }
+        });
+        long probationEnd = Uptime.in(probation);
+        sync.followOrphans(key -> {
+            if (Uptime.now() >= probationEnd || seenToGo.getIfPresent(key) != null) {
+                sweepSoon.accept(key);
+            }
+        });
+    }
 
     /**
      * The API server completes a deletion that it began before the finalizer came, so a workload can go without
