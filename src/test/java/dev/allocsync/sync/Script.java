@@ -58,7 +58,7 @@ final class Script {
 
     private final Layout layout;
     private final Map<String, Long> generations = new HashMap<>();
-    private long now = 1;
+    private String maintenance = ""; private long now = 1;
 
     /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
     Script(Layout.Policy policy, int capacity) {
@@ -105,7 +105,10 @@ final class Script {
         step();
     }
 
-    /** Declares a new version. */
+    /** Sets {@code spec.maintenance} for the declarations that follow; empty ends it. */
+void drain(String reason) { maintenance = reason.isEmpty() ? "" : "maintenance: " + reason + "\n"; }
+
+/** Declares a new version. */
     void edit(String workload, String service, List<Allocation> allocations) {
         generations.merge(workload, 1L, Long::sum);
         step(declaring(workload, service, allocations, true, Set.of()));
@@ -213,7 +216,7 @@ final class Script {
     private SyncMachine.Input declaring(
             String workload, String service, List<Allocation> allocations, boolean complete, Set<String> gone) {
         WorkloadSpec spec = new KubernetesSerialization()
-                .unmarshal("podSelector: {}\nservices: [" + service + "]", WorkloadSpec.class);
+                .unmarshal(maintenance + "podSelector: {}\nservices: [" + service + "]", WorkloadSpec.class);
         Desired desired = new Resolver(Specs.INSTALL, key(workload), spec).resolve(allocations);
         Declaration.Version version = new Declaration.Version(workload, generations.get(workload), false);
         return its -> its.declare(

@@ -1,5 +1,7 @@
 package dev.allocsync.cli.run;
 
+import dev.allocsync.cli.settings.Mode;
+
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
@@ -154,7 +156,7 @@ final class Replica implements Leadership.Listener {
 
     void fillCaches() {
         CompletableFuture<Void> sourcesFilled =
-                CompletableFuture.allOf(sources.start(), upstreams.start(settings.namespaces()));
+                CompletableFuture.allOf(sources.start(), upstreams.start(settings.namespaces()), settings.mode() == Mode.NODES ? sources.followNodes() : CompletableFuture.completedFuture(null));
         workloads.watch(reconciler);
         sourcesFilled.join();
         LOG.info(

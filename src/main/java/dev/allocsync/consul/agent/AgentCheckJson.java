@@ -27,7 +27,7 @@ record AgentCheckJson(
         @JsonProperty("TLSServerName") String tlsServerName) {
 
     /** A status that the operator writes must outlast any absence of the operator. */
-    private static final String NEVER = "876000h";
+    static final String NEVER = "876000h";
 
     @JsonInclude(JsonInclude.Include.NON_DEFAULT)
     record Timing(

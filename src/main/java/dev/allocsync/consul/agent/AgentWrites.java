@@ -1,5 +1,7 @@
 package dev.allocsync.consul.agent;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
@@ -33,7 +35,9 @@ final class AgentWrites {
 
     private record Registration(@JsonUnwrapped ServiceJson service, List<AgentCheckJson> checks) {}
 
-    private record Update(String status, String output) {}
+    private record TtlCheck(@JsonProperty("ID") String id, String name, String status, @JsonProperty("ServiceID") String serviceId, @JsonProperty("TTL") String ttl) {}
+
+private record Update(String status, String output) {}
 
     AgentWrites(ConsulClient.Agent agent, Token token, String writerMark) {
         this.agent = agent;
@@ -45,9 +49,8 @@ final class AgentWrites {
         if (change instanceof Change.Register register) {
             register(register);
         } else if (change instanceof Change.SetHealth health) {
-            for (Entry.CheckState check : health.changed()) {
-                update(check);
-            }
+            for (Entry.CheckState check : health.changed()) { if (health.before().check(check.id()) == null) { add(health.entry(), check); } update(check); }
+for (Entry.CheckState surplus : health.surplus()) { remove("check", surplus.id()); }
         } else {
             deregister(change.entry());
         }
@@ -133,7 +136,10 @@ final class AgentWrites {
         remove("service", entry.id());
     }
 
-    private void update(Entry.CheckState check) throws ConsulFailure {
+    private void add(Entry entry, Entry.CheckState check) throws ConsulFailure {
+agent.put("/v1/agent/check/register", Json.write(new TtlCheck(check.id(), check.name(), check.status().word(), entry.id(), AgentCheckJson.NEVER)), token); }
+
+private void update(Entry.CheckState check) throws ConsulFailure {
         try {
             agent.put(
                     "/v1/agent/check/update/" + ConsulClient.segment(check.id()),
