@@ -1,4 +1,4 @@
-# The context is the repository's root, after `mvn package`. operator/build-image does both.
+# For a build with Docker. The context is the repository's root, after `mvn package`. pom.xml describes the same image to Jib.
 FROM eclipse-temurin:25-jre
 COPY target/allocsync.jar /allocsync.jar
 # A number, so that the kubelet can verify runAsNonRoot.

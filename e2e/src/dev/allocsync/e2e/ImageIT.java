@@ -2,7 +2,6 @@ package dev.allocsync.e2e;
 
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Splitter;
@@ -12,7 +11,6 @@ import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Jar;
 import dev.allocsync.e2e.rig.Json;
-import dev.allocsync.e2e.rig.Programs;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Scratch;
 import java.io.IOException;
@@ -22,6 +20,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.testcontainers.DockerClientFactory;
 import org.testcontainers.images.builder.ImageFromDockerfile;
 import org.testcontainers.k3s.K3sContainer;
@@ -36,22 +35,21 @@ class ImageIT {
         JsonNode pod =
                 Chart.ofKind(Chart.render("home", "{}"), "Deployment").get(0).at("/spec/template/spec");
         String jar = Iterables.getLast(Json.strings(pod.at("/containers/0/command")));
+        String user = pod.at("/securityContext/runAsUser") + ":" + pod.at("/securityContext/runAsGroup");
 
-        assertThat(Files.readAllLines(DOCKERFILE))
-                .contains(
-                        "COPY target/allocsync.jar " + jar,
-                        "USER " + pod.at("/securityContext/runAsUser") + ":" + pod.at("/securityContext/runAsGroup"));
+        assertThat(Files.readAllLines(DOCKERFILE)).contains("COPY target/allocsync.jar " + jar, "USER " + user);
+        assertThat(Path.of("operator", "pom.xml")).content().contains("," + jar + "<", "<user>" + user + "<");
         assertThat(pod.at("/containers/0/image").asText())
                 .endsWith(":" + Jar.command("--version").run().orThrow().strip().replace("allocsync ", ""));
     }
 
     /** The one test with a kubelet. Its Consul is a Pod, and nothing is probed. */
     @EndToEnd
+    @EnabledIfSystemProperty(
+            named = "e2e.docker",
+            matches = "true",
+            disabledReason = "it needs Docker: add -De2e.docker")
     void theImageRunsInK3sUnderTheChart(Rig rig) throws IOException, InterruptedException {
-        assumeTrue(
-                Programs.onPath("docker").isPresent()
-                        && DockerClientFactory.instance().isDockerAvailable(),
-                "there is no Docker engine");
         String image = new ImageFromDockerfile("localhost/allocsync:test")
                 .withFileFromPath("Dockerfile", DOCKERFILE)
                 .withFileFromPath("target/allocsync.jar", Jar.PATH)

@@ -1,25 +1,43 @@
 package dev.allocsync.e2e.rig;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import com.google.common.base.Splitter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/**
- * An image, pulled and unpacked, which crun runs with a read-only root and no capabilities. Its containers share the
- * machine's network, to reach the servers on loopback, and have no cgroup. Running one takes root.
- */
-public final class Image implements AutoCloseable {
+/** An image, pulled and unpacked. It runs in a read-only chroot in place of a container, which takes root. */
+public final class Image {
+    /**
+     * Takes the root, the user, three words for each mount, "--", and the arguments of env. The mounts are in a namespace
+     * of their own, so they end with the process.
+     */
+    private static final String ENTER = """
+            root=$1 user=$2
+            shift 2
+            mount --bind "$root" "$root"
+            # Outside the chroot, this absolute link would lead to the machine's own /run.
+            if [ -L "$root/var/run" ]; then ln -sfn ../run "$root/var/run"; fi
+            mkdir -p "$root/proc" "$root/dev"
+            mount -t proc proc "$root/proc"
+            for device in /dev/null /dev/random /dev/urandom; do
+              touch "$root$device"
+              mount --bind $device "$root$device"
+            done
+            while [ "$1" != -- ]; do
+              chown -R "$user" "$1"
+              mkdir -p "$root$2"
+              mount --bind -o "$3" "$1" "$root$2"
+              shift 3
+            done
+            shift
+            mount -o remount,bind,ro "$root"
+            exec env -i "$@"
+            """;
+
     private final Path root = Scratch.directory("rootfs");
-    private final Path state = Scratch.directory("crun");
-    private final List<String> containers = new ArrayList<>();
     private final JsonNode config;
 
     record Mount(Path source, String destination, boolean readOnly) {}
@@ -51,46 +69,12 @@ public final class Image implements AutoCloseable {
 
     /** @param user UID:GID */
     Command command(String user, List<String> commandLine, Map<String, String> variables, List<Mount> mounts) {
-        ObjectNode spec = (ObjectNode) Json.parse("""
-                {"ociVersion": "1.0.2",
-                 "process": {"cwd": "/", "noNewPrivileges": true, "capabilities": {}},
-                 "mounts": [{"destination": "/proc", "type": "proc", "source": "proc"},
-                            {"destination": "/dev", "type": "tmpfs", "source": "tmpfs", "options": ["mode=755"]}],
-                 "linux": {"namespaces": [{"type": "pid"}, {"type": "ipc"}, {"type": "mount"}]}}
-                """);
-        spec.putObject("root").put("path", root.toString()).put("readonly", true);
-        List<Integer> ids =
-                Splitter.on(':').splitToStream(user).map(Integer::valueOf).toList();
-        ObjectNode process = spec.withObjectProperty("process");
-        process.putObject("user").put("uid", ids.get(0)).put("gid", ids.get(1));
-        process.set("args", Json.of(commandLine));
-        ArrayNode environment = process.putArray("env").addAll((ArrayNode) config.path("Env"));
-        variables.forEach((name, value) -> environment.add(name + "=" + value));
-        for (Mount mount : mounts) {
-            Command.of("chown", "-R", user, mount.source().toString()).run().orThrow();
-            spec.withArrayProperty("mounts")
-                    .addObject()
-                    .put("source", mount.source().toString())
-                    .put("destination", mount.destination())
-                    .put("type", "bind")
-                    .set("options", Json.of(List.of("bind", mount.readOnly() ? "ro" : "rw")));
-        }
-        String name = "container-" + containers.size();
-        containers.add(name);
-        return crun(
-                "run",
-                "--bundle=" + Scratch.file("config.json", spec.toString()).getParent(),
-                name);
-    }
-
-    /** A container outlives a crun that is killed. */
-    @Override
-    public void close() {
-        containers.forEach(name -> crun("delete", "--force", name).run());
-    }
-
-    private Command crun(String... args) {
-        return Command.of("crun", "--root=" + state, "--cgroup-manager=disabled")
-                .args(List.of(args));
+        Command command = Command.of("unshare", "--mount", "sh", "-euc", ENTER, "enter", root.toString(), user);
+        mounts.forEach(mount ->
+                command.args(List.of(mount.source().toString(), mount.destination(), mount.readOnly() ? "ro" : "rw")));
+        command.args(List.of("--")).args(Json.strings(config.path("Env")));
+        variables.forEach((name, value) -> command.args(List.of(name + "=" + value)));
+        return command.args(List.of(Programs.find("chroot").toString(), "--userspec=" + user, root.toString()))
+                .args(commandLine);
     }
 }
