@@ -1,5 +1,6 @@
 package dev.allocsync.e2e;
 
+import static com.google.common.collect.MoreCollectors.onlyElement;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -28,6 +29,7 @@ import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -44,6 +46,8 @@ class MonitoringIT {
         Stage stage = rig.stage(Mode.CATALOG)
                 .set("ALLOCSYNC_LOG_FORMAT", "json")
                 .set("ALLOCSYNC_PEERS", "east")
+                .set("ALLOCSYNC_WORKLOAD_METRICS", "true")
+                .features("annotations")
                 .start();
         Workload web = stage.apply("web", """
                 allocations: [{name: only-one, address: 127.0.0.1}]
@@ -85,8 +89,14 @@ class MonitoringIT {
                         "allocsync_leader")
                 .forEach(query -> eventually(
                         () -> assertThat(ask(api, query + " == 1")).as(query).hasSize(1)));
+        String isDown = alerts.stream()
+                .filter(query -> query.contains("allocsync_workload_instances"))
+                .collect(onlyElement());
+        assertThat(Json.stringMap(ask(api, isDown.replace("== 0", "== 1")).at("/0/metric")))
+                .as("the workload's namespace, though the scrape has one of its own")
+                .isEqualTo(Map.of("job", "allocsync", "namespace", stage.namespace().name(), "workload", "web"));
         String scrape = stage.operator().get("/metrics").body();
-        assertThat(scrape)
+        assertThat(scrape.replaceAll("(?m)^allocsync_workload_instances.*", ""))
                 .doesNotContain("storefront", "only-one", stage.namespace().name());
         assertThat(Manual.page("monitoring.md").text())
                 .contains(Pattern.compile("# TYPE (allocsync_\\w+?)(_max)? ")
@@ -115,7 +125,7 @@ class MonitoringIT {
         Path config = Scratch.file("prometheus.yaml", """
                 global: {scrape_interval: 1s, evaluation_interval: 1s}
                 rule_files: ["%s"]
-                scrape_configs: [{job_name: allocsync, static_configs: [{targets: ["127.0.0.1:%d"]}]}]
+                scrape_configs: [{job_name: allocsync, static_configs: [{targets: ["127.0.0.1:%d"], labels: {namespace: home}}]}]
                 """.formatted(ALERTS, operator.port()));
         String address = "127.0.0.1:" + Ports.free();
         rig.own(Command.of(
