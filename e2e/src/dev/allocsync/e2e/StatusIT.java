@@ -66,9 +66,10 @@ class StatusIT {
         assertThat(web.status().path("observedGeneration").asLong()).isEqualTo(1);
         assertThat(trueConditions(web)).containsExactly("Ready");
         assertThat(web.condition("Ready").orElseThrow().reason()).isEqualTo("Synced");
+        web.await("Healthy", "False");
         assertThat(stage.namespace().kubectl("get", "cwl").orThrow())
-                .containsPattern("NAME +READY +INSTANCES +PASSING +MESSAGE +AGE")
-                .containsPattern("web +True +4 +3 ");
+                .containsPattern("NAME +READY +HEALTHY +INSTANCES +PASSING +MESSAGE +AGE")
+                .containsPattern("web +True +False +4 +3 ");
 
         late.start();
         web.await("Healthy", "True");

@@ -60,9 +60,14 @@ class TrafficIT {
                 .filteredOn(one -> !one.isPassing())
                 .map(one -> one.check("Maintenance").output())
                 .containsExactly("heap \"dump\" $(label.app)"));
+        pods.annotate("old", MAINTENANCE, null);
+        awaitTraffic(stage, "cart", "old 3 passing", "new 1 passing");
+
+        // Also while a mistake keeps one Pod's instances as they are.
+        pods.annotate("new", WEIGHT, "0");
+        eventually(() -> assertThat(cart.awaitNotReady("AllocationUnresolved")).contains("\"0\""));
         cart.mergePatch("{\"spec\": {\"maintenance\": \"moving\"}}");
         awaitTraffic(stage, "cart", "old 3 critical", "new 1 critical");
-        pods.annotate("old", MAINTENANCE, null);
         cart.mergePatch("{\"spec\": {\"maintenance\": null}}");
         awaitTraffic(stage, "cart", "old 3 passing", "new 1 passing");
         assertThat(stage.instances("cart")).map(Instance::id).containsExactlyInAnyOrderElementsOf(ids);

@@ -64,16 +64,23 @@ public sealed interface Change {
     }
 
     /** Writes the checks that differ. It adds or removes one only to drain an entry that cannot be registered anew. */
-record SetHealth(Entry before, Entry entry) implements Change {
+    record SetHealth(Entry before, Entry entry) implements Change {
         public List<Entry.CheckState> changed() {
             return entry.checks().stream()
                     .filter(check -> !check.equals(before.check(check.id())))
                     .toList();
         }
 
-        public List<Entry.CheckState> surplus() { return before.checks().stream().filter(check -> entry.check(check.id()) == null).toList(); }
+        public List<Entry.CheckState> surplus() {
+            return before.checks().stream()
+                    .filter(check -> entry.check(check.id()) == null)
+                    .toList();
+        }
 
-@Override public int size() { return changed().size() + surplus().size(); }
+        @Override
+        public int size() {
+            return changed().size() + surplus().size();
+        }
     }
 
     record Deregister(Entry entry) implements Change {

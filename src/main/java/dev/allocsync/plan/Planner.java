@@ -107,7 +107,11 @@ public final class Planner {
             } else {
                 removals.add(new Change.Deregister(entry));
             }
-            if (isLive && !complete && entry.settled()) { planHeld(entry); } else if (isLive && (entry.settled() || !complete)) { planHealth(entry, state -> latest(state, readinessOf(entry, state))); }
+            if (isLive && !complete && entry.settled()) {
+                planHeld(entry);
+            } else if (isLive && (entry.settled() || !complete)) {
+                planHealth(entry, state -> latest(state, readinessOf(entry, state)));
+            }
         }
         return new Plan(health, registrations, removals, held, conflicts);
     }
@@ -197,29 +201,37 @@ public final class Planner {
         return latest(Entry.CheckState.of(check, status, ""), null);
     }
 
-    private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> latest) { planChecks(entry, checksOf(entry, latest)); }
+    private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> latest) {
+        planChecks(entry, checksOf(entry, latest));
+    }
 
-/** A drain takes effect, and ends, whatever else is wrong with the allocation. */
-private void planHeld(Entry entry) {
- List<Entry.CheckState> checks = checksOf(entry, state -> latest(state, readinessOf(entry, state)));
- Check maintenance = MaintenanceCheck.of(entry.id(), desired.maintenance(), "");
- Entry.CheckState stored = entry.check(maintenance.id());
- if (desired.maintenance().isEmpty() ? stored != null : stored == null || !stored.output().equals(desired.maintenance())) {
-  checks.removeIf(state -> state.id().equals(maintenance.id()));
-  if (!desired.maintenance().isEmpty()) { checks.add(Entry.CheckState.of(maintenance, Health.CRITICAL, desired.maintenance())); }
- }
- planChecks(entry, checks);
-}
+    /** A drain takes effect, and ends, whatever else is wrong with the allocation. */
+    private void planHeld(Entry entry) {
+        List<Entry.CheckState> checks = checksOf(entry, state -> latest(state, readinessOf(entry, state)));
+        Check maintenance = MaintenanceCheck.of(entry.id(), desired.maintenance(), "");
+        Entry.CheckState stored = entry.check(maintenance.id());
+        if (desired.maintenance().isEmpty()
+                ? stored != null
+                : stored == null || !stored.output().equals(desired.maintenance())) {
+            checks.removeIf(state -> state.id().equals(maintenance.id()));
+            if (!desired.maintenance().isEmpty()) {
+                checks.add(Entry.CheckState.of(maintenance, Health.CRITICAL, desired.maintenance()));
+            }
+        }
+        planChecks(entry, checks);
+    }
 
-private List<Entry.CheckState> checksOf(Entry entry, UnaryOperator<Entry.CheckState> latest) {
- List<Entry.CheckState> checks = new ArrayList<>(entry.checks());
- checks.replaceAll(state -> observed.isProbedByAgent(entry, state.id()) ? state : latest.apply(state));
- return checks;
-}
+    private List<Entry.CheckState> checksOf(Entry entry, UnaryOperator<Entry.CheckState> latest) {
+        List<Entry.CheckState> checks = new ArrayList<>(entry.checks());
+        checks.replaceAll(state -> observed.isProbedByAgent(entry, state.id()) ? state : latest.apply(state));
+        return checks;
+    }
 
-private void planChecks(Entry entry, List<Entry.CheckState> checks) {
- if (!checks.equals(entry.checks())) { health.add(new Change.SetHealth(entry, entry.withChecks(List.copyOf(checks)))); }
-}
+    private void planChecks(Entry entry, List<Entry.CheckState> checks) {
+        if (!checks.equals(entry.checks())) {
+            health.add(new Change.SetHealth(entry, entry.withChecks(List.copyOf(checks))));
+        }
+    }
 
     /** For a check on the instance's own entry, which may be from an older spec. */
     private Entry.CheckState latest(Instance instance, Entry entry, Entry.CheckState state) {

@@ -12,12 +12,13 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** What is kept of a Node. */
-record CachedNode(Map<String, String> labels, List<String> external, List<String> internal) {
+record CachedNode(String name, Map<String, String> labels, List<String> external, List<String> internal) {
     /** Stands for one that is not known. */
-    static final CachedNode UNKNOWN = new CachedNode(Map.of(), List.of(), List.of());
+    static final CachedNode UNKNOWN = new CachedNode("", Map.of(), List.of(), List.of());
 
     static CachedNode of(Node node) {
         return new CachedNode(
+                node.getMetadata().getName(),
                 // The nodes of one pool have dozens of equal labels.
                 node.getMetadata().getLabels().entrySet().stream()
                         .collect(toUnmodifiableMap(

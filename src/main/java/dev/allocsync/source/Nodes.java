@@ -1,32 +1,24 @@
 package dev.allocsync.source;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.model.Problem;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** The cache of the nodes, listed once it is needed. It guards who is told of a change. */
+/** The cache of the nodes, listed once it is needed. A node's change wakes only the sources that have read it. */
 final class Nodes implements AutoCloseable {
-    private final Set<Listener> listeners = ConcurrentHashMap.newKeySet();
-    final PrunedCache<Node, CachedNode> cache =
-            new PrunedCache<>(Node::new, CachedNode::of, this::changed, this::accessChanged);
+    final PrunedCache<Node, CachedNode> cache;
+
     private final KubernetesClient client;
-
-    interface Listener {
-        /** One that is new or gone is {@link CachedNode#UNKNOWN} on the other side. */
-        void nodeChanged(CachedNode before, CachedNode after);
-
-        void wake();
-    }
+    private final Dependents dependents = new Dependents();
 
     Nodes(KubernetesClient client) {
         this.client = client;
+        cache = new PrunedCache<>(Node::new, CachedNode::of, this::changed, dependents::wakeAll);
     }
 
     /** Completes once they are listed, or turn out to be forbidden. */
@@ -34,28 +26,25 @@ final class Nodes implements AutoCloseable {
         return cache.start(Namespaces.CLUSTER, client::nodes);
     }
 
-    /** @param needed whether to list the nodes for its sake */
-    void add(Listener listener, boolean needed) {
-        listeners.add(listener);
-        if (needed) {
-            cache.follow(Namespaces.CLUSTER, client::nodes);
-        }
+    /** @param onChange called when a node that it has read changes, or the right to read them */
+    Dependents.Reader newReader(Runnable onChange) {
+        return dependents.new Reader(onChange);
     }
 
-    void remove(Listener listener) {
-        listeners.remove(listener);
-    }
-
-    CachedNode get(String name) {
-        return cache.get(Namespaces.CLUSTER, name).orElse(CachedNode.UNKNOWN);
-    }
-
-    boolean exists(String name) {
-        return cache.get(Namespaces.CLUSTER, name).isPresent();
-    }
-
-    Optional<Problem> problem(String field) {
+    /** Starts listing them if need be, and says why they cannot be believed. */
+    Optional<Problem> require(Dependents.Reader reader, String field) {
+        reader.dependOn(Node.class, Namespaces.CLUSTER, "");
+        cache.follow(Namespaces.CLUSTER, client::nodes);
         return cache.problemIn(Namespaces.CLUSTER, field);
+    }
+
+    /** {@link CachedNode#UNKNOWN} for one that does not exist, and while nothing has required the nodes. */
+    CachedNode get(Dependents.Reader reader, String name) {
+        if (name.isEmpty()) {
+            return CachedNode.UNKNOWN;
+        }
+        reader.dependOn(Node.class, Namespaces.CLUSTER, name);
+        return cache.get(Namespaces.CLUSTER, name).orElse(CachedNode.UNKNOWN);
     }
 
     @Override
@@ -64,11 +53,6 @@ final class Nodes implements AutoCloseable {
     }
 
     private void changed(String none, @Nullable CachedNode before, @Nullable CachedNode after) {
-        listeners.forEach(listener -> listener.nodeChanged(
-                requireNonNullElse(before, CachedNode.UNKNOWN), requireNonNullElse(after, CachedNode.UNKNOWN)));
-    }
-
-    private void accessChanged() {
-        listeners.forEach(Listener::wake);
+        dependents.changed(Node.class, Namespaces.CLUSTER, (after != null ? after : requireNonNull(before)).name());
     }
 }

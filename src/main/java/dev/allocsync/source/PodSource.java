@@ -18,9 +18,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes allocations of the Pods that one workload selects. It guards what has changed since it was read. */
-final class PodSource implements AllocationSource, Nodes.Listener {
+final class PodSource implements AllocationSource {
     private final PrunedCache<Pod, CachedPod> pods;
     private final Nodes nodes;
+    private final Dependents.Reader nodeReader;
     private final String namespace;
     private final WorkloadSpec spec;
     private final Variables variables;
@@ -44,6 +45,10 @@ final class PodSource implements AllocationSource, Nodes.Listener {
             Consumer<PodSource> onClose) {
         this.pods = pods;
         this.nodes = nodes;
+        this.nodeReader = nodes.newReader(() -> {
+            outdated.set(true);
+            wake.run();
+        });
         this.namespace = namespace;
         this.spec = spec;
         this.variables = variables;
@@ -55,9 +60,13 @@ final class PodSource implements AllocationSource, Nodes.Listener {
     @Override
     public Found read(boolean all) {
         boolean whole = outdated.getAndSet(false) || all;
+        if (whole) {
+            nodeReader.forgetAll();
+        }
         Set<String> names = takeChanges();
         Optional<Problem> problem = PrunedCache.worst(Stream.of(
-                pods.problemIn(namespace, "podSelector"), needsNodes ? nodes.problem("services") : Optional.empty()));
+                pods.problemIn(namespace, "podSelector"),
+                needsNodes ? nodes.require(nodeReader, "services") : Optional.empty()));
         if (problem.isPresent()) {
             return Found.unknown(problem.get());
         }
@@ -84,24 +93,12 @@ final class PodSource implements AllocationSource, Nodes.Listener {
 
     @Override
     public void close() {
+        nodeReader.forgetAll();
         onClose.accept(this);
     }
 
-    @Override
-    public void wake() {
+    void wake() {
         wake.run();
-    }
-
-    @Override
-    public void nodeChanged(CachedNode before, CachedNode after) {
-        if (!valuesOf(before, Map.of(), Map.of()).equals(valuesOf(after, Map.of(), Map.of()))) {
-            outdated.set(true);
-            wake();
-        }
-    }
-
-    boolean needsNodes() {
-        return needsNodes;
     }
 
     boolean reads(PrunedCache<Pod, CachedPod> cache) {
@@ -135,12 +132,13 @@ final class PodSource implements AllocationSource, Nodes.Listener {
 
     private Optional<Allocation> allocationOf(CachedPod pod) {
         return Optional.ofNullable(pod.allocation())
-                .map(own -> own.withVariables(valuesOf(nodes.get(own.node()), pod.labels(), pod.annotations())))
+                .map(own -> own.withVariables(valuesOf(pod, own.node())))
                 .map(own -> pod.matches(spec.canarySelector()) ? own.asCanary() : own);
     }
 
-    private Map<String, String> valuesOf(CachedNode node, Map<String, String> labels, Map<String, String> annotations) {
-        return variables.valuesFrom(node.zone(), node.labels(), labels, annotations);
+    private Map<String, String> valuesOf(CachedPod pod, String nodeName) {
+        CachedNode node = needsNodes ? nodes.get(nodeReader, nodeName) : CachedNode.UNKNOWN;
+        return variables.valuesFrom(node.zone(), node.labels(), pod.labels(), pod.annotations());
     }
 
     private synchronized void noteChange(String name) {

@@ -89,15 +89,10 @@ public final class Pods implements AutoCloseable {
                 spec,
                 variables,
                 () -> wake.accept(key),
-                closed -> {
-                    neighbours.remove(closed);
-                    nodes.remove(closed);
-                });
+                neighbours::remove);
         // It is noted before the Pods are read, so that no change falls between the two.
         neighbours.add(source);
-        if (source.needsNodes()) {
-            nodes.add(source, true);
-        }
+
         if (needsAnnotations) {
             annotated.follow(namespace, () -> client.pods().inNamespace(namespace));
         }

@@ -31,11 +31,14 @@ final class ServiceAllocations {
     private final CachedService service;
     private final Variables variables;
     private final Function<String, Optional<CachedPod>> pods;
-    private final Nodes nodes;
+    private final Function<String, CachedNode> nodes;
 
     /** @param pods those of its namespace, by name */
     ServiceAllocations(
-            CachedService service, Variables variables, Function<String, Optional<CachedPod>> pods, Nodes nodes) {
+            CachedService service,
+            Variables variables,
+            Function<String, Optional<CachedPod>> pods,
+            Function<String, CachedNode> nodes) {
         this.service = service;
         this.variables = variables;
         this.pods = pods;
@@ -85,7 +88,7 @@ final class ServiceAllocations {
 
     /** Empty if the node has no address of that kind in the Service's IP families. */
     Optional<Allocation> ofNode(String name, List<SliceEndpoint> there, ServiceRef.NodeAddress kind) {
-        CachedNode node = nodes.get(name);
+        CachedNode node = nodes.apply(name);
         List<String> usable = node.addresses(kind)
                 .filter(address -> rankOf(address) >= 0)
                 .sorted(comparing(this::rankOf))
@@ -158,7 +161,10 @@ final class ServiceAllocations {
                 best.address(),
                 fitting.stream().sorted(comparing(copy -> !copy.ready())).map(SliceEndpoint::address));
         Optional<CachedPod> pod = best.refKind().equals("Pod") ? pods.apply(best.refName()) : Optional.empty();
-        CachedNode node = nodes.get(best.node());
+        List<String> nodeAddresses = pod.map(CachedPod::nodeAddresses).orElse(List.of());
+        CachedNode node = nodeAddresses.isEmpty() || variables.include(Variables.NODE_LABEL)
+                ? nodes.apply(best.node())
+                : CachedNode.UNKNOWN;
         return new Allocation(
                 name,
                 new Network(best.address(), ports.equals(best.ports()) ? best.ports() : Map.copyOf(ports), other),
@@ -174,9 +180,7 @@ final class ServiceAllocations {
                         Variables.REF_NAME_LABEL,
                         best.refName())),
                 SliceEndpoint.originOf(behind.isEmpty() ? List.of(best) : behind, service.defaultPort(), onlyPorts),
-                pod.map(CachedPod::nodeAddresses)
-                        .filter(known -> !known.isEmpty())
-                        .orElseGet(node::ips),
+                nodeAddresses.isEmpty() ? node.ips() : nodeAddresses,
                 pod.map(CachedPod::traffic).orElse(Traffic.USUAL),
                 variables.valuesFrom(
                         best.zone(),

@@ -31,10 +31,11 @@ import org.jspecify.annotations.Nullable;
  * Follows the addresses of one Service. It guards what has changed since it was read: the caches' threads note that,
  * and all else belongs to the reader.
  */
-final class ServiceSource implements AllocationSource, Nodes.Listener {
+final class ServiceSource implements AllocationSource {
     private final Services caches;
     private final Pods pods;
     private final Nodes nodes;
+    private final Dependents.Reader nodeReader;
     private final String namespace;
     private final String serviceName;
     private final ServiceRef.Expose expose;
@@ -67,6 +68,7 @@ final class ServiceSource implements AllocationSource, Nodes.Listener {
         this.caches = caches;
         this.pods = pods;
         this.nodes = nodes;
+        this.nodeReader = nodes.newReader(this::serviceChanged);
         this.namespace = namespace;
         this.serviceName = reference.name();
         this.expose = requireNonNullElse(reference.expose(), ServiceRef.Expose.ENDPOINTS);
@@ -78,6 +80,9 @@ final class ServiceSource implements AllocationSource, Nodes.Listener {
     @Override
     public Found read(boolean all) {
         boolean whole = outdated.getAndSet(false) || all;
+        if (whole) {
+            nodeReader.forgetAll();
+        }
         Set<String> touched = new TreeSet<>();
         // Until none is left, so that an endpoint that moves is not seen to leave one slice before it enters the other.
         for (String slice = changedSlices.pollFirst(); slice != null; slice = changedSlices.pollFirst()) {
@@ -109,29 +114,16 @@ final class ServiceSource implements AllocationSource, Nodes.Listener {
 
     @Override
     public void close() {
+        nodeReader.forgetAll();
         caches.forget(namespace, this);
     }
 
-    @Override
-    public void wake() {
+    void wake() {
         wake.run();
-    }
-
-    @Override
-    public void nodeChanged(CachedNode before, CachedNode after) {
-        if (needsNodes()
-                || (expose == ServiceRef.Expose.ENDPOINTS && !before.ips().equals(after.ips()))) {
-            serviceChanged();
-        }
     }
 
     boolean refersTo(String service) {
         return serviceName.equals(service);
-    }
-
-    boolean needsNodes() {
-        return expose == ServiceRef.Expose.NODE_PORT
-                || (expose == ServiceRef.Expose.ENDPOINTS && variables.include(Variables.NODE_LABEL));
     }
 
     void serviceChanged() {
@@ -145,7 +137,7 @@ final class ServiceSource implements AllocationSource, Nodes.Listener {
     }
 
     void podChanged(String name) {
-        if (expose == ServiceRef.Expose.ENDPOINTS && endpoints.has(name)) {
+        if (endpoints.has(name)) {
             changedPods.add(name);
             wake();
         }
@@ -153,17 +145,20 @@ final class ServiceSource implements AllocationSource, Nodes.Listener {
 
     /** Why the caches cannot be believed. */
     private Optional<Problem> gap() {
+        boolean needsNodes = expose == ServiceRef.Expose.NODE_PORT
+                || (expose == ServiceRef.Expose.ENDPOINTS && variables.include(Variables.NODE_LABEL));
         return PrunedCache.worst(Stream.of(
                 caches.services.problemIn(namespace, "serviceRef"),
                 caches.slices.problemIn(namespace, "serviceRef"),
-                needsNodes() ? nodes.problem("serviceRef") : Optional.empty(),
+                needsNodes ? nodes.require(nodeReader, "serviceRef") : Optional.empty(),
                 variables.include(Variables.POD_LABEL)
                         ? pods.cache.problemIn(namespace, "services")
                         : Optional.empty()));
     }
 
     private ServiceAllocations allocationsOf(CachedService service) {
-        return new ServiceAllocations(service, variables, name -> pods.get(namespace, name), nodes);
+        return new ServiceAllocations(
+                service, variables, name -> pods.get(namespace, name), name -> nodes.get(nodeReader, name));
     }
 
     private boolean givesEndpoints(CachedService service) {
@@ -263,7 +258,9 @@ final class ServiceSource implements AllocationSource, Nodes.Listener {
         };
         String families = service.families().isEmpty() ? "IP" : String.join(" or ", service.families());
         return "the node " + Text.quote(node) + " is not registered, since it "
-                + (nodes.exists(node) ? "has no " + kind + families + " address" : "does not exist");
+                + (nodes.get(nodeReader, node).equals(CachedNode.UNKNOWN)
+                        ? "does not exist"
+                        : "has no " + kind + families + " address");
     }
 
     private List<String> noEndpoint() {

@@ -81,7 +81,7 @@ public final class Services implements AutoCloseable {
                 new ServiceSource(this, pods, nodes, key.namespace(), reference, variables, () -> wake.accept(key));
         sources.computeIfAbsent(key.namespace(), unused -> ConcurrentHashMap.newKeySet())
                 .add(source);
-        nodes.add(source, source.needsNodes());
+
         listServices(namespaces.scopeOf(key.namespace()));
         listSlices(key.namespace());
         return source;
@@ -89,7 +89,6 @@ public final class Services implements AutoCloseable {
 
     void forget(String namespace, ServiceSource source) {
         requireNonNull(sources.get(namespace)).remove(source);
-        nodes.remove(source);
     }
 
     void listSlices(String namespace) {

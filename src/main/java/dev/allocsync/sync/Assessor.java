@@ -90,7 +90,9 @@ final class Assessor {
 
     /** How its checks with {@code checkRestart} stand. Call it after {@link #assess}. A drained Pod is never evicted. */
     List<Reading> readings(Resolved desired) {
-        if (!maintenance.isEmpty() || !desired.maintenance().isEmpty()) { return List.of(); }
+        if (!maintenance.isEmpty() || !desired.maintenance().isEmpty()) {
+            return List.of();
+        }
         List<Reading> readings = new ArrayList<>(0);
         for (Instance instance : desired.instances()) {
             for (Check check : instance.checks()) {

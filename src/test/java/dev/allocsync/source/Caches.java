@@ -105,7 +105,7 @@ public final class Caches {
     }
 
     public void node(String name, String address) {
-        sources.nodes.cache.change("/" + name, new CachedNode(Map.of(), List.of(address), List.of()));
+        sources.nodes.cache.change("/" + name, new CachedNode(name, Map.of(), List.of(address), List.of()));
     }
 
     /** Puts each document into the cache of its kind. */

@@ -180,7 +180,7 @@ class ServiceSourceTest {
     }
 
     @Test
-    void aPodsChangeReadsItsOwnEndpointAloneAndWakesNoOtherService() {
+    void aPodsChangeReadsItsOwnEndpointAloneAndNoStrangerWakesTheService() {
         Caches caches = new Caches();
         caches.service("{}");
         caches.slice("a", "web", """
@@ -190,6 +190,7 @@ class ServiceSourceTest {
                 Specs.KEY, YAML.unmarshal("serviceRef: {name: web}", WorkloadSpec.class), Variables.NONE);
         source.read(true);
 
+        caches.node("elsewhere", "192.0.2.4");
         caches.pod("stranger", "labels: {}", "192.0.2.3", true, false);
         assertThat(caches.woken).isEmpty();
         caches.pod("b", "annotations: {allocsync.dev/maintenance: why}", "192.0.2.2", true, false);

@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.collect.Iterables;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Allocation;
@@ -11,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class MaintenanceTest {
     private static final String WEB = "{name: web, port: http, checks: [{type: tcp, checkRestart: {limit: 1}}]}";
@@ -23,19 +24,23 @@ class MaintenanceTest {
         script.edit("web", WEB, Script.pods(1));
         script.settle();
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
-        script.step(its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
+        script.step(its -> its.probed(
+                probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
         script.settle();
 
         script.drain("new disk");
         script.edit("web", WEB, Script.pods(1));
         script.settle();
 
-        assertThat(script.status("web").checks()).extracting(SyncStatus.Checks::failure, SyncStatus.Checks::maintenance, SyncStatus.Checks::failing)
+        assertThat(script.status("web").checks())
+                .extracting(SyncStatus.Checks::failure, SyncStatus.Checks::maintenance, SyncStatus.Checks::failing)
                 .containsExactly("", "\"p0\" is in maintenance: \"new disk\"", List.of());
-        assertThat(Iterables.getLast(script.seen(Effect.Readings.class)).readings()).isEmpty();
+        assertThat(Iterables.getLast(script.seen(Effect.Readings.class)).readings())
+                .isEmpty();
 
         script.drain("");
-        script.edit("web", "{name: renamed, port: http, checks: [{name: other, type: tcp, interval: 3s}]}", Script.pods(1));
+        script.edit(
+                "web", "{name: renamed, port: http, checks: [{name: other, type: tcp, interval: 3s}]}", Script.pods(1));
 
         assertThat(script.writes()).containsExactly("Register renamed/p0 passing");
     }
@@ -50,8 +55,10 @@ class MaintenanceTest {
             script.edit("web", "{name: web, tags: ['$(typo)']}", Script.pods(1));
             script.settle();
 
-            assertThat(Iterables.getOnlyElement(script.consul.values()).checks()).filteredOn(check -> check.status() == Health.CRITICAL)
-                    .extracting(Entry.CheckState::output).isEqualTo(reason.isEmpty() ? List.of() : List.of(reason));
+            assertThat(Iterables.getOnlyElement(script.consul.values()).checks())
+                    .filteredOn(check -> check.status() == Health.CRITICAL)
+                    .extracting(Entry.CheckState::output)
+                    .isEqualTo(reason.isEmpty() ? List.of() : List.of(reason));
         }
     }
 
@@ -61,7 +68,10 @@ class MaintenanceTest {
         Origin gated = new Origin.Pod("uid", true, Map.of("app", true), "app", Set.of(), null, true, true);
         script.drain("closed");
 
-        script.edit("web", "{name: web}", List.of(new Allocation("p0", model.host(), model.driver(), true, false, "", Map.of(), gated)));
+        script.edit(
+                "web",
+                "{name: web}",
+                List.of(new Allocation("p0", model.host(), model.driver(), true, false, "", Map.of(), gated)));
         script.settle();
 
         assertThat(script.status("web").gatesToOpen()).containsOnlyKeys("p0");

@@ -58,7 +58,8 @@ final class Script {
 
     private final Layout layout;
     private final Map<String, Long> generations = new HashMap<>();
-    private String maintenance = ""; private long now = 1;
+    private String maintenance = "";
+    private long now = 1;
 
     /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
     Script(Layout.Policy policy, int capacity) {
@@ -106,9 +107,11 @@ final class Script {
     }
 
     /** Sets {@code spec.maintenance} for the declarations that follow; empty ends it. */
-void drain(String reason) { maintenance = reason.isEmpty() ? "" : "maintenance: " + reason + "\n"; }
+    void drain(String reason) {
+        maintenance = reason.isEmpty() ? "" : "maintenance: " + reason + "\n";
+    }
 
-/** Declares a new version. */
+    /** Declares a new version. */
     void edit(String workload, String service, List<Allocation> allocations) {
         generations.merge(workload, 1L, Long::sum);
         step(declaring(workload, service, allocations, true, Set.of()));

@@ -1,10 +1,9 @@
 package dev.allocsync.cli.run;
 
-import dev.allocsync.cli.settings.Mode;
-
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
+import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.consul.CheckStatuses;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.controller.Events;
@@ -155,8 +154,10 @@ final class Replica implements Leadership.Listener {
     }
 
     void fillCaches() {
-        CompletableFuture<Void> sourcesFilled =
-                CompletableFuture.allOf(sources.start(), upstreams.start(settings.namespaces()), settings.mode() == Mode.NODES ? sources.followNodes() : CompletableFuture.completedFuture(null));
+        CompletableFuture<Void> sourcesFilled = CompletableFuture.allOf(
+                sources.start(),
+                upstreams.start(settings.namespaces()),
+                settings.mode() == Mode.NODES ? sources.followNodes() : CompletableFuture.completedFuture(null));
         workloads.watch(reconciler);
         sourcesFilled.join();
         LOG.info(

@@ -1,10 +1,9 @@
 package dev.allocsync.consul.agent;
 
-import com.fasterxml.jackson.annotation.JsonProperty;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import com.google.common.collect.Lists;
 import dev.allocsync.consul.ConsulClient;
@@ -35,9 +34,14 @@ final class AgentWrites {
 
     private record Registration(@JsonUnwrapped ServiceJson service, List<AgentCheckJson> checks) {}
 
-    private record TtlCheck(@JsonProperty("ID") String id, String name, String status, @JsonProperty("ServiceID") String serviceId, @JsonProperty("TTL") String ttl) {}
+    private record TtlCheck(
+            @JsonProperty("ID") String id,
+            String name,
+            String status,
+            @JsonProperty("ServiceID") String serviceId,
+            @JsonProperty("TTL") String ttl) {}
 
-private record Update(String status, String output) {}
+    private record Update(String status, String output) {}
 
     AgentWrites(ConsulClient.Agent agent, Token token, String writerMark) {
         this.agent = agent;
@@ -49,8 +53,15 @@ private record Update(String status, String output) {}
         if (change instanceof Change.Register register) {
             register(register);
         } else if (change instanceof Change.SetHealth health) {
-            for (Entry.CheckState check : health.changed()) { if (health.before().check(check.id()) == null) { add(health.entry(), check); } update(check); }
-for (Entry.CheckState surplus : health.surplus()) { remove("check", surplus.id()); }
+            for (Entry.CheckState check : health.changed()) {
+                if (health.before().check(check.id()) == null) {
+                    add(health.entry(), check);
+                }
+                update(check);
+            }
+            for (Entry.CheckState surplus : health.surplus()) {
+                remove("check", surplus.id());
+            }
         } else {
             deregister(change.entry());
         }
@@ -137,9 +148,14 @@ for (Entry.CheckState surplus : health.surplus()) { remove("check", surplus.id()
     }
 
     private void add(Entry entry, Entry.CheckState check) throws ConsulFailure {
-agent.put("/v1/agent/check/register", Json.write(new TtlCheck(check.id(), check.name(), check.status().word(), entry.id(), AgentCheckJson.NEVER)), token); }
+        agent.put(
+                "/v1/agent/check/register",
+                Json.write(new TtlCheck(
+                        check.id(), check.name(), check.status().word(), entry.id(), AgentCheckJson.NEVER)),
+                token);
+    }
 
-private void update(Entry.CheckState check) throws ConsulFailure {
+    private void update(Entry.CheckState check) throws ConsulFailure {
         try {
             agent.put(
                     "/v1/agent/check/update/" + ConsulClient.segment(check.id()),

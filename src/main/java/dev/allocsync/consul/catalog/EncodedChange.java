@@ -41,7 +41,8 @@ record EncodedChange(Change change, Entry entry, List<byte[]> operations, int se
         }
         if (change instanceof Change.SetHealth health) {
             Builder builder = new Builder(change, health.before(), conditional);
-            health.changed().forEach(check -> builder.add(Operation.Verb.SET, check)); health.surplus().forEach(check -> builder.add(Operation.Verb.DELETE, check));
+            health.changed().forEach(check -> builder.add(Operation.Verb.SET, check));
+            health.surplus().forEach(check -> builder.add(Operation.Verb.DELETE, check));
             return builder.leaving(change.entry());
         }
         Builder builder = new Builder(change, change.entry(), conditional);
