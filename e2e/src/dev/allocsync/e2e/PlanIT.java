@@ -140,8 +140,14 @@ class PlanIT {
         stage.apply("web", before).awaitReady();
         stage.apply("retired", "allocations: [{name: r, address: 127.0.0.1}]\nservices: [{name: retired}]")
                 .awaitReady();
+        String vm = "{\"Node\": \"vm-%s\", \"Address\": \"192.0.2.7\"".formatted(stage.namespace());
+        stage.consul()
+                .put(
+                        "/v1/catalog/register",
+                        vm + ", \"Service\": {\"ID\": \"by-hand\", \"Service\": \"Gateway\", \"Port\": 443}}");
+        rig.own(() -> stage.consul().put("/v1/catalog/deregister", vm + "}"));
         ConsulProxy proxy = rig.own(new ConsulProxy(stage.consul()));
-        Supplier<String> plan = () -> stage.operator()
+        Supplier<Command.Result> plan = () -> stage.operator()
                 .command(
                         "plan",
                         "--live",
@@ -152,10 +158,16 @@ class PlanIT {
                         stage.namespace().name())
                 .env("CONSUL_HTTP_ADDR", proxy.url())
                 .input(manifest("web", after) + manifest("shop", pods) + manifest("gateway", gateway))
-                .run()
-                .orThrow();
+                .run();
 
-        assertThat(plan.get()
+        Command.Result first = plan.get();
+        assertThat(first.err().lines().filter(line -> line.contains("already listed")))
+                .singleElement()
+                .asString()
+                .contains(
+                        "/gateway: gateway at 192.0.2.7:443 is already listed on the node \"vm-",
+                        "by someone else, as \"by-hand\"");
+        assertThat(first.orThrow()
                         .replace(stage.namespace().name(), "NS")
                         .replace(ip, "POD")
                         .replaceAll("127.0.0.1:[0-9]+", "HOST"))
@@ -181,7 +193,7 @@ class PlanIT {
         stage.apply("shop", pods).awaitReady();
         stage.apply("gateway", gateway).awaitReady();
         stage.namespace().workload("retired").delete().awaitGone();
-        assertThat(plan.get()).isEqualTo("0 to add, 0 to change, 0 to remove: valid\n");
+        assertThat(plan.get().orThrow()).isEqualTo("0 to add, 0 to change, 0 to remove: valid\n");
         assertThat(proxy.requests()).isNotEmpty().noneMatch(ConsulRequest::isWrite);
     }
 

@@ -10,6 +10,8 @@ import dev.allocsync.cli.run.RunCommand;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.cli.settings.LogFormat;
 import dev.allocsync.cli.settings.Setting;
+import dev.allocsync.cli.status.StatusCommand;
+import dev.allocsync.model.Text;
 import java.io.PrintWriter;
 import java.util.Set;
 import org.slf4j.event.Level;
@@ -24,7 +26,8 @@ import picocli.CommandLine.ScopeType;
         mixinStandardHelpOptions = true,
         scope = ScopeType.INHERIT,
         versionProvider = Main.Version.class,
-        subcommands = {RunCommand.class, PlanCommand.class, ImportCommand.class, PurgeCommand.class})
+        subcommands = {RunCommand.class, PlanCommand.class, StatusCommand.class, ImportCommand.class, PurgeCommand.class
+        })
 public final class Main {
     private Main() {}
 
@@ -34,15 +37,22 @@ public final class Main {
         System.getProperties()
                 .putIfAbsent("java.util.concurrent.ForkJoinPool.common.parallelism", Integer.toString(parallelism));
         LogFormat.TEXT.install(Level.WARN);
+        // UTF-8 whatever the locale.
+        System.exit(execute(args, new PrintWriter(System.out, true, UTF_8), new PrintWriter(System.err, true, UTF_8)));
+    }
+
+    static int execute(String[] args, PrintWriter out, PrintWriter err) {
         CommandLine line = new CommandLine(new Main());
         addFlags(line, "run", RunCommand.settings());
         addFlags(line, "plan", PlanCommand.settings());
+        addFlags(line, "status", StatusCommand.settings());
         addFlags(line, "purge", PurgeCommand.settings());
-        // UTF-8 whatever the locale.
-        line.setOut(new PrintWriter(System.out, true, UTF_8)).setErr(new PrintWriter(System.err, true, UTF_8));
-        System.exit(line.setExpandAtFiles(false)
-                .setExecutionExceptionHandler(Main::explain)
-                .execute(args));
+        line.setOut(out)
+                .setErr(err)
+                .setExpandAtFiles(false)
+                .setParameterExceptionHandler((mistake, unused) -> UsageErrors.explain(mistake))
+                .setExecutionExceptionHandler(Main::explain);
+        return UsageErrors.unknownFlag(line, args).map(UsageErrors::explain).orElseGet(() -> line.execute(args));
     }
 
     private static void addFlags(CommandLine line, String command, Set<Setting> settings) {
@@ -55,7 +65,7 @@ public final class Main {
         if (!(failure instanceof BadSetting)) {
             throw failure;
         }
-        command.getErr().println(failure.getMessage());
+        command.getErr().println(Text.oneLine(String.valueOf(failure.getMessage())));
         return CommandLine.ExitCode.USAGE;
     }
 

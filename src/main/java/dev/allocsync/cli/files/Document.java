@@ -1,16 +1,6 @@
 package dev.allocsync.cli.files;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.StreamReadConstraints;
-import com.fasterxml.jackson.core.StreamReadFeature;
-import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.json.JsonMapper;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -20,19 +10,16 @@ import java.util.regex.Pattern;
  *
  * @param repeatedKeys keys that a mapping has twice; the tree holds the last value
  */
-public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys) {
+public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys, FieldLines lines) {
     static final int MAX_DEPTH = 200;
     static final int MAX_VALUES = 4_000_000;
 
     private static final Pattern STARTS_AS_JSON = Pattern.compile("\\s*+([{\\[]|/[/*])");
-    private static final ObjectMapper JSON = JsonMapper.builder(JsonFactory.builder()
-                    .streamReadConstraints(StreamReadConstraints.builder()
-                            .maxTokenCount(2L * MAX_VALUES)
-                            .maxNestingDepth(MAX_DEPTH)
-                            .build())
-                    .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
-                    .build())
-            .build();
+
+    /** For a tree that comes from no file. */
+    public Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys) {
+        this(line, tree, repeatedKeys, new FieldLines());
+    }
 
     /** @param mapping the node of the tree that has it */
     public record RepeatedKey(JsonNode mapping, String key, int line) {}
@@ -43,10 +30,16 @@ public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys) 
      */
     public static List<Document> parse(String text) throws UnreadableFile {
         List<Document> documents = new ArrayList<>();
-        for (Document document : STARTS_AS_JSON.matcher(text).lookingAt() ? jsonOrYaml(text) : YamlReader.read(text)) {
+        for (Document document :
+                STARTS_AS_JSON.matcher(text).lookingAt() ? JsonReader.read(text) : YamlReader.read(text)) {
             unwrap(document, documents);
         }
         return documents;
+    }
+
+    /** The line of a field such as {@code spec.services[0].port}, or else of the nearest that would hold it. */
+    public int lineOf(String field) {
+        return lines.of(tree, field, line);
     }
 
     /** Text pasted from a web page has spaces that only look like spaces. */
@@ -69,46 +62,17 @@ public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys) 
     }
 
     static UnreadableFile tooMany(int line) {
-        return new UnreadableFile(line, "holds more than 4 million values; split it");
-    }
-
-    /** YAML's flow style starts like JSON, and JSON with comments is YAML. */
-    private static List<Document> jsonOrYaml(String text) throws UnreadableFile {
-        try (JsonParser parser = JSON.createParser(text)) {
-            try {
-                List<Document> documents = new ArrayList<>();
-                while (parser.nextToken() != null) {
-                    documents.add(
-                            new Document(parser.currentTokenLocation().getLineNr(), JSON.readTree(parser), List.of()));
-                }
-                return documents;
-            } catch (StreamConstraintsException e) {
-                int line = parser.currentLocation().getLineNr();
-                if (parser.getParsingContext().getNestingDepth() >= MAX_DEPTH) {
-                    throw tooDeep(line);
-                }
-                throw parser.currentTokenCount() >= 2L * MAX_VALUES
-                        ? tooMany(line)
-                        : new UnreadableFile(line, "holds a value that is too long");
-            } catch (JsonProcessingException notJson) {
-                try {
-                    return YamlReader.read(text);
-                } catch (UnreadableFile notYaml) {
-                    String cause = notJson.getOriginalMessage()
-                            .replaceAll("(?s) \\((start marker at|for \\w+ starting at|not recognized as one) .*", "");
-                    throw malformed(text, parser.currentLocation().getLineNr(), "JSON: " + cause);
-                }
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return UnreadableFile.pastLimit(line, "holds more than 4 million values; split it");
     }
 
     private static void unwrap(Document document, List<Document> into) {
         JsonNode tree = document.tree();
         if (tree.path("kind").asText().endsWith("List") && tree.path("items").isArray()) {
-            tree.get("items")
-                    .forEach(item -> unwrap(new Document(document.line(), item, document.repeatedKeys()), into));
+            JsonNode items = tree.get("items");
+            for (int i = 0; i < items.size(); i++) {
+                int line = document.lines().ofChild(items, i, document.line());
+                unwrap(new Document(line, items.get(i), document.repeatedKeys(), document.lines()), into);
+            }
         } else if (!tree.isNull()) {
             into.add(document);
         }

@@ -2,11 +2,12 @@ package dev.allocsync.cli.files;
 
 import com.google.common.base.Ascii;
 import com.google.common.io.ByteSource;
+import com.google.common.io.ByteStreams;
 import com.google.common.io.CharStreams;
+import com.google.common.io.CountingInputStream;
 import com.google.common.io.MoreFiles;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.model.Text;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.CharacterCodingException;
@@ -92,11 +93,24 @@ public record InputFile(String name, ByteSource bytes) {
     /** UTF-8, or whatever a byte-order mark says. */
     public String text() throws UnreadableFile {
         try (InputStream stream = bytes.openStream()) {
-            byte[] all = stream.readNBytes(MAX_BYTES + 1);
-            if (all.length > MAX_BYTES) {
-                throw new UnreadableFile("is larger than 64 MiB; split it");
+            long size = bytes.sizeIfKnown().or(0L);
+            if (size > MAX_BYTES) {
+                throw tooLarge();
             }
-            String text = CharStreams.toString(new YamlUnicodeReader(new ByteArrayInputStream(all)));
+            CountingInputStream counted = new CountingInputStream(ByteStreams.limit(stream, MAX_BYTES + 1));
+            StringBuilder read = new StringBuilder((int) size);
+            try {
+                CharStreams.copy(new YamlUnicodeReader(counted), read);
+            } catch (CharacterCodingException e) {
+                // The limit may have cut a character in two.
+                if (counted.getCount() <= MAX_BYTES) {
+                    throw e;
+                }
+            }
+            if (counted.getCount() > MAX_BYTES) {
+                throw tooLarge();
+            }
+            String text = read.toString();
             if (text.indexOf('\0') >= 0) {
                 throw new UnreadableFile(
                         "holds NUL bytes, so it is binary, or UTF-16 without a byte-order mark; save it as UTF-8");
@@ -111,6 +125,10 @@ public record InputFile(String name, ByteSource bytes) {
         } catch (IOException e) {
             throw new UnreadableFile("cannot be read: " + e.getMessage());
         }
+    }
+
+    private static UnreadableFile tooLarge() {
+        return new UnreadableFile("is larger than 64 MiB; split it");
     }
 
     private static InputFile of(Path path) {

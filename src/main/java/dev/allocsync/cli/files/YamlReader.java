@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -64,6 +65,8 @@ final class YamlReader {
     private final Iterator<Event> events;
     private final Map<Anchor, Anchored> anchors = new HashMap<>();
     private final List<Document.RepeatedKey> repeated = new ArrayList<>();
+    private FieldLines lines = new FieldLines();
+    private DocumentSize size = new DocumentSize(0);
     private long values;
     private long characters;
     private int deepest;
@@ -75,6 +78,10 @@ final class YamlReader {
     }
 
     static List<Document> read(String text) throws UnreadableFile {
+        int tooMany = ValueCount.linePassing(text, Document.MAX_VALUES);
+        if (tooMany > 0) {
+            throw Document.tooMany(tooMany);
+        }
         if (text.length() > LONGEST_LINE && text.lines().anyMatch(line -> line.length() > LONGEST_LINE)) {
             throw new UnreadableFile("has a line longer than 4 MiB");
         }
@@ -106,7 +113,9 @@ final class YamlReader {
                 anchors.clear();
                 repeated.clear();
                 Event first = events.next();
-                documents.add(new Document(lineOf(first), node(first, 1), List.copyOf(repeated)));
+                lines = new FieldLines();
+                size = new DocumentSize(lineOf(first));
+                documents.add(new Document(lineOf(first), node(first, 1), List.copyOf(repeated), lines));
             }
         }
         return documents;
@@ -127,7 +136,9 @@ final class YamlReader {
         long charactersBefore = characters;
         int deepestBefore = deepest;
         deepest = 0;
-        count(event, 1, event instanceof ScalarEvent scalar ? scalar.getValue().length() : 0, depth);
+        int length = event instanceof ScalarEvent scalar ? scalar.getValue().length() : 0;
+        count(event, 1, length, depth);
+        size.add(length);
         JsonNode node = event instanceof ScalarEvent scalar
                 ? scalar(scalar)
                 : event instanceof MappingStartEvent ? mapping(depth) : sequence(depth);
@@ -163,15 +174,20 @@ final class YamlReader {
 
     private JsonNode sequence(int depth) throws UnreadableFile {
         ArrayNode sequence = JsonNodeFactory.instance.arrayNode();
+        List<Integer> items = new ArrayList<>();
         for (Event item = events.next(); !(item instanceof SequenceEndEvent); item = events.next()) {
+            items.add(lineOf(item));
             sequence.add(node(item, depth + 1));
         }
+        lines.note(sequence, items);
         return sequence;
     }
 
     private JsonNode mapping(int depth) throws UnreadableFile {
         ObjectNode mapping = JsonNodeFactory.instance.objectNode();
+        size.noteMapping(mapping);
         Set<String> written = new HashSet<>();
+        Map<String, Integer> keys = new LinkedHashMap<>();
         for (Event event = events.next(); !(event instanceof MappingEndEvent); event = events.next()) {
             JsonNode key = node(event, depth + 1);
             JsonNode value = node(events.next(), depth + 1);
@@ -182,24 +198,30 @@ final class YamlReader {
             } else if (event instanceof ScalarEvent scalar
                     && scalar.isPlain()
                     && scalar.getValue().equals("<<")) {
-                merge(value, mapping, event);
+                merge(value, mapping, keys, event);
             } else {
                 mapping.set(key.asText(), value);
+                keys.put(key.asText(), lineOf(event));
                 if (!written.add(key.asText())) {
                     repeated.add(new Document.RepeatedKey(mapping, key.asText(), lineOf(event)));
                 }
             }
         }
+        lines.note(mapping, keys.values());
         return mapping;
     }
 
     /** As in kubectl, a merge overrides the keys above it, and the first of a list of merges wins. */
-    private static void merge(JsonNode value, ObjectNode into, Event key) throws UnreadableFile {
+    private void merge(JsonNode value, ObjectNode into, Map<String, Integer> keys, Event key) throws UnreadableFile {
         for (JsonNode merged : value.isArray() ? ImmutableList.copyOf(value).reverse() : List.of(value)) {
             if (!(merged instanceof ObjectNode mapping)) {
                 throw new UnreadableFile(lineOf(key), "<< needs a mapping or a list of mappings");
             }
             into.setAll(mapping);
+            int index = 0;
+            for (Map.Entry<String, JsonNode> pair : mapping.properties()) {
+                keys.put(pair.getKey(), lines.ofChild(mapping, index++, lineOf(key)));
+            }
         }
     }
 

@@ -10,41 +10,59 @@ import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Status;
-import io.fabric8.kubernetes.client.ConfigBuilder;
+import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.File;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Connects to the cluster of {@code KUBECONFIG}, else to the one that the process runs in. */
 public final class Kubernetes {
     private Kubernetes() {}
 
     public static KubernetesClient connect() {
-        String files = Strings.nullToEmpty(System.getenv("KUBECONFIG"));
+        return connect(null, null);
+    }
+
+    /** Takes kubectl's {@code --kubeconfig} and {@code --context}, each null if it was not given. */
+    public static KubernetesClient connect(@Nullable String kubeconfig, @Nullable String context) {
+        String source = kubeconfig == null ? "KUBECONFIG" : "--kubeconfig";
+        String files = Strings.nullToEmpty(kubeconfig == null ? System.getenv("KUBECONFIG") : kubeconfig);
         if (!files.isEmpty()
-                && Splitter.on(File.pathSeparator)
-                        .splitToStream(files)
-                        .noneMatch(file -> Files.isRegularFile(Path.of(file)))) {
-            throw new BadSetting("KUBECONFIG: " + Text.quote(files) + " is not a file");
+                && Splitter.on(File.pathSeparator).splitToStream(files).noneMatch(file -> new File(file).isFile())) {
+            throw new BadSetting(source + ": " + Text.quote(files) + " is not a file");
         }
+        if (!Strings.isNullOrEmpty(kubeconfig)) {
+            // Fabric8 prefers it to the variable.
+            System.setProperty(Config.KUBERNETES_KUBECONFIG_FILE, kubeconfig);
+        }
+        KubernetesClient client = open(source, Strings.emptyToNull(context));
+        // Fabric8 would go on with the current context, which may be another cluster.
+        if (!Strings.isNullOrEmpty(context)
+                && client.getConfiguration().getContexts().stream().noneMatch(one -> context.equals(one.getName()))) {
+            throw new BadSetting("--context: the kubeconfig has no context " + Text.quote(context));
+        }
+        return client;
+    }
+
+    private static KubernetesClient open(String source, @Nullable String context) {
         try {
+            // A builder would mix in the credentials of the current context.
+            Config config = Config.autoConfigure(context);
+            config.setUserAgent("allocsync");
+            config.setRequestRetryBackoffLimit(1);
+            config.setWatchReconnectInterval(250);
             return new KubernetesClientBuilder()
-                    .withConfig(new ConfigBuilder()
-                            .withUserAgent("allocsync")
-                            .withRequestRetryBackoffLimit(1)
-                            .withWatchReconnectInterval(250)
-                            .build())
+                    .withConfig(config)
                     .withKubernetesSerialization(serialization())
                     .withHttpClientFactory(new WatchTimeoutFactory())
                     .build();
         } catch (RuntimeException unusable) {
             // A parser's message would quote the file, credentials and all.
-            throw new BadSetting("KUBECONFIG: the file is not a usable kubeconfig; try it with kubectl");
+            throw new BadSetting(source + ": the file is not a usable kubeconfig; try it with kubectl");
         }
     }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.Feature;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
@@ -29,21 +30,22 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
     private static final long PATIENCE_SECONDS = 60;
 
     private final Supplier<KubernetesClient> client;
+    private final Set<Feature> features;
     private final Map<String, Sources> byNamespace = new HashMap<>();
 
     private final Semaphore news = new Semaphore(0);
 
-    public ClusterSources(Supplier<KubernetesClient> client) {
+    public ClusterSources(Supplier<KubernetesClient> client, Set<Feature> features) {
         this.client = client;
+        this.features = features;
     }
 
     /** @throws KubernetesClientException if the cluster does not tell */
     @Override
     public Desired resolve(WorkloadKey key, WorkloadSpec spec, Resolver resolver) {
         try (AllocationSource source =
-                byNamespace.computeIfAbsent(key.namespace(), this::start).open(key, spec)) {
-            AllocationSource.Found found = awaitKnown(source);
-            return resolver.resolve(found.allocations(), found.problem());
+                byNamespace.computeIfAbsent(key.namespace(), this::start).open(key, spec, resolver.variables())) {
+            return awaitKnown(source).resolveWith(resolver);
         }
     }
 
@@ -73,7 +75,7 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
                 .inNamespace(namespace)
                 .list(new ListOptionsBuilder().withLimit(1L).build());
         Sources sources =
-                new Sources(client.get(), new Namespaces(Set.of(namespace)), Set.of(), changed -> news.release());
+                new Sources(client.get(), new Namespaces(Set.of(namespace)), features, changed -> news.release());
         try {
             Uninterruptibles.getUninterruptibly(sources.start(), PATIENCE_SECONDS, TimeUnit.SECONDS);
             return sources;

@@ -19,13 +19,12 @@ import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.function.Function;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** A ConsulWorkload in a file, and what the API server and the operator would say of it. */
 final class Manifest {
@@ -33,13 +32,13 @@ final class Manifest {
     private static final String GROUP = HasMetadata.getGroup(ConsulWorkload.class);
     private static final int ETCD_BYTES = 1536 * 1024;
     private static final int ANNOTATION_BYTES = 256 * 1024;
-    private static final Pattern FIELD_AND_CAUSE = Pattern.compile("(?s)(\\S+): (.*)");
+
     private static final ObjectMapper JSON = JsonMapper.builder()
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
             .build();
 
     private final String file;
-    private final int line;
+    private final Document document;
     private final WorkloadKey key;
     private final JsonNode tree;
     /** Why the API server would refuse it. Fields are from the manifest's root. */
@@ -48,14 +47,11 @@ final class Manifest {
     private final List<String> unreadable = new ArrayList<>();
     private final int bytes;
 
-    Manifest(String file, Document document, String defaultNamespace) {
+    Manifest(String file, Document document, WorkloadKey key) {
         this.file = file;
-        line = document.line();
+        this.document = document;
+        this.key = key;
         tree = document.tree().deepCopy();
-        String namespace = tree.at("/metadata/namespace").asText("");
-        key = new WorkloadKey(
-                namespace.isEmpty() ? defaultNamespace : namespace,
-                tree.at("/metadata/name").asText(""));
         if (!document.repeatedKeys().isEmpty()) {
             findRepeatedKeys("", document.tree(), document.repeatedKeys());
         }
@@ -68,6 +64,25 @@ final class Manifest {
             SchemaCheck check = SchemaCheck.of(tree, Schemas.MANIFEST);
             violations.addAll(check.errors);
             unreadable.addAll(check.unreadable);
+        }
+    }
+
+    /** For a workload that is not written in the file, but made from what is on that line. */
+    static Manifest of(String file, int line, WorkloadKey key, WorkloadSpec spec) {
+        ObjectNode tree = JSON.createObjectNode()
+                .put("apiVersion", HasMetadata.getApiVersion(ConsulWorkload.class))
+                .put("kind", KIND);
+        tree.putObject("metadata").put("name", key.name());
+        tree.set("spec", JSON.valueToTree(spec));
+        return new Manifest(file, new Document(line, tree, List.of()), key);
+    }
+
+    /** The operator's view of a resource of another kind. Empty if it lacks what the API server would insist on. */
+    static <R, V> Optional<V> readAs(Class<R> kind, JsonNode tree, Function<R, V> view) {
+        try {
+            return Optional.of(view.apply(JSON.convertValue(tree, kind)));
+        } catch (RuntimeException malformed) {
+            return Optional.empty();
         }
     }
 
@@ -88,7 +103,15 @@ final class Manifest {
     }
 
     int line() {
-        return line;
+        return document.line();
+    }
+
+    /** With its metadata alone, which says who owns it. */
+    Optional<ConsulWorkload> resource() {
+        return readAs(
+                ConsulWorkload.class,
+                JSON.createObjectNode().set("metadata", tree.get("metadata")),
+                Function.identity());
     }
 
     boolean isAdmitted() {
@@ -121,39 +144,46 @@ final class Manifest {
                 .toList();
     }
 
-    /** The API server's objections, then the operator's to other fields. */
-    List<Diagnostic> errors(Desired desired) {
-        List<Diagnostic> refusals = violations.stream()
-                .map(one -> diagnostic(one.field().replaceFirst("^spec\\.", ""), one.message()))
-                .toList();
-        Set<String> refused = refusals.stream().map(Diagnostic::field).collect(toSet());
-        Stream<Diagnostic> problems = desired.allProblems()
-                .map(problem -> diagnostic(problem.message()))
-                .filter(one -> !refused.contains(one.field()));
-        return Stream.concat(refusals.stream(), problems).toList();
+    /** The API server's objections, then the operator's to other fields, then what the rest of the input shows of others. */
+    List<Diagnostic> errors(Desired desired, List<Diagnostic> fromInput) {
+        List<Diagnostic> errors = violations.stream()
+                .map(one -> placed(one.field(), one.field().replaceFirst("^spec\\.", ""), one.message()))
+                .collect(toCollection(ArrayList::new));
+        Set<String> refused = errors.stream().map(Diagnostic::field).collect(toSet());
+        desired.allProblems()
+                .map(problem -> placed(Diagnostic.parse(problem.message())))
+                .filter(one -> !refused.contains(one.field()))
+                .forEach(errors::add);
+        Set<String> named = errors.stream().map(Diagnostic::field).collect(toCollection(HashSet::new));
+        fromInput.stream()
+                .filter(one -> named.add(one.field()))
+                .map(this::placed)
+                .forEach(errors::add);
+        return errors;
     }
 
     List<Diagnostic> warnings(Desired desired) {
-        List<Diagnostic> warnings =
-                desired.notices().stream().map(this::diagnostic).collect(toCollection(ArrayList::new));
+        List<Diagnostic> warnings = desired.notices().stream()
+                .map(notice -> placed(Diagnostic.parse(notice)))
+                .collect(toCollection(ArrayList::new));
         if (bytes > ANNOTATION_BYTES && bytes <= ETCD_BYTES) {
-            warnings.add(diagnostic("", "is larger than 256 KiB, so it needs kubectl apply --server-side"));
+            warnings.add(placed(Diagnostic.general("is larger than 256 KiB, so it needs kubectl apply --server-side")));
         }
         return warnings;
     }
 
-    Diagnostic diagnostic(String field, String message) {
+    /** @param finding about a field from within {@code spec}, or about the whole */
+    Diagnostic placed(Diagnostic finding) {
+        return placed(finding.field().isEmpty() ? "" : "spec." + finding.field(), finding.field(), finding.message());
+    }
+
+    private Diagnostic placed(String fromRoot, String field, String message) {
         return new Diagnostic(
                 file,
-                line,
+                document.lineOf(fromRoot),
                 Text.cut(key.namespace() + "/" + (key.name().isEmpty() ? "(no name)" : key.name()), 320),
                 field,
                 message);
-    }
-
-    private Diagnostic diagnostic(String status) {
-        Matcher parts = FIELD_AND_CAUSE.matcher(status);
-        return parts.matches() ? diagnostic(parts.group(1), parts.group(2)) : diagnostic("", status);
     }
 
     private static boolean isWithin(String field, String outer) {

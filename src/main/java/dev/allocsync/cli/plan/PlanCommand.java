@@ -2,9 +2,9 @@ package dev.allocsync.cli.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Suppliers;
 import dev.allocsync.cli.files.InputFile;
+import dev.allocsync.cli.files.JsonWriter;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.cli.settings.Setting;
@@ -72,14 +72,17 @@ public final class PlanCommand implements Callable<Integer> {
 
     /** Those that it takes as flags. */
     public static Set<Setting> settings() {
-        return EnumSet.of(
+        Set<Setting> settings = EnumSet.of(
                 Setting.MODE,
+                Setting.AGENT_PORT,
                 Setting.CLUSTER_ID,
                 Setting.FEATURES,
                 Setting.CHECK_TARGETS,
                 Setting.AUTH_METHOD,
                 Setting.REQUIRE_IDENTITY,
                 Setting.REQUEST_TIMEOUT);
+        settings.addAll(EnumSet.range(Setting.SERVICE_PREFIX, Setting.SYNC_INGRESS_ADDRESSES));
+        return settings;
     }
 
     @Override
@@ -103,7 +106,7 @@ public final class PlanCommand implements Callable<Integer> {
         PrintWriter out = command.commandLine().getOut();
         PrintWriter err = command.commandLine().getErr();
         if (format.equals("json")) {
-            out.print(new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(report) + "\n");
+            out.print(JsonWriter.write(report));
         } else {
             report.warnings().forEach(warning -> err.println("warning: " + warning));
             report.errors().forEach(error -> err.println("error: " + error));
@@ -117,7 +120,10 @@ public final class PlanCommand implements Callable<Integer> {
         IdentityRule identities =
                 new IdentityRule(settings.authMethod().isPresent(), settings.isOn(Setting.REQUIRE_IDENTITY));
         Preview preview = new Preview(
-                new Install(clusterId, settings.checkTargets(), settings.features()), identities, namespace);
+                new Install(clusterId, settings.checkTargets(), settings.features()),
+                identities,
+                namespace,
+                settings.syncOptions());
         sources.forEach(preview::read);
         return preview;
     }
@@ -126,7 +132,7 @@ public final class PlanCommand implements Callable<Integer> {
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
         try (ConsulClient consul = BadSetting.unless(() -> new ConsulClient(
                         settings.consul(), settings.requestTimeout(), new CompositeMeterRegistry(), () -> false));
-                ClusterSources cluster = new ClusterSources(kubernetes)) {
+                ClusterSources cluster = new ClusterSources(kubernetes, settings.features())) {
             String clusterId = settings.clusterId().orElseGet(() -> clusterIdOf(kubernetes));
             Preview preview = read(settings, clusterId, sources);
             Live consulNow =
@@ -138,16 +144,21 @@ public final class PlanCommand implements Callable<Integer> {
                             + ConsulFailure.rule("service", service, "read"));
                 }
             }
-            return consulNow.isEmpty()
-                    ? report.warning(
-                            "Consul shows nothing of the cluster id " + Text.quote(clusterId)
-                                    + "; unless the install is new, check --cluster-id, --mode and the token's right to read the node")
-                    : report;
+            List<Diagnostic> warnings =
+                    new ArrayList<>(DoubleListings.warnings(report, consulNow.differences(), consul));
+            if (consulNow.isEmpty()) {
+                warnings.add(
+                        Diagnostic.general(
+                                "Consul shows nothing of the cluster id " + Text.quote(clusterId)
+                                        + "; unless the install is new, check --cluster-id, --mode and the token's right to read the node"));
+            }
+            return report.withWarnings(warnings);
         } catch (ConsulFailure failure) {
             throw new BadSetting("--live: " + failure.getMessage());
         } catch (KubernetesClientException failure) {
             throw new BadSetting(
-                    "--live: a podSelector or serviceRef needs the cluster of KUBECONFIG: " + Text.causeOf(failure));
+                    "--live: a workload that does not list its allocations needs the cluster of KUBECONFIG: "
+                            + Text.causeOf(failure));
         }
     }
 

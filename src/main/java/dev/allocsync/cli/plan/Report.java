@@ -5,7 +5,6 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.google.common.base.Ascii;
 import com.google.common.collect.Maps;
 import com.google.common.net.HostAndPort;
-import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Check;
@@ -15,6 +14,7 @@ import dev.allocsync.model.Instance;
 import dev.allocsync.model.Probe;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,13 +27,12 @@ public record Report(
         List<Diagnostic> warnings,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<Difference> changes) {
 
-    Report warning(String message) {
+    Report withWarnings(List<Diagnostic> more) {
         return new Report(
                 valid,
                 workloads,
                 errors,
-                Stream.concat(warnings.stream(), Stream.of(Diagnostic.general(message)))
-                        .toList(),
+                Stream.concat(warnings.stream(), more.stream()).toList(),
                 changes);
     }
 
@@ -53,11 +52,17 @@ public record Report(
             PerAllocation perAllocation) {}
 
     public record PerAllocation(String of, List<ServiceSpec> services) {
-        static PerAllocation in(WorkloadSpec spec) {
-            ServiceRef service = spec.serviceRef();
-            return new PerAllocation(
-                    service == null ? "each selected Pod" : "each address of the Service " + service.name(),
-                    spec.services());
+        /** Empty if the spec lists its allocations. */
+        static Optional<PerAllocation> in(WorkloadSpec spec) {
+            return Optional.ofNullable(spec.podSelector())
+                    .map(selector -> "each selected Pod")
+                    .or(() -> Optional.ofNullable(spec.serviceRef())
+                            .map(service -> "each address of the Service " + service.name()))
+                    .or(() -> Optional.ofNullable(spec.ingressRef())
+                            .map(ingress -> "each address of the Ingress " + ingress.name()))
+                    .or(() -> Optional.ofNullable(spec.routeRef())
+                            .map(route -> "each address of the route " + route.name()))
+                    .map(of -> new PerAllocation(of, spec.services()));
         }
     }
 

@@ -197,6 +197,9 @@ final class SchemaCheck {
             return "; use one of "
                     + schema.get("enum").valueStream().map(JsonNode::asText).collect(joining(", "));
         }
+        if (pattern.contains("|ms|s|m|h)")) {
+            return "; use a duration with a unit, such as 500ms, 10s or 1m30s";
+        }
         boolean readable = pattern.length() < 60 || !schema.has("description");
         return readable
                 ? "; it must match " + pattern

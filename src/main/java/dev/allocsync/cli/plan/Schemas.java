@@ -24,7 +24,11 @@ final class Schemas {
     static final Map<String, Predicate<JsonNode>> CEL_RULES = Map.of(
             "set at most one of allocations, podSelector, serviceRef, ingressRef and routeRef",
             spec -> Booleans.countTrue(
-                            !spec.path("allocations").isEmpty(), spec.has("podSelector"), spec.has("serviceRef"), spec.has("ingressRef"), spec.has("routeRef"))
+                            !spec.path("allocations").isEmpty(),
+                            spec.has("podSelector"),
+                            spec.has("serviceRef"),
+                            spec.has("ingressRef"),
+                            spec.has("routeRef"))
                     <= 1,
             "canarySelector needs podSelector",
             spec -> !spec.has("canarySelector") || spec.has("podSelector"),

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.io.ByteSource;
@@ -14,12 +15,17 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.yaml.snakeyaml.DumperOptions;
+import org.yaml.snakeyaml.Yaml;
 
 class DocumentTest {
     private static final String PLAIN = "kind: A\ntags: [zürich, 😀]\ntext: |\n  one\n  two\n";
@@ -109,6 +115,67 @@ class DocumentTest {
     }
 
     @Test
+    void aFieldHasItsLine() throws Exception {
+        Document yaml = Document.parse("""
+         kind: List
+         items:
+           - &base
+             a.b: 1
+           - list:
+               - x
+               - deep:
+                   er: 1
+             <<: *base
+         """).get(1);
+        assertThat(Stream.of("", "list[0]", "list[1].deep.er", "list[1].deep.missing", "list[7]", "list[", "a.b")
+                        .map(yaml::lineOf))
+                .containsExactly(5, 6, 8, 7, 5, 5, 4);
+        Document json = Document.parse("\n{\n\"a\": [\n1,\n{\n\"b\":\n2}]}").get(0);
+        assertThat(Stream.of("", "a", "a[0]", "a[1]", "a[1].b").map(json::lineOf))
+                .containsExactly(2, 3, 4, 5, 6);
+    }
+
+    /** The parser would stop at the mistake that each has, so it did not get that far. */
+    @Test
+    void inputPastALimitIsRefusedBeforeItIsAllParsed() throws Exception {
+        assertUnreadable(
+                "a: *missing\n---\n" + "- [a, b, c, d]\n".repeat(1_000_000), 1_000_002, "more than 4 million values");
+        String allocations = "  - {name: %s}\n".formatted("x".repeat(100)).repeat(40_000);
+        assertUnreadable(
+                "---\nkind: ConsulWorkload\nspec:\n" + allocations + "a: *missing", 2, "larger than the 1.5 MiB");
+        assertUnreadable(
+                "{\"kind\": \"ConsulWorkload\", \"spec\": [" + "1234567, ".repeat(400_000) + "0]}",
+                1,
+                "larger than the 1.5 MiB");
+        assertThat(Document.parse("kind: Other\nspec:\n" + allocations)).hasSize(1);
+    }
+
+    @Test
+    void theQuickCountOfValuesIsNeverTooHigh() throws Exception {
+        List<String> texts = List.of(
+                "plain", "a: b", "- a", "[a, b, c]", "it's, \"so\": x", "# a: b", "a: b\n- c\n\n  d: [e, f]\n", "x,y");
+        Random random = new Random(1);
+        for (int i = 0; i < 2000; i++) {
+            DumperOptions options = new DumperOptions();
+            options.setDefaultFlowStyle(anyOf(random, DumperOptions.FlowStyle.values()));
+            options.setDefaultScalarStyle(
+                    anyOf(random, DumperOptions.ScalarStyle.values()));
+            String yaml = "# a: b, c\n" + new Yaml(options).dump(Map.of("root", randomTree(random, texts, 3)));
+            int values = valuesIn(Document.parse(yaml).get(0).tree());
+            assertThat(ValueCount.linePassing(yaml, values)).as(yaml).isZero();
+            assertThat(ValueCount.linePassing(yaml, values / 4)).as(yaml).isPositive();
+        }
+    }
+
+    @Test
+    void writtenJsonKeepsControlsAndShowsNone() throws Exception {
+        String text = "größe\n\033\u009b\u202e";
+        String json = JsonWriter.write(new Document.RepeatedKey(JsonNodeFactory.instance.nullNode(), text, 1));
+        assertThat(json).contains("größe\\n\\u001B\\u009B\\u202E");
+        assertThat(Document.parse(json).get(0).tree().get("key").asText()).isEqualTo(text);
+    }
+
+    @Test
     void aFolderGivesItsManifestsAtAnyDepth(@TempDir Path folder) throws IOException {
         for (String name : List.of("b.yaml", "a/c.YML", "a/d.json", "README.md", ".git/e.yaml", "._b.yaml")) {
             Files.createDirectories(folder.resolve(name).getParent());
@@ -137,6 +204,26 @@ class DocumentTest {
                     .put("flag", true);
             assertThat(Document.parse(YamlWriter.write(tree)).get(0).tree()).isEqualTo(tree);
         }
+    }
+
+    private static Object randomTree(Random random, List<String> texts, int depth) {
+        List<Object> children = IntStream.range(0, depth == 0 ? 0 : random.nextInt(4))
+                .mapToObj(i -> randomTree(random, texts, depth - 1))
+                .toList();
+        if (children.isEmpty()) {
+            return texts.get(random.nextInt(texts.size()));
+        }
+        return random.nextBoolean()
+                ? children
+                : IntStream.range(0, children.size()).boxed().collect(Collectors.toMap(i -> "k" + i, children::get));
+    }
+
+    private static <T> T anyOf(Random random, T[] choices) { return choices[random.nextInt(choices.length)]; }
+
+private static int valuesIn(JsonNode node) {
+        return 1
+                + (node.isObject() ? node.size() : 0)
+                + node.valueStream().mapToInt(DocumentTest::valuesIn).sum();
     }
 
     private static String aliases(int levels, String format) {

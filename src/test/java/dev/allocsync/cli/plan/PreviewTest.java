@@ -84,26 +84,27 @@ class PreviewTest {
         assertThat(report.valid()).isFalse();
         assertThat(report.errors())
                 .map(Diagnostic::toString)
-                .allMatch(error -> error.startsWith("web.yaml:2: default/web: "));
+                .allMatch(error -> error.matches("web.yaml:\\d+: default/web: .*"));
         assertThat(report.errors())
-                .map(Diagnostic::field)
+                .map(error -> error.line() + " " + error.field())
                 .containsExactlyInAnyOrder(
-                        "allocations[1].ports.http",
-                        "services[0].canary_tags",
-                        "services[0].port",
-                        "services[1].port",
-                        "services[1].tags[0]",
-                        "services[1].tags[1]",
-                        "services[1].checks[0].interval",
-                        "services[2].checks[0].type",
-                        "services[2].checks[1].type",
-                        "services[3].name");
+                        "8 allocations[1].ports.http",
+                        "10 services[0].canary_tags",
+                        "10 services[0].port",
+                        "11 services[1].port",
+                        "11 services[1].tags[0]",
+                        "11 services[1].tags[1]",
+                        "11 services[1].checks[0].interval",
+                        "12 services[2].checks[0].type",
+                        "12 services[2].checks[1].type",
+                        "13 services[3].name");
         assertThat(report.errors())
                 .map(Diagnostic::message)
                 .contains(
                         "is not a field; did you mean canaryTags?",
                         "must be text, but is the number 1.1; put it in quotes",
                         "70000 is not from 0 to 65535",
+                        "must be text, but is the number 10; use a duration with a unit, such as 500ms, 10s or 1m30s",
                         "allocation \"web-0\" has no port \"htp\" (it has: http)",
                         "\"HTTP\" is not one of grpc, http, script, tcp");
         assertThat(report.workloads().get(0).instances()).isEmpty();
@@ -130,6 +131,30 @@ class PreviewTest {
         assertThat(preview(HEAD + "spec: {services: [{name: web}], identity: {serviceAccountName: web}}", required)
                         .errors())
                 .isEmpty();
+    }
+
+    @Test
+    void aBadDurationShowsAnExampleAndAnIgnoredFieldIsAWarning() {
+        Report report = preview(HEAD + """
+         spec:
+           services:
+             - name: web
+               port: 80
+               checks:
+                 - type: tcp
+                   path: /health
+             - {name: api, port: 80, checks: [{type: tcp, timeout: 2 seconds}]}
+         """);
+
+        assertThat(report.warnings())
+                .map(Diagnostic::toString)
+                .singleElement()
+                .asString()
+                .startsWith("web.yaml:10: default/web: services[0].checks[0].path: is ignored");
+        assertThat(report.errors())
+                .map(Diagnostic::message)
+                .containsExactly(
+                        "\"2 seconds\" is not allowed; use a duration with a unit, such as 500ms, 10s or 1m30s");
     }
 
     @Test

@@ -1,0 +1,212 @@
+package dev.allocsync.e2e;
+
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.allocsync.e2e.rig.ByHand;
+import dev.allocsync.e2e.rig.Command;
+import dev.allocsync.e2e.rig.Consul;
+import dev.allocsync.e2e.rig.ConsulProxy;
+import dev.allocsync.e2e.rig.ConsulRequest;
+import dev.allocsync.e2e.rig.EndToEnd;
+import dev.allocsync.e2e.rig.HttpTarget;
+import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.Jar;
+import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.Mode;
+import dev.allocsync.e2e.rig.Pods;
+import dev.allocsync.e2e.rig.Ports;
+import dev.allocsync.e2e.rig.Rig;
+import dev.allocsync.e2e.rig.Scratch;
+import dev.allocsync.e2e.rig.Stage;
+import dev.allocsync.e2e.rig.Workload;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** The command gets what an engineer on call has: a kubeconfig and Consul's address, and none of the install's settings. */
+class StatusCommandIT {
+    @InBothModes
+    void itSaysWhichInstancesFailAndWhichPodsAreMissingAndWhy(Rig rig, Stage stage) {
+        int port = Ports.free();
+        for (String pod : List.of("fine", "sick", "drained", "flagged")) {
+            String ip = Pods.newIp();
+            HttpTarget app = rig.http(ip, port);
+            app.answer(pod.equals("sick") ? 503 : 200);
+            stage.pods().run(Pods.pod(pod, Map.of("app", "paged"), Map.of("http", port)), ip);
+        }
+        stage.pods().create(Pods.pod("pending", Map.of("app", "paged"), Map.of("http", port)));
+        stage.pods().run(Pods.pod("portless", Map.of("app", "paged"), Map.of("admin", port)), Pods.newIp());
+        stage.namespace()
+                .kubectl("annotate", "pod", "drained", "allocsync.dev/maintenance=new\n\033[2Jdisk")
+                .orThrow();
+        Workload workload = stage.apply("paged", """
+                podSelector: {matchLabels: {app: paged}}
+                services: [{name: paged, port: http, checks: [{name: up, type: http, path: /up, interval: 1s}]}]
+                """);
+        eventually(() -> assertThat(stage.passing("paged")).hasSize(2));
+        stage.instances("paged").stream()
+                .filter(one -> one.id().contains("flagged"))
+                .forEach(one -> new ByHand(stage).addCheck(one, "veto-" + stage.namespace(), "critical"));
+        eventually(() -> {
+            assertThat(stage.passing("paged")).hasSize(1);
+            assertThat(workload.status().path("failing").toString()).contains("503");
+            assertThat(stage.consul().get("/v1/health/checks/paged").toString()).contains("503");
+        });
+
+        Command.Result result = stage.cluster()
+                .command(
+                        "kubectl",
+                        "allocsync",
+                        "status",
+                        "-n",
+                        stage.namespace().name())
+                .env("PATH", Path.of("bin").toAbsolutePath() + ":" + System.getenv("PATH"))
+                .env("JAVA_HOME", System.getProperty("java.home"))
+                .env("ALLOCSYNC_JAR", Jar.PATH.toString())
+                .env("CONSUL_HTTP_ADDR", stage.consul().url())
+                .run();
+
+        assertThat(result.err()).isEmpty();
+        assertThat(result.exit()).isOne();
+        assertThat(result.out()
+                        .lines()
+                        .map(line -> line.replaceAll(" +", " ")
+                                .replaceAll("127[.0-9]+:" + port, "POD")
+                                .replace(stage.node(), "NODE")))
+                .zipSatisfy(
+                        List.of(
+                                "WORKLOAD READY HEALTHY PASSING MESSAGE",
+                                "paged False False 1/4 AllocationUnresolved: .*",
+                                "",
+                                "WORKLOAD SERVICE ALLOCATION ADDRESS NODE HEALTH SINCE CAUSE",
+                                "paged paged flagged POD NODE critical \\S+ someone else's check \"veto-.*",
+                                "paged paged sick POD NODE critical \\d+[sm] up: HTTP GET http://POD/up: 503[ A-Za-z]*",
+                                "paged - pending - - unregistered - .*no IP.*",
+                                "paged - portless - - unregistered - .*has no port \"http\" \\(it has: admin\\)",
+                                "paged paged drained POD NODE maintenance - drained: new \\[2Jdisk",
+                                "paged paged fine POD NODE passing - -"),
+                        (line, pattern) -> assertThat(line).matches(pattern));
+    }
+
+    @EndToEnd
+    void manyServicesTakeOneRequestAndARefusedServiceIsListed(Rig rig) {
+        Stage stage = rig.shared(Mode.CATALOG, "annotations");
+        stage.apply(
+                        "many",
+                        "allocations: [{name: a, address: 127.0.0.1}]\nservices: "
+                                + IntStream.range(0, 30)
+                                        .mapToObj(i -> "{name: many-" + i + ", port: 1}")
+                                        .collect(Collectors.joining(", ", "[", "]")))
+                .awaitReady()
+                .await("Healthy", "True");
+        String uid = stage.namespace().applyManifests("""
+                apiVersion: v1
+                kind: Service
+                metadata:
+                  name: heavy
+                  annotations: {consul.hashicorp.com/service-sync: "true", consul.hashicorp.com/service-weight: abc}
+                spec: {clusterIP: None}
+                """).get(0).getMetadata().getUid();
+        eventually(() -> assertThat(stage.namespace().events(uid)).isNotEmpty());
+        ConsulProxy proxy = rig.own(new ConsulProxy(stage.consul()));
+
+        Command.Result result = status(
+                        stage, proxy.url(), "-n", stage.namespace().name(), "-o", "json")
+                .run();
+
+        assertThat(result.exit()).as(result.err()).isOne();
+        JsonNode report = Json.parse(result.out());
+        JsonNode many = report.at("/workloads/0");
+        assertThat(many.fieldNames())
+                .toIterable()
+                .containsExactly("namespace", "name", "ready", "healthy", "instances", "unregistered");
+        assertThat(List.of(many.get("ready"), many.get("healthy"))).allMatch(JsonNode::booleanValue);
+        assertThat(many.get("instances"))
+                .hasSize(30)
+                .allSatisfy(instance -> assertThat(instance.toString())
+                        .contains(
+                                "\"allocation\":\"a\",\"address\":\"127.0.0.1\",\"port\":1,\"node\":\"" + stage.node(),
+                                "\"health\":\"passing\""));
+        assertThat(report.get("refusedServices"))
+                .singleElement()
+                .asString()
+                .contains("heavy", "InvalidAnnotation", "service-weight");
+        assertThat(proxy.requests()).hasSize(1).noneMatch(ConsulRequest::isWrite);
+    }
+
+    @EndToEnd
+    void withoutAConsulThatTellsItShowsTheResourcesAndSaysSo(Rig rig) {
+        Stage stage = rig.shared(Mode.CATALOG);
+        stage.apply("calm", "allocations: [{name: a, address: 127.0.0.1}]\nservices: [{name: calm, port: 1}]")
+                .awaitReady()
+                .await("Healthy", "True");
+        String nowhere = "127.0.0.1:" + Ports.free();
+        Path kubeconfig = Scratch.file("kubeconfig", """
+                current-context: other
+                clusters:
+                  - {name: other, cluster: {server: "https://%s"}}
+                  - {name: ours, cluster: {server: "%s", certificate-authority-data: "%s"}}
+                users: [{name: other, user: {token: other}}, {name: viewer, user: {token: "%s"}}]
+                contexts:
+                  - {name: other, context: {cluster: other, user: other}}
+                  - {name: ours, context: {cluster: ours, user: viewer, namespace: %s}}
+                """.formatted(
+                        nowhere,
+                        stage.cluster().url(),
+                        stage.cluster().client().getConfiguration().getCaCertData(),
+                        viewerToken(stage),
+                        stage.namespace()));
+        List<String> ours = List.of("--kubeconfig", kubeconfig.toString(), "--context", "ours");
+
+        Command.Result away = status(stage, nowhere, "calm").args(ours).run();
+        Command.Result hidden = status(
+                        stage, rig.consul(new Consul.Options().acls()).url(), "--failing")
+                .args(ours)
+                .run();
+        Command.Result mistyped = status(stage, nowhere, "--kubeconfig", kubeconfig.toString(), "--context", "uors")
+                .run();
+
+        assertThat(away.orThrow()).contains("calm      True   True     1/1");
+        assertThat(away.err())
+                .contains(
+                        "Consul cannot be read, so this shows only what the resources hold",
+                        "you may not list Services");
+        assertThat(hidden.orThrow()).isEqualTo("Nothing fails in the namespace " + stage.namespace() + "\n");
+        assertThat(hidden.err())
+                .contains("Consul may hide instances of " + stage.namespace() + "/calm from this token");
+        assertThat(mistyped.exit()).isEqualTo(2);
+        assertThat(mistyped.err()).contains("has no context \"uors\"");
+    }
+
+    /** Of someone who may list the workloads, and nothing else. */
+    private static String viewerToken(Stage stage) {
+        stage.namespace().applyManifests("""
+                apiVersion: v1
+                kind: ServiceAccount
+                metadata: {name: on-call}
+                ---
+                apiVersion: rbac.authorization.k8s.io/v1
+                kind: Role
+                metadata: {name: on-call}
+                rules: [{apiGroups: [allocsync.dev], resources: [consulworkloads], verbs: [list]}]
+                ---
+                apiVersion: rbac.authorization.k8s.io/v1
+                kind: RoleBinding
+                metadata: {name: on-call}
+                roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: on-call}
+                subjects: [{kind: ServiceAccount, name: on-call}]
+                """);
+        return stage.cluster().token(stage.namespace().name(), "on-call");
+    }
+
+    private static Command status(Stage stage, String consul, String... args) {
+        return Jar.command("status")
+                .args(List.of(args))
+                .env("KUBECONFIG", stage.cluster().kubeconfig().toString())
+                .env("CONSUL_HTTP_ADDR", consul);
+    }
+}

@@ -1,0 +1,83 @@
+package dev.allocsync.cli.plan;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
+import dev.allocsync.api.Selector;
+import dev.allocsync.api.ServiceRef;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.cli.files.Document;
+import dev.allocsync.model.Install;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.source.CachedIngress;
+import io.fabric8.kubernetes.api.model.networking.v1.Ingress;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The Pod templates, Services and Ingresses of the input, and what they show of a workload before it is applied. */
+final class OtherKinds {
+    private final PodTemplates templates = new PodTemplates();
+    private final Map<WorkloadKey, ServiceManifest> services = new LinkedHashMap<>();
+    private final ListMultimap<String, CachedIngress> ingresses = ArrayListMultimap.create();
+
+    void add(String file, Document document, WorkloadKey key) {
+        JsonNode tree = document.tree();
+        if (ServiceManifest.isMeant(tree)) {
+            services.put(key, new ServiceManifest(file, document, key));
+        } else if (tree.path("kind").asText().equals("Ingress")) {
+            Manifest.readAs(Ingress.class, tree, CachedIngress::of)
+                    .ifPresent(ingress -> ingresses.put(key.namespace(), ingress));
+        } else {
+            templates.add(key, tree);
+        }
+    }
+
+    Collection<ServiceManifest> services() {
+        return services.values();
+    }
+
+    List<CachedIngress> ingressesIn(String namespace) {
+        return ingresses.get(namespace);
+    }
+
+    Optional<ServiceManifest> serviceOf(WorkloadKey key, WorkloadSpec spec) {
+        return Optional.ofNullable(spec.serviceRef())
+                .map(reference -> services.get(new WorkloadKey(key.namespace(), reference.name())));
+    }
+
+    /** The ports that the workload names, and its Pods or its Service lack. */
+    List<Diagnostic> missingPorts(Install install, WorkloadKey key, WorkloadSpec spec) {
+        Selector selector = spec.podSelector();
+        return selector == null
+                ? serviceOf(key, spec)
+                        .map(service -> service.missingPorts(spec))
+                        .orElse(List.of())
+                : templates.mistakesOf(install, key, spec, selector).stream()
+                        .filter(mistake -> mistake.field().endsWith(".port"))
+                        .toList();
+    }
+
+    /** Why the workload would probably find nothing. What it refers to may well be in files that were not given. */
+    Optional<Diagnostic> doubtAbout(WorkloadKey key, WorkloadSpec spec) {
+        Selector selector = spec.podSelector();
+        ServiceRef reference = spec.serviceRef();
+        if (selector != null) {
+            return templates.doubtAbout(key.namespace(), selector).map(doubt -> Diagnostic.at("podSelector", doubt));
+        }
+        if (reference == null || services.isEmpty()) {
+            return Optional.empty();
+        }
+        String name = "Service " + Text.quote(reference.name());
+        Optional<ServiceManifest> service = serviceOf(key, spec);
+        Optional<String> doubt = service.isEmpty()
+                ? Optional.of("the input has no " + name + " in the namespace " + key.namespace())
+                : service.flatMap(ServiceManifest::selector)
+                        .flatMap(pods -> templates.doubtAbout(key.namespace(), pods))
+                        .map(cause -> "the selector of " + name + " " + cause);
+        return doubt.map(message -> Diagnostic.at("serviceRef.name", message));
+    }
+}

@@ -1,0 +1,93 @@
+package dev.allocsync.cli.status;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import com.fasterxml.jackson.annotation.JsonValue;
+import com.google.common.base.Ascii;
+import java.util.List;
+
+/** What {@code status} found. Its JSON is a public format. */
+record StatusReport(List<Workload> workloads, List<RefusedService> refusedServices) {
+
+    /** @param summary for the table; programs have the resource itself */
+    record Workload(
+            String namespace,
+            String name,
+            boolean ready,
+            boolean healthy,
+            List<Instance> instances,
+            List<Unregistered> unregistered,
+            @JsonIgnore Summary summary) {
+
+        @JsonIgnore
+        boolean isFine() {
+            return ready && healthy;
+        }
+
+        Workload failing() {
+            return new Workload(
+                    namespace,
+                    name,
+                    ready,
+                    healthy,
+                    instances.stream()
+                            .filter(instance -> instance.health() != State.PASSING)
+                            .toList(),
+                    unregistered,
+                    summary);
+        }
+    }
+
+    /** @param healthy True, False or Unknown, as a condition has it */
+    record Summary(String healthy, long passing, int instances, String message) {}
+
+    /** What is not known is empty, or 0. */
+    record Instance(
+            String id,
+            String service,
+            String allocation,
+            String address,
+            int port,
+            String node,
+            State health,
+            String since,
+            String cause) {}
+
+    /** A Pod or a listed allocation that lacks an instance. */
+    record Unregistered(String allocation, String reason) {}
+
+    record RefusedService(String namespace, String name, String reason, String message) {}
+
+    /** The most urgent first. */
+    enum State {
+        CRITICAL,
+        WARNING,
+        MAINTENANCE,
+        PASSING;
+
+        @JsonValue
+        String word() {
+            return Ascii.toLowerCase(name());
+        }
+
+        /** Maintenance is meant, and so is no failure. */
+        boolean fails() {
+            return this == CRITICAL || this == WARNING;
+        }
+    }
+
+    boolean allFine() {
+        return refusedServices.isEmpty() && workloads.stream().allMatch(Workload::isFine);
+    }
+
+    /** Without the instances that pass, and the workloads that then have nothing to show. */
+    StatusReport failing() {
+        return new StatusReport(
+                workloads.stream()
+                        .map(Workload::failing)
+                        .filter(one -> !one.isFine()
+                                || !one.instances().isEmpty()
+                                || !one.unregistered().isEmpty())
+                        .toList(),
+                refusedServices);
+    }
+}

@@ -1,0 +1,202 @@
+package dev.allocsync.cli.status;
+
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
+import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.consul.ListedInstance;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Desired;
+import dev.allocsync.model.Install;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.resolve.Resolver;
+import dev.allocsync.source.CachedPod;
+import dev.allocsync.source.UnregisteredPod;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What Kubernetes holds of one workload, to be held against what Consul lists. It does no I/O. */
+final class WorkloadView {
+    private static final String UNSEEN =
+            "the operator has not seen this version; is it running, and does it watch this namespace?";
+
+    private final ConsulWorkload resource;
+    private final WorkloadSpec spec;
+    private final WorkloadStatus status;
+    private final List<CachedPod> pods;
+    private final Map<String, Allocation> allocations = new HashMap<>();
+
+    /** @param pods those that it selects, itself or through its Service */
+    WorkloadView(ConsulWorkload resource, List<CachedPod> pods) {
+        this.resource = resource;
+        this.pods = pods;
+        spec = resource.getSpec();
+        status = resource.getStatus();
+        Stream.concat(
+                        Allocation.listedIn(spec).stream(),
+                        pods.stream().flatMap(pod -> Stream.ofNullable(pod.allocation())))
+                .forEach(allocation -> allocations.put(allocation.name(), allocation));
+    }
+
+    WorkloadKey key() {
+        return WorkloadKey.of(resource);
+    }
+
+    /** How many instances Consul held when the operator last said. */
+    int counted() {
+        return status.instances();
+    }
+
+    /** The status has the names that come from variables, and those that an edit has left behind. */
+    Set<String> serviceNames() {
+        return Stream.concat(
+                        status.services().stream().map(WorkloadStatus.ServiceCounts::name),
+                        spec.services().stream().map(ServiceSpec::name).filter(name -> !name.contains("$(")))
+                .collect(toSet());
+    }
+
+    /** Whether the instance is of an allocation that this cluster has, at the same address. */
+    boolean has(ListedInstance instance) {
+        Allocation allocation = allocations.get(instance.entry().allocation());
+        return allocation != null && allocation.mayBeAt(instance.entry().origin());
+    }
+
+    /** @param listed null if Consul could not tell */
+    StatusReport.Workload report(Install install, @Nullable List<ListedInstance> listed) {
+        List<StatusReport.Instance> instances = (listed == null
+                        ? InstanceRows.in(status)
+                        : Lists.transform(listed, one -> InstanceRows.of(one, status)))
+                .stream()
+                        .sorted(comparing(StatusReport.Instance::health)
+                                .thenComparing(StatusReport.Instance::service)
+                                .thenComparing(StatusReport.Instance::allocation)
+                                .thenComparing(StatusReport.Instance::id))
+                        .toList();
+        Multiset<String> registered = listed == null
+                ? null
+                : HashMultiset.create(Lists.transform(instances, StatusReport.Instance::allocation));
+        // With no operator running, the status says what was true when it stopped.
+        String contradiction = registered == null ? "" : contradiction(instances, registered);
+        String healthy = contradiction.isEmpty()
+                ? condition("Healthy").map(WorkloadStatus.Condition::status).orElse("Unknown")
+                : "False";
+        StatusReport.Summary summary = listed == null
+                ? new StatusReport.Summary(healthy, status.passing(), status.instances(), message(contradiction))
+                : new StatusReport.Summary(
+                        healthy,
+                        instances.stream()
+                                .filter(one -> one.health() == StatusReport.State.PASSING)
+                                .count(),
+                        instances.size(),
+                        message(contradiction));
+        return new StatusReport.Workload(
+                key().namespace(),
+                key().name(),
+                is("Ready"),
+                healthy.equals("True"),
+                instances,
+                spec.services().isEmpty() ? List.of() : unregistered(install, registered),
+                summary);
+    }
+
+    private String contradiction(List<StatusReport.Instance> instances, Multiset<String> registered) {
+        long failing = instances.stream().filter(one -> one.health().fails()).count();
+        if (failing > 0) {
+            return failing + " of its instances " + (failing == 1 ? "does" : "do") + " not pass in Consul";
+        }
+        // A Service's Pods are allocations only once they are among its endpoints.
+        boolean lacksOne = spec.serviceRef() == null
+                && !spec.services().isEmpty()
+                && !registered.containsAll(allocations.keySet());
+        return lacksOne || instances.size() < counted() ? "Consul does not list all of its instances" : "";
+    }
+
+    /** The most telling of the conditions' messages. Those of true conditions name drained instances and likely mistakes. */
+    private String message(String contradiction) {
+        if (!is("Ready")) {
+            return whyNotReady();
+        }
+        if (!is("Healthy") || !contradiction.isEmpty()) {
+            return is("Healthy") ? contradiction : messageOf("Healthy");
+        }
+        return String.join(
+                "; ",
+                Stream.of(messageOf("Ready"), messageOf("Healthy"))
+                        .map(message ->
+                                message.replaceFirst("^(Consul holds what the spec asks|every check passes)(; |$)", ""))
+                        .filter(message -> !message.isEmpty())
+                        .toList());
+    }
+
+    /** @param registered how many instances Consul lists of each allocation; null if it could not tell */
+    private List<StatusReport.Unregistered> unregistered(Install install, @Nullable Multiset<String> registered) {
+        Map<String, String> reasons = new TreeMap<>();
+        UnregisteredPod.among(pods.stream().filter(pod -> pod.allocation() == null), Desired.NOTHING).stream()
+                .filter(pod -> registered == null || !registered.contains(pod.name()))
+                .forEach(pod -> reasons.put(pod.name(), pod.reason()));
+        List<Allocation> lacking = allocations.values().stream()
+                .filter(one -> registered == null
+                        || registered.count(one.name()) < spec.services().size())
+                .toList();
+        if (!is("Ready") && spec.serviceRef() == null) {
+            new Resolver(install, key(), spec)
+                    .resolve(lacking)
+                    .allocations()
+                    .forEach(resolved -> resolved.problems().stream()
+                            .findFirst()
+                            .ifPresent(
+                                    problem -> reasons.put(resolved.allocation().name(), problem.message())));
+        }
+        lacking.stream()
+                .filter(one -> registered == null ? counted() == 0 && !is("Ready") : !registered.contains(one.name()))
+                .forEach(one -> reasons.putIfAbsent(
+                        one.name(), is("Ready") ? whyMissing() : "the workload is not Ready: " + whyNotReady()));
+        return reasons.entrySet().stream()
+                .map(pair -> new StatusReport.Unregistered(pair.getKey(), Text.oneLine(pair.getValue())))
+                .toList();
+    }
+
+    private String whyMissing() {
+        return spec.serviceRef() == null
+                ? "nothing is wrong with it, but Consul does not list it; if that lasts, see whether the operator runs"
+                : "Consul does not list it; see whether it is among the Service's endpoints";
+    }
+
+    private String whyNotReady() {
+        return condition("Ready")
+                .map(ready -> ready.reason() + ": " + ready.message())
+                .orElse(UNSEEN);
+    }
+
+    private boolean is(String type) {
+        return condition(type)
+                .filter(condition -> condition.status().equals("True"))
+                .isPresent();
+    }
+
+    private String messageOf(String type) {
+        return condition(type).map(WorkloadStatus.Condition::message).orElse("");
+    }
+
+    /** Empty unless it describes the present spec. */
+    private Optional<WorkloadStatus.Condition> condition(String type) {
+        return status.conditions().stream()
+                .filter(condition -> condition.type().equals(type))
+                .filter(condition ->
+                        condition.observedGeneration() == resource.getMetadata().getGeneration())
+                .findFirst();
+    }
+}

@@ -1,0 +1,160 @@
+package dev.allocsync.cli.status;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Multimaps;
+import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.consul.ListedInstance;
+import dev.allocsync.consul.ListedInstance.Check;
+import dev.allocsync.model.CheckTargets;
+import dev.allocsync.model.Definition;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Install;
+import dev.allocsync.model.MaintenanceCheck;
+import dev.allocsync.model.Marks;
+import dev.allocsync.model.WorkloadKey;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class WorkloadViewTest {
+    private static final Install INSTALL = new Install("c1", CheckTargets.DEFAULT, Set.of());
+    private static final Instant NOW = Instant.parse("2030-01-01T00:05:00Z");
+    private static final String ID = Marks.ID_PREFIX + "web";
+    private static final String WORKLOAD = """
+            metadata: {namespace: shop, name: web, generation: 1}
+            spec:
+              allocations: [{name: a, address: 192.0.2.1}, {name: b, address: 192.0.2.2}]
+              services: [{name: web, port: 80}]
+            status:
+              instances: 2
+              passing: 2
+              conditions:
+                - {type: Ready, status: "True", message: Consul holds what the spec asks, observedGeneration: 1}
+                - {type: Healthy, status: "True", message: every check passes, observedGeneration: 1}
+            """;
+    private static final String FAILING = WORKLOAD.replace("passing: 2", "passing: 1")
+                    .replace("\"True\", message: every check passes", "\"False\", message: b fails")
+            + "  failing: [{allocation: b, service: web, check: up, status: critical, since: '2030-01-01T00:00:00Z', cause: HTTP 503}]";
+
+    @Test
+    void failingRowsComeFirstAndColumnsAreAligned() {
+        Check agents = own(
+                "critical", "HTTP GET http://192.0.2.2:80/up?key=s3cret: 503 Service Unavailable Output: s3cret\nbody");
+
+        assertThat(table(view(FAILING).report(INSTALL, List.of(instance("a"), instance("b", agents))), false))
+                .isEqualTo("""
+                WORKLOAD  READY  HEALTHY  PASSING  MESSAGE
+                web       True   False    1/2      b fails
+
+                WORKLOAD  SERVICE  ALLOCATION  ADDRESS       NODE  HEALTH    SINCE  CAUSE
+                web       web      b           192.0.2.2:80  n1    critical  5m     up: HTTP GET http://192.0.2.2:80/up: 503 Service Unavailable
+                web       web      a           192.0.2.1:80  n1    passing   -      -
+                """);
+    }
+
+    @Test
+    void colourMarksWhatFailsAndAScriptsOutputCommandsNoTerminal() {
+        Check script = own("warning", "disk\n\033[2J\u009b\u202efull " + "x".repeat(5000));
+        StatusReport.Workload report = view(WORKLOAD).report(INSTALL, List.of(instance("a"), instance("b", script)));
+
+        assertThat(report.instances().get(0).cause())
+                .startsWith("up: disk [2J full xxx")
+                .hasSize(204);
+        assertThat(table(report, false)).doesNotContain("\033");
+        assertThat(table(report, true).lines().filter(line -> line.contains("\033")))
+                .map(line -> line.replaceAll("web [^\033]*", "…"))
+                .containsExactly("\033[31m…\033[0m", "\033[33m…\033[0m");
+    }
+
+    @Test
+    void withoutConsulItShowsWhatTheStatusNames() {
+        StatusReport.Workload report = view(FAILING).report(INSTALL, null);
+
+        assertThat(report.healthy()).isFalse();
+        assertThat(report.unregistered()).isEmpty();
+        assertThat(table(report, false))
+                .contains("1/2")
+                .endsWith("b           -        -     critical  5m     up: HTTP 503\n");
+    }
+
+    @Test
+    void maintenanceIsNamedAndIsNoFailure() {
+        Check drained = new Check(MaintenanceCheck.of(ID, "", "").id(), "Maintenance", "critical", "new disk", "", ID);
+        Check byHand = new Check("_node_maintenance", "Node Maintenance Mode", "critical", "", "kernel", "");
+        StatusReport.Workload report = view(WORKLOAD)
+                .report(INSTALL, List.of(instance("a", own("critical", ""), drained), instance("b", byHand)));
+
+        assertThat(report.healthy()).isTrue();
+        assertThat(report.instances())
+                .map(one -> one.health().word() + ", " + one.cause())
+                .containsExactly(
+                        "maintenance, drained: new disk; up: no result yet",
+                        "maintenance, node maintenance set in Consul: kernel");
+    }
+
+    @Test
+    void aGreenStatusIsNotBelievedAgainstConsulOrForAnotherVersion() {
+        Check serf = new Check("serfHealth", "Serf Health Status", "critical", "Agent not live or unreachable", "", "");
+        StatusReport.Workload deadNode = view(WORKLOAD).report(INSTALL, List.of(instance("a"), instance("b", serf)));
+        StatusReport.Workload lost = view(WORKLOAD).report(INSTALL, List.of(instance("a")));
+        StatusReport.Workload edited =
+                view(WORKLOAD.replace("generation: 1", "generation: 2")).report(INSTALL, null);
+
+        assertThat(List.of(deadNode, lost, edited)).noneMatch(StatusReport.Workload::isFine);
+        assertThat(deadNode.instances().get(0).cause())
+                .isEqualTo("the node's check \"Serf Health Status\": Agent not live or unreachable");
+        assertThat(lost.unregistered())
+                .map(StatusReport.Unregistered::allocation)
+                .containsExactly("b");
+        assertThat(edited.summary().message()).startsWith("the operator has not seen this version");
+    }
+
+    @Test
+    void anotherClustersWorkloadOfTheSameNameIsToldApart() {
+        ListedInstance ours = instance("c1", "a", "192.0.2.1");
+        ListedInstance elsewhere = instance("c2", "a", "192.0.2.99");
+        ListedInstance twin = instance("c2", "a", "192.0.2.1");
+
+        assertThat(candidates(WORKLOAD, "", ours, elsewhere)).containsExactly("c1");
+        assertThat(candidates(WORKLOAD, "c2", ours, twin)).containsExactly("c2");
+        assertThat(candidates(WORKLOAD, "", ours, twin)).containsExactly("c1", "c2");
+        assertThat(candidates(WORKLOAD.replace("instances: 2", "instances: 0"), "", twin))
+                .isEmpty();
+    }
+
+    private static Set<String> candidates(String workload, String idOfLease, ListedInstance... listed) {
+        return ClusterIds.candidates(
+                List.of(view(workload)),
+                Multimaps.index(List.of(listed), one -> one.entry().workload()),
+                idOfLease::equals);
+    }
+
+    private static WorkloadView view(String yaml) {
+        return new WorkloadView(new KubernetesSerialization().unmarshal(yaml, ConsulWorkload.class), List.of());
+    }
+
+    private static String table(StatusReport.Workload workload, boolean withColour) {
+        return new StatusTable(false, withColour, NOW).of(new StatusReport(List.of(workload), List.of()));
+    }
+
+    private static Check own(String status, String output) {
+        return new Check(Marks.checkId(ID, "0".repeat(24)), "up", status, output, "", ID);
+    }
+
+    private static ListedInstance instance(String allocation, Check... checks) {
+        ListedInstance plain = instance("c1", allocation, allocation.equals("a") ? "192.0.2.1" : "192.0.2.2");
+        return new ListedInstance(
+                plain.entry(), plain.address(), Stream.of(checks).toList());
+    }
+
+    private static ListedInstance instance(String cluster, String allocation, String address) {
+        Definition definition = new Definition("web", address, 80, List.of(), Map.of(), false, 1, 1, Map.of())
+                .marked(cluster, new WorkloadKey("shop", "web"), allocation, address);
+        return new ListedInstance(new Entry(ID, definition, List.of(), null, true, "", "n1", 0), address, List.of());
+    }
+}
