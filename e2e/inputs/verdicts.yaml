@@ -37,7 +37,7 @@ items:
   - {<<: *workload, metadata: {name: refused-empty-selector}, spec: {podSelector: {matchLabels: {}}}}
   - {<<: *workload, metadata: {name: refused-in-nothing}, spec: {podSelector: {matchExpressions: [{key: a, operator: In}]}}}
 
-  - {<<: *workload, metadata: {name: stalled-name}, spec: {<<: *spec, services: [{name: "my_$(workload.name)"}]}}
+  - {<<: *workload, metadata: {name: stalled-name}, spec: {<<: *spec, services: [{name: "my $(workload.name)"}]}}
   - {<<: *workload, metadata: {name: stalled-label}, spec: {<<: *spec, services: [{name: a, port: htp}]}}
   - {<<: *workload, metadata: {name: stalled-variable}, spec: {<<: *spec, services: [{name: a, tags: ["$(pod.name)"]}]}}
   - {<<: *workload, metadata: {name: stalled-twins}, spec: {<<: *spec, services: [*service, *service]}}

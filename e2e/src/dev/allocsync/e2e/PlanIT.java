@@ -40,9 +40,10 @@ class PlanIT {
     /** It has a field of each shape that the schema knows. */
     private static final String FULL = """
             {"allocations": [{"name": "web-0", "address": "127.0.0.1", "ports": {"http": %1$d}, "canary": true, "labels": {"v": "1"},
+                              "weight": 3, "maintenance": "why",
                               "driverNetwork": {"address": "127.0.0.1", "ports": {"http": %1$d}}}],
              "services": [{"name": "web", "port": "http", "addressMode": "driver", "tags": ["v$(label.v)"], "meta": {"a": "b"},
-                           "weights": {"passing": 2}, "checkRestart": {"limit": 9, "grace": "1h"},
+                           "weights": {"passing": 2}, "ipFamilies": ["IPv4"], "checkRestart": {"limit": 9, "grace": "1h"},
                            "checks": [{"name": "up", "type": "http", "interval": "1h", "path": "/", "method": "GET", "header": {"A": ["b"]}}]}]}
             """;
 

@@ -29,6 +29,11 @@ import java.util.stream.IntStream;
 
 /** The command gets what an engineer on call has: a kubeconfig and Consul's address, and none of the install's settings. */
 class StatusCommandIT {
+    @EndToEnd
+    void itFindsInstancesOnTheirOwnAgents(Rig rig) {
+        itSaysWhichInstancesFailAndWhichPodsAreMissingAndWhy(rig, rig.shared(Mode.NODES));
+    }
+
     @InBothModes
     void itSaysWhichInstancesFailAndWhichPodsAreMissingAndWhy(Rig rig, Stage stage) {
         int port = Ports.free();
@@ -48,13 +53,15 @@ class StatusCommandIT {
                 services: [{name: paged, port: http, checks: [{name: up, type: http, path: /up, interval: 1s}]}]
                 """);
         eventually(() -> assertThat(stage.passing("paged")).hasSize(2));
+
         stage.instances("paged").stream()
-                .filter(one -> one.id().contains("flagged"))
+                .filter(one -> one.allocation().equals("flagged"))
                 .forEach(one -> new ByHand(stage).addCheck(one, "veto-" + stage.namespace(), "critical"));
         eventually(() -> {
-            assertThat(stage.passing("paged")).hasSize(1);
+            assertThat(stage.consul().get("/v1/health/checks/paged").findValuesAsText("Status"))
+                    .filteredOn("critical"::equals)
+                    .hasSize(3);
             assertThat(workload.status().path("failing").toString()).contains("503");
-            assertThat(stage.consul().get("/v1/health/checks/paged").toString()).contains("503");
         });
 
         Command.Result result = stage.cluster()
@@ -87,7 +94,7 @@ class StatusCommandIT {
                                 "paged paged sick POD NODE critical \\d+[sm] up: HTTP GET http://POD/up: 503[ A-Za-z]*",
                                 "paged - pending - - unregistered - .*no IP.*",
                                 "paged - portless - - unregistered - .*has no port \"http\" \\(it has: admin\\)",
-                                "paged paged drained POD NODE maintenance - drained: new \\[2Jdisk",
+                                "paged paged drained POD NODE maintenance \\S+ drained: new \\[2Jdisk",
                                 "paged paged fine POD NODE passing - -"),
                         (line, pattern) -> assertThat(line).matches(pattern));
     }

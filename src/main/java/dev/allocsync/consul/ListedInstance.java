@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.base.Strings;
+import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
 import dev.allocsync.model.Entry;
@@ -104,7 +105,8 @@ public record ListedInstance(Entry entry, String address, List<Check> checks) {
     private static ListedInstance of(
             String node, @Nullable String nodeAddress, ServiceJson service, List<Check> checks) {
         String address = Strings.isNullOrEmpty(service.address()) ? nodeAddress : service.address();
-        return new ListedInstance(service.toEntry(node, List.of()), Strings.nullToEmpty(address), checks);
+        return new ListedInstance(
+                service.toEntry(node, ImmutableListMultimap.of()), Strings.nullToEmpty(address), checks);
     }
 
     private static <T> List<T> orNone(@Nullable List<T> list) {

@@ -35,7 +35,7 @@ class MainTest {
 
     @Test
     void flagsTakeTheirValuesInEveryUsualWay() {
-        assertThat(run("plan -fexamples/web.yaml -n=shop -ojson --cluster-id=c1 --features exec"))
+        assertThat(run("plan -fexamples/web.yaml -n=shop -ojson --cluster-id=c1 --check-targets 127.0.0.0/8"))
                 .as("%s", printed)
                 .isZero();
         assertThat(printed.toString()).contains("\"namespace\" : \"shop\"");

@@ -74,7 +74,6 @@ public final class PlanCommand implements Callable<Integer> {
     public static Set<Setting> settings() {
         Set<Setting> settings = EnumSet.of(
                 Setting.MODE,
-                Setting.AGENT_PORT,
                 Setting.CLUSTER_ID,
                 Setting.FEATURES,
                 Setting.CHECK_TARGETS,

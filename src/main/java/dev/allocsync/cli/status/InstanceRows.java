@@ -23,27 +23,34 @@ final class InstanceRows {
     private static final int CAUSE_BYTES = 200;
 
     /** An agent puts the query into its output and the response body after it. Either may hold a secret. */
-    private static final Pattern PRIVATE_PARTS = Pattern.compile("(?s) Output: .*|\\?[^\\s\"]*(?=\"?: )");
+    private static final Pattern PRIVATE_PARTS =
+            Pattern.compile("(?s) Output: .*|(?<=malformed HTTP |malformed MIME header).*|\\?[^\\s\"]*(?=\"?: )");
 
     private record Finding(State state, String cause) {}
 
     private InstanceRows() {}
 
-    static StatusReport.Instance of(ListedInstance listed, WorkloadStatus status) {
+    /**
+     * An agent sends a check's output to the catalog with a change of status, or else minutes later. Until then the
+     * resources tell.
+     *
+     * @param drainedFor the reason for maintenance that the workload or the allocation gives
+     */
+    static StatusReport.Instance of(ListedInstance listed, WorkloadStatus status, String drainedFor) {
         Entry entry = listed.entry();
         String service = entry.definition().name();
+        List<WorkloadStatus.Failing> failing = status.failing().stream()
+                .filter(one -> one.allocation().equals(entry.allocation())
+                        && one.service().equals(service))
+                .toList();
         List<Finding> findings = listed.checks().stream()
                 .filter(check -> check.health() != Health.PASSING)
-                .map(check -> findingOf(entry, check))
+                .map(check -> findingOf(entry, check, failing, drainedFor))
                 .sorted(comparing((Finding one) -> one.state() != State.MAINTENANCE)
                         .thenComparing(Finding::state))
                 .toList();
         State state = findings.isEmpty() ? State.PASSING : findings.get(0).state();
-        String since = state == State.PASSING
-                ? ""
-                : oldest(status.failing().stream()
-                        .filter(one -> one.allocation().equals(entry.allocation())
-                                && one.service().equals(service)));
+        String since = state == State.PASSING ? "" : oldest(failing.stream());
         return new StatusReport.Instance(
                 entry.id(),
                 service,
@@ -82,10 +89,11 @@ final class InstanceRows {
                 .toList();
     }
 
-    private static Finding findingOf(Entry entry, ListedInstance.Check check) {
+    private static Finding findingOf(
+            Entry entry, ListedInstance.Check check, List<WorkloadStatus.Failing> failing, String drainedFor) {
         boolean isOurs = Marks.isOurCheck(entry.id(), check.id());
         if (isOurs && MaintenanceCheck.hasId(check.id())) {
-            return new Finding(State.MAINTENANCE, words("drained", check.output()));
+            return new Finding(State.MAINTENANCE, words("drained", drainedFor.isEmpty() ? check.output() : drainedFor));
         }
         if (check.id().equals("_node_maintenance") || check.id().startsWith("_service_maintenance:")) {
             String what = check.serviceId().isEmpty() ? "node maintenance" : "maintenance";
@@ -93,8 +101,15 @@ final class InstanceRows {
         }
         String output = PRIVATE_PARTS.matcher(Text.cut(check.output(), 4096)).replaceAll("");
         if (isOurs) {
-            return new Finding(
-                    stateOf(check.health()), words(check.name(), output.isBlank() ? "no result yet" : output));
+            String cause = Stream.concat(
+                            Stream.of(output),
+                            failing.stream()
+                                    .filter(one -> one.check().equals(check.name()))
+                                    .map(WorkloadStatus.Failing::cause))
+                    .filter(one -> !one.isBlank())
+                    .findFirst()
+                    .orElse("the catalog has no output of it yet");
+            return new Finding(stateOf(check.health()), words(check.name(), cause));
         }
         String whose = check.serviceId().isEmpty() ? "the node's check " : "someone else's check ";
         return new Finding(

@@ -78,7 +78,7 @@ final class WorkloadView {
     StatusReport.Workload report(Install install, @Nullable List<ListedInstance> listed) {
         List<StatusReport.Instance> instances = (listed == null
                         ? InstanceRows.in(status)
-                        : Lists.transform(listed, one -> InstanceRows.of(one, status)))
+                        : Lists.transform(listed, one -> InstanceRows.of(one, status, drainedFor(one))))
                 .stream()
                         .sorted(comparing(StatusReport.Instance::health)
                                 .thenComparing(StatusReport.Instance::service)
@@ -110,6 +110,13 @@ final class WorkloadView {
                 instances,
                 spec.services().isEmpty() ? List.of() : unregistered(install, registered),
                 summary);
+    }
+
+    private String drainedFor(ListedInstance instance) {
+        Allocation allocation = allocations.get(instance.entry().allocation());
+        return allocation == null
+                ? spec.maintenance()
+                : allocation.drained(spec.maintenance()).traffic().maintenance();
     }
 
     private String contradiction(List<StatusReport.Instance> instances, Multiset<String> registered) {

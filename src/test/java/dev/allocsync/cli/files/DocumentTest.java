@@ -158,8 +158,7 @@ class DocumentTest {
         for (int i = 0; i < 2000; i++) {
             DumperOptions options = new DumperOptions();
             options.setDefaultFlowStyle(anyOf(random, DumperOptions.FlowStyle.values()));
-            options.setDefaultScalarStyle(
-                    anyOf(random, DumperOptions.ScalarStyle.values()));
+            options.setDefaultScalarStyle(anyOf(random, DumperOptions.ScalarStyle.values()));
             String yaml = "# a: b, c\n" + new Yaml(options).dump(Map.of("root", randomTree(random, texts, 3)));
             int values = valuesIn(Document.parse(yaml).get(0).tree());
             assertThat(ValueCount.linePassing(yaml, values)).as(yaml).isZero();
@@ -218,9 +217,11 @@ class DocumentTest {
                 : IntStream.range(0, children.size()).boxed().collect(Collectors.toMap(i -> "k" + i, children::get));
     }
 
-    private static <T> T anyOf(Random random, T[] choices) { return choices[random.nextInt(choices.length)]; }
+    private static <T> T anyOf(Random random, T[] choices) {
+        return choices[random.nextInt(choices.length)];
+    }
 
-private static int valuesIn(JsonNode node) {
+    private static int valuesIn(JsonNode node) {
         return 1
                 + (node.isObject() ? node.size() : 0)
                 + node.valueStream().mapToInt(DocumentTest::valuesIn).sum();

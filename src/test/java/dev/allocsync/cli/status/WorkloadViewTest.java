@@ -72,6 +72,14 @@ class WorkloadViewTest {
     }
 
     @Test
+    void theStatusGivesTheCauseThatAnAgentHasNotSentToTheCatalogYet() {
+        StatusReport.Workload report =
+                view(FAILING).report(INSTALL, List.of(instance("a"), instance("b", own("critical", ""))));
+
+        assertThat(report.instances().get(0).cause()).isEqualTo("up: HTTP 503");
+    }
+
+    @Test
     void withoutConsulItShowsWhatTheStatusNames() {
         StatusReport.Workload report = view(FAILING).report(INSTALL, null);
 
@@ -93,7 +101,7 @@ class WorkloadViewTest {
         assertThat(report.instances())
                 .map(one -> one.health().word() + ", " + one.cause())
                 .containsExactly(
-                        "maintenance, drained: new disk; up: no result yet",
+                        "maintenance, drained: new disk; up: the catalog has no output of it yet",
                         "maintenance, node maintenance set in Consul: kernel");
     }
 
