@@ -1,5 +1,7 @@
 package dev.allocsync.e2e;
 
+import dev.allocsync.e2e.rig.Mode;
+
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -40,7 +42,7 @@ class RegistrationIT {
                                 .hashString(identity, UTF_8)
                                 .toString()
                                 .substring(0, 24));
-        assertThat(instance.node()).isEqualTo(stage.node());
+        assertThat(instance.node()).isEqualTo(stage.mode() == Mode.AGENT ? stage.node() : stage.firstCatalogNode());
         assertThat(instance.endpoint()).isEqualTo("127.0.0.5:8080");
         assertThat(instance.tags()).containsExactly("public", "v2");
         assertThat(instance.json().path("Weights")).isEqualTo(Json.parse("{\"Passing\": 5, \"Warning\": 2}"));

@@ -21,7 +21,7 @@ public final class Bench {
             .put("thousand", BulkJobs::thousand)
             .put("nomad", BulkJobs::throughNomad)
             .put("agent", BulkJobs::throughAgent)
-            .put("tenThousand", BulkJobs::tenThousand)
+            .put("nodes", NodesJob::run) .put("tenThousand", BulkJobs::tenThousand)
             .put("workloads", WorkloadsJob::run)
             .put("pods", PodsJob::run)
             .put("flips", FlipsJob::run)

@@ -30,7 +30,7 @@ public final class Consul implements AutoCloseable {
     public static final String HEADER_OF_1_9 = "X-Consul-Default-ACL-Policy";
 
     private final Path dir = Scratch.directory("consul");
-    private final int httpPort = Ports.free();
+    private final int httpPort;
     private final int httpsPort;
     private final int dnsPort = Ports.free();
     private final int serfPort = Ports.free();
@@ -42,7 +42,7 @@ public final class Consul implements AutoCloseable {
     private Server server;
 
     private Consul(Options options) {
-        this.options = options;
+        this.options = options; httpPort = options.httpPort == 0 ? Ports.free() : options.httpPort;
         httpsPort = options.httpsPort == 0 ? Ports.free() : options.httpsPort;
         node = options.nodeName.isEmpty() ? "consul-" + httpPort : options.nodeName;
         rootToken = options.acls ? options.rootToken : "";
@@ -349,7 +349,7 @@ public final class Consul implements AutoCloseable {
         private String more = "{}";
         private String nodeName = "";
         private String address = "127.0.0.1";
-        private int httpsPort;
+        private int httpPort; private int httpsPort;
         private int servers = 1;
         private List<String> join = List.of();
         private String rootToken = UUID.randomUUID().toString();
@@ -385,7 +385,9 @@ public final class Consul implements AutoCloseable {
             return this;
         }
 
-        public Options httpsPort(int port) {
+        public Options httpPort(int port) { httpPort = port; return this; }
+
+public Options httpsPort(int port) {
             httpsPort = port;
             return this;
         }

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
@@ -47,9 +47,10 @@ public final class Ports {
 
     private static boolean isUnused(int port) {
         InetSocketAddress address = onLoopback("127.0.0.1", port);
-        try (ServerSocket tcp = new ServerSocket();
+        // It does not listen: a process that is being started holds a copy of every socket for a moment.
+try (Socket tcp = new Socket();
                 DatagramSocket ignored = new DatagramSocket(address)) {
-            tcp.bind(address);
+            tcp.setReuseAddress(true); tcp.bind(address);
             return true;
         } catch (IOException e) {
             return false;
