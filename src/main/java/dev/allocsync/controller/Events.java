@@ -1,5 +1,9 @@
 package dev.allocsync.controller;
 
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.allocsync.threads.Uptime;
+import java.time.Duration;
+
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.util.concurrent.RateLimiter;
@@ -26,12 +30,18 @@ public final class Events {
     private static final Logger LOG = LoggerFactory.getLogger(Events.class);
 
     private final KubernetesClient client;
-    /** Paced, since a thousand new workloads need the API server for their statuses first. */
-    private final Lane news = new Lane("Normal", RateLimiter.create(25), sender());
+    /** With more than this waiting, normal Events give way for as long as further ones keep coming. */
+private static final int BURST = 50;
+
+private static final Duration REST = Duration.ofMillis(500);
+
+private final Lane news = new Lane("Normal", RateLimiter.create(25), sender());
 
     private final Lane warnings = new Lane("Warning", RateLimiter.create(250), sender());
 
-    private record Lane(String type, RateLimiter perSecond, Executor sender) {}
+    private volatile long lastNewsAt;
+
+private record Lane(String type, RateLimiter perSecond, ThreadPoolExecutor sender) {}
 
     public Events(KubernetesClient client) {
         this.client = client;
@@ -73,7 +83,10 @@ public final class Events {
                 .withLastTimestamp(now)
                 .withCount(1)
                 .build();
-        lane.sender().execute(() -> {
+        lastNewsAt = lane.equals(news) ? Uptime.now() : lastNewsAt;
+lane.sender().execute(() -> {
+// While a thousand new workloads keep coming, they need the API server for their statuses first.
+if (lane.equals(news) && lane.sender().getQueue().size() > BURST && Uptime.now() - lastNewsAt < REST.toNanos()) { Uninterruptibles.sleepUninterruptibly(REST); }
             lane.perSecond().acquire();
             try {
                 client.v1().events().resource(event).create();
@@ -83,7 +96,7 @@ public final class Events {
         });
     }
 
-    private static Executor sender() {
+    private static ThreadPoolExecutor sender() {
         return new ThreadPoolExecutor(
                 1,
                 1,

@@ -48,7 +48,15 @@ final class Writes {
     /** The health of an allocation in a batch waits for its end, so a batch of many requests should be this quick. */
     private static final Duration QUICK = Duration.ofMillis(100);
 
-    /** Which kind is asked first, turn by turn, so that none starves. The others follow in their order. */
+    /**
+ * A transaction costs much the same however little it holds. So after a burst of edits that came one by one, such a
+ * batch follows the last only after this gap, in which more gather.
+ */
+private static final long SMALL_BATCH_GAP = Duration.ofMillis(40).toNanos();
+
+private static final int SMALL_BATCH_BURST = 10;
+
+/** Which kind is asked first, turn by turn, so that none starves. The others follow in their order. */
     private static final List<WorkQueue.Kind> TURNS = List.of(
             WorkQueue.Kind.REMOVAL,
             WorkQueue.Kind.REMOVAL,
@@ -76,6 +84,9 @@ final class Writes {
     private int healthWrites;
     private int turn;
 
+/** When the small batches so far will have been paid off. */
+private long smallBatchesPaidAt;
+
     Writes(Step step, Locations locations, Members members, WorkQueue queue, Planning planning, Ownership ownership) {
         this.ownership = ownership;
         this.step = step;
@@ -101,7 +112,7 @@ final class Writes {
         return Longs.min(pauses.isEmpty() ? Step.NEVER : pauses.first(), agentEdits.nextRoom(), agentHealth.nextRoom());
     }
 
-    /** Fills each free lane with whatever waits. It never waits to fill a batch. */
+    /** Fills each free lane with whatever waits. */
     void advance() {
         Layout layout = locations.layout();
         Ownership.Authority authority = ownership.authority();
@@ -206,7 +217,10 @@ final class Writes {
     }
 
     private boolean send(WorkQueue.Kind kind, Predicate<LocationState> isFree, Layout layout) {
-        LocationState location = queue.nextLocation(kind, isFree);
+        boolean canWait = kind == WorkQueue.Kind.EDIT || kind == WorkQueue.Kind.DRIFT;
+long gatherUntil = canWait ? smallBatchesPaidAt - SMALL_BATCH_BURST * SMALL_BATCH_GAP : 0;
+LocationState location = queue.nextLocation(kind, isFree);
+if (location != null && location.hasTransactions() && step.now() < gatherUntil) { pauses.add(gatherUntil); return false; }
         if (location == null) {
             return false;
         }
@@ -219,6 +233,10 @@ final class Writes {
             return true;
         }
         take(location, isHealth);
+if (canWait && location.hasTransactions()) {
+ // A batch that is well filled shows that more is waiting.
+ smallBatchesPaidAt = batch.room > most / 2 ? Math.max(smallBatchesPaidAt, step.now()) + SMALL_BATCH_GAP : Math.min(smallBatchesPaidAt, step.now());
+}
         step.emit(new Effect.Write(
                 location.name,
                 location.route(),
@@ -348,7 +366,7 @@ final class Writes {
         final List<Effect.Write.Item> items = new ArrayList<>();
         final boolean isHealth;
         private final LocationState location;
-        private int room;
+        int room;
 
         Batch(boolean isHealth, LocationState location, int room) {
             this.isHealth = isHealth;

@@ -63,16 +63,17 @@ final class Script {
 
     /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
     Script(Layout.Policy policy, int capacity) {
-        this(policy, capacity, Layout.AgentUse.NONE, List.of());
-    }
+        this(policy, capacity, 4); }
+
+Script(Layout.Policy policy, int capacity, int batchSize) { this(policy, capacity, batchSize, Layout.AgentUse.NONE, List.of()); }
 
     /** In nodes mode. */
     Script(List<Member> members) {
-        this(Layout.Policy.GATHER, 0, Layout.AgentUse.EACH_NODE, members);
+        this(Layout.Policy.GATHER, 0, 4, Layout.AgentUse.EACH_NODE, members);
     }
 
-    private Script(Layout.Policy policy, int capacity, Layout.AgentUse agentUse, List<Member> members) {
-        layout = new Layout(List.of(NODE), policy, capacity, 4, 1, agentUse, members, Token.parse("test", ""), "");
+    private Script(Layout.Policy policy, int capacity, int batchSize, Layout.AgentUse agentUse, List<Member> members) {
+        layout = new Layout(List.of(NODE), policy, capacity, batchSize, 1, agentUse, members, Token.parse("test", ""), "");
         step(machine -> {});
         answerReads();
     }
