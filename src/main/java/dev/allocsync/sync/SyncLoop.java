@@ -155,6 +155,9 @@ public final class SyncLoop {
     }
 
     /** Waits for the loop's next step. */
+public boolean hasEntries(Set<WorkloadKey> keys) { return ask(its -> its.hasEntries(keys)); }
+
+/** Waits for the loop's next step. */
     public boolean isUnused(WorkloadKey key, Token token) {
         return ask(its -> its.isUnused(key, token));
     }

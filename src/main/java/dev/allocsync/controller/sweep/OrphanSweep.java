@@ -116,7 +116,7 @@ public final class OrphanSweep {
     private void sweepVanished() {
         Set<WorkloadKey> due = Set.copyOf(vanished);
         if (vanished.removeAll(due)
-                && !Collections.disjoint(due, sync.entryCounts().keySet())) {
+                && sync.hasEntries(due)) {
             sweepOrComplain(due::contains);
         }
     }
