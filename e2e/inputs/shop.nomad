@@ -7,6 +7,12 @@ job "Shop" {
   datacenters = ["dc1"]
   meta {
     owner-team = "checkout"
+    nested     = "${NOMAD_JOB_NAME}:${NOMAD_HOST_PORT_y}"
+    exporter   = "node_exporter.v1"
+  }
+  constraint {
+    attribute = "${node.class}"
+    value     = "big"
   }
 
   group "web" {
@@ -70,6 +76,20 @@ job "Shop" {
       name = "${BASE}-portless"
     }
 
+    service {
+      name = "${NOMAD_META_exporter}"
+      port = "${NOMAD_PORT_y}"
+      tags = ["${NOMAD_META_nested}", "${node.class}", "${NOMAD_REGION}", "${NOMAD_HOST_ADDR_y}", "${UNSET}"]
+      meta {
+        inside = "${NOMAD_ALLOC_PORT_http_Main}@${node.region}"
+      }
+    }
+
+    service {
+      name = "mapped"
+      port = "${NOMAD_PORT_http_Main}"
+    }
+
     task "app" {
       driver = "raw_exec"
       config {
@@ -81,7 +101,17 @@ job "Shop" {
         memory = 16
       }
       env {
-        FLAVOUR = "mint-${NOMAD_TASK_NAME}"
+        FLAVOUR  = "mint-${NOMAD_TASK_NAME}"
+        OF_META  = "${NOMAD_META_nested}!"
+        RENDERED = "replaced by the template"
+      }
+      template {
+        destination = "local/env"
+        env         = true
+        data        = <<-EOT
+          RENDERED=plain text # a comment
+          export QUOTED="{{ env "FLAVOUR" }} # 1"
+        EOT
       }
       meta {
         tier = "app"
@@ -89,7 +119,7 @@ job "Shop" {
 
       service {
         port                = "y"
-        tags                = ["${FLAVOUR}", "${NOMAD_META_tier}"]
+        tags                = ["${FLAVOUR}", "${NOMAD_META_tier}", "${OF_META}", "${RENDERED}", "${QUOTED}", "${NOMAD_CPU_LIMIT}/${NOMAD_MEMORY_LIMIT}"]
         enable_tag_override = true
         check {
           type         = "grpc"

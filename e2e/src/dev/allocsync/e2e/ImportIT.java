@@ -12,20 +12,24 @@ import dev.allocsync.e2e.rig.HttpTarget;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Jar;
 import dev.allocsync.e2e.rig.Mode;
+import dev.allocsync.e2e.rig.Pods;
+import dev.allocsync.e2e.rig.Rbac;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
+import io.fabric8.kubernetes.api.model.NodeBuilder;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
 class ImportIT {
     private static final String JOB = "e2e/inputs/shop.nomad";
-    private static final int SERVICES = 6;
+    private static final int SERVICES = 8;
 
     @EndToEnd
     void anImportedJobRegistersWhatNomadDoesBesideIt(Rig rig) {
-        Consul consul = rig.consul();
+        // By default, an agent keeps a new output of a check from the catalog for minutes.
+        Consul consul = rig.consul(new Consul.Options().config("{\"check_update_interval\": \"0s\"}"));
         Nomad nomad = rig.own(new Nomad(consul));
         Stage stage = rig.stage(Mode.AGENT).consul(consul).start();
         HttpTarget web = rig.http();
@@ -70,6 +74,51 @@ class ImportIT {
         stage.awaitResyncs(1);
         assertThat(stage.instances()).hasSize(SERVICES);
         assertThat(stage.proxy().writes()).as("repairs after Nomad's clean-up").isEmpty();
+
+        aPodGetsFromItsNodeWhatNomadsAllocationDoes(nomad, stage);
+    }
+
+    private static void aPodGetsFromItsNodeWhatNomadsAllocationDoes(Nomad nomad, Stage stage) {
+        nomad.command("job", "run", "-detach", "e2e/inputs/placed.nomad").run().orThrow();
+        Rbac.grantNodes(stage);
+        stage.cluster()
+                .client()
+                .resource(new NodeBuilder()
+                        .withNewMetadata()
+                        .withName(Nomad.NODE)
+                        .withLabels(Map.of(
+                                "topology.kubernetes.io/zone",
+                                "dc1",
+                                "node-class",
+                                "big",
+                                "rack",
+                                "r1",
+                                "kubernetes.io/os",
+                                "linux"))
+                        .endMetadata()
+                        .build())
+                .create();
+        stage.pods()
+                .run(
+                        Pods.pod("placed-0", Map.of("app.kubernetes.io/name", "placed"), Map.of("web", 7404))
+                                .editSpec()
+                                .withNodeName(Nomad.NODE)
+                                .endSpec(),
+                        "127.0.0.1");
+
+        stage.namespace()
+                .applyManifests(Jar.command("import", "-")
+                        .input(nomad.command("job", "inspect", "placed").run().orThrow())
+                        .run()
+                        .orThrow());
+
+        eventually(() -> {
+            assertThat(ofNomad(stage.consul())).hasSize(1);
+            Instance nomads = ofNomad(stage.consul()).get(0);
+            assertThat(stage.instance("placed"))
+                    .extracting(Instance::port, Instance::tags)
+                    .containsExactly(nomads.port(), nomads.tags());
+        });
     }
 
     @EndToEnd
@@ -103,7 +152,8 @@ class ImportIT {
     private static String summary(Instance instance) {
         return List.of(
                         instance.service(),
-                        instance.endpoint(),
+                        // Nomad leaves the address of a port that is given as a number to the agent.
+                        instance.address().isEmpty() ? "127.0.0.1:" + instance.port() : instance.endpoint(),
                         instance.tags(),
                         new TreeMap<>(
                                 Maps.filterKeys(instance.meta(), key -> !key.matches("allocsync-.*|external-source"))),

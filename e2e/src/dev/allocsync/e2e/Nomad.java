@@ -15,8 +15,11 @@ import java.nio.file.Path;
 
 /** A real Nomad on loopback that registers with the given Consul agent and calls nothing else. */
 public final class Nomad implements AutoCloseable {
+    static final String NODE = "of-nomad";
+
     private static final String CONFIG = """
             data_dir = "%s"
+            name = "%s"
             bind_addr = "127.0.0.1"
             log_level = "WARN"
             disable_update_check = true
@@ -33,6 +36,10 @@ public final class Nomad implements AutoCloseable {
             }
             client {
               cpu_total_compute = 1000
+              node_class        = "big"
+              meta {
+                rack = "r1"
+              }
               options = {
                 "fingerprint.denylist" = "env_aws,env_gce,env_azure,env_digitalocean"
                 "driver.allowlist"     = "raw_exec"
@@ -55,6 +62,7 @@ public final class Nomad implements AutoCloseable {
                 "nomad.hcl",
                 CONFIG.formatted(
                         folder.resolve("data"),
+                        NODE,
                         port,
                         Ports.free(),
                         Ports.free(),

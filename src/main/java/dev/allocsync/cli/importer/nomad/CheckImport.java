@@ -7,6 +7,10 @@ import com.google.common.base.Enums;
 import dev.allocsync.api.CheckRestart;
 import dev.allocsync.api.CheckSpec;
 import dev.allocsync.api.OnUpdate;
+import dev.allocsync.cli.importer.output.Credentials;
+import dev.allocsync.cli.importer.output.LeftOut;
+import dev.allocsync.cli.importer.output.Names;
+import dev.allocsync.cli.importer.output.Notes;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Text;
@@ -47,15 +51,21 @@ final class CheckImport {
         if (script && !place.forPods()) {
             throw new LeftOut("script checks work only on Pods");
         }
-        IntOrString port = script ? null : ServiceImport.port(check.portLabel(), place, variables);
+        IntOrString port = script ? null : variables.port(check.portLabel());
         ServiceImport.noteAddressMode(check.addressMode(), place, notes);
         notes.unread(check.others());
         Map<String, List<String>> header = new TreeMap<>();
         check.header().forEach((key, values) -> header.put(variables.constant(key), variables.templates(values)));
+        // A group's script runs with the environment of its task.
+        Variables ofScript = place.group().tasks().stream()
+                .filter(task -> task.name().equals(taskName()))
+                .findFirst()
+                .map(task -> new Variables(place.in(task), notes))
+                .orElse(variables);
         OnUpdate onUpdate =
                 word("on_update", check.onUpdate().isEmpty() ? service.onUpdate() : check.onUpdate(), OnUpdate.class);
         return new CheckSpec(
-                distinct(variables.template(name), names),
+                Names.claimForCheck(variables.template(name), names, notes),
                 type,
                 duration(check.interval()),
                 duration(check.timeout()),
@@ -69,35 +79,30 @@ final class CheckImport {
                 type == CheckSpec.Type.HTTP ? word("protocol", check.protocol(), CheckSpec.Protocol.class) : null,
                 variables.template(check.path()),
                 variables.constant(check.method()),
-                header,
+                Credentials.removeFromHeaders(header, notes),
                 check.body(),
                 check.tlsSkipVerify(),
                 variables.constant(check.tlsServerName()),
                 variables.constant(check.grpcService()),
                 check.grpcUseTls(),
-                variables.template(check.command()),
-                variables.templates(check.args()),
+                ofScript.template(check.command()),
+                ofScript.templates(check.args()),
                 script ? container() : "",
-                restart());
+                restart(),
+                false,
+                variables.template(check.notes()));
     }
 
-    private String distinct(String name, Set<String> names) {
-        String free = name;
-        for (int ordinal = 2; !names.add(free); ordinal++) {
-            free = name + " " + ordinal;
-        }
-        if (!free.equals(name)) {
-            notes.add("renamed to " + Text.quote(free) + ", since a service's checks need distinct names");
-        }
-        return free;
+    /** Where a script runs, if the job says. */
+    private String taskName() {
+        return Stream.of(place.taskName(), check.taskName(), service.taskName())
+                .filter(task -> !task.isEmpty())
+                .findFirst()
+                .orElse("");
     }
 
     private String container() {
-        String container = Stream.of(place.taskName(), check.taskName(), service.taskName())
-                .filter(task -> !task.isEmpty())
-                .findFirst()
-                .map(task -> Names.legal(task, Names.LABEL_LENGTH))
-                .orElse("");
+        String container = taskName().isEmpty() ? "" : Names.legal(taskName(), Names.LABEL_LENGTH);
         notes.add("the script runs in the Pod's "
                 + (container.isEmpty() ? "default container" : "container " + Text.quote(container))
                 + needs(Feature.EXEC));

@@ -6,6 +6,9 @@ import dev.allocsync.api.AllocationSpec;
 import dev.allocsync.api.Selector;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.cli.importer.output.Manifests;
+import dev.allocsync.cli.importer.output.Names;
+import dev.allocsync.cli.importer.output.Notes;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Text;
 import java.time.Duration;
@@ -24,32 +27,30 @@ final class GroupImport {
 
     private final ServiceScope place;
     private final Notes notes;
-    private final Set<String> workloadNames;
+    private final Manifests manifests;
     private final Map<String, List<ServiceSpec>> workloads = new LinkedHashMap<>();
 
-    /** @param workloadNames those that other groups have taken */
-    GroupImport(Job job, Job.Group group, @Nullable String address, Notes notes, Set<String> workloadNames) {
+    GroupImport(Job job, Job.Group group, @Nullable String address, Notes notes, Manifests manifests) {
         this.place = new ServiceScope(job, group, null, new Ports(group, address == null), address);
         this.notes = notes;
-        this.workloadNames = workloadNames;
+        this.manifests = manifests;
     }
 
-    /** By name; none if the group has no service in Consul. */
-    Map<String, WorkloadSpec> workloads() {
+    /** None if the group has no service in Consul. */
+    void addWorkloads() {
         Job.Group group = place.group();
         add(place, group.services(), notes);
         group.tasks().forEach(task -> add(place.in(task), task.services(), notes.in("task", task.name())));
         if (workloads.isEmpty()) {
-            return Map.of();
+            return;
         }
         noteUnsupported(group.shutdownDelay(), group.consul(), notes);
         group.tasks()
                 .forEach(task -> noteUnsupported(task.shutdownDelay(), task.consul(), notes.in("task", task.name())));
         String address = place.address();
-        Map<String, WorkloadSpec> specs = new LinkedHashMap<>();
-        workloads.forEach(
-                (name, services) -> specs.put(name, address == null ? onPods(services) : listedAt(address, services)));
-        return specs;
+
+        workloads.forEach((name, services) ->
+                manifests.add(name, address == null ? onPods(services) : listedAt(address, services)));
     }
 
     private void add(ServiceScope at, List<Job.Service> services, Notes ofPlace) {
@@ -67,8 +68,7 @@ final class GroupImport {
     }
 
     private List<ServiceSpec> newWorkload(ServiceScope at, ServiceSpec first, Notes ofPlace) {
-        String name = Names.claim(
-                workloads.isEmpty() ? stem() : stem() + "-" + at.taskName(), Names.LABEL_LENGTH, workloadNames);
+        String name = manifests.claim(workloads.isEmpty() ? stem() : stem() + "-" + at.taskName());
         if (!workloads.isEmpty()) {
             ofPlace.in("service", first.name())
                     .add("is in a workload of its own, " + Text.quote(name)

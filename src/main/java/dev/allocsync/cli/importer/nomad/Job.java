@@ -3,6 +3,7 @@ package dev.allocsync.cli.importer.nomad;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.annotation.JsonAnySetter;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -17,7 +18,6 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.cli.files.Document;
 import dev.allocsync.cli.files.UnreadableFile;
-import dev.allocsync.model.Text;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -27,19 +27,21 @@ record Job(
         String id,
         String name,
         String namespace,
+        String parentId,
         String region,
         List<String> datacenters,
+        String nodePool,
+        List<Constraint> constraints,
         Map<String, String> meta,
         String consulNamespace,
         List<Group> taskGroups) {
-    static final String HOW_TO_GET_JSON =
-            "run `nomad job run -output FILE > job.json` or `nomad job inspect JOB > job.json`, and import that";
 
     private static final ObjectMapper READER = reader();
 
     record Group(
             String name,
             @Nullable Integer count,
+            List<Constraint> constraints,
             Map<String, String> meta,
             List<Network> networks,
             List<Service> services,
@@ -49,8 +51,12 @@ record Job(
 
     record Task(
             String name,
+            String driver,
+            Map<String, JsonNode> config,
+            List<Constraint> constraints,
             Map<String, String> meta,
             Map<String, String> env,
+            List<Template> templates,
             @Nullable Resources resources,
             List<Service> services,
             long shutdownDelay,
@@ -58,7 +64,22 @@ record Job(
 
     record Consul(String namespace, String partition) {}
 
-    record Resources(List<Network> networks) {}
+    record Constraint(
+            @JsonProperty("LTarget") String attribute,
+            String operand,
+            @JsonProperty("RTarget") String value) {}
+
+    /** @param envvars whether what it renders becomes part of the task's environment */
+    record Template(String embeddedTmpl, String leftDelim, boolean envvars) {}
+
+    record Resources(
+            @Nullable Integer cpu,
+            @Nullable Integer cores,
+            @Nullable Integer memoryMb,
+            @Nullable Integer memoryMaxMb,
+            List<Network> networks) {
+        static final Resources UNSET = new Resources(null, null, null, null, List.of());
+    }
 
     record Network(List<Port> reservedPorts, List<Port> dynamicPorts) {}
 
@@ -85,7 +106,13 @@ record Job(
             String provider,
             @JsonAnySetter Map<String, JsonNode> others) {}
 
-    record Connect(@Nullable JsonNode gateway) {}
+    record Connect(@Nullable JsonNode gateway, @Nullable Sidecar sidecarService) {}
+
+    record Sidecar(@Nullable Proxy proxy) {}
+
+    record Proxy(List<Upstream> upstreams) {}
+
+    record Upstream(String destinationName, int localBindPort) {}
 
     record Check(
             String name,
@@ -95,6 +122,7 @@ record Job(
             String portLabel,
             String addressMode,
             String initialStatus,
+            String notes,
             String onUpdate,
             int successBeforePassing,
             int failuresBeforeWarning,
@@ -121,13 +149,16 @@ record Job(
         name = name.isEmpty() ? id : name;
     }
 
+    /** One of Consul's services may have the ID {@code job}. */
+    static boolean isMeant(JsonNode tree) {
+        return tree.propertyStream()
+                .anyMatch(pair -> pair.getKey().equalsIgnoreCase("TaskGroups")
+                        || (pair.getKey().equalsIgnoreCase("Job")
+                                && !pair.getValue().has("Service")));
+    }
+
     /** The CLI wraps a job in {@code Job}; the HTTP API does not. */
     static Job of(Document document) throws UnreadableFile {
-        if (!document.repeatedKeys().isEmpty()) {
-            Document.RepeatedKey repeated = document.repeatedKeys().get(0);
-            throw new UnreadableFile(
-                    repeated.line(), "has the key " + Text.quote(repeated.key()) + " twice; remove one");
-        }
         JsonNode tree = document.tree()
                 .propertyStream()
                 .filter(pair -> pair.getKey().equalsIgnoreCase("Job"))
@@ -138,7 +169,7 @@ record Job(
             Job job = tree.isObject() ? READER.treeToValue(tree, Job.class) : null;
             if (job == null || job.name().isEmpty() || job.taskGroups().isEmpty()) {
                 throw new UnreadableFile(
-                        document.line(), "is not a Nomad job with an ID and TaskGroups; " + HOW_TO_GET_JSON);
+                        document.line(), "is not a Nomad job with an ID and TaskGroups; " + JobImport.HOW_TO_GET_JSON);
             }
             return job;
         } catch (JsonProcessingException e) {
@@ -157,7 +188,7 @@ record Job(
         boolean duration = wanted == long.class || wanted == Long.class;
         return "Job" + field
                 + (duration ? ": must be a whole number of nanoseconds; " : ": is not what Nomad writes there; ")
-                + HOW_TO_GET_JSON;
+                + JobImport.HOW_TO_GET_JSON;
     }
 
     private static ObjectMapper reader() {

@@ -2,7 +2,9 @@ package dev.allocsync.cli.importer.nomad;
 
 import static java.util.stream.Collectors.toCollection;
 
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.google.common.base.CharMatcher;
+import dev.allocsync.cli.importer.output.Names;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -42,7 +44,7 @@ final class Ports {
         List<Port> given = new ArrayList<>(of("", group.networks()));
         for (Job.Task task : group.tasks()) {
             if (task.resources() != null) {
-                given.addAll(of(task.name(), task.resources().networks()));
+                of(task.name(), task.resources().networks()).forEach(port -> given.add(mapped(port, task)));
             }
         }
         // Labels that are legal as they are keep their names, whatever their order.
@@ -68,6 +70,14 @@ final class Ports {
                 all.stream().filter(port -> label.test(port.given().label())).toList();
         return Stream.of(task, "")
                 .flatMap(owner -> matching.stream().filter(port -> port.task().equals(owner)))
+                .findFirst();
+    }
+
+    /** A port that a task has for itself, by the task's name, an underscore and its label. */
+    Optional<Port> findInTasks(Predicate<String> name) {
+        return all.stream()
+                .filter(port -> !port.task().isEmpty()
+                        && name.test(port.task() + "_" + port.given().label()))
                 .findFirst();
     }
 
@@ -97,6 +107,16 @@ final class Ports {
                 && (forPods
                         ? Names.legal(label, POD_PORT_NAME_LENGTH).equals(label)
                         : LISTABLE.matcher(label).matches());
+    }
+
+    /** A task's own ports are mapped by its driver's {@code port_map}. */
+    private static Port mapped(Port port, Job.Task task) {
+        Job.Port given = port.given();
+        int to = task.config()
+                .getOrDefault("port_map", MissingNode.getInstance())
+                .findPath(given.label())
+                .asInt(given.to());
+        return new Port(port.task(), new Job.Port(given.label(), given.value(), to, given.hostNetwork()), port.label());
     }
 
     private static List<Port> of(String task, List<Job.Network> networks) {

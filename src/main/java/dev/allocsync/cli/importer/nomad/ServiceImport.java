@@ -2,6 +2,9 @@ package dev.allocsync.cli.importer.nomad;
 
 import dev.allocsync.api.CheckSpec;
 import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.cli.importer.output.Credentials;
+import dev.allocsync.cli.importer.output.LeftOut;
+import dev.allocsync.cli.importer.output.Notes;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.ArrayList;
@@ -45,7 +48,7 @@ final class ServiceImport {
         if (connect != null && connect.gateway() != null && !connect.gateway().isNull()) {
             throw new LeftOut("it is a Connect gateway");
         }
-        IntOrString port = port(service.portLabel(), place, variables);
+        IntOrString port = variables.port(service.portLabel());
         if (connect != null) {
             notes.add(
                     "Connect is left out: the service is registered outside the mesh, with no sidecar and no upstreams");
@@ -63,9 +66,9 @@ final class ServiceImport {
                 null,
                 variables.template(service.address()),
                 variables.templates(service.tags()),
-                variables.templates(service.meta()),
+                variables.templates(Credentials.removeFromMeta(service.meta(), notes)),
                 variables.templates(service.canaryTags()),
-                variables.templates(service.canaryMeta()),
+                variables.templates(Credentials.removeFromMeta(service.canaryMeta(), notes)),
                 service.enableTagOverride(),
                 weights == null
                         ? null
@@ -93,26 +96,6 @@ final class ServiceImport {
         return checks;
     }
 
-    /** As in Nomad, a label wins over a number. */
-    static @Nullable IntOrString port(String given, ServiceScope place, Variables variables) throws LeftOut {
-        if (given.isEmpty()) {
-            return null;
-        }
-        String label = variables.constant(given);
-        Ports.Port port = place.ports().find(place.taskName(), label::equals).orElse(null);
-        if (port == null) {
-            if (label.matches("[0-9]{1,5}")) {
-                return new IntOrString(Integer.valueOf(label));
-            }
-            throw new LeftOut("the job has no port " + Text.quote(label) + " for it");
-        }
-        if (!place.ports().canUse(port)) {
-            throw new LeftOut(
-                    "port " + Text.quote(label) + " is dynamic, so the job does not give its number; make it static");
-        }
-        return new IntOrString(place.ports().use(port));
-    }
-
     static void noteAddressMode(String mode, ServiceScope place, Notes notes) {
         if (place.forPods() && mode.equals("host")) {
             notes.add(
@@ -135,7 +118,7 @@ final class ServiceImport {
         }
         Map<String, String> values = Map.of(
                 "JOB", place.job().name(), "TASKGROUP", place.group().name(), "TASK", task, "BASE", group + "-" + task);
-        return Variables.substitute(service.name(), variable -> Optional.ofNullable(values.get(variable)));
+        return Environment.substitute(service.name(), variable -> Optional.ofNullable(values.get(variable)));
     }
 
     private static int atLeastOne(@Nullable Integer weight) {

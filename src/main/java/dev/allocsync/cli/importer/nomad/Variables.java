@@ -1,54 +1,57 @@
 package dev.allocsync.cli.importer.nomad;
 
-import static java.util.Objects.requireNonNullElse;
-
+import dev.allocsync.cli.importer.output.LeftOut;
+import dev.allocsync.cli.importer.output.Manifests;
+import dev.allocsync.cli.importer.output.Notes;
+import dev.allocsync.model.Text;
+import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Function;
-import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Rewrites Nomad's {@code ${...}} as text, where the job gives the value, or as a workload's {@code $(...)}. */
 final class Variables {
-    private static final Pattern VARIABLE = Pattern.compile("\\$\\{([A-Za-z0-9_.-]+)}");
-    private static final Pattern OF_PORT = Pattern.compile("NOMAD_(HOST_|ALLOC_)?(PORT|IP|ADDR)_(.+)");
-    /** Text that a workload would take for a variable or an escape. */
-    private static final Pattern NEEDS_ESCAPE = Pattern.compile("(?<=\\$)\\$\\(|\\$\\((?=[a-z]+\\.)");
-
-    private static final String META = "NOMAD_META_";
+    private static final String NODE_META = "meta.";
 
     private final ServiceScope place;
+    private final Environment environment;
     private final Notes notes;
 
     Variables(ServiceScope place, Notes notes) {
         this.place = place;
+        this.environment = new Environment(place);
         this.notes = notes;
     }
 
     /** For a field in which a workload has variables. */
     String template(String text) {
         StringBuilder template = new StringBuilder();
-        String known = withConstants(text);
-        Matcher variable = VARIABLE.matcher(known);
+        StringBuilder plain = new StringBuilder();
+        String known = environment.fill(text);
+        Matcher variable = Environment.VARIABLE.matcher(known);
         int end = 0;
         while (variable.find()) {
-            String before = known.substring(end, variable.start());
-            // After a dollar sign, a workload's variable would be an escape.
-            Optional<String> equivalent = before.endsWith("$") ? Optional.empty() : equivalent(variable.group(1));
-            template.append(escape(before)).append(equivalent.orElseGet(() -> kept(variable.toMatchResult())));
+            plain.append(known, end, variable.start());
             end = variable.end();
+            // After a dollar sign, a workload's variable would be an escape.
+            Optional<String> equivalent =
+                    plain.toString().endsWith("$") ? Optional.empty() : equivalent(variable.group(1));
+            if (equivalent.isPresent()) {
+                template.append(Manifests.literal(plain.toString())).append(equivalent.get());
+                plain.setLength(0);
+            } else {
+                plain.append(asText(variable.group(1)));
+            }
         }
-        return template.append(escape(known.substring(end))).toString();
+        return template + Manifests.literal(plain + known.substring(end));
     }
 
     /** For a field in which it has none. */
     String constant(String text) {
-        return VARIABLE.matcher(withConstants(text)).replaceAll(variable -> Matcher.quoteReplacement(kept(variable)));
+        return Environment.substitute(environment.fill(text), name -> Optional.of(asText(name)));
     }
 
     List<String> templates(List<String> texts) {
@@ -61,64 +64,46 @@ final class Variables {
         return rewritten;
     }
 
-    /** Two rounds, since a task's environment may itself hold variables. */
-    private String withConstants(String text) {
-        return substitute(substitute(text, this::fromEnvironment), this::fromJob);
-    }
-
-    static String substitute(String text, Function<String, Optional<String>> values) {
-        return VARIABLE.matcher(text)
-                .replaceAll(variable ->
-                        Matcher.quoteReplacement(values.apply(variable.group(1)).orElse(variable.group())));
-    }
-
-    private Optional<String> fromEnvironment(String name) {
-        return Optional.ofNullable(place.task()).map(task -> task.env().get(name));
-    }
-
-    private Optional<String> fromJob(String name) {
-        Job job = place.job();
-        if (name.startsWith(META)) {
-            return meta(name.substring(META.length()));
+    /** The port of a service or a check. As in Nomad, a label wins over a number. */
+    @Nullable
+    IntOrString port(String given) throws LeftOut {
+        if (given.isEmpty()) {
+            return null;
         }
-        String value = switch (name) {
-            case "NOMAD_JOB_NAME" -> job.name();
-            case "NOMAD_JOB_ID" -> job.id();
-            case "NOMAD_GROUP_NAME" -> place.group().name();
-            case "NOMAD_TASK_NAME" -> place.taskName();
-            case "NOMAD_NAMESPACE" -> job.namespace().isEmpty() ? "default" : job.namespace();
-            case "NOMAD_REGION", "node.region" -> job.region();
-            case "NOMAD_DC", "node.datacenter" ->
-                job.datacenters().size() == 1 && !job.datacenters().get(0).contains("*")
-                        ? job.datacenters().get(0)
-                        : "";
-            case "NOMAD_ALLOC_INDEX" -> place.forPods() ? "" : "0";
-            case "NOMAD_ALLOC_NAME" ->
-                place.forPods() ? "" : job.id() + "." + place.group().name() + "[0]";
-            default -> "";
-        };
-        return Optional.of(value).filter(known -> !known.isEmpty());
+        Matcher whole = Environment.VARIABLE.matcher(environment.fill(given));
+        Optional<PortVariable> variable = whole.matches()
+                ? PortVariable.named(whole.group(1), place).filter(one -> one.part() == PortVariable.Part.PORT)
+                : Optional.empty();
+        if (variable.isPresent()) {
+            Ports.Port port = variable.get().port();
+            return variable.get().isMapped(place) ? new IntOrString(port.given().to()) : labelOf(port);
+        }
+        String label = constant(given);
+        Optional<Ports.Port> labelled = place.ports().find(place.taskName(), label::equals);
+        if (labelled.isPresent()) {
+            return labelOf(labelled.get());
+        }
+        if (!label.matches("[0-9]{1,5}")) {
+            throw new LeftOut("the job has no port " + Text.quote(label) + " for it");
+        }
+        return new IntOrString(Integer.valueOf(label));
     }
 
-    private Optional<String> meta(String key) {
-        Job.Task task = place.task();
-        return Stream.of(
-                        task == null ? Map.<String, String>of() : task.meta(),
-                        place.group().meta(),
-                        place.job().meta())
-                .flatMap(meta -> meta.entrySet().stream())
-                .filter(pair ->
-                        spells(key, pair.getKey()) || spells(key, pair.getKey().toUpperCase(Locale.ROOT)))
-                .map(Map.Entry::getValue)
-                .findFirst();
+    private IntOrString labelOf(Ports.Port port) throws LeftOut {
+        if (!place.ports().canUse(port)) {
+            throw new LeftOut("port " + Text.quote(port.given().label())
+                    + " is dynamic, so the job does not give its number; make it static");
+        }
+        return new IntOrString(place.ports().use(port));
     }
 
     private Optional<String> equivalent(String name) {
-        Matcher ofPort = OF_PORT.matcher(name);
-        if (ofPort.matches()) {
-            return place.ports()
-                    .find(place.taskName(), label -> spells(ofPort.group(3), label))
-                    .flatMap(port -> ofPort(port, requireNonNullElse(ofPort.group(1), ""), ofPort.group(2)));
+        Optional<PortVariable> ofPort = PortVariable.named(name, place);
+        if (ofPort.isPresent()) {
+            if (!place.forPods() && ofPort.get().inside() && ofPort.get().part() != PortVariable.Part.PORT) {
+                notes.add("${" + name + "} gets the host's address in place of the allocation's own");
+            }
+            return ofPort.get().template(place);
         }
         return switch (name) {
             case "NOMAD_ALLOC_ID", "NOMAD_SHORT_ALLOC_ID", "NOMAD_ALLOC_NAME" ->
@@ -128,31 +113,43 @@ final class Variables {
                         place.forPods() ? "the Pod's name" : "the listed allocation's name");
             case "NOMAD_ALLOC_INDEX" ->
                 changed(name, "$(label.apps.kubernetes.io/pod-index)", "which only the Pods of a StatefulSet have");
-            case "node.unique.name" -> place.forPods() ? Optional.of("$(allocation.node)") : Optional.empty();
-            case "attr.unique.network.ip-address" ->
+            case "attr.unique.network.ip-address", "attr.unique.platform.aws.local-ipv4" ->
                 place.forPods()
                         ? changed(name, "$(allocation.address)", "the Pod's IP")
                         : Optional.of("$(allocation.address)");
-            default -> Optional.empty();
+            default -> place.forPods() ? ofPodsNode(name) : Optional.empty();
         };
     }
 
-    private Optional<String> ofPort(Ports.Port port, String side, String part) {
-        if (part.equals("IP")) {
-            return Optional.of("$(allocation.address)");
-        }
-        boolean inside = side.equals("ALLOC_") || (side.isEmpty() && part.equals("PORT"));
-        boolean mapped = inside && !place.forPods() && port.given().to() > 0;
-        if (!mapped && !place.ports().canUse(port)) {
-            return Optional.empty();
-        }
-        String number = mapped
-                ? Integer.toString(port.given().to())
-                : "$(port." + place.ports().use(port) + ")";
-        String host = requireNonNullElse(place.address(), "").contains(":")
-                ? "[$(allocation.address)]:"
-                : "$(allocation.address):";
-        return Optional.of(part.equals("ADDR") ? host + number : number);
+    private Optional<String> ofPodsNode(String name) {
+        return switch (name) {
+            case "node.unique.name", "attr.unique.consul.name" -> Optional.of("$(allocation.node)");
+            case "node.unique.id" -> changed(name, "$(allocation.node)", "the name of the Pod's node");
+            case "NOMAD_DC",
+                    "node.datacenter",
+                    "attr.platform.aws.placement.availability-zone",
+                    "attr.platform.gce.zone",
+                    "attr.platform.azure.zone" -> changed(name, "$(allocation.zone)", "the zone of the Pod's node");
+            case "attr.unique.hostname" -> usualLabel(name, "kubernetes.io/hostname");
+            case "attr.cpu.arch" -> usualLabel(name, "kubernetes.io/arch");
+            case "attr.kernel.name" -> usualLabel(name, "kubernetes.io/os");
+            case "attr.platform.aws.instance-type", "attr.platform.gce.machine-type", "attr.platform.azure.vm-size" ->
+                usualLabel(name, "node.kubernetes.io/instance-type");
+            case "attr.platform.azure.location", "attr.platform.digitalocean.region" ->
+                usualLabel(name, "topology.kubernetes.io/region");
+            case "node.class" -> ownLabel(name, "node-class");
+            case "node.pool" -> ownLabel(name, "node-pool");
+            default ->
+                name.startsWith(NODE_META) ? ownLabel(name, name.substring(NODE_META.length())) : Optional.empty();
+        };
+    }
+
+    private Optional<String> usualLabel(String name, String label) {
+        return changed(name, "$(node.label." + label + ")", "a label that Kubernetes gives the Pod's node");
+    }
+
+    private Optional<String> ownLabel(String name, String label) {
+        return changed(name, "$(node.label." + label + ")", "which is empty until you give the nodes that label");
     }
 
     private Optional<String> changed(String name, String equivalent, String meaning) {
@@ -160,20 +157,19 @@ final class Variables {
         return Optional.of(equivalent);
     }
 
-    /** A number is a group of a regular expression, as in a Traefik tag, and is text to Nomad too. */
-    private String kept(MatchResult variable) {
-        if (!variable.group(1).matches("[0-9]+")) {
-            notes.add(variable.group() + " has no equivalent here and stays as text");
+    /** Its value if that is the same on every allocation, else the variable itself. */
+    private String asText(String name) {
+        if (name.equals("NOMAD_REGION") || name.equals("node.region")) {
+            notes.add("${" + name + "} becomes \"global\", Nomad's default, since the job names no region");
+            return "global";
         }
-        return variable.group();
-    }
-
-    /** In a variable's name, Nomad writes {@code _} for a hyphen. */
-    private static boolean spells(String inVariable, String name) {
-        return inVariable.equals(name) || inVariable.equals(name.replaceAll("[^A-Za-z0-9_.]", "_"));
-    }
-
-    private static String escape(String text) {
-        return NEEDS_ESCAPE.matcher(text).replaceAll(Matcher.quoteReplacement("$$("));
+        Optional<String> value = PortVariable.named(name, place)
+                .flatMap(variable -> variable.constant(place))
+                .or(() -> environment.constrained(name));
+        // A number is a group of a regular expression, as in a Traefik tag, and is text to Nomad too.
+        if (value.isEmpty() && !name.matches("[0-9]+")) {
+            notes.add("${" + name + "} " + environment.whyUnknown(name) + " and stays as text");
+        }
+        return value.orElse("${" + name + "}");
     }
 }

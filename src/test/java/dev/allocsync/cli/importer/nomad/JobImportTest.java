@@ -1,12 +1,15 @@
 package dev.allocsync.cli.importer.nomad;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.allocsync.cli.files.Document;
 import dev.allocsync.cli.files.UnreadableFile;
 import dev.allocsync.cli.files.YamlWriter;
+import dev.allocsync.cli.importer.output.Manifests;
+import dev.allocsync.cli.importer.output.Notes;
+import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -20,7 +23,7 @@ class JobImportTest {
 
     @Test
     void selectsPodsWithLegalPortNames() throws Exception {
-        JobImport imported = group(null, PORTS + """
+        Imported imported = group(null, PORTS + """
                 Services:
                   - {PortLabel: http_Main, CanaryTags: [new], Tags: ["${NOMAD_ADDR_prometheus_metrics_port}", "${node.unique.name}"]}
                   - {Name: "${JOB}-b", PortLabel: http-main, AddressMode: host}
@@ -63,7 +66,7 @@ class JobImportTest {
 
     @Test
     void checksGetTheirServicesDefaults() throws Exception {
-        JobImport imported = group(null, PORTS + """
+        Imported imported = group(null, PORTS + """
                 Tasks:
                   - Name: My_App
                     Services:
@@ -91,7 +94,7 @@ class JobImportTest {
 
     @Test
     void namesAllThatItLeavesOut() throws Exception {
-        JobImport imported = group("192.0.2.1", PORTS + """
+        Imported imported = group("192.0.2.1", PORTS + """
                 Count: 3
                 ShutdownDelay: 5000000000
                 Consul: {Namespace: team}
@@ -130,7 +133,7 @@ class JobImportTest {
 
     @Test
     void tasksKeepTheirOwnPortsUnderOneLabel() throws Exception {
-        JobImport imported = group("192.0.2.1", """
+        Imported imported = group("192.0.2.1", """
                 Tasks:
                   - {Name: a, Resources: {Networks: [{ReservedPorts: [{Label: http, Value: 1}]}]}, Services: [{PortLabel: http}]}
                   - {Name: b, Resources: {Networks: [{ReservedPorts: [{Label: http, Value: 2}]}]}, Services: [{PortLabel: http}]}
@@ -141,31 +144,136 @@ class JobImportTest {
                 """));
     }
 
-    @ParameterizedTest
-    @CsvSource(delimiter = '|', textBlock = """
-            job "web" {}                                                     | is HCL
-            {"job": {"web": {"group": {}}}}                                  | is not a Nomad job
-            [{"ID": "web"}]                                                  | is not a Nomad job
-            ''                                                               | is empty
-            {"ID": "a", "TaskGroups": [{"Services": [{"Tags": "x"}]}]}       | Job.TaskGroups[0].Services[0].Tags: is not what Nomad writes
-            {"ID": "a", "TaskGroups": [{"ShutdownDelay": "5s"}]}             | Job.TaskGroups[0].ShutdownDelay: must be a whole number of nanoseconds
-            """)
-    void whatIsNoJobIsAnsweredWithTheCommandToRun(String text, String cause) {
-        assertThatThrownBy(() -> JobImport.of(text, null, null))
-                .isInstanceOf(UnreadableFile.class)
-                .hasMessageContainingAll(cause, "nomad job run -output");
+    @Test
+    void aPortMayBeGivenByAVariable() throws Exception {
+        String job = PORTS + """
+                Meta: {which: http-main}
+                Services:
+                  - {Name: inside, PortLabel: "${NOMAD_PORT_http_Main}"}
+                  - {Name: outside, PortLabel: "${NOMAD_HOST_PORT_http_Main}", Checks: [{Name: c, Type: tcp, PortLabel: "${NOMAD_PORT_9090}"}]}
+                  - {Name: by-meta, PortLabel: "${NOMAD_META_which}"}
+                  - {Name: dynamic, PortLabel: "${NOMAD_PORT_prometheus_metrics_port}"}
+                """;
+        assertThat(group(null, job).services()).isEqualTo(tree("""
+                - {name: inside, port: http-main-2}
+                - {name: outside, port: http-main-2, checks: [{name: c, type: tcp, port: port-9090}]}
+                - {name: by-meta, port: http-main}
+                - {name: dynamic, port: prometheus-metr}
+                """));
+        Imported listed = group("192.0.2.1", job);
+        assertThat(listed.services()).isEqualTo(tree("""
+                - {name: inside, port: 80}
+                - {name: outside, port: http_Main, checks: [{name: c, type: tcp, port: port-9090}]}
+                - {name: by-meta, port: http-main}
+                """));
+        assertNotes(listed, "\"dynamic\": left out: port \"prometheus_metrics_port\" is dynamic");
     }
 
-    private static JobImport group(String address, String yaml) throws UnreadableFile {
-        return JobImport.of(
-                "{\"Job\": {\"ID\": \"Shop\", \"TaskGroups\": [" + tree("Name: web\n" + yaml) + "]}}", address, null);
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            # variable                                    | on Pods                                         | at 192.0.2.1
+            NOMAD_META_nested                             | Shop/$(port.http-main)                          | Shop/$(port.http-main)
+            OF_META                                       | Shop/$(port.http-main)!                         | Shop/$(port.http-main)!
+            OF_ENV                                        | Shop/$(port.http-main)!?                        | Shop/$(port.http-main)!?
+            NOMAD_META_replaced                           | meta+env                                        | meta+env
+            LOOP                                          | ${LOOP}x                                        | ${LOOP}x
+            PLAIN                                         | from a template                                 | from a template
+            QUOTED                                        | app # 1                                         | app # 1
+            FROM_VAULT                                    | ${FROM_VAULT}                                   | ${FROM_VAULT}
+            API_TOKEN                                     | ${API_TOKEN}                                    | ${API_TOKEN}
+            NOMAD_CPU_LIMIT                               | 100                                             | 100
+            NOMAD_MEMORY_LIMIT                            | 64                                              | 64
+            NOMAD_TASK_DIR                                | /local                                          | /local
+            NOMAD_REGION                                  | global                                          | global
+            NOMAD_UPSTREAM_ADDR_my_db                     | 127.0.0.1:5432                                  | 127.0.0.1:5432
+            NOMAD_PORT_own                                | $(port.own)                                     | 6379
+            NOMAD_ADDR_other_old                          | $(allocation.address):$(port.old)               | $(allocation.address):$(port.old)
+            NOMAD_IPv4_own                                | $(allocation.address)                           | $(allocation.address)
+            NOMAD_DC                                      | $(allocation.zone)                              | ${NOMAD_DC}
+            node.pool                                     | default                                         | default
+            node.class                                    | $(node.label.node-class)                        | big
+            meta.rack                                     | $(node.label.rack)                              | ${meta.rack}
+            attr.platform.aws.placement.availability-zone | $(allocation.zone)                              | ${attr.platform.aws.placement.availability-zone}
+            attr.platform.gce.machine-type                | $(node.label.node.kubernetes.io/instance-type)  | ${attr.platform.gce.machine-type}
+            attr.cpu.arch                                 | $(node.label.kubernetes.io/arch)                | ${attr.cpu.arch}
+            attr.os.version                               | 12                                              | 12
+            """)
+    void everySourceOfVariablesIsFilledInOrNamed(String variable, String onPods, String listed) throws Exception {
+        String job = PORTS + """
+                Meta: {nested: "${NOMAD_JOB_NAME}/${NOMAD_HOST_PORT_http-main}", replaced: meta}
+                Constraints:
+                  - {LTarget: "${node.class}", Operand: "=", RTarget: big}
+                  - {LTarget: "${attr.os.version}", Operand: "=", RTarget: "12"}
+                  - {LTarget: "${meta.rack}", Operand: "!=", RTarget: r1}
+                Services: [{Provider: nomad, Connect: {SidecarService: {Proxy: {Upstreams: [{DestinationName: my-db, LocalBindPort: 5432}]}}}}]
+                Tasks:
+                  - {Name: other, Resources: {Networks: [{ReservedPorts: [{Label: old, Value: 1}]}]}}
+                  - Name: app
+                    Driver: docker
+                    Config: {port_map: [{own: 6379}]}
+                    Resources: {MemoryMB: 64, Networks: [{DynamicPorts: [{Label: own}]}]}
+                    Env: {OF_META: "${NOMAD_META_nested}!", OF_ENV: "${OF_META}?", NOMAD_META_replaced: "${NOMAD_META_replaced}+env",
+                          LOOP: "${LOOP}x", PLAIN: from env, FROM_VAULT: from env, API_TOKEN: hunter2}
+                    Templates:
+                      - {Envvars: true, EmbeddedTmpl: "PLAIN=from a template # why\\nexport QUOTED=\\"{{ env \\"NOMAD_TASK_NAME\\" }} # 1\\"\\n"}
+                      - {Envvars: true, EmbeddedTmpl: '{{ with secret "a" }}FROM_VAULT={{ .Data.b }}{{ end }}'}
+                      - {Envvars: false, EmbeddedTmpl: OF_META=only a file}
+                    Services: [{Tags: ["${%s}"]}]
+                """.formatted(variable);
+        for (Imported imported : List.of(group(null, job), group("192.0.2.1", job))) {
+            String expected = imported.manifests().get(0).get("spec").has("podSelector") ? onPods : listed;
+            assertThat(imported.services().at("/0/tags/0").asText()).isEqualTo(expected);
+            assertThat(imported.notes().stream().anyMatch(note -> note.endsWith("stays as text")))
+                    .isEqualTo(expected.contains("${"));
+        }
+    }
+
+    @Test
+    void fieldsWithoutVariablesGetTheirValues() throws Exception {
+        Imported imported = group(null, PORTS + """
+                Services:
+                  - Name: "${NOMAD_META_name}"
+                    TaskName: app
+                    Weights: {Passing: 5, Warning: 0}
+                    Meta: {"port_${NOMAD_PORT_http_Main}": x, db_password: hunter2}
+                    Checks:
+                      - {Name: a, Type: "${NOMAD_META_type}", PortLabel: http-main, GRPCService: "s${NOMAD_PORT_http_Main}", Notes: "of ${NOMAD_JOB_ID}"}
+                      - {Name: b, Type: script, Command: "${BIN}/check"}
+                      - {Name: c, Type: http, PortLabel: http-main, Header: {Authorization: [hunter2], Accept: [x]}}
+                Meta: {name: node_exporter.v1, type: grpc}
+                Tasks: [{Name: app, Env: {BIN: /opt}}]
+                """);
+        assertThat(imported.services()).isEqualTo(tree("""
+                - name: node_exporter.v1
+                  meta: {port_80: x}
+                  weights: {passing: 5, warning: 1}
+                  checks:
+                    - {name: a, type: grpc, port: http-main, grpcService: s80, notes: of Shop}
+                    - {name: b, type: script, command: /opt/check, container: app}
+                    - {name: c, type: http, port: http-main, header: {Accept: [x]}}
+                """));
+        assertNotes(imported, "the meta \"db_password\" is left out", "the header \"Authorization\" is left out");
+    }
+
+    private record Imported(List<JsonNode> manifests, Set<String> notes) {
+        JsonNode services() {
+            return manifests.get(0).at("/spec/services");
+        }
+    }
+
+    private static Imported group(String address, String yaml) throws UnreadableFile {
+        Manifests manifests = new Manifests();
+        Notes notes = new Notes();
+        String job = "{\"Job\": {\"ID\": \"Shop\", \"TaskGroups\": [" + tree("Name: web\n" + yaml) + "]}}";
+        new JobImport(address, manifests, notes).read(Document.parse(job).get(0));
+        return new Imported(manifests.trees(null), notes.lines());
     }
 
     private static JsonNode tree(String yaml) throws UnreadableFile {
         return Document.parse(yaml).get(0).tree();
     }
 
-    private static void assertNotes(JobImport imported, String... parts) {
+    private static void assertNotes(Imported imported, String... parts) {
         assertThat(String.join("\n", imported.notes())).contains(parts);
     }
 }

@@ -1,0 +1,162 @@
+package dev.allocsync.cli.importer;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.base.Ascii;
+import dev.allocsync.cli.files.Document;
+import dev.allocsync.cli.files.InputFile;
+import dev.allocsync.cli.files.UnreadableFile;
+import dev.allocsync.cli.importer.consul.ConsulImport;
+import dev.allocsync.cli.importer.consul.LiveCatalog;
+import dev.allocsync.cli.importer.nomad.JobImport;
+import dev.allocsync.cli.importer.output.Credentials;
+import dev.allocsync.cli.importer.output.LeftOut;
+import dev.allocsync.cli.importer.output.Manifests;
+import dev.allocsync.cli.importer.output.Notes;
+import dev.allocsync.cli.plan.Diagnostic;
+import dev.allocsync.consul.ConsulClient;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Text;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** One run of {@code import}: tells Nomad's documents from Consul's, and gathers their workloads, notes and errors. */
+final class Importer {
+    private static final Pattern NOMAD_HCL =
+            Pattern.compile("(?m)^[ \\t]*+(job|variables?|locals)\\b[^\\n:={]{0,200}\\{");
+    private static final Pattern CONSUL_HCL = Pattern.compile("(?m)^[ \\t]*+(services?|checks?)\\s*+(=\\s*+)?[{\\[]");
+    private static final String EXPECTED =
+            "import reads a Consul service definition in JSON, the body of a register call,"
+                    + " or Consul's list of a service's instances. For a Nomad job, " + JobImport.HOW_TO_GET_JSON;
+
+    private final Notes notes = new Notes();
+    private final List<String> errors = new ArrayList<>();
+    private final Credentials credentials = new Credentials();
+    private final Manifests output = new Manifests();
+    private final JobImport nomad;
+    private final ConsulImport consul;
+
+    /**
+     * @param manifests none if there is an error, since a workload that lacks instances would remove them when applied
+     * @param notes what could not be carried over or changes its meaning
+     */
+    record Result(List<JsonNode> manifests, List<String> notes, List<String> errors) {}
+
+    /** @param address of a job's one allocation, and of Consul's services that have none */
+    Importer(@Nullable String address) {
+        nomad = new JobImport(address, output, notes);
+        consul = new ConsulImport(address, notes);
+    }
+
+    /** @param mayBeOther for a file that was only found in a folder, where an agent keeps its other settings too */
+    void read(InputFile file, boolean mayBeOther) {
+        try {
+            String text = file.text();
+            refuseHcl(text);
+            List<Document> documents = mayBeOther && isHcl(file.name()) ? List.of() : Document.parse(text);
+            if (documents.isEmpty()) {
+                unknown(file, mayBeOther, new UnreadableFile("is empty; " + EXPECTED));
+            }
+            for (Document document : documents) {
+                if (!read(file.name(), document)) {
+                    unknown(
+                            file,
+                            mayBeOther,
+                            new UnreadableFile(
+                                    document.line(), "is not a Nomad job, nor a service of Consul's; " + EXPECTED));
+                }
+            }
+        } catch (UnreadableFile unreadable) {
+            refuse(file.name(), unreadable);
+        } catch (OutOfMemoryError full) {
+            refuse(file.name(), new UnreadableFile("does not fit in memory; split it, or raise java's -Xmx"));
+        }
+    }
+
+    /** @param names none for all services */
+    void read(ConsulClient client, List<String> names) throws ConsulFailure {
+        consul.onlyListed();
+        LiveCatalog catalog = new LiveCatalog(client, notes);
+        for (String name : names.isEmpty() ? catalog.serviceNames() : names) {
+            JsonNode instances = catalog.instancesOf(name);
+            String source = "Consul's answer for " + Text.quote(name);
+            try {
+                if (instances.isEmpty() && names.isEmpty()) {
+                    notes.add(LiveCatalog.whyEmpty(name));
+                } else if (instances.isEmpty()) {
+                    errors.add(LiveCatalog.whyEmpty(name));
+                } else if (!read(source, new Document(0, instances, List.of()))) {
+                    throw new UnreadableFile("is no list of instances; check CONSUL_HTTP_ADDR");
+                }
+            } catch (UnreadableFile unreadable) {
+                refuse(source, unreadable);
+            }
+        }
+    }
+
+    /** @param namespace null to leave it to kubectl */
+    Result finish(@Nullable String namespace) {
+        if (!errors.isEmpty()) {
+            return new Result(List.of(), List.of(), redacted(errors));
+        }
+        consul.addTo(output);
+        List<JsonNode> manifests = output.trees(namespace);
+        manifests.forEach(manifest -> credentials.redact(manifest, notes));
+        if (manifests.isEmpty()) {
+
+            errors.add("there is nothing to import: "
+                    + (LeftOut.isAmong(notes)
+                            ? "every service is left out, for the reasons in the notes"
+                            : "no service was found"));
+        }
+        return new Result(manifests, redacted(notes.lines()), List.copyOf(errors));
+    }
+
+    static boolean isHcl(String fileName) {
+        return Ascii.toLowerCase(fileName).endsWith(".hcl");
+    }
+
+    private boolean read(String file, Document document) throws UnreadableFile {
+        credentials.findIn(document.tree());
+        if (!document.repeatedKeys().isEmpty()) {
+            Document.RepeatedKey repeated = document.repeatedKeys().get(0);
+            throw new UnreadableFile(
+                    repeated.line(),
+                    "has the key " + Text.quote(repeated.key()) + " twice; remove one"
+                            + (Set.of("service", "check").contains(repeated.key())
+                                    ? ", or list both under \"" + repeated.key() + "s\""
+                                    : ""));
+        }
+        return nomad.read(document) || consul.read(file, document);
+    }
+
+    private static void refuseHcl(String text) throws UnreadableFile {
+        if (NOMAD_HCL.matcher(text).find()) {
+            throw new UnreadableFile("is HCL, and only Nomad can tell what that means; " + JobImport.HOW_TO_GET_JSON);
+        }
+        if (CONSUL_HCL.matcher(text).find()) {
+            throw new UnreadableFile(
+                    "is HCL, which import does not read; write the same keys as JSON, or run"
+                            + " `allocsync import --from-consul NAME` while an agent has the service, and add its checks by hand");
+        }
+    }
+
+    private void unknown(InputFile file, boolean mayBeOther, UnreadableFile refusal) throws UnreadableFile {
+        if (!mayBeOther) {
+            throw refusal;
+        }
+        notes.in("file", file.name()).add("skipped, as it holds no job and no service");
+    }
+
+    /** A parser quotes the word that it stumbles over, which may be a token without its quotes. */
+    private void refuse(String file, UnreadableFile unreadable) {
+        errors.add(Diagnostic.of(file, unreadable).toString().replaceFirst("(?<=Unrecognized token) '.*?'", ""));
+    }
+
+    private List<String> redacted(Collection<String> lines) {
+        return lines.stream().map(credentials::redact).toList();
+    }
+}

@@ -1,0 +1,211 @@
+package dev.allocsync.cli.importer.consul;
+
+import com.google.common.base.Splitter;
+import com.google.common.collect.Comparators;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.net.HostAndPort;
+import dev.allocsync.api.CheckSpec;
+import dev.allocsync.cli.files.UnreadableFile;
+import dev.allocsync.cli.importer.output.Credentials;
+import dev.allocsync.cli.importer.output.LeftOut;
+import dev.allocsync.cli.importer.output.Notes;
+import dev.allocsync.model.GoDuration;
+import dev.allocsync.model.Hosts;
+import dev.allocsync.model.Text;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a check as an agent is given it, or as the catalog holds it. */
+final class CheckReader {
+    /** Consul's defaults, and for the interval consul-esm's. Neither probes more often than once a second. */
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
+
+    private static final Duration INTERVAL = Duration.ofSeconds(30);
+    private static final Duration SHORTEST_INTERVAL = Duration.ofSeconds(1);
+
+    /** Not {@link java.net.URI}, which refuses characters that Consul takes. */
+    private static final Pattern URL = Pattern.compile("(?is)(https?)://([^/?#]*@)?([^/?#]*)([^#]*).*");
+
+    private static final String SCRIPT = "it runs a script, which works only in Pods";
+    private static final String ALIAS = "it is an alias check, which has no equivalent";
+
+    /** The checks that no workload can run, by the key that defines them. The first that is set counts. */
+    private static final Map<String, String> UNSUPPORTED = ImmutableMap.of(
+            "TTL", "it is a TTL check, which only its program can keep passing",
+            "AliasService", ALIAS,
+            "AliasNode", ALIAS,
+            "Args", SCRIPT,
+            "ScriptArgs", SCRIPT,
+            "Script", SCRIPT,
+            "UDP", "it is a UDP check, which has no equivalent",
+            "H2PING", "it is an H2 ping check, which has no equivalent; a tcp check comes closest",
+            "OSService", "it asks the operating system about a service, which only that machine can do");
+
+    private static final Map<String, String> KEYS_BY_TYPE = Map.of(
+            "ttl", "TTL",
+            "alias", "AliasService",
+            "script", "Args",
+            "docker", "Args",
+            "udp", "UDP",
+            "h2ping", "H2PING",
+            "os_service", "OSService");
+
+    private final Fields check;
+    /** The catalog has these keys in an object of their own. */
+    private final Fields definition;
+
+    private final Notes notes = new Notes();
+
+    private CheckReader(Fields check, Fields definition) {
+        this.check = check;
+        this.definition = definition;
+    }
+
+    /** Whether the object is a check, where it might be a service. */
+    static boolean isCheck(Fields fields) {
+        return Stream.concat(Stream.of("HTTP", "TCP", "GRPC"), UNSUPPORTED.keySet().stream())
+                .anyMatch(fields::has);
+    }
+
+    /** @param unnamed its name if it has none */
+    static Registration.Check defined(Fields check, String unnamed) throws UnreadableFile {
+        CheckReader reader = new CheckReader(check, check.has("Definition") ? check.object("Definition") : check);
+        CheckSpec.Status initial = switch (check.text("Status")) {
+            case "passing" -> CheckSpec.Status.PASSING;
+            case "warning" -> CheckSpec.Status.WARNING;
+            default -> null;
+        };
+        return reader.read(unnamed, initial, "it does not say what to probe");
+    }
+
+    /** A check in an answer of Consul's. Only those that were written to the catalog have their definition there. */
+    static Registration.Check listed(Fields check) throws UnreadableFile {
+        CheckReader reader = new CheckReader(check, check.object("Definition"));
+        String type = check.text("Type");
+        String hidden = UNSUPPORTED.getOrDefault(
+                KEYS_BY_TYPE.getOrDefault(type, ""),
+                "Consul does not reveal the definition of this " + (type.isEmpty() ? "" : type + " ")
+                        + "check; import the file that defines it as well, or add the check by hand");
+        Registration.Check read = reader.read(check.text("CheckID"), null, hidden);
+        String status = check.text("Status");
+        if (read.probe() == null && !status.equals("passing")) {
+            reader.notes.add("it is " + status + " now on the node " + Text.quote(check.text("Node"))
+                    + ", and the new instance there will not be");
+        }
+        return read;
+    }
+
+    private Registration.Check read(String unnamed, CheckSpec.@Nullable Status initial, String whyNoTarget)
+            throws UnreadableFile {
+        String name = check.text("Name").isEmpty() ? unnamed : check.text("Name");
+        try {
+            return new Registration.Check(name, probe(initial, whyNoTarget), notes.lines());
+        } catch (LeftOut leftOut) {
+            leftOut.noteIn(notes);
+            return new Registration.Check(name, null, notes.lines());
+        }
+    }
+
+    private Registration.Probe probe(CheckSpec.@Nullable Status initial, String whyNoTarget)
+            throws UnreadableFile, LeftOut {
+        if (definition.isSet("HTTP")) {
+            Matcher url = URL.matcher(definition.text("HTTP").strip());
+            if (!url.matches()) {
+                throw new LeftOut("its URL does not start with http:// or https://");
+            }
+            if (url.group(2) != null) {
+                notes.add("the user and password in its URL are left out; add an Authorization header by hand");
+            }
+            boolean tls = url.group(1).equalsIgnoreCase("https");
+            String path = url.group(4).equals("/") ? "" : url.group(4);
+            return probe(CheckSpec.Type.HTTP, target(url.group(3), tls ? 443 : 80), path, tls, initial);
+        }
+        if (definition.isSet("TCP")) {
+            if (definition.flag("TCPUseTLS")) {
+                notes.add("it only opens the connection, without the TLS handshake");
+            }
+            return probe(CheckSpec.Type.TCP, target(definition.text("TCP"), 0), "", false, initial);
+        }
+        if (definition.isSet("GRPC")) {
+            List<String> parts = Splitter.on('/').limit(2).splitToList(definition.text("GRPC"));
+            String service = parts.size() > 1 ? parts.get(1) : "";
+            return probe(CheckSpec.Type.GRPC, target(parts.get(0), 0), service, definition.flag("GRPCUseTLS"), initial);
+        }
+        throw new LeftOut(UNSUPPORTED.entrySet().stream()
+                .filter(kind -> definition.isSet(kind.getKey()))
+                .map(Map.Entry::getValue)
+                .findFirst()
+                .orElse(whyNoTarget));
+    }
+
+    /** @param asked an HTTP path, or a gRPC service */
+    private Registration.Probe probe(
+            CheckSpec.Type type, HostAndPort target, String asked, boolean tls, CheckSpec.@Nullable Status initial)
+            throws UnreadableFile {
+        boolean http = type == CheckSpec.Type.HTTP;
+        boolean skipVerify = definition.flag("TLSSkipVerify");
+        String serverName = definition.text("TLSServerName");
+        if (tls && !skipVerify && serverName.isEmpty() && target.getHost().equals("localhost")) {
+            // The probe goes to the instance's address instead, which the certificate need not name.
+            serverName = "localhost";
+        }
+        String method = definition.text("Method");
+        CheckSpec rest = new CheckSpec(
+                "",
+                type,
+                GoDuration.format(Comparators.max(definition.duration("Interval", INTERVAL), SHORTEST_INTERVAL)),
+                GoDuration.format(definition.duration("Timeout", TIMEOUT)),
+                null,
+                null,
+                initial,
+                null,
+                definition.number("SuccessBeforePassing", 0),
+                definition.number("FailuresBeforeWarning", 0),
+                definition.number("FailuresBeforeCritical", 0),
+                http && tls ? CheckSpec.Protocol.HTTPS : null,
+                "",
+                method.equals("GET") ? "" : method,
+                Map.of(),
+                definition.text("Body"),
+                skipVerify,
+                serverName,
+                http ? "" : asked,
+                !http && tls,
+                "",
+                List.of(),
+                "",
+                null,
+                definition.flag("DisableRedirects"),
+                "");
+        Registration.Probe probe = new Registration.Probe(
+                target.getHost(),
+                target.getPort(),
+                http ? asked : "",
+                Credentials.removeFromHeaders(definition.listMap("Header"), notes),
+                check.text("Notes"),
+                rest);
+        if (definition.isSet("DeregisterCriticalServiceAfter")) {
+            notes.add("deregister_critical_service_after is left out: an instance stays while its workload lists it");
+        }
+        definition.noteUnread(notes, "ID", "CheckID", "ServiceID", "Token", "Namespace", "Partition");
+        return probe;
+    }
+
+    /** @param usualPort 0 if it must be given */
+    private static HostAndPort target(String authority, int usualPort) throws LeftOut {
+        try {
+            HostAndPort target = HostAndPort.fromString(authority.strip()).withDefaultPort(usualPort);
+            if (target.getPort() > 0 && (target.getHost().isEmpty() || Hosts.isValid(target.getHost()))) {
+                return target;
+            }
+        } catch (IllegalArgumentException malformed) {
+            // Its message repeats the text, which may hold a password.
+        }
+        throw new LeftOut("its target is not a host and a port");
+    }
+}

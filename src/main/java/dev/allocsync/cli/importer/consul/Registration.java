@@ -1,0 +1,82 @@
+package dev.allocsync.cli.importer.consul;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
+import dev.allocsync.api.CheckSpec;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One instance, as one input describes it.
+ *
+ *
+ * @param address the service's own, else its node's; empty if the input has neither
+ * @param maintenance why it is drained, if it is
+ */
+record Registration(Form form, Node node, String address, Service service, List<Check> checks, String maintenance) {
+    enum Form {
+        /** What was given to Consul: a file of an agent, or the body of a register call. */
+        DEFINITION,
+        /** An answer of Consul's that has no checks. */
+        LISTING,
+        /** An answer of Consul's that names every check. */
+        HEALTH
+    }
+
+    /** @param taggedAddresses each as {@code host} or {@code host:port} */
+    record Service(
+            String id,
+            String name,
+            int port,
+            List<String> tags,
+            Map<String, String> meta,
+            Map<String, String> taggedAddresses,
+            int passingWeight,
+            int warningWeight,
+            boolean tagOverride) {}
+
+    /**
+     * @param probe null if the check is left out
+     * @param notes what to say of it, unless another input describes it better
+     */
+    record Check(String name, @Nullable Probe probe, Set<String> notes) {}
+
+    /**
+     * What may differ between the instances of one workload, and the rest.
+     *
+     * @param host empty for the instance's own address
+     */
+    record Probe(String host, int port, String path, Map<String, List<String>> header, String notes, CheckSpec rest) {
+        Probe atOwnAddress() {
+            return new Probe("", port, path, header, notes, rest);
+        }
+    }
+
+    boolean isDefinition() {
+        return form == Form.DEFINITION;
+    }
+
+    Registration at(String agentsAddress) {
+        return address.isEmpty() ? new Registration(form, node, agentsAddress, service, checks, maintenance) : this;
+    }
+
+    Registration withChecks(List<Check> others) {
+        return new Registration(form, node, address, service, others, maintenance);
+    }
+
+    /** This listed instance, with the checks of its definition in place of their namesakes. */
+    Registration definedBy(Registration definition) {
+        Multiset<String> defined = HashMultiset.create(Lists.transform(definition.checks(), Check::name));
+        List<Check> all = new ArrayList<>(definition.checks());
+        for (Check listed : checks) {
+            if (!defined.remove(listed.name())) {
+                all.add(listed);
+            }
+        }
+        return new Registration(Form.HEALTH, node, address, service, all, maintenance);
+    }
+}
