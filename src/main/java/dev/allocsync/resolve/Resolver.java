@@ -99,9 +99,9 @@ public final class Resolver {
                                 .sum())
                 .sum();
         int byProbes = (int) ((MAX_PROBES_PER_SECOND + 0.499) / probes);
-        int byInstances = spec.services().isEmpty()
-                ? Integer.MAX_VALUE
-                : MAX_INSTANCES / (spec.services().size() + instancesEach - services.size());
+        // A service with a mistake may still have its instances in Consul.
+        int mostEach = instancesEach + spec.services().size() - services.size();
+        int byInstances = mostEach == 0 ? Integer.MAX_VALUE : MAX_INSTANCES / mostEach;
         limit = Math.min(byInstances, byProbes);
         excess = byInstances <= byProbes ? "more than 20,000 instances" : "more than 5,000 probes a second";
     }
