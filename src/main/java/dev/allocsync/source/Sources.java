@@ -56,10 +56,6 @@ public final class Sources implements AutoCloseable {
         return services;
     }
 
-    public AllocationSource open(WorkloadKey key, WorkloadSpec spec) {
-        return open(key, spec, Variables.NONE);
-    }
-
     /** The caller closes it once that version of the spec is of no more use. */
     public AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables) {
         if (spec.podSelector() != null) {
