@@ -94,7 +94,8 @@ class MonitoringIT {
                 .collect(onlyElement());
         assertThat(Json.stringMap(ask(api, isDown.replace("== 0", "== 1")).at("/0/metric")))
                 .as("the workload's namespace, though the scrape has one of its own")
-                .isEqualTo(Map.of("job", "allocsync", "namespace", stage.namespace().name(), "workload", "web"));
+                .isEqualTo(Map.of(
+                        "job", "allocsync", "namespace", stage.namespace().name(), "workload", "web"));
         String scrape = stage.operator().get("/metrics").body();
         assertThat(scrape.replaceAll("(?m)^allocsync_workload_instances.*", ""))
                 .doesNotContain("storefront", "only-one", stage.namespace().name());

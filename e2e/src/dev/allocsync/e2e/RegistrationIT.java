@@ -1,7 +1,5 @@
 package dev.allocsync.e2e;
 
-import dev.allocsync.e2e.rig.Mode;
-
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -13,6 +11,7 @@ import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;

@@ -32,20 +32,26 @@ final class Loads {
     }
 
     /** @param tenthPort what a tenth of the checks probe */
-    static String workload(int instances, int port, int tenthPort) { return workload(instances, port, tenthPort, i -> "127.0.0.1"); }
+    static String workload(int instances, int port, int tenthPort) {
+        return workload(instances, port, tenthPort, i -> "127.0.0.1");
+    }
 
-static String workload(int instances, int port, int tenthPort, IntFunction<String> addressOf) {
+    static String workload(int instances, int port, int tenthPort, IntFunction<String> addressOf) {
         String service = """
                 {"name": "bulk", "port": %d, "tags": ["bench"], "checks": [{"type": "tcp", "port": %d, "initialStatus": "passing"}]}""";
         return listed(instances / 10, list(10, i -> service.formatted(i + 1, i == 0 ? tenthPort : port)), addressOf);
     }
 
-    static String listed(int allocations, String services) { return listed(allocations, services, i -> "127.0.0.1"); }
+    static String listed(int allocations, String services) {
+        return listed(allocations, services, i -> "127.0.0.1");
+    }
 
-private static String listed(int allocations, String services, IntFunction<String> addressOf) {
+    private static String listed(int allocations, String services, IntFunction<String> addressOf) {
         return "{\"allocations\": %s, \"services\": %s}"
                 .formatted(
-                        list(allocations, i -> "{\"name\": \"a%d\", \"address\": \"%s\"}".formatted(i, addressOf.apply(i))),
+                        list(
+                                allocations,
+                                i -> "{\"name\": \"a%d\", \"address\": \"%s\"}".formatted(i, addressOf.apply(i))),
                         services);
     }
 

@@ -1,5 +1,8 @@
 package dev.allocsync.e2e.bench;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.Machine;
@@ -9,11 +12,8 @@ import dev.allocsync.e2e.rig.Stage;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
-import static dev.allocsync.e2e.rig.Waiting.eventually;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import java.util.function.ObjIntConsumer;
+import java.util.stream.IntStream;
 
 /** Nodes mode with real client agents, each on a loopback address of its own. */
 final class NodesJob {
@@ -26,13 +26,19 @@ final class NodesJob {
     private final List<String> addresses = new ArrayList<>();
     private final List<Consul> agents = new ArrayList<>();
 
-    private NodesJob(Lab lab) { this.lab = lab; }
+    private NodesJob(Lab lab) {
+        this.lab = lab;
+    }
 
-    static void run(Lab lab, Results results) throws Exception { new NodesJob(lab).measure(results); }
+    static void run(Lab lab, Results results) throws Exception {
+        new NodesJob(lab).measure(results);
+    }
 
     private void measure(Results results) throws Exception {
         addAgents();
-        Stage stage = lab.setup(Mode.NODES, List.of()).set("ALLOCSYNC_AGENT_PORT", Integer.toString(agentPort)).start();
+        Stage stage = lab.setup(Mode.NODES, List.of())
+                .set("ALLOCSYNC_AGENT_PORT", Integer.toString(agentPort))
+                .start();
         results.time(JOB, "allocsync", Samples.of(2, 3, round -> {
             lab.clear(stage.namespace());
             Lab.awaitInstances(stage, 0);
@@ -40,19 +46,30 @@ final class NodesJob {
         }));
         results.note("at rest on 10 agents", "allocsync", atRest(stage));
         lab.clear(stage.namespace());
+        long threads = (long) stage.operator().metric("jvm_threads_peak_threads");
+        stage.operator().kill();
         results.time(JOB, "floor", Samples.of(1, 3, round -> {
-            Duration took = lab.timeToRegister(COUNT, () -> onEachAgent((agent, i) -> agent.put("/v1/agent/service/register", Loads.agentRegistration(i, "bulk", lab.port))));
+            Duration took = lab.timeToRegister(
+                    COUNT,
+                    () -> onEachAgent((agent, i) ->
+                            agent.put("/v1/agent/service/register", Loads.agentRegistration(i, "bulk", lab.port))));
             onEachAgent((agent, i) -> agent.put("/v1/agent/service/deregister/" + Loads.id(i), ""));
             lab.awaitEmpty();
             return took;
         }));
         results.ratio(JOB, "floor", 1.25);
 
-        long threads = (long) stage.operator().metric("jvm_threads_peak_threads");
         addAgents();
+        stage.operator().start();
         lab.register(stage, workload());
-        eventually(Lab.LONG, () -> assertThat(stage.operator().metric("allocsync_agents", "state=\"ok\"")).isEqualTo(2 * AGENTS));
-        results.note("the most threads with 10 agents, and then with 20", "allocsync", threads + " and " + (long) stage.operator().metric("jvm_threads_peak_threads"));
+        eventually(
+                Lab.LONG,
+                () -> assertThat(stage.operator().metric("allocsync_agents", "state=\"ok\""))
+                        .isEqualTo(2 * AGENTS));
+        results.note(
+                "the most threads with 10 agents, and then with 20",
+                "allocsync",
+                threads + " and " + (long) stage.operator().metric("jvm_threads_peak_threads"));
     }
 
     private void addAgents() {
@@ -60,15 +77,26 @@ final class NodesJob {
             String address = Machine.newAddress();
             addresses.add(address);
             lab.rig.tcp(address, lab.port);
-            agents.add(lab.rig.own(Consul.startClient(List.of(lab.consul), options -> options.nodeName("vm-" + addresses.size()).address(address).httpPort(agentPort))));
+            agents.add(lab.rig.own(Consul.startClient(
+                    List.of(lab.consul),
+                    options -> options.nodeName("vm-" + addresses.size())
+                            .address(address)
+                            .httpPort(agentPort))));
         }
     }
 
-    private String workload() { return Loads.workload(COUNT, lab.port, lab.port, i -> addresses.get(i % addresses.size())); }
+    private String workload() {
+        return Loads.workload(COUNT, lab.port, lab.port, i -> addresses.get(i % addresses.size()));
+    }
 
     /** One request at a time to each agent, and all agents at once. */
     private void onEachAgent(ObjIntConsumer<Consul> request) {
-        Api.inParallel(AGENTS, AGENTS, number -> IntStream.range(0, COUNT).filter(i -> i % AGENTS == number).forEach(i -> request.accept(agents.get(number), i)));
+        Api.inParallel(
+                AGENTS,
+                AGENTS,
+                number -> IntStream.range(0, COUNT)
+                        .filter(i -> i % AGENTS == number)
+                        .forEach(i -> request.accept(agents.get(number), i)));
     }
 
     /** Counts second by second, to show how the reads are spread. */
@@ -83,6 +111,7 @@ final class NodesJob {
             most = Math.max(most, now - last);
             last = now;
         }
-        return "%d writes and %d reads in %d s, at most %d in one second".formatted(Lab.requests(stage, "write") - writes, last - first, Lab.SYNC_INTERVAL.toSeconds(), most);
+        return "%d writes and %d reads in %d s, at most %d in one second"
+                .formatted(Lab.requests(stage, "write") - writes, last - first, Lab.SYNC_INTERVAL.toSeconds(), most);
     }
 }

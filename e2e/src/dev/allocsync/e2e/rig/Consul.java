@@ -42,7 +42,8 @@ public final class Consul implements AutoCloseable {
     private Server server;
 
     private Consul(Options options) {
-        this.options = options; httpPort = options.httpPort == 0 ? Ports.free() : options.httpPort;
+        this.options = options;
+        httpPort = options.httpPort == 0 ? Ports.free() : options.httpPort;
         httpsPort = options.httpsPort == 0 ? Ports.free() : options.httpsPort;
         node = options.nodeName.isEmpty() ? "consul-" + httpPort : options.nodeName;
         rootToken = options.acls ? options.rootToken : "";
@@ -349,7 +350,8 @@ public final class Consul implements AutoCloseable {
         private String more = "{}";
         private String nodeName = "";
         private String address = "127.0.0.1";
-        private int httpPort; private int httpsPort;
+        private int httpPort;
+        private int httpsPort;
         private int servers = 1;
         private List<String> join = List.of();
         private String rootToken = UUID.randomUUID().toString();
@@ -385,9 +387,12 @@ public final class Consul implements AutoCloseable {
             return this;
         }
 
-        public Options httpPort(int port) { httpPort = port; return this; }
+        public Options httpPort(int port) {
+            httpPort = port;
+            return this;
+        }
 
-public Options httpsPort(int port) {
+        public Options httpsPort(int port) {
             httpsPort = port;
             return this;
         }

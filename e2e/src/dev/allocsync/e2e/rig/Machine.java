@@ -13,7 +13,7 @@ public record Machine(String name, String address, Consul agent, ConsulProxy pro
     /** One that no other machine of the run has. */
     public static String newAddress() {
         int n = addresses.getAndIncrement();
-        return "127.2." + n / 250 + "." + (n % 250 + 1);
+        return "127.40." + n / 250 + "." + (n % 250 + 1);
     }
 
     /** @param port the install's {@code ALLOCSYNC_AGENT_PORT} */

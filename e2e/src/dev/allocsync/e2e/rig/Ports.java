@@ -48,9 +48,10 @@ public final class Ports {
     private static boolean isUnused(int port) {
         InetSocketAddress address = onLoopback("127.0.0.1", port);
         // It does not listen: a process that is being started holds a copy of every socket for a moment.
-try (Socket tcp = new Socket();
+        try (Socket tcp = new Socket();
                 DatagramSocket ignored = new DatagramSocket(address)) {
-            tcp.setReuseAddress(true); tcp.bind(address);
+            tcp.setReuseAddress(true);
+            tcp.bind(address);
             return true;
         } catch (IOException e) {
             return false;

@@ -1,23 +1,21 @@
 package dev.allocsync.controller;
 
-import com.google.common.util.concurrent.Uninterruptibles;
-import dev.allocsync.threads.Uptime;
-import java.time.Duration;
-
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.util.concurrent.RateLimiter;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.model.Text;
 import dev.allocsync.threads.Daemons;
+import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.EventBuilder;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -31,17 +29,17 @@ public final class Events {
 
     private final KubernetesClient client;
     /** With more than this waiting, normal Events give way for as long as further ones keep coming. */
-private static final int BURST = 50;
+    private static final int BURST = 50;
 
-private static final Duration REST = Duration.ofMillis(500);
+    private static final Duration REST = Duration.ofMillis(500);
 
-private final Lane news = new Lane("Normal", RateLimiter.create(25), sender());
+    private final Lane news = new Lane("Normal", RateLimiter.create(25), sender());
 
     private final Lane warnings = new Lane("Warning", RateLimiter.create(250), sender());
 
     private volatile long lastNewsAt;
 
-private record Lane(String type, RateLimiter perSecond, ThreadPoolExecutor sender) {}
+    private record Lane(String type, RateLimiter perSecond, ThreadPoolExecutor sender) {}
 
     public Events(KubernetesClient client) {
         this.client = client;
@@ -84,9 +82,13 @@ private record Lane(String type, RateLimiter perSecond, ThreadPoolExecutor sende
                 .withCount(1)
                 .build();
         lastNewsAt = lane.equals(news) ? Uptime.now() : lastNewsAt;
-lane.sender().execute(() -> {
-// While a thousand new workloads keep coming, they need the API server for their statuses first.
-if (lane.equals(news) && lane.sender().getQueue().size() > BURST && Uptime.now() - lastNewsAt < REST.toNanos()) { Uninterruptibles.sleepUninterruptibly(REST); }
+        lane.sender().execute(() -> {
+            // While a thousand new workloads keep coming, they need the API server for their statuses first.
+            if (lane.equals(news)
+                    && lane.sender().getQueue().size() > BURST
+                    && Uptime.now() - lastNewsAt < REST.toNanos()) {
+                Uninterruptibles.sleepUninterruptibly(REST);
+            }
             lane.perSecond().acquire();
             try {
                 client.v1().events().resource(event).create();

@@ -172,17 +172,17 @@ public final class Planner {
             Entry.CheckState kept = Entry.CheckState.of(check, stored.status(), stored.output());
             checks.add(!moves && observed.isProbedByAgent(before, check.id()) ? kept : latest(kept, fixedOf(check)));
         }
-        boolean stays = before != null && !moves;
+        Entry inPlace = moves ? null : before;
         Entry entry = new Entry(
                 instance.id(),
                 definition,
                 List.copyOf(checks),
-                stays ? before.foreign() : null,
+                inPlace == null ? null : inPlace.foreign(),
                 true,
-                stays && observed.agents().have().test(before)
+                inPlace != null && observed.agents().have().test(inPlace)
                         ? observed.agents().writer()
                         : writer,
-                stays ? before.location() : "",
+                inPlace == null ? "" : inPlace.location(),
                 0);
         return new Change.Register(instance, before, entry, Map.copyOf(forebears));
     }

@@ -1,8 +1,8 @@
 package dev.allocsync.sync;
 
-import com.google.common.collect.Iterables;
 import java.time.Duration;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -46,6 +46,6 @@ final class Lanes {
     }
 
     private long freeAt() {
-        return starts.size() < LANES ? 0 : Iterables.get(starts.values(), starts.size() - LANES) + SLOW;
+        return starts.size() < LANES ? 0 : List.copyOf(starts.values()).get(starts.size() - LANES) + SLOW;
     }
 }

@@ -155,9 +155,11 @@ public final class SyncLoop {
     }
 
     /** Waits for the loop's next step. */
-public boolean hasEntries(Set<WorkloadKey> keys) { return ask(its -> its.hasEntries(keys)); }
+    public boolean hasEntries(Set<WorkloadKey> keys) {
+        return ask(its -> its.hasEntries(keys));
+    }
 
-/** Waits for the loop's next step. */
+    /** Waits for the loop's next step. */
     public boolean isUnused(WorkloadKey key, Token token) {
         return ask(its -> its.isUnused(key, token));
     }

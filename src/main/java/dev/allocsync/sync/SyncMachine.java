@@ -194,9 +194,13 @@ public final class SyncMachine {
         return counts;
     }
 
-    public boolean hasEntries(Set<WorkloadKey> keys) { return keys.stream().map(planning.workloads::get).anyMatch(workload -> workload != null && workload.entries > 0); }
+    public boolean hasEntries(Set<WorkloadKey> keys) {
+        return keys.stream()
+                .map(planning.workloads::get)
+                .anyMatch(workload -> workload != null && workload.entries > 0);
+    }
 
-/** The workloads that are not declared, and have entries from before this install took its cluster id over. */
+    /** The workloads that are not declared, and have entries from before this install took its cluster id over. */
     public Set<WorkloadKey> inheritedOrphans() {
         long takenAt = ownership.takenAt();
         return planning.workloads.values().stream()

@@ -49,14 +49,14 @@ final class Writes {
     private static final Duration QUICK = Duration.ofMillis(100);
 
     /**
- * A transaction costs much the same however little it holds. So after a burst of edits that came one by one, such a
- * batch follows the last only after this gap, in which more gather.
- */
-private static final long SMALL_BATCH_GAP = Duration.ofMillis(40).toNanos();
+     * A transaction costs much the same however little it holds. So after a burst of edits that came one by one, such a
+     * batch follows the last only after this gap, in which more gather.
+     */
+    private static final long SMALL_BATCH_GAP = Duration.ofMillis(40).toNanos();
 
-private static final int SMALL_BATCH_BURST = 10;
+    private static final int SMALL_BATCH_BURST = 10;
 
-/** Which kind is asked first, turn by turn, so that none starves. The others follow in their order. */
+    /** Which kind is asked first, turn by turn, so that none starves. The others follow in their order. */
     private static final List<WorkQueue.Kind> TURNS = List.of(
             WorkQueue.Kind.REMOVAL,
             WorkQueue.Kind.REMOVAL,
@@ -84,8 +84,8 @@ private static final int SMALL_BATCH_BURST = 10;
     private int healthWrites;
     private int turn;
 
-/** When the small batches so far will have been paid off. */
-private long smallBatchesPaidAt;
+    /** When the small batches so far will have been paid off. */
+    private long smallBatchesPaidAt;
 
     Writes(Step step, Locations locations, Members members, WorkQueue queue, Planning planning, Ownership ownership) {
         this.ownership = ownership;
@@ -218,9 +218,12 @@ private long smallBatchesPaidAt;
 
     private boolean send(WorkQueue.Kind kind, Predicate<LocationState> isFree, Layout layout) {
         boolean canWait = kind == WorkQueue.Kind.EDIT || kind == WorkQueue.Kind.DRIFT;
-long gatherUntil = canWait ? smallBatchesPaidAt - SMALL_BATCH_BURST * SMALL_BATCH_GAP : 0;
-LocationState location = queue.nextLocation(kind, isFree);
-if (location != null && location.hasTransactions() && step.now() < gatherUntil) { pauses.add(gatherUntil); return false; }
+        long gatherUntil = canWait ? smallBatchesPaidAt - SMALL_BATCH_BURST * SMALL_BATCH_GAP : 0;
+        LocationState location = queue.nextLocation(kind, isFree);
+        if (location != null && location.hasTransactions() && step.now() < gatherUntil) {
+            pauses.add(gatherUntil);
+            return false;
+        }
         if (location == null) {
             return false;
         }
@@ -233,10 +236,12 @@ if (location != null && location.hasTransactions() && step.now() < gatherUntil) 
             return true;
         }
         take(location, isHealth);
-if (canWait && location.hasTransactions()) {
- // A batch that is well filled shows that more is waiting.
- smallBatchesPaidAt = batch.room > most / 2 ? Math.max(smallBatchesPaidAt, step.now()) + SMALL_BATCH_GAP : Math.min(smallBatchesPaidAt, step.now());
-}
+        if (canWait && location.hasTransactions()) {
+            // A batch that is well filled shows that more is waiting.
+            smallBatchesPaidAt = batch.room > most / 2
+                    ? Math.max(smallBatchesPaidAt, step.now()) + SMALL_BATCH_GAP
+                    : Math.min(smallBatchesPaidAt, step.now());
+        }
         step.emit(new Effect.Write(
                 location.name,
                 location.route(),

@@ -119,8 +119,9 @@ final class ModelMember {
     }
 
     static boolean isSame(@Nullable Entry one, @Nullable Entry other) {
-        return one == null || other == null
-                ? one == null && other == null
-                : ModelAgent.withoutVersions(one).equals(ModelAgent.withoutVersions(other));
+        if (one == null || other == null) {
+            return one == null && other == null;
+        }
+        return ModelAgent.withoutVersions(one).equals(ModelAgent.withoutVersions(other));
     }
 }

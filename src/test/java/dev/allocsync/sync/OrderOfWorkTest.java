@@ -61,20 +61,25 @@ class OrderOfWorkTest {
     }
 
     @Test
-void editsThatKeepComingOneByOneGatherWhileHealthDoesNot() {
- Script roomy = new Script(Layout.Policy.GATHER, 0, 64);
- for (int number = 0; number < 30; number++) { roomy.edit("w" + number, WEB, pods(1)); roomy.settle(); }
- assertThat(roomy.consul).hasSize(11);
+    void editsThatKeepComingOneByOneGatherWhileHealthDoesNot() {
+        Script roomy = new Script(Layout.Policy.GATHER, 0, 64);
+        for (int number = 0; number < 30; number++) {
+            roomy.edit("w" + number, WEB, pods(1));
+            roomy.settle();
+        }
+        assertThat(roomy.consul).hasSize(11);
 
- roomy.podChanges("w0", WEB, pod("p0", false));
- assertThat(roomy.writes()).containsExactly("SetHealth web/p0 critical");
- roomy.finish(0);
+        roomy.podChanges("w0", WEB, pod("p0", false));
+        assertThat(roomy.writes()).containsExactly("SetHealth web/p0 critical");
+        roomy.finish(0);
 
- roomy.pass(Duration.ofMillis(40));
- assertThat(roomy.pending(Effect.Write.class)).singleElement().satisfies(write -> assertThat(write.items()).hasSize(19));
-}
+        roomy.pass(Duration.ofMillis(40));
+        assertThat(roomy.pending(Effect.Write.class))
+                .singleElement()
+                .satisfies(write -> assertThat(write.items()).hasSize(19));
+    }
 
-@Test
+    @Test
     void driftIsRepairedWhileALargeEditGoesOn() {
         registered("small", "{name: small}", 1);
         script.consul.clear();

@@ -63,9 +63,12 @@ final class Script {
 
     /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
     Script(Layout.Policy policy, int capacity) {
-        this(policy, capacity, 4); }
+        this(policy, capacity, 4);
+    }
 
-Script(Layout.Policy policy, int capacity, int batchSize) { this(policy, capacity, batchSize, Layout.AgentUse.NONE, List.of()); }
+    Script(Layout.Policy policy, int capacity, int batchSize) {
+        this(policy, capacity, batchSize, Layout.AgentUse.NONE, List.of());
+    }
 
     /** In nodes mode. */
     Script(List<Member> members) {
@@ -73,7 +76,8 @@ Script(Layout.Policy policy, int capacity, int batchSize) { this(policy, capacit
     }
 
     private Script(Layout.Policy policy, int capacity, int batchSize, Layout.AgentUse agentUse, List<Member> members) {
-        layout = new Layout(List.of(NODE), policy, capacity, batchSize, 1, agentUse, members, Token.parse("test", ""), "");
+        layout = new Layout(
+                List.of(NODE), policy, capacity, batchSize, 1, agentUse, members, Token.parse("test", ""), "");
         step(machine -> {});
         answerReads();
     }

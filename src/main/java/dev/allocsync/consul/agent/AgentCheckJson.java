@@ -5,6 +5,7 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.GoDuration;
+import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Schedule;
 import java.util.List;
@@ -55,7 +56,7 @@ record AgentCheckJson(
                 state.id(),
                 state.name(),
                 state.status().word(),
-                state.notes(),
+                MaintenanceCheck.hasId(state.id()) ? "" : state.notes(),
                 NEVER,
                 null,
                 null,

@@ -38,6 +38,7 @@ final class AgentWrites {
             @JsonProperty("ID") String id,
             String name,
             String status,
+            String notes,
             @JsonProperty("ServiceID") String serviceId,
             @JsonProperty("TTL") String ttl) {}
 
@@ -55,9 +56,9 @@ final class AgentWrites {
         } else if (change instanceof Change.SetHealth health) {
             for (Entry.CheckState check : health.changed()) {
                 if (health.before().check(check.id()) == null) {
-                    add(health.entry(), check);
+                    put(health.entry(), check, "");
                 }
-                update(check);
+                update(health.entry(), check);
             }
             for (Entry.CheckState surplus : health.surplus()) {
                 remove("check", surplus.id());
@@ -86,7 +87,7 @@ final class AgentWrites {
             Entry.CheckState after = requireNonNull(entry.check(check.id()));
             boolean isOurs = !(check.probe() instanceof Probe.Network);
             if (MaintenanceCheck.hasId(check.id()) || (isOurs && before != null && before.status() != after.status())) {
-                update(after);
+                update(entry, after);
             }
         }
         // One by one, since replace-existing-checks would end a maintenance mode too.
@@ -147,15 +148,15 @@ final class AgentWrites {
         remove("service", entry.id());
     }
 
-    private void add(Entry entry, Entry.CheckState check) throws ConsulFailure {
+    private void put(Entry entry, Entry.CheckState check, String notes) throws ConsulFailure {
         agent.put(
                 "/v1/agent/check/register",
                 Json.write(new TtlCheck(
-                        check.id(), check.name(), check.status().word(), entry.id(), AgentCheckJson.NEVER)),
+                        check.id(), check.name(), check.status().word(), notes, entry.id(), AgentCheckJson.NEVER)),
                 token);
     }
 
-    private void update(Entry.CheckState check) throws ConsulFailure {
+    private void update(Entry entry, Entry.CheckState check) throws ConsulFailure {
         try {
             agent.put(
                     "/v1/agent/check/update/" + ConsulClient.segment(check.id()),
@@ -165,6 +166,10 @@ final class AgentWrites {
             throw isUnknownId(failure)
                     ? new ConsulFailure(ConsulFailure.Kind.OUT_OF_STEP, failure.getMessage())
                     : failure;
+        }
+        if (MaintenanceCheck.hasId(check.id())) {
+            // An agent holds a new output back for minutes, unless more of the check changes. So the notes come last.
+            put(entry, check, check.notes());
         }
     }
 

@@ -22,7 +22,6 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -115,8 +114,7 @@ public final class OrphanSweep {
      */
     private void sweepVanished() {
         Set<WorkloadKey> due = Set.copyOf(vanished);
-        if (vanished.removeAll(due)
-                && sync.hasEntries(due)) {
+        if (vanished.removeAll(due) && sync.hasEntries(due)) {
             sweepOrComplain(due::contains);
         }
     }
