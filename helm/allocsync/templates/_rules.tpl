@@ -49,7 +49,7 @@
 
 {{- define "allocsync.rules.home" -}}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, patch]}
-{{- if .Values.identity.authMethod }}
+{{- if or .Values.identity.authMethod (.Values.consul).loginMethod }}
 - {apiGroups: [""], resources: [secrets], verbs: [list, create, delete]}
 {{- end }}
 {{- end }}

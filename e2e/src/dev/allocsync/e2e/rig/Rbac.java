@@ -100,6 +100,9 @@ public final class Rbac {
                     .putArray("namespaces")
                     .add(WATCHED);
         }
+        if (settings.containsKey("ALLOCSYNC_LOGIN_METHOD")) {
+            values.putObject("consul").put("loginMethod", "any");
+        }
         return values;
     }
 

@@ -29,6 +29,11 @@ public enum Setting {
     CHECK_CLIENT_CERT("", "A PEM certificate that GET, HEAD and gRPC probes present. It needs explicit check targets."),
     CHECK_CLIENT_KEY("", "The PEM key of that certificate."),
     AUTH_METHOD("", "The Consul auth method that workloads with an identity log in to. Default: identities are off."),
+    AUTH_AUDIENCE("", "The audience of the tokens that are requested for identities, for a jwt auth method."),
+    LOGIN_METHOD(
+            "",
+            "The Consul auth method that the operator logs in to for its own token. Default: it uses the token that it is given."),
+    LOGIN_TOKEN_FILE("/var/run/secrets/kubernetes.io/serviceaccount/token", "The bearer token for that login."),
     REQUIRE_IDENTITY("false", "Refuse services and upstreams of a workload without an identity."),
     SELF_ADDRESS("", "Register the leader at this address, as the service allocsync."),
     SERVICE_PREFIX("", "With annotations: put this before each Service's name."),

@@ -20,6 +20,7 @@ import dev.allocsync.model.Text;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.tls.TlsFiles;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -127,8 +128,7 @@ public final class Settings {
                         .orElse(""),
                 isOn(Setting.SERVICE_NAMESPACE_SUFFIX),
                 isOn(Setting.SYNC_BY_DEFAULT),
-                matching(Setting.SYNC_TAG, "\\P{Cc}{1,255}", "one line of at most 255 characters")
-                        .orElseThrow(),
+                oneLine(Setting.SYNC_TAG).orElseThrow(),
                 Set.copyOf(namespaceList(Setting.SYNC_DENY_NAMESPACES)),
                 isOn(Setting.SYNC_CLUSTER_IP),
                 choice(Setting.SYNC_NODE_ADDRESS, text(Setting.SYNC_NODE_ADDRESS), ServiceRef.NodeAddress.class),
@@ -175,11 +175,40 @@ public final class Settings {
     }
 
     public Optional<String> authMethod() {
-        Optional<String> method = matching(Setting.AUTH_METHOD, "[A-Za-z0-9_-]{1,128}", "the name of an auth method");
+        Optional<String> method = methodName(Setting.AUTH_METHOD);
         if (method.isEmpty() && isOn(Setting.REQUIRE_IDENTITY)) {
             throw new BadSetting(Setting.REQUIRE_IDENTITY, "needs ALLOCSYNC_AUTH_METHOD");
         }
         return method;
+    }
+
+    public Optional<String> authAudience() {
+        Optional<String> audience = oneLine(Setting.AUTH_AUDIENCE);
+        if (audience.isPresent() && authMethod().isEmpty()) {
+            throw new BadSetting(Setting.AUTH_AUDIENCE, "needs ALLOCSYNC_AUTH_METHOD");
+        }
+        return audience;
+    }
+
+    public Optional<String> loginMethod() {
+        Optional<String> method = methodName(Setting.LOGIN_METHOD);
+        for (String token : List.of("CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE")) {
+            if (method.isPresent() && !Strings.nullToEmpty(System.getenv(token)).isBlank()) {
+                throw new BadSetting(Setting.LOGIN_METHOD, "replaces " + token + "; set only one of the two");
+            }
+        }
+        return method;
+    }
+
+    /** The message leaves the value out, since it may be the token itself. */
+    public Path loginTokenFile() {
+        Path file = Path.of(text(Setting.LOGIN_TOKEN_FILE));
+        if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
+            throw new BadSetting(
+                    Setting.LOGIN_TOKEN_FILE,
+                    "names no file that can be read; its default is the Pod's ServiceAccount token");
+        }
+        return file;
     }
 
     public Optional<String> selfAddress() {
@@ -237,6 +266,14 @@ public final class Settings {
 
     private static String wordOf(Enum<?> choice) {
         return CaseFormat.UPPER_UNDERSCORE.to(CaseFormat.LOWER_CAMEL, choice.name());
+    }
+
+    private Optional<String> methodName(Setting setting) {
+        return matching(setting, "[A-Za-z0-9_-]{1,128}", "the name of an auth method");
+    }
+
+    private Optional<String> oneLine(Setting setting) {
+        return matching(setting, "\\P{Cc}{1,255}", "one line of at most 255 characters");
     }
 
     private Optional<String> matching(Setting setting, String regex, String form) {
