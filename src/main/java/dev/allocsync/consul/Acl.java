@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Begins, tests and ends the tokens of workloads. */
+/** Begins, tests and ends the tokens that come from logins. */
 public final class Acl {
     private static final int SPREAD_POLLS = 40;
     private static final Duration SPREAD_PAUSE = Duration.ofMillis(50);
@@ -52,8 +52,11 @@ public final class Acl {
         this.client = client;
     }
 
-    /** @param meta goes into the token's description, where an administrator can find it */
-    public Issued login(String method, Token bearer, Map<String, String> meta) throws ConsulFailure {
+    /**
+ * @param setting names the method, for messages
+ * @param meta goes into the token's description, where an administrator can find it
+ */
+public Issued login(String setting, String method, Token bearer, Map<String, String> meta) throws ConsulFailure {
         byte[] body = Json.write(new Credentials(method, bearer.secret(), meta));
         try {
             return Json.read(
@@ -61,7 +64,7 @@ public final class Acl {
                     .flatMap(Answer::issued)
                     .orElseThrow(() -> new ConsulFailure(ConsulFailure.Kind.REFUSED, "Consul's answer holds no token"));
         } catch (ConsulFailure failure) {
-            throw explained(failure, "the auth method " + Text.quote(method));
+            throw explained(failure, "the auth method " + Text.quote(method), setting);
         }
     }
 
@@ -93,8 +96,7 @@ public final class Acl {
      * Gives the server that answers our agent a moment to learn of a new token. An agent that hears "ACL not found" from
      * it repeats that for 30 s. The operator's token does the asking: the answer's index is that of all tokens.
      */
-    public void awaitSpread(Token token) throws ConsulFailure {
-        long issued = token.lookUp(() -> client.askLeaderFor(token)).index();
+    public void awaitSpread(Token token) throws ConsulFailure { long issued = token.lookUp(() -> client.askLeaderFor(token)).index();
         for (int poll = 0; poll < SPREAD_POLLS && staleIndex() < issued; poll++) {
             Uninterruptibles.sleepUninterruptibly(SPREAD_PAUSE);
         }
@@ -110,10 +112,10 @@ public final class Acl {
         token.end(() -> client.askLeaderFor(token), () -> client.post("/v1/acl/logout", new byte[0], token, token));
     }
 
-    private static ConsulFailure explained(ConsulFailure failure, String method) {
+    private static ConsulFailure explained(ConsulFailure failure, String method, String setting) {
         if (failure.kind() == ConsulFailure.Kind.DENIED) {
             String advice = failure.isTokenGone()
-                    ? "create " + method + ", or mend ALLOCSYNC_AUTH_METHOD"
+                    ? "create " + method + ", or mend " + setting
                     : "add a binding rule for it to " + method;
             return new ConsulFailure(failure.kind(), failure.getMessage() + "; " + advice);
         }

@@ -24,7 +24,10 @@ public final class ConsulClient implements AutoCloseable {
     /** How long a blocking query waits. Consul adds up to a sixteenth, and some releases cut an answer off at 30 s. */
     private static final Duration WAIT = Duration.ofSeconds(25);
 
-    private final OperatorToken operatorToken;
+    /** No blocking query stays with Consul for longer. */
+public static final Duration LONGEST_WATCH = WAIT.plus(WAIT.dividedBy(16));
+
+private final OperatorToken operatorToken;
     private final Exchanges exchanges;
     private final BooleanSupplier mayWrite;
     private final Connections connections;
@@ -38,7 +41,7 @@ public final class ConsulClient implements AutoCloseable {
     private final Connections agentConnections;
     private final Connections.Pool agentRequests;
     private final URI firstAddress;
-    private final MeterRegistry meters;
+    private final MeterRegistry meters; private final Tenancy tenancy; private volatile boolean isTenancyProven;
 
     /** The API of one agent. The client's other requests, such as the lookup of a token, never go through a member. */
     public final class Agent {
@@ -59,8 +62,7 @@ public final class ConsulClient implements AutoCloseable {
                     answer -> Json.read(answer.getEntity().getContent(), type));
         }
 
-        public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
-            return token.carry(
+        public Reply put(String path, byte[] body, Token token) throws ConsulFailure { proveTenancy(operatorToken()); return token.carry(
                     () -> askLeaderFor(token),
                     () -> route.write(pool, new Exchanges.Call("PUT", path, body, token, token), mayWrite));
         }
@@ -80,11 +82,11 @@ public final class ConsulClient implements AutoCloseable {
     public ConsulClient(ConsulSettings settings, Duration timeout, MeterRegistry meters, BooleanSupplier mayWrite) {
 
         this.operatorToken = new OperatorToken(settings);
-        exchanges = new Exchanges(new Servers(settings.addresses(), meters), meters);
+        tenancy = settings.tenancy(); isTenancyProven = tenancy.isDefault(); exchanges = new Exchanges(new Servers(settings.addresses(), meters), tenancy, meters);
         this.mayWrite = mayWrite;
         connections = new Connections(settings, timeout);
         requests = connections.open(32, timeout);
-        watches = connections.open(64, WAIT.plus(WAIT.dividedBy(16)).plus(timeout));
+        watches = connections.open(64, LONGEST_WATCH.plus(timeout));
         logins = connections.open(12, timeout);
         agentConnections = new Connections(settings, timeout);
         agentRequests = agentConnections.open(128, timeout);
@@ -101,14 +103,16 @@ public final class ConsulClient implements AutoCloseable {
     public Agent agentAt(String ip, OptionalInt port) {
         URI address = URI.create(firstAddress.getScheme() + "://"
                 + HostAndPort.fromParts(ip, port.orElse(Connections.portOf(firstAddress))));
-        return new Agent(new Exchanges(new Servers(List.of(address), meters), meters), agentRequests);
+        return new Agent(new Exchanges(new Servers(List.of(address), meters), tenancy, meters), agentRequests);
     }
 
     public Token operatorToken() {
         return operatorToken.current();
     }
 
-    public Reply get(String path, Map<String, String> query, Token token) throws ConsulFailure {
+    public void useAsOperatorToken(Token token) { operatorToken.replace(token); }
+
+public Reply get(String path, Map<String, String> query, Token token) throws ConsulFailure {
         return token.carry(() -> askLeaderFor(token), () -> read(path, query, token));
     }
 
@@ -139,15 +143,18 @@ public final class ConsulClient implements AutoCloseable {
         return agent().put(path, body, token);
     }
 
-    /** For a transaction that fails by itself once another process leads, and so needs no Lease. */
-    public Reply putFenced(String path, byte[] body) throws ConsulFailure {
-        Token token = operatorToken();
-        return exchanges.write(requests, new Exchanges.Call("PUT", path, body, token, token), () -> true);
-    }
+    /** @param isFenced whether it fails by itself once another process leads, and so needs no Lease. It then goes under the operator's token */
+public Reply transact(byte[] operations, Token token, boolean isFenced) throws ConsulFailure {
+ byte[] body = tenancy.addTo(operations);
+ if (!isFenced) { return put("/v1/txn", body, token); }
+ Token own = operatorToken();
+ proveTenancy(own);
+ return exchanges.write(requests, new Exchanges.Call("PUT", "/v1/txn", body, own, own), () -> true);
+}
 
     /** @param secret what no message may repeat */
     Reply post(String path, byte[] body, Token token, Token secret) throws ConsulFailure {
-        return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret), mayWrite);
+        proveTenancy(token); return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret), mayWrite);
     }
 
     /**
@@ -218,7 +225,18 @@ public final class ConsulClient implements AutoCloseable {
         agentConnections.close();
     }
 
-    private Reply read(String path, Map<String, String> query, Token token) throws ConsulFailure {
+    /** A Consul without namespaces would drop them from a write without a word. It refuses them in a read, whatever the token. */
+private void proveTenancy(Token token) throws ConsulFailure {
+ if (isTenancyProven) { return; }
+ try { read("/v1/health/checks/consul", Map.of(), token); }
+ catch (ConsulFailure failure) {
+  if (failure.kind() != ConsulFailure.Kind.DENIED) { throw failure.isOutage() ? new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, failure.getMessage()) : failure; }
+  return;
+ }
+ isTenancyProven = true;
+}
+
+private Reply read(String path, Map<String, String> query, Token token) throws ConsulFailure {
         return exchanges.read(requests, Exchanges.Call.get(path, query, token), Exchanges::replyOf);
     }
 }

@@ -41,7 +41,7 @@ public final class ConsulFailure extends Exception {
         return new ConsulFailure(
                 status == 403 || isDenial(words) ? Kind.DENIED : kind,
                 status,
-                "Consul answered " + status + " \"" + words + "\"");
+                "Consul answered " + status + " \"" + words + "\"" + (status == 400 && words.contains("Enterprise feature") ? "; this Consul has no namespaces or partitions, so unset CONSUL_NAMESPACE and CONSUL_PARTITION" : ""));
     }
 
     /** For an operation that made Consul roll its transaction back. */

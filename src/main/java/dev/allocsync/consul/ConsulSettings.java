@@ -1,5 +1,7 @@
 package dev.allocsync.consul;
 
+import java.util.function.UnaryOperator;
+
 import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
 import dev.allocsync.model.Text;
@@ -16,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** How to reach Consul, from the variables that its own CLI reads. */
 public record ConsulSettings(
-        List<URI> addresses, Token token, @Nullable Path tokenFile, Tls tls) {
+        List<URI> addresses, Token token, @Nullable Path tokenFile, Tls tls, Tenancy tenancy) {
 
     public record Tls(
             boolean verify,
@@ -27,8 +29,7 @@ public record ConsulSettings(
 
     /** @throws IllegalArgumentException naming the variable that is wrong */
     public static ConsulSettings from(Map<String, String> environment) {
-        Function<String, String> value =
-                name -> environment.getOrDefault(name, "").strip();
+        UnaryOperator<String> value = name -> environment.getOrDefault(name, "").strip();
         Tls tls = new Tls(
                 flag("CONSUL_HTTP_SSL_VERIFY", value, true),
                 file("CONSUL_CACERT", value),
@@ -41,8 +42,7 @@ public record ConsulSettings(
         return new ConsulSettings(
                 addresses(value.apply("CONSUL_HTTP_ADDR"), flag("CONSUL_HTTP_SSL", value, false)),
                 Token.parse("CONSUL_HTTP_TOKEN", value.apply("CONSUL_HTTP_TOKEN")),
-                file("CONSUL_HTTP_TOKEN_FILE", value),
-                tls);
+                file("CONSUL_HTTP_TOKEN_FILE", value), tls, Tenancy.from(value));
     }
 
     /** For messages. */

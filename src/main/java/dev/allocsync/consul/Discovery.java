@@ -47,7 +47,7 @@ public final class Discovery {
     public Passing read(Upstream.Query query, Token token) throws ConsulFailure {
         Map<String, String> parameters = parametersOf(query);
         parameters.put("consistent", "");
-        return passing(client.get(pathOf(query), parameters, token));
+        return passing(query, client.get(pathOf(query), parameters, token));
     }
 
     public Passing read(Upstream.Query query) throws ConsulFailure {
@@ -62,7 +62,7 @@ public final class Discovery {
                         pathOf(query),
                         parametersOf(query),
                         SERVICE_QUERIES_PER_SECOND,
-                        reply -> onAnswer.accept(passing(reply)),
+                        reply -> onAnswer.accept(passing(query, reply)),
                         onFailure)
                 .start();
     }
@@ -109,9 +109,12 @@ public final class Discovery {
         return new TreeMap<>(datacenter.isEmpty() ? Map.<String, String>of() : Map.of("dc", datacenter));
     }
 
-    private static Passing passing(ConsulClient.Reply reply) throws ConsulFailure {
+    private static Passing passing(Upstream.Query query, ConsulClient.Reply reply) throws ConsulFailure {
         List<Listed> listed =
                 Json.read(reply, new TypeReference<List<Listed>>() {}).orElse(List.of());
-        return new Passing(listed.stream().map(Listed::address).collect(toUnmodifiableSet()), reply.index());
+        if (listed.isEmpty() && reply.isFiltered()) {
+ throw new ConsulFailure(ConsulFailure.Kind.DENIED, "Consul hides every instance from the token, which needs the rules " + ConsulFailure.rule("service", query.service(), "read") + " and " + ConsulFailure.rule("node_prefix", "", "read"));
+}
+return new Passing(listed.stream().map(Listed::address).collect(toUnmodifiableSet()), reply.index());
     }
 }

@@ -39,7 +39,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Exchanges {
     private final Servers servers;
-    private final MeterRegistry meters;
+    private final Tenancy tenancy; private final MeterRegistry meters;
 
     /**
      * @param target the path and the query, encoded
@@ -56,10 +56,10 @@ final class Exchanges {
             return new Call("GET", query.isEmpty() ? path : path + "?" + parameters, null, token, token);
         }
 
-        HttpUriRequest to(Servers.Server server) {
+        HttpUriRequest to(Servers.Server server, Tenancy tenancy) {
             String prefix =
                     CharMatcher.is('/').trimTrailingFrom(server.address().getRawPath());
-            RequestBuilder request = RequestBuilder.create(method).setUri(prefix + target);
+            RequestBuilder request = RequestBuilder.create(method).setUri(prefix + tenancy.addTo(target));
             if (!token.isAnonymous()) {
                 request.setHeader("X-Consul-Token", token.secret());
             }
@@ -68,7 +68,7 @@ final class Exchanges {
         }
     }
 
-    Exchanges(Servers servers, MeterRegistry meters) {
+    Exchanges(Servers servers, Tenancy tenancy, MeterRegistry meters) { this.tenancy = tenancy;
         this.servers = servers;
         this.meters = meters;
     }
@@ -85,7 +85,7 @@ final class Exchanges {
     /** @param onStart is given what ends the query at once, with an empty reply */
     ConsulClient.Reply watch(Connections.Pool pool, Call call, Consumer<Runnable> onStart) throws ConsulFailure {
         Servers.Server server = servers.current();
-        HttpUriRequest request = call.to(server);
+        HttpUriRequest request = call.to(server, tenancy);
         AtomicBoolean isClosed = new AtomicBoolean();
         Runnable abort = request::abort;
         servers.watching(server, abort);
@@ -133,7 +133,7 @@ final class Exchanges {
                 throw new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "this replica does not hold the lease");
             }
             try {
-                return send(operation, pool, call, server, call.to(server), reader);
+                return send(operation, pool, call, server, call.to(server, tenancy), reader);
             } catch (ConsulFailure failure) {
                 boolean mayRepeat = call.body() == null || failure.kind() == ConsulFailure.Kind.UNREACHABLE;
                 if (!isServersFault(failure) || !mayRepeat || tried.contains(servers.current())) {
@@ -151,14 +151,14 @@ final class Exchanges {
             HttpUriRequest request,
             ResponseHandler<T> reader)
             throws ConsulFailure {
-        long start = System.nanoTime();
+        call.token().requireIssued(); long start = System.nanoTime();
         ConsulFailure failure = null;
         try {
             T answer = pool.send(server, request, checked(reader));
             servers.answered(server);
             return answer;
         } catch (IOException cause) {
-            failure = failureOf(cause, server, call.secret());
+            failure = failureOf(cause, server, call.secret()); if (failure.isTokenGone()) { call.token().doubt(); }
             if (isServersFault(failure)) {
                 servers.leave(server, failure);
             }

@@ -1,5 +1,7 @@
 package dev.allocsync.consul;
 
+import com.fasterxml.jackson.databind.JsonNode;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -34,7 +36,10 @@ public final class Json {
         }
     }
 
-    /** Empty for {@code null}, which is how Consul says that it has no such thing. */
+    /** For what {@link #write} has made. */
+static JsonNode tree(byte[] json) { try { return MAPPER.readTree(json); } catch (IOException impossible) { throw new IllegalStateException(impossible); } }
+
+/** Empty for {@code null}, which is how Consul says that it has no such thing. */
     public static <T> Optional<T> read(ConsulClient.Reply reply, TypeReference<T> type) throws ConsulFailure {
         try {
             return Optional.ofNullable(MAPPER.readValue(reply.body(), type));

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The operator's own token. A token file wins over the variable, and is read again as it changes. */
+/** The operator's own token. A token file wins over the variable, and is read again as it changes. A login replaces both. */
 final class OperatorToken {
     private static final Logger LOG = LoggerFactory.getLogger(OperatorToken.class);
     private static final String SETTING = "CONSUL_HTTP_TOKEN_FILE";
@@ -37,7 +37,9 @@ final class OperatorToken {
         return token;
     }
 
-    private void reread(Path path) {
+    synchronized void replace(Token next) { token = next; }
+
+private void reread(Path path) {
         try {
             Token stored = Token.parse(SETTING, Files.readString(path));
             // A file that is being rewritten is empty for a moment.

@@ -1,12 +1,14 @@
 package dev.allocsync.identity;
 
+import dev.allocsync.consul.Acl;
+
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.WorkloadKey;
 import java.time.Instant;
 import java.util.Optional;
 
 /**
- * A token that a workload got from Consul.
+ * A token that a workload, or the operator itself, got from Consul.
  *
  * @param renewAt empty for a token that does not expire
  */
@@ -18,7 +20,12 @@ public record Login(
         String accessor,
         Instant issuedAt,
         Optional<Instant> renewAt) {
-    boolean isDueForRenewal(Instant now) {
+    static Login of(WorkloadKey workload, String account, String method, Acl.Issued issued) {
+ Instant now = Instant.now();
+ return new Login(workload, account, method, issued.token(), issued.accessor(), now, issued.lifetime().map(lifetime -> now.plus(lifetime.multipliedBy(2).dividedBy(3))));
+}
+
+boolean isDueForRenewal(Instant now) {
         return renewAt.filter(time -> !now.isBefore(time)).isPresent();
     }
 

@@ -91,15 +91,11 @@ final class Logins {
         }
         String method = settings.authMethod().orElseThrow();
         try {
-            Acl.Issued issued = acl.login(
-                    method,
+            Acl.Issued issued = acl.login("ALLOCSYNC_AUTH_METHOD", method,
                     bearerOf(workload.namespace(), account),
                     Map.of(Marks.CLUSTER, settings.clusterId(), Marks.WORKLOAD, workload.toString()));
             succeeded.increment();
-            Instant now = Instant.now();
-            Optional<Instant> renewAt = issued.lifetime()
-                    .map(lifetime -> now.plus(lifetime.multipliedBy(2).dividedBy(3)));
-            return new Login(workload, account, method, issued.token(), issued.accessor(), now, renewAt);
+            return Login.of(workload, account, method, issued);
         } catch (ConsulFailure failure) {
             (failure.isOutage() ? unavailable : failure.kind() == ConsulFailure.Kind.DENIED ? denied : refused)
                     .increment();
@@ -111,7 +107,7 @@ final class Logins {
         acl.verify(login.token());
     }
 
-    /** With the default audience, which is the only one that Consul has reviewed. */
+    /** A kubernetes auth method has only the default audience reviewed, while a jwt one may be bound to any. */
     private Token bearerOf(String namespace, String account) throws IdentityFailure {
         try {
             String jwt = kubernetes
@@ -120,7 +116,7 @@ final class Logins {
                     .withName(account)
                     .tokenRequest(new TokenRequestBuilder()
                             .withNewSpec()
-                            .withExpirationSeconds(BEARER_SECONDS)
+                            .withExpirationSeconds(BEARER_SECONDS).withAudiences(settings.audience().stream().toList())
                             .endSpec()
                             .build())
                     .getStatus()

@@ -78,12 +78,15 @@ public final class Purge {
             if (doubt.isPresent()) {
                 failures.add(login.workload() + " keeps its token, as " + doubt.get());
             } else {
-                new Acl(consul).logout(login.token());
-                secrets.orElseThrow().delete(login);
+                logOut(login);
                 loggedOut++;
             }
         }
-        int released = 0;
+        // Agents sync with the operator's token, so it goes last. A running operator would only log in again.
+if (selection.takesEveryEntry() && remaining.isEmpty()) {
+ for (Login login : secrets.map(TokenSecrets::listOperators).orElse(List.of())) { logOut(login); loggedOut++; }
+}
+int released = 0;
         for (ConsulWorkload workload : findings.finalized()) {
             Optional<String> obstacle = remaining.contains(WorkloadKey.of(workload))
                     ? Optional.of(
@@ -99,7 +102,9 @@ public final class Purge {
         return new Report(removed, loggedOut, released, List.copyOf(failures));
     }
 
-    /** Returns what stood in the way. */
+    private void logOut(Login login) throws ConsulFailure { new Acl(consul).logout(login.token()); secrets.orElseThrow().delete(login); }
+
+/** Returns what stood in the way. */
     private Optional<String> release(ConsulWorkload workload, Findings findings) throws ConsulFailure {
         Optional<String> doubt = doubtAbout(WorkloadKey.of(workload), findings);
         if (doubt.isPresent()) {

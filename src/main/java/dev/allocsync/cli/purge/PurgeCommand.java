@@ -67,7 +67,7 @@ public final class PurgeCommand implements Callable<Integer> {
                 Setting.CLUSTER_ID,
                 Setting.NAMESPACES,
                 Setting.REQUEST_TIMEOUT,
-                Setting.AUTH_METHOD,
+                Setting.AUTH_METHOD, Setting.LOGIN_METHOD, Setting.LOGIN_TOKEN_FILE,
                 Setting.HOME_NAMESPACE);
     }
 
@@ -78,9 +78,9 @@ public final class PurgeCommand implements Callable<Integer> {
         Mode mode = settings.mode();
         PurgeDialogue dialogue = new PurgeDialogue(out(), spec().commandLine().getErr(), consent());
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
-        try (ConsulClient consul = BadSetting.unless(() -> new ConsulClient(
-                settings.consul(), settings.requestTimeout(), new SimpleMeterRegistry(), () -> !dryRun))) {
-            String clusterId = settings.clusterId().orElseGet(() -> Kubernetes.clusterIdOf(kubernetes.get()));
+        try (PurgeSession session = new PurgeSession(settings, !dryRun)) {
+String clusterId = settings.clusterId().orElseGet(() -> Kubernetes.clusterIdOf(kubernetes.get()));
+ConsulClient consul = session.open(clusterId);
             if (extent() == Selection.Extent.CONSUL_ONLY) {
                 LiveInstall.refuse(mode, clusterId, isGiven(Setting.CLUSTER_ID), settings.homeNamespace(), kubernetes);
             }
@@ -125,7 +125,7 @@ public final class PurgeCommand implements Callable<Integer> {
     /** The tokens of an old mode are still in use. Those of an old cluster id are not, but its cluster may be gone. */
     private Optional<TokenSecrets> secrets(Settings settings, Supplier<KubernetesClient> kubernetes, String clusterId) {
         boolean oldId = isGiven(Setting.CLUSTER_ID);
-        if (settings.authMethod().isEmpty() || (extent() == Selection.Extent.CONSUL_ONLY && !oldId)) {
+        if ((settings.authMethod().isEmpty() && settings.loginMethod().isEmpty()) || (extent() == Selection.Extent.CONSUL_ONLY && !oldId)) {
             return Optional.empty();
         }
         try {

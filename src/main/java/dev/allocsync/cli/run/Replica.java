@@ -1,5 +1,8 @@
 package dev.allocsync.cli.run;
 
+import dev.allocsync.identity.OperatorLogin;
+import dev.allocsync.threads.Daemons;
+
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
@@ -65,7 +68,7 @@ final class Replica implements Leadership.Listener {
     private final Workloads workloads;
     private final SyncLoop sync;
     private final Identities identities;
-    private final Upstreams upstreams;
+    private final Optional<OperatorLogin> login; private final Upstreams upstreams;
     private final WorkloadReconciler reconciler;
     private final OrphanSweep sweep;
     private final AnnotatedServices annotated;
@@ -119,13 +122,14 @@ final class Replica implements Leadership.Listener {
         Gauge.builder("allocsync.leader", () -> mayWrite() || sync.writesPastTerm() ? 1 : 0)
                 .description("1 on the replica that writes")
                 .register(meters);
-        identities = new Identities(
+        TokenSecrets secrets = new TokenSecrets(kubernetes, home, clusterId);
+login = settings.login(clusterId).map(method -> new OperatorLogin(method, consul, secrets, token -> sync.isUnused(SelfService.KEY, token), leadership::mayWrite, settings.syncInterval()));
+identities = new Identities(
                 new IdentitySettings(
-                        clusterId, settings.authMethod(), settings.requireIdentity(), settings.syncInterval()),
-                kubernetes,
-                new TokenSecrets(kubernetes, home, clusterId),
+                        clusterId, settings.authMethod(), settings.authAudience(), settings.requireIdentity(), settings.syncInterval()),
+                kubernetes, secrets,
                 consul,
-                login -> sync.isUnused(login.workload(), login.token()),
+                issued -> sync.isUnused(issued.workload(), issued.token()),
                 leadership::mayWrite,
                 workloads::wake,
                 meters);
@@ -175,7 +179,9 @@ final class Replica implements Leadership.Listener {
     }
 
     @Override
-    public void startLeading() {
+    public void startLeading() { login.ifPresentOrElse(own -> Daemons.fatalIfFails(own.start().thenRun(this::startWork)), this::startWork); }
+
+private void startWork() {
         isNewInstall = workloads.all().noneMatch(workload -> workload.hasFinalizer(ConsulWorkload.FINALIZER));
         sync.start(settings.selfAddress()
                 .map(address -> SelfService.at(
@@ -254,7 +260,7 @@ final class Replica implements Leadership.Listener {
             if (!sync.stop(wait)) {
                 LOG.warn("Consul did not answer within ALLOCSYNC_SHUTDOWN_WAIT; the next leader finishes the work");
             }
-            identities.stop(wait.minus(stopping.elapsed()));
+            identities.stop(wait.minus(stopping.elapsed())); if (login.isPresent()) { login.get().stop(wait.minus(stopping.elapsed())); }
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
         }

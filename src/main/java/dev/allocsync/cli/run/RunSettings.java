@@ -1,5 +1,8 @@
 package dev.allocsync.cli.run;
 
+import dev.allocsync.identity.OperatorLogin;
+import java.nio.file.Path;
+
 import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
@@ -34,7 +37,7 @@ record RunSettings(
         SyncOptions syncOptions,
         CheckTargets checkTargets,
         TlsFiles checkTls,
-        Optional<String> authMethod,
+        Optional<String> authMethod, Optional<String> authAudience, Optional<String> loginMethod, Optional<Path> loginTokenFile,
         boolean requireIdentity,
         Duration syncInterval,
         Duration probation,
@@ -62,7 +65,7 @@ record RunSettings(
                 settings.syncOptions(),
                 settings.checkTargets(),
                 settings.checkTls(),
-                settings.authMethod(),
+                settings.authMethod(), settings.authAudience(), settings.loginMethod(), settings.loginMethod().map(method -> settings.loginTokenFile()),
                 settings.isOn(Setting.REQUIRE_IDENTITY),
                 settings.duration(Setting.SYNC_INTERVAL, "100ms", "8760h"),
                 settings.duration(Setting.PROBATION, "0", "8760h"),
@@ -91,7 +94,9 @@ record RunSettings(
                 Instant.now().minusNanos(Uptime.now()));
     }
 
-    RunSettings watching(Namespaces watched) {
+    Optional<OperatorLogin.Method> login(String id) { return loginMethod.map(name -> new OperatorLogin.Method(name, loginTokenFile.orElseThrow(), id)); }
+
+RunSettings watching(Namespaces watched) {
         return new RunSettings(
                 consul,
                 mode,
@@ -103,8 +108,7 @@ record RunSettings(
                 features,
                 syncOptions,
                 checkTargets,
-                checkTls,
-                authMethod,
+                checkTls, authMethod, authAudience, loginMethod, loginTokenFile,
                 requireIdentity,
                 syncInterval,
                 probation,

@@ -94,13 +94,14 @@ final class CatalogLocation implements Location {
         return nodes.delete(node);
     }
 
-    /** Returns what is left for a transaction, which would drop tagged addresses. */
+    /** Returns what is left for a transaction. That would drop tagged addresses, and from Consul 2.0 on refuse another name under the same ID. */
     private EncodedChange define(Change.Register planned, Token token) throws ConsulFailure {
         Entry before = planned.before();
         Change.Register change =
                 before == null ? planned : new NodeCatalog(client, before.location()).withPresentTags(planned);
         Entry entry = change.entry();
-        if (entry.definition().taggedAddresses().isEmpty()) {
+        Entry replaced = change.replaced();
+if (entry.definition().taggedAddresses().isEmpty() && (replaced == null || replaced.definition().name().equals(entry.definition().name()))) {
             return EncodedChange.of(change, client.keepsIndexes());
         }
         List<CheckJson> checks = Lists.transform(entry.checks(), check -> CheckJson.of(entry, check, null));

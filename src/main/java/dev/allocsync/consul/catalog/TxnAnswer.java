@@ -37,9 +37,7 @@ record TxnAnswer(List<Result> results, List<Refusal> errors) {
     }
 
     static TxnAnswer to(byte[] operations, ConsulClient client, Token token, boolean isFenced) throws ConsulFailure {
-        ConsulClient.Reply reply =
-                isFenced ? client.putFenced("/v1/txn", operations) : client.put("/v1/txn", operations, token);
-        return Json.read(reply, new TypeReference<TxnAnswer>() {}).orElse(EMPTY);
+        return Json.read(client.transact(operations, token, isFenced), new TypeReference<TxnAnswer>() {}).orElse(EMPTY);
     }
 
     /** Sends the operations under the operator's token, and fails unless all were done. */
