@@ -19,6 +19,13 @@ consul:
   tokenSecret: {name: "", key: token}
   # Instead of tokenSecret: the path of a file that something else provides, such as Vault's agent or one of extraVolumes.
   tokenFile: ""
+  # Instead of any token: the auth method that the operator logs in to, as its Pod's ServiceAccount.
+  loginMethod: ""
+  # With loginMethod: the path of another bearer token, such as a projected one with Consul's audience.
+  loginTokenFile: ""
+  # For Consul Enterprise: where everything of this install lives.
+  namespace: ""
+  partition: ""
   tls:
     # Default: the JRE's authorities.
     caSecret: {name: "", key: ca.crt}
@@ -46,7 +53,7 @@ namespaces: []
 readNodes: false
 # With listed namespaces and the feature gateway: further namespaces whose Gateways the operator may read.
 gatewayNamespaces: []
-# Holds the Lease and the identities' tokens. Default: the release's namespace.
+# Holds the Lease, and the tokens that come from logins. Default: the release's namespace.
 homeNamespace: ""
 # Any of exec, restart, upstreams, annotations, ingress and gateway. Each adds the rights that it needs.
 features: []
@@ -89,6 +96,8 @@ serviceSync:
 identity:
   # The name of a kubernetes auth method in Consul. Setting it turns identities on.
   authMethod: ""
+  # For a jwt auth method: the audience of the ServiceAccounts' tokens. Default: the API server's own.
+  audience: ""
   # Refuses services and upstreams that have no identity.
   required: false
   # The operator may request ServiceAccount tokens in these namespaces only.

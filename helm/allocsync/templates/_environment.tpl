@@ -43,6 +43,7 @@ ALLOCSYNC_LOG_FORMAT: {{ quote .log.format }}
 ALLOCSYNC_LOG_LEVEL: {{ quote .log.level }}
 ALLOCSYNC_WORKLOAD_METRICS: {{ toJson .workloadMetrics }}
 ALLOCSYNC_AUTH_METHOD: {{ quote .identity.authMethod }}
+ALLOCSYNC_AUTH_AUDIENCE: {{ quote .identity.audience }}
 ALLOCSYNC_REQUIRE_IDENTITY: {{ .identity.required }}
 {{- end }}
 {{- if has "annotations" .Values.features }}
@@ -73,6 +74,10 @@ CONSUL_HTTP_ADDR: {secretKeyRef: {{ toJson .addressSecret }}}
 CONSUL_HTTP_ADDR: {{ quote .address }}
 {{- end }}
 CONSUL_HTTP_TOKEN_FILE: {{ if .tokenSecret.name }}/etc/allocsync/token{{ else }}{{ quote .tokenFile }}{{ end }}
+ALLOCSYNC_LOGIN_METHOD: {{ quote .loginMethod }}
+ALLOCSYNC_LOGIN_TOKEN_FILE: {{ quote .loginTokenFile }}
+CONSUL_NAMESPACE: {{ quote .namespace }}
+CONSUL_PARTITION: {{ quote .partition }}
 {{- with .tls }}
 CONSUL_HTTP_SSL: {{ not (empty (include "allocsync.usesTls" .)) }}
 CONSUL_HTTP_SSL_VERIFY: {{ if not .verify }}"false"{{ end }}

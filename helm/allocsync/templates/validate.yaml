@@ -12,6 +12,15 @@
 {{- if and .consul.tokenFile .consul.tokenSecret.name }}
 {{- fail "consul.tokenFile: set either it or consul.tokenSecret.name" }}
 {{- end }}
+{{- if and .consul.loginMethod (or .consul.tokenFile .consul.tokenSecret.name) }}
+{{- fail "consul.loginMethod: gives the operator its token, so set neither consul.tokenSecret.name nor consul.tokenFile" }}
+{{- end }}
+{{- if and .consul.loginTokenFile (not .consul.loginMethod) }}
+{{- fail "consul.loginTokenFile: needs consul.loginMethod" }}
+{{- end }}
+{{- if and .identity.audience (not .identity.authMethod) }}
+{{- fail "identity.audience: needs identity.authMethod" }}
+{{- end }}
 {{- if and .consul.tls.caFile .consul.tls.caSecret.name }}
 {{- fail "consul.tls.caFile: set either it or consul.tls.caSecret.name" }}
 {{- end }}

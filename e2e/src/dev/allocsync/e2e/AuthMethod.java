@@ -68,6 +68,14 @@ record AuthMethod(Consul consul) {
                 .set("ALLOCSYNC_AUTH_METHOD", "allocsync");
     }
 
+    /** Runs commands of the manual as an administrator of Consul. */
+    void run(String script) {
+        shell(script)
+                .env(Map.of("CONSUL_HTTP_ADDR", consul.url(), "CONSUL_HTTP_TOKEN", consul.rootToken()))
+                .run()
+                .orThrow();
+    }
+
     /** Creates a ServiceAccount that consents, and a role that may write the names that start with its own. */
     void account(Namespace team, String name) {
         role(team, name);

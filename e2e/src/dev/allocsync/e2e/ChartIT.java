@@ -131,7 +131,8 @@ class ChartIT {
                 serviceSync:
                   {prefix: k8s-, namespaceSuffix: true, byDefault: true, denyNamespaces: [a, b], clusterIP: false,
                    loadBalancerEndpoints: true, ingress: true, ingressAddresses: true}
-                identity: {authMethod: k8s, required: true, namespaces: [shop]}
+                identity: {authMethod: k8s, audience: consul, required: true, namespaces: [shop]}
+                consul: {loginMethod: k8s, loginTokenFile: /var/run/jwt, namespace: shop, partition: east}
                 rbac: {aggregateToEdit: true}
                 commonLabels: {team: platform, app.kubernetes.io/name: other}
                 networkPolicy: {enabled: true}
@@ -145,6 +146,8 @@ class ChartIT {
         assertThat(variables)
                 .containsEntry("ALLOCSYNC_CLUSTER_ID", "0123")
                 .containsEntry("ALLOCSYNC_PEERS", "east,west")
+                .containsEntry("CONSUL_NAMESPACE", "shop")
+                .containsEntry("CONSUL_PARTITION", "east")
                 .containsEntry("ALLOCSYNC_SYNC_BY_DEFAULT", "true")
                 .containsEntry("ALLOCSYNC_SYNC_CLUSTER_IP", "false");
         assertThat(variables.keySet())

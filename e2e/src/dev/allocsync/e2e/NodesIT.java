@@ -150,7 +150,8 @@ class NodesIT {
         eventually(() -> assertThat(stage.instances("shop-web"))
                 .allMatch(instance -> instance.tags().contains("v2")));
         eventually(() -> assertThat(web.status().path("passing").asInt()).isEqualTo(2));
-        assertThat(web.awaitReady().await("Healthy", "False").message()).contains("Serf Health Status");
+        assertThat(web.awaitReady().await("Healthy", "False").message())
+                .contains("Serf Health Status", "agent does not answer");
         assertThat(stage.operator().metric("allocsync_agents", "state=\"dead\""))
                 .isEqualTo(3);
 

@@ -37,6 +37,7 @@ public final class ConsulProxy implements AutoCloseable {
     private final AtomicLong answerBytes = new AtomicLong();
     private final Runnable stop;
     private volatile Consul consul;
+    private volatile boolean posesAsEnterprise;
     private volatile Consumer<ConsulRequest> onEnd = request -> {};
 
     public ConsulProxy(Consul consul) {
@@ -56,6 +57,11 @@ public final class ConsulProxy implements AutoCloseable {
     /** Sends later requests to another server, as a load balancer would. */
     public void switchTo(Consul other) {
         consul = other;
+    }
+
+    /** Takes the namespace and the partition out of each query, which this Consul would refuse. It drops them from a body by itself. */
+    public void poseAsEnterprise() {
+        posesAsEnterprise = true;
     }
 
     /** In order of arrival, with those that are unanswered or met a fault. */
@@ -163,7 +169,9 @@ public final class ConsulProxy implements AutoCloseable {
     }
 
     private HttpResponse<byte[]> forward(HttpExchange exchange, byte[] body) {
-        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(consul.url() + exchange.getRequestURI()))
+        String target = exchange.getRequestURI().toString();
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(consul.url()
+                        + (posesAsEnterprise ? target.replaceAll("(?<=[?&])(ns|partition)=[^&]*", "") : target)))
                 .method(exchange.getRequestMethod(), HttpRequest.BodyPublishers.ofByteArray(body));
         exchange.getRequestHeaders().forEach((name, values) -> {
             if (isEndToEnd(name)) {

@@ -53,10 +53,10 @@ public final class Acl {
     }
 
     /**
- * @param setting names the method, for messages
- * @param meta goes into the token's description, where an administrator can find it
- */
-public Issued login(String setting, String method, Token bearer, Map<String, String> meta) throws ConsulFailure {
+     * @param setting names the method, for messages
+     * @param meta goes into the token's description, where an administrator can find it
+     */
+    public Issued login(String setting, String method, Token bearer, Map<String, String> meta) throws ConsulFailure {
         byte[] body = Json.write(new Credentials(method, bearer.secret(), meta));
         try {
             return Json.read(
@@ -96,8 +96,24 @@ public Issued login(String setting, String method, Token bearer, Map<String, Str
      * Gives the server that answers our agent a moment to learn of a new token. An agent that hears "ACL not found" from
      * it repeats that for 30 s. The operator's token does the asking: the answer's index is that of all tokens.
      */
-    public void awaitSpread(Token token) throws ConsulFailure { long issued = token.lookUp(() -> client.askLeaderFor(token)).index();
+    public void awaitSpread(Token token) throws ConsulFailure {
+        long issued = token.lookUp(() -> client.askLeaderFor(token)).index();
         for (int poll = 0; poll < SPREAD_POLLS && staleIndex() < issued; poll++) {
+            Uninterruptibles.sleepUninterruptibly(SPREAD_PAUSE);
+        }
+    }
+
+    /** The same for the operator's own token, which has no other to do the asking. It never fails, so that the token is not lost. */
+    public void awaitOwnSpread(Token token) {
+        for (int poll = 0; poll < SPREAD_POLLS; poll++) {
+            try {
+                client.get("/v1/acl/token/self", Map.of("stale", ""), token.asOperators(() -> {}));
+                return;
+            } catch (ConsulFailure failure) {
+                if (!failure.isTokenGone()) {
+                    return;
+                }
+            }
             Uninterruptibles.sleepUninterruptibly(SPREAD_PAUSE);
         }
     }

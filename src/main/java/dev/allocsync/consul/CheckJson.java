@@ -69,13 +69,10 @@ public record CheckJson(
         return entry.withChecks(List.copyOf(ours))
                 .withForeign(others.stream()
                         .max(comparing(CheckJson::health)
-                                .thenComparing(check -> !check.isMaintenance())
+                                .thenComparing(check -> check.kind() != Entry.Foreign.Kind.MAINTENANCE)
                                 .thenComparing(CheckJson::checkId))
                         .map(worst -> new Entry.Foreign(
-                                requireNonNullElse(worst.name(), ""),
-                                worst.health(),
-                                worst.isMaintenance(),
-                                isOnInstance))
+                                requireNonNullElse(worst.name(), ""), worst.health(), worst.kind(), isOnInstance))
                         .orElse(null));
     }
 
@@ -83,8 +80,13 @@ public record CheckJson(
         return Health.of(requireNonNullElse(status, ""));
     }
 
-    private boolean isMaintenance() {
-        return checkId.equals("_node_maintenance") || checkId.startsWith("_service_maintenance:");
+    private Entry.Foreign.Kind kind() {
+        if (checkId.equals("serfHealth")) {
+            return Entry.Foreign.Kind.AGENT;
+        }
+        return checkId.equals("_node_maintenance") || checkId.startsWith("_service_maintenance:")
+                ? Entry.Foreign.Kind.MAINTENANCE
+                : Entry.Foreign.Kind.CHECK;
     }
 
     public Entry.CheckState toState() {

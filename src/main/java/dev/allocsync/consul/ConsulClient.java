@@ -25,9 +25,9 @@ public final class ConsulClient implements AutoCloseable {
     private static final Duration WAIT = Duration.ofSeconds(25);
 
     /** No blocking query stays with Consul for longer. */
-public static final Duration LONGEST_WATCH = WAIT.plus(WAIT.dividedBy(16));
+    public static final Duration LONGEST_WATCH = WAIT.plus(WAIT.dividedBy(16));
 
-private final OperatorToken operatorToken;
+    private final OperatorToken operatorToken;
     private final Exchanges exchanges;
     private final BooleanSupplier mayWrite;
     private final Connections connections;
@@ -41,7 +41,9 @@ private final OperatorToken operatorToken;
     private final Connections agentConnections;
     private final Connections.Pool agentRequests;
     private final URI firstAddress;
-    private final MeterRegistry meters; private final Tenancy tenancy; private volatile boolean isTenancyProven;
+    private final MeterRegistry meters;
+    private final Tenancy tenancy;
+    private volatile boolean isTenancyProven;
 
     /** The API of one agent. The client's other requests, such as the lookup of a token, never go through a member. */
     public final class Agent {
@@ -62,7 +64,9 @@ private final OperatorToken operatorToken;
                     answer -> Json.read(answer.getEntity().getContent(), type));
         }
 
-        public Reply put(String path, byte[] body, Token token) throws ConsulFailure { proveTenancy(operatorToken()); return token.carry(
+        public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
+            proveTenancy(operatorToken());
+            return token.carry(
                     () -> askLeaderFor(token),
                     () -> route.write(pool, new Exchanges.Call("PUT", path, body, token, token), mayWrite));
         }
@@ -82,7 +86,9 @@ private final OperatorToken operatorToken;
     public ConsulClient(ConsulSettings settings, Duration timeout, MeterRegistry meters, BooleanSupplier mayWrite) {
 
         this.operatorToken = new OperatorToken(settings);
-        tenancy = settings.tenancy(); isTenancyProven = tenancy.isDefault(); exchanges = new Exchanges(new Servers(settings.addresses(), meters), tenancy, meters);
+        tenancy = settings.tenancy();
+        isTenancyProven = tenancy.isDefault();
+        exchanges = new Exchanges(new Servers(settings.addresses(), meters), tenancy, meters);
         this.mayWrite = mayWrite;
         connections = new Connections(settings, timeout);
         requests = connections.open(32, timeout);
@@ -110,9 +116,11 @@ private final OperatorToken operatorToken;
         return operatorToken.current();
     }
 
-    public void useAsOperatorToken(Token token) { operatorToken.replace(token); }
+    public void useAsOperatorToken(Token token) {
+        operatorToken.replace(token);
+    }
 
-public Reply get(String path, Map<String, String> query, Token token) throws ConsulFailure {
+    public Reply get(String path, Map<String, String> query, Token token) throws ConsulFailure {
         return token.carry(() -> askLeaderFor(token), () -> read(path, query, token));
     }
 
@@ -144,17 +152,20 @@ public Reply get(String path, Map<String, String> query, Token token) throws Con
     }
 
     /** @param isFenced whether it fails by itself once another process leads, and so needs no Lease. It then goes under the operator's token */
-public Reply transact(byte[] operations, Token token, boolean isFenced) throws ConsulFailure {
- byte[] body = tenancy.addTo(operations);
- if (!isFenced) { return put("/v1/txn", body, token); }
- Token own = operatorToken();
- proveTenancy(own);
- return exchanges.write(requests, new Exchanges.Call("PUT", "/v1/txn", body, own, own), () -> true);
-}
+    public Reply transact(byte[] operations, Token token, boolean isFenced) throws ConsulFailure {
+        byte[] body = tenancy.addTo(operations);
+        if (!isFenced) {
+            return put("/v1/txn", body, token);
+        }
+        Token own = operatorToken();
+        proveTenancy(own);
+        return exchanges.write(requests, new Exchanges.Call("PUT", "/v1/txn", body, own, own), () -> true);
+    }
 
     /** @param secret what no message may repeat */
     Reply post(String path, byte[] body, Token token, Token secret) throws ConsulFailure {
-        proveTenancy(token); return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret), mayWrite);
+        proveTenancy(token);
+        return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret), mayWrite);
     }
 
     /**
@@ -226,17 +237,24 @@ public Reply transact(byte[] operations, Token token, boolean isFenced) throws C
     }
 
     /** A Consul without namespaces would drop them from a write without a word. It refuses them in a read, whatever the token. */
-private void proveTenancy(Token token) throws ConsulFailure {
- if (isTenancyProven) { return; }
- try { read("/v1/health/checks/consul", Map.of(), token); }
- catch (ConsulFailure failure) {
-  if (failure.kind() != ConsulFailure.Kind.DENIED) { throw failure.isOutage() ? new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, failure.getMessage()) : failure; }
-  return;
- }
- isTenancyProven = true;
-}
+    private void proveTenancy(Token token) throws ConsulFailure {
+        if (isTenancyProven) {
+            return;
+        }
+        try {
+            read("/v1/health/checks/consul", Map.of(), token);
+        } catch (ConsulFailure failure) {
+            if (failure.kind() != ConsulFailure.Kind.DENIED) {
+                throw failure.isOutage()
+                        ? new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, failure.getMessage())
+                        : failure;
+            }
+            return;
+        }
+        isTenancyProven = true;
+    }
 
-private Reply read(String path, Map<String, String> query, Token token) throws ConsulFailure {
+    private Reply read(String path, Map<String, String> query, Token token) throws ConsulFailure {
         return exchanges.read(requests, Exchanges.Call.get(path, query, token), Exchanges::replyOf);
     }
 }

@@ -2,6 +2,7 @@ package dev.allocsync.consul;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Ascii;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
@@ -41,7 +42,10 @@ public final class ConsulFailure extends Exception {
         return new ConsulFailure(
                 status == 403 || isDenial(words) ? Kind.DENIED : kind,
                 status,
-                "Consul answered " + status + " \"" + words + "\"" + (status == 400 && words.contains("Enterprise feature") ? "; this Consul has no namespaces or partitions, so unset CONSUL_NAMESPACE and CONSUL_PARTITION" : ""));
+                "Consul answered " + status + " \"" + words + "\""
+                        + (status == 400 && words.contains("Enterprise feature")
+                                ? "; this Consul has no namespaces or partitions, so unset CONSUL_NAMESPACE and CONSUL_PARTITION"
+                                : ""));
     }
 
     /** For an operation that made Consul roll its transaction back. */
@@ -82,6 +86,10 @@ public final class ConsulFailure extends Exception {
     /** Whether Consul does not know the token at all. */
     public boolean isTokenGone() {
         return kind == Kind.DENIED && says("ACL not found");
+    }
+
+    public boolean isAboutCertificate() {
+        return isOutage() && Ascii.toLowerCase(getMessage()).contains("certific");
     }
 
     boolean areAclsOff() {

@@ -1,7 +1,5 @@
 package dev.allocsync.consul;
 
-import java.util.function.UnaryOperator;
-
 import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
 import dev.allocsync.model.Text;
@@ -14,6 +12,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** How to reach Consul, from the variables that its own CLI reads. */
@@ -42,7 +41,9 @@ public record ConsulSettings(
         return new ConsulSettings(
                 addresses(value.apply("CONSUL_HTTP_ADDR"), flag("CONSUL_HTTP_SSL", value, false)),
                 Token.parse("CONSUL_HTTP_TOKEN", value.apply("CONSUL_HTTP_TOKEN")),
-                file("CONSUL_HTTP_TOKEN_FILE", value), tls, Tenancy.from(value));
+                file("CONSUL_HTTP_TOKEN_FILE", value),
+                tls,
+                Tenancy.from(value));
     }
 
     /** For messages. */

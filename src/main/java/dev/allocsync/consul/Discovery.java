@@ -109,12 +109,16 @@ public final class Discovery {
         return new TreeMap<>(datacenter.isEmpty() ? Map.<String, String>of() : Map.of("dc", datacenter));
     }
 
-    private static Passing passing(Upstream.Query query, ConsulClient.Reply reply) throws ConsulFailure {
+    static Passing passing(Upstream.Query query, ConsulClient.Reply reply) throws ConsulFailure {
         List<Listed> listed =
                 Json.read(reply, new TypeReference<List<Listed>>() {}).orElse(List.of());
         if (listed.isEmpty() && reply.isFiltered()) {
- throw new ConsulFailure(ConsulFailure.Kind.DENIED, "Consul hides every instance from the token, which needs the rules " + ConsulFailure.rule("service", query.service(), "read") + " and " + ConsulFailure.rule("node_prefix", "", "read"));
-}
-return new Passing(listed.stream().map(Listed::address).collect(toUnmodifiableSet()), reply.index());
+            throw new ConsulFailure(
+                    ConsulFailure.Kind.DENIED,
+                    "Consul hides every instance from the token, which needs the rules "
+                            + ConsulFailure.rule("service", query.service(), "read") + " and "
+                            + ConsulFailure.rule("node_prefix", "", "read"));
+        }
+        return new Passing(listed.stream().map(Listed::address).collect(toUnmodifiableSet()), reply.index());
     }
 }

@@ -39,7 +39,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Exchanges {
     private final Servers servers;
-    private final Tenancy tenancy; private final MeterRegistry meters;
+    private final Tenancy tenancy;
+    private final MeterRegistry meters;
 
     /**
      * @param target the path and the query, encoded
@@ -68,7 +69,8 @@ final class Exchanges {
         }
     }
 
-    Exchanges(Servers servers, Tenancy tenancy, MeterRegistry meters) { this.tenancy = tenancy;
+    Exchanges(Servers servers, Tenancy tenancy, MeterRegistry meters) {
+        this.tenancy = tenancy;
         this.servers = servers;
         this.meters = meters;
     }
@@ -151,14 +153,18 @@ final class Exchanges {
             HttpUriRequest request,
             ResponseHandler<T> reader)
             throws ConsulFailure {
-        call.token().requireIssued(); long start = System.nanoTime();
+        call.token().requireIssued();
+        long start = System.nanoTime();
         ConsulFailure failure = null;
         try {
             T answer = pool.send(server, request, checked(reader));
             servers.answered(server);
             return answer;
         } catch (IOException cause) {
-            failure = failureOf(cause, server, call.secret()); if (failure.isTokenGone()) { call.token().doubt(); }
+            failure = failureOf(cause, server, call.secret());
+            if (failure.isTokenGone()) {
+                call.token().doubt();
+            }
             if (isServersFault(failure)) {
                 servers.leave(server, failure);
             }

@@ -1,7 +1,5 @@
 package dev.allocsync.consul;
 
-import com.fasterxml.jackson.databind.JsonNode;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -9,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.PropertyNamingStrategies;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.IOException;
@@ -37,9 +36,15 @@ public final class Json {
     }
 
     /** For what {@link #write} has made. */
-static JsonNode tree(byte[] json) { try { return MAPPER.readTree(json); } catch (IOException impossible) { throw new IllegalStateException(impossible); } }
+    static JsonNode tree(byte[] json) {
+        try {
+            return MAPPER.readTree(json);
+        } catch (IOException impossible) {
+            throw new IllegalStateException(impossible);
+        }
+    }
 
-/** Empty for {@code null}, which is how Consul says that it has no such thing. */
+    /** Empty for {@code null}, which is how Consul says that it has no such thing. */
     public static <T> Optional<T> read(ConsulClient.Reply reply, TypeReference<T> type) throws ConsulFailure {
         try {
             return Optional.ofNullable(MAPPER.readValue(reply.body(), type));

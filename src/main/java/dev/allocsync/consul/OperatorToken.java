@@ -37,9 +37,11 @@ final class OperatorToken {
         return token;
     }
 
-    synchronized void replace(Token next) { token = next; }
+    synchronized void replace(Token next) {
+        token = next;
+    }
 
-private void reread(Path path) {
+    private void reread(Path path) {
         try {
             Token stored = Token.parse(SETTING, Files.readString(path));
             // A file that is being rewritten is empty for a moment.

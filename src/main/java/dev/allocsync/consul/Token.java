@@ -29,7 +29,9 @@ public final class Token {
     private final String mark;
     private final ReadWriteLock inFlight = new ReentrantReadWriteLock();
     private final CompletableFuture<Void> disowned = new CompletableFuture<>();
-    private final @Nullable ConsulFailure whyMissing; private volatile Runnable onDoubt = () -> {}; private volatile long trustedUntil;
+    private final @Nullable ConsulFailure whyMissing;
+    private volatile Runnable onDoubt = () -> {};
+    private volatile long trustedUntil;
     private volatile boolean gone;
     private volatile boolean leaving;
 
@@ -37,19 +39,31 @@ public final class Token {
         T send() throws ConsulFailure;
     }
 
-    private Token(String secret, String mark) { this(secret, mark, null); }
+    private Token(String secret, String mark) {
+        this(secret, mark, null);
+    }
 
-private Token(String secret, String mark, @Nullable ConsulFailure whyMissing) { this.secret = secret; this.mark = mark; this.whyMissing = whyMissing; }
+    private Token(String secret, String mark, @Nullable ConsulFailure whyMissing) {
+        this.secret = secret;
+        this.mark = mark;
+        this.whyMissing = whyMissing;
+    }
 
-/** Stands in while the operator's login fails. A request under it fails too, where an anonymous one might be shown nothing. */
-public static Token missing(ConsulFailure why) { return new Token("", "", why); }
+    /** Stands in while the operator's login fails. A request under it fails too, where an anonymous one might be shown nothing. */
+    public static Token missing(ConsulFailure why) {
+        return new Token("", "", why);
+    }
 
-/**
- * The token of a login, for use as the operator's own.
- *
- * @param onDoubt called whenever a server says that it does not have the token. It must not block
- */
-public Token asOperators(Runnable onDoubt) { Token own = new Token(secret, ""); own.onDoubt = onDoubt; return own; }
+    /**
+     * The token of a login, for use as the operator's own.
+     *
+     * @param onDoubt called whenever a server says that it does not have the token. It must not block
+     */
+    public Token asOperators(Runnable onDoubt) {
+        Token own = new Token(secret, "");
+        own.onDoubt = onDoubt;
+        return own;
+    }
 
     /** @param source what to blame if the text cannot be a token */
     public static Token parse(String source, String text) {
@@ -179,11 +193,17 @@ public Token asOperators(Runnable onDoubt) { Token own = new Token(secret, ""); 
         }
     }
 
-    void requireIssued() throws ConsulFailure { if (whyMissing != null) { throw whyMissing; } }
+    void requireIssued() throws ConsulFailure {
+        if (whyMissing != null) {
+            throw whyMissing;
+        }
+    }
 
-void doubt() { onDoubt.run(); }
+    void doubt() {
+        onDoubt.run();
+    }
 
-boolean isAnonymous() {
+    boolean isAnonymous() {
         return secret.isEmpty();
     }
 

@@ -10,7 +10,8 @@ import java.util.Optional;
  * @param required whether a workload without an identity is refused
  * @param interval how often each token and each consent is checked
  */
-public record IdentitySettings(String clusterId, Optional<String> authMethod, Optional<String> audience, boolean required, Duration interval) {
+public record IdentitySettings(
+        String clusterId, Optional<String> authMethod, Optional<String> audience, boolean required, Duration interval) {
     IdentityRule rule() {
         return new IdentityRule(authMethod.isPresent(), required);
     }

@@ -1,7 +1,6 @@
 package dev.allocsync.identity;
 
 import dev.allocsync.consul.Acl;
-
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.WorkloadKey;
 import java.time.Instant;
@@ -21,11 +20,19 @@ public record Login(
         Instant issuedAt,
         Optional<Instant> renewAt) {
     static Login of(WorkloadKey workload, String account, String method, Acl.Issued issued) {
- Instant now = Instant.now();
- return new Login(workload, account, method, issued.token(), issued.accessor(), now, issued.lifetime().map(lifetime -> now.plus(lifetime.multipliedBy(2).dividedBy(3))));
-}
+        Instant now = Instant.now();
+        return new Login(
+                workload,
+                account,
+                method,
+                issued.token(),
+                issued.accessor(),
+                now,
+                issued.lifetime()
+                        .map(lifetime -> now.plus(lifetime.multipliedBy(2).dividedBy(3))));
+    }
 
-boolean isDueForRenewal(Instant now) {
+    boolean isDueForRenewal(Instant now) {
         return renewAt.filter(time -> !now.isBefore(time)).isPresent();
     }
 

@@ -17,7 +17,6 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
@@ -91,7 +90,9 @@ final class Logins {
         }
         String method = settings.authMethod().orElseThrow();
         try {
-            Acl.Issued issued = acl.login("ALLOCSYNC_AUTH_METHOD", method,
+            Acl.Issued issued = acl.login(
+                    "ALLOCSYNC_AUTH_METHOD",
+                    method,
                     bearerOf(workload.namespace(), account),
                     Map.of(Marks.CLUSTER, settings.clusterId(), Marks.WORKLOAD, workload.toString()));
             succeeded.increment();
@@ -116,7 +117,8 @@ final class Logins {
                     .withName(account)
                     .tokenRequest(new TokenRequestBuilder()
                             .withNewSpec()
-                            .withExpirationSeconds(BEARER_SECONDS).withAudiences(settings.audience().stream().toList())
+                            .withExpirationSeconds(BEARER_SECONDS)
+                            .withAudiences(settings.audience().stream().toList())
                             .endSpec()
                             .build())
                     .getStatus()

@@ -1,5 +1,8 @@
 package dev.allocsync.identity;
 
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Comparators;
 import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulClient;
@@ -32,12 +35,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
-import java.util.logging.Logger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.util.Comparator.comparing;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Gets the operator its own token from an auth method, and keeps that good. Each token is saved in a Secret, so that a
@@ -67,6 +68,7 @@ public final class OperatorLogin {
     private final Map<Login, Long> replaced = new LinkedHashMap<>();
 
     private @Nullable Login current;
+    private volatile boolean hasStarted;
     private boolean hasListed;
     private boolean isStopping;
 
@@ -75,15 +77,25 @@ public final class OperatorLogin {
         public Login logIn(ConsulClient consul) throws ConsulFailure {
             try {
                 Token bearer = Token.parse("ALLOCSYNC_LOGIN_TOKEN_FILE", Files.readString(bearerFile));
-                return Login.of(KEY, "", name, new Acl(consul).login("ALLOCSYNC_LOGIN_METHOD", name, bearer, Map.of(Marks.CLUSTER, clusterId)));
+                Acl acl = new Acl(consul);
+                Acl.Issued issued = acl.login("ALLOCSYNC_LOGIN_METHOD", name, bearer, Map.of(Marks.CLUSTER, clusterId));
+                acl.awaitOwnSpread(issued.token());
+                return Login.of(KEY, "", name, issued);
             } catch (IOException | IllegalArgumentException unreadable) {
-                throw new ConsulFailure(ConsulFailure.Kind.DENIED, "ALLOCSYNC_LOGIN_TOKEN_FILE cannot be read as a token");
+                throw new ConsulFailure(
+                        ConsulFailure.Kind.DENIED, "ALLOCSYNC_LOGIN_TOKEN_FILE cannot be read as a token");
             }
         }
     }
 
     /** @param isUnused whether it is certain that no instance on an agent was registered with the token */
-    public OperatorLogin(Method method, ConsulClient consul, TokenSecrets secrets, Predicate<Token> isUnused, BooleanSupplier mayWrite, Duration interval) {
+    public OperatorLogin(
+            Method method,
+            ConsulClient consul,
+            TokenSecrets secrets,
+            Predicate<Token> isUnused,
+            BooleanSupplier mayWrite,
+            Duration interval) {
         this.method = method;
         this.consul = consul;
         this.secrets = secrets;
@@ -96,13 +108,16 @@ public final class OperatorLogin {
 
     /** Call it on becoming the leader. It completes once there is a token, or a reason why there is none. */
     public CompletableFuture<Void> start() {
+        hasStarted = true;
         task.ask();
         return firstTry;
     }
 
     /** Logs out what no instance depends on. The next leader takes the rest over. */
     public void stop(Duration wait) throws InterruptedException {
-        if (!firstTry.isDone()) { return; }
+        if (!hasStarted) {
+            return;
+        }
         try {
             thread.submit(this::logOutUnused).get(wait.toNanos(), TimeUnit.NANOSECONDS);
         } catch (ExecutionException | TimeoutException unfinished) {
@@ -111,7 +126,9 @@ public final class OperatorLogin {
     }
 
     private Optional<Duration> step() {
-        if (isStopping) { return Optional.empty(); }
+        if (isStopping) {
+            return Optional.empty();
+        }
         try {
             if (retry.isOver()) {
                 keepGood();
@@ -121,17 +138,28 @@ public final class OperatorLogin {
             failed(failure);
         } catch (KubernetesClientException failure) {
             Problem problem = secrets.failure("keep", failure).problem();
-            failed(new ConsulFailure(problem.reason() == Reason.PERMISSION_DENIED ? ConsulFailure.Kind.DENIED : ConsulFailure.Kind.UNREACHABLE, problem.message()));
+            failed(new ConsulFailure(
+                    problem.reason() == Reason.PERMISSION_DENIED
+                            ? ConsulFailure.Kind.DENIED
+                            : ConsulFailure.Kind.UNREACHABLE,
+                    problem.message()));
         } finally {
             firstTry.complete(null);
         }
-        if (!retry.isOver()) { return Optional.of(retry.remaining()); }
+        if (!retry.isOver()) {
+            return Optional.of(retry.remaining());
+        }
         Duration next = replaced.isEmpty() ? interval : Comparators.min(interval, RETIREMENT_POLL);
-        return Optional.of(Optional.ofNullable(current).flatMap(Login::renewAt).map(time -> Comparators.min(next, Duration.between(Instant.now(), time))).orElse(next));
+        return Optional.of(Optional.ofNullable(current)
+                .flatMap(Login::renewAt)
+                .map(time -> Comparators.min(next, Duration.between(Instant.now(), time)))
+                .orElse(next));
     }
 
     private void keepGood() throws ConsulFailure {
-        if (!hasListed) { adopt(secrets.listOperators()); }
+        if (!hasListed) {
+            adopt(secrets.listOperators());
+        }
         if (current != null && !isKnown(current)) {
             LOG.warn("Consul does not know the operator's token, so it logs in again");
             replaced.put(current, 0L);
@@ -142,16 +170,24 @@ public final class OperatorLogin {
             Optional.ofNullable(current).ifPresent(old -> replaced.put(old, Uptime.in(ConsulClient.LONGEST_WATCH)));
             use(next);
             LOG.info("Logged in to the auth method {}", Text.quote(method.name()));
+            secrets.save(next);
         }
-        if (mayWrite.getAsBoolean()) { tidy(requireNonNull(current)); }
+        // Only a sync loop that has started can tell what is unused.
+        firstTry.complete(null);
+        if (mayWrite.getAsBoolean()) {
+            tidy(requireNonNull(current));
+        }
     }
 
     private void adopt(List<Login> saved) {
         saved.forEach(login -> replaced.put(login, 0L));
-        saved.stream().filter(login -> login.method().equals(method.name())).max(comparing(Login::issuedAt)).ifPresent(newest -> {
-            replaced.remove(newest);
-            use(newest);
-        });
+        saved.stream()
+                .filter(login -> login.method().equals(method.name()))
+                .max(comparing(Login::issuedAt))
+                .ifPresent(newest -> {
+                    replaced.remove(newest);
+                    use(newest);
+                });
         hasListed = true;
     }
 
@@ -165,7 +201,9 @@ public final class OperatorLogin {
         try {
             acl.verify(login.token());
         } catch (ConsulFailure failure) {
-            if (!login.token().isGone()) { throw failure; }
+            if (!login.token().isGone()) {
+                throw failure;
+            }
         }
         return !login.token().isGone();
     }
@@ -173,20 +211,38 @@ public final class OperatorLogin {
     /** A Secret may have been deleted, or have been saved by a former leader that was paused. */
     private void tidy(Login inUse) throws ConsulFailure {
         List<Login> saved = secrets.listOperators();
-        if (saved.stream().noneMatch(login -> login.token().equals(inUse.token()))) { secrets.save(inUse); }
-        saved.stream().filter(login -> Stream.concat(Stream.of(inUse), replaced.keySet().stream()).noneMatch(known -> known.token().equals(login.token()))).toList().forEach(stray -> replaced.put(stray, 0L));
+        if (saved.stream().noneMatch(login -> login.token().equals(inUse.token()))) {
+            secrets.save(inUse);
+        }
+        saved.stream()
+                .filter(login -> Stream.concat(Stream.of(inUse), replaced.keySet().stream())
+                        .noneMatch(known -> known.token().equals(login.token())))
+                .toList()
+                .forEach(stray -> replaced.put(stray, 0L));
         for (Login old : List.copyOf(replaced.keySet())) {
-            if (old.token().isGone() || (Uptime.now() >= requireNonNull(replaced.get(old)) && isUnused.test(old.token()))) { logOut(old); }
+            if (old.token().isGone()
+                    || (Uptime.now() >= requireNonNull(replaced.get(old)) && isUnused.test(old.token()))) {
+                logOut(old);
+            }
         }
     }
 
     private void logOutUnused() {
         isStopping = true;
         Optional.ofNullable(current).ifPresent(login -> replaced.put(login, 0L));
-        List<Login> unused = replaced.keySet().stream().filter(login -> isUnused.test(login.token())).toList();
-        consul.useAsOperatorToken(Token.missing(new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "the operator is stopping")));
-        try { for (Login login : unused) { logOut(login); } }
-        catch (ConsulFailure | KubernetesClientException failure) { LOG.warn("Cannot log the operator's token out, so the next leader takes it over: {}", Text.causeOf(failure)); }
+        List<Login> unused = replaced.keySet().stream()
+                .filter(login -> isUnused.test(login.token()))
+                .toList();
+        consul.useAsOperatorToken(
+                Token.missing(new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "the operator is stopping")));
+        try {
+            for (Login login : unused) {
+                logOut(login);
+            }
+        } catch (ConsulFailure | KubernetesClientException failure) {
+            LOG.warn(
+                    "Cannot log the operator's token out, so the next leader takes it over: {}", Text.causeOf(failure));
+        }
     }
 
     private void logOut(Login login) throws ConsulFailure {
@@ -196,9 +252,13 @@ public final class OperatorLogin {
     }
 
     private void failed(ConsulFailure failure) {
-        if (Backoff.isWorthLogging(retry.backOff())) { LOG.warn("Cannot keep the operator logged in: {}", failure.getMessage()); }
+        if (Backoff.isWorthLogging(retry.backOff())) {
+            LOG.warn("Cannot keep the operator logged in: {}", failure.getMessage());
+        }
         if (current == null) {
-            consul.useAsOperatorToken(Token.missing(new ConsulFailure(failure.isOutage() ? ConsulFailure.Kind.UNREACHABLE : ConsulFailure.Kind.REFUSED, "the operator cannot log in: " + failure.getMessage())));
+            consul.useAsOperatorToken(Token.missing(new ConsulFailure(
+                    failure.isOutage() ? ConsulFailure.Kind.UNREACHABLE : ConsulFailure.Kind.REFUSED,
+                    "the operator cannot log in: " + failure.getMessage())));
         }
     }
 }

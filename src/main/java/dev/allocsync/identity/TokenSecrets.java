@@ -38,12 +38,20 @@ public final class TokenSecrets {
     }
 
     /** Those of the workloads. */
-public List<Login> list() { return all().stream().filter(login -> !login.workload().equals(OperatorLogin.KEY)).toList(); }
+    public List<Login> list() {
+        return all().stream()
+                .filter(login -> !login.workload().equals(OperatorLogin.KEY))
+                .toList();
+    }
 
-public List<Login> listOperators() { return all().stream().filter(login -> login.workload().equals(OperatorLogin.KEY)).toList(); }
+    public List<Login> listOperators() {
+        return all().stream()
+                .filter(login -> login.workload().equals(OperatorLogin.KEY))
+                .toList();
+    }
 
-/** Leaves out those of other installs, and any that an edit has made unreadable. */
-private List<Login> all() {
+    /** Leaves out those of other installs, and any that an edit has made unreadable. */
+    private List<Login> all() {
         return client.secrets().inNamespace(namespace).withLabel(LABEL).list().getItems().stream()
                 .filter(secret ->
                         clusterId.equals(secret.getMetadata().getAnnotations().get(CLUSTER)))

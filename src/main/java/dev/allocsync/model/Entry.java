@@ -45,10 +45,21 @@ public record Entry(
     /**
      * The worst of the checks that others put on the instance, and of its node's that fail.
      *
-     * @param isMaintenance whether that one is Consul's maintenance mode
      * @param isOnInstance whether any of them is the instance's own, and so would be lost if that moved
      */
-    public record Foreign(String name, Health status, boolean isMaintenance, boolean isOnInstance) {}
+    public record Foreign(String name, Health status, Kind kind, boolean isOnInstance) {
+        public enum Kind {
+            CHECK,
+            /** Consul's own maintenance mode. */
+            MAINTENANCE,
+            /** The check by which Consul says that the node's agent has failed. */
+            AGENT
+        }
+
+        public boolean isMaintenance() {
+            return kind == Kind.MAINTENANCE;
+        }
+    }
 
     public boolean hasForeignCheck() {
         return foreign != null && foreign.isOnInstance();

@@ -88,8 +88,12 @@ final class Assessor {
                 isAdmitted);
     }
 
-    /** How its checks with {@code checkRestart} stand. Call it after {@link #assess}. A drained Pod is never evicted. */
-    List<Reading> readings(Resolved desired) {
+    /**
+     * How its checks with {@code checkRestart} stand. Call it after {@link #assess}. A drained Pod is never evicted.
+     *
+     * @param mayBeStale whether an output may be from before its agent restarted
+     */
+    List<Reading> readings(Resolved desired, boolean mayBeStale) {
         if (!maintenance.isEmpty() || !desired.maintenance().isEmpty()) {
             return List.of();
         }
@@ -107,7 +111,10 @@ final class Assessor {
                             instance.definition().name(),
                             check,
                             known ? state.status() : null,
-                            verdict == null ? blindFor(check, state) : Duration.ZERO));
+                            verdict == null
+                                    ? blindFor(
+                                            check, mayBeStale || state.output().isEmpty())
+                                    : Duration.ZERO));
                 }
             }
         }
@@ -120,8 +127,8 @@ final class Assessor {
     }
 
     /** An agent's first probe comes at some time in the first interval, and only then has the check an output. */
-    private static Duration blindFor(Check check, Entry.CheckState state) {
-        return state.output().isEmpty() && check.probe() instanceof Probe.Periodic probe
+    private static Duration blindFor(Check check, boolean mayBeUnprobed) {
+        return mayBeUnprobed && check.probe() instanceof Probe.Periodic probe
                 ? probe.schedule().interval().plus(probe.schedule().timeout())
                 : Duration.ZERO;
     }
@@ -190,7 +197,13 @@ final class Assessor {
             return;
         }
         if (!foreign.isMaintenance()) {
-            String cause = noteFailing(entry, foreign.name(), foreign.status(), "someone else set it in Consul");
+            String cause = noteFailing(
+                    entry,
+                    foreign.name(),
+                    foreign.status(),
+                    foreign.kind() == Entry.Foreign.Kind.AGENT
+                            ? "its node's Consul agent does not answer the others"
+                            : "someone else set it in Consul");
             if (foreign.status() == Health.CRITICAL) {
                 fail(() -> describe(entry, foreign.name(), foreign.status()) + " (" + cause + ")");
             }

@@ -27,6 +27,11 @@ final class Lanes {
         return starts.size() < MOST_REQUESTS && freeAt() <= step.now();
     }
 
+    /** Agents that have failed before get half at most, or enough of them would keep the others from ever being called. */
+    boolean hasRoomForRetry() {
+        return starts.size() < MOST_REQUESTS / 2;
+    }
+
     /** When there will be room even if no request ends; never if there is some now. */
     long nextRoom() {
         return starts.size() < MOST_REQUESTS && freeAt() > step.now() ? freeAt() : Step.NEVER;

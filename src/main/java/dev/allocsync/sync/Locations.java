@@ -137,13 +137,10 @@ final class Locations {
                 return requireNonNull(location.outage).problem();
             }
         }
-        // An agent that is alive and refuses us would bring back what is removed through the catalog.
+
         for (String name : workload.isDeleting() ? workload.everAt : Set.<String>of()) {
             MemberState member = has(name) ? get(name).member : null;
-            if (member != null
-                    && member.failure != null
-                    && member.failure.kind() == ConsulFailure.Kind.DENIED
-                    && member.isAlive()) {
+            if (member != null && member.refuses()) {
                 return member.problem();
             }
         }

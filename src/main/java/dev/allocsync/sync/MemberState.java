@@ -23,12 +23,23 @@ final class MemberState {
     ConsulFailure failure;
 
     int failures;
+
+    /** How many batches in a row it has failed as a whole. A read that succeeds does not make up for those. */
+    int failedBatches;
+
+    /** Why the last of them failed. */
+    @Nullable
+    ConsulFailure writeFailure;
+
     long retryAt;
 
     /** Until the agent itself has shown that it has none, it may bring entries back. */
     boolean mayHoldEntries;
 
     long changedAt;
+
+    /** Since when the list of members has lacked it. */
+    long absentSince = Step.NEVER;
 
     /** Whose account of the entries the cache holds. */
     enum View {
@@ -67,12 +78,29 @@ final class MemberState {
         return isWritable() && (isWithinReach() || !isAlive());
     }
 
+    /** Whether it is alive and turns us away, so that it would bring back what is removed through the catalog. */
+    boolean refuses() {
+        return isAlive()
+                && mayHoldEntries
+                && failure != null
+                && (failure.kind() == ConsulFailure.Kind.DENIED || failure.isAboutCertificate());
+    }
+
+    void forgetFailures() {
+        failure = null;
+        writeFailure = null;
+        failures = 0;
+        failedBatches = 0;
+    }
+
     @Nullable
     Problem problem() {
-        if (failure == null || !isAlive()) {
+        // The problem stands between two tries, so that the status does not flap.
+        ConsulFailure cause = failure == null && failures > 1 ? writeFailure : failure;
+        if (cause == null || !isAlive()) {
             return null;
         }
-        ConsulFailure named = failure.from(member);
+        ConsulFailure named = cause.from(member);
         return new Problem(named.problem().reason(), named.getMessage());
     }
 }

@@ -5,9 +5,11 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Collections2;
+import com.google.common.collect.Maps;
 import com.google.common.net.InetAddresses;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
@@ -16,6 +18,7 @@ import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.plan.Change;
 import dev.allocsync.threads.Backoff;
 import java.time.Duration;
 import java.util.Collection;
@@ -36,6 +39,7 @@ final class Members {
     private static final Duration REMEMBERED = Duration.ofHours(1);
 
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+    private static final int BATCHES_TO_GIVE_UP = 3;
 
     private final Step step;
     private final Locations locations;
@@ -51,16 +55,22 @@ final class Members {
         return byName.values();
     }
 
-    /** Returns whether any member has changed. */
-    boolean surveyed(List<Member> listed, boolean isFirst) {
-        Map<String, Member> present = new LinkedHashMap<>();
-        all().forEach(location ->
-                present.put(location.name, stateOf(location).member.gone()));
-        listed.forEach(member -> present.put(member.name(), member));
-        boolean hasChanged = false;
-        for (Member member : present.values()) {
-            hasChanged |= update(member, isFirst);
+    /** Returns those that have changed. */
+    List<LocationState> surveyed(List<Member> listed, boolean isFirst) {
+        Map<String, Member> present = new LinkedHashMap<>(Maps.uniqueIndex(listed, Member::name));
+        for (LocationState location : all()) {
+            // An agent that has just started lists only itself for a moment.
+            MemberState state = stateOf(location);
+            state.absentSince =
+                    present.containsKey(location.name) ? Step.NEVER : Math.min(state.absentSince, step.now());
+            if (step.now() - step.settings.poll().toNanos() >= state.absentSince) {
+                present.put(location.name, state.member.gone());
+            }
         }
+        List<LocationState> changed = present.values().stream()
+                .filter(member -> update(member, isFirst))
+                .map(member -> requireNonNull(byName.get(member.name())))
+                .toList();
         for (LocationState forgotten : List.copyOf(Collections2.filter(all(), this::isForgotten))) {
             byName.remove(forgotten.name);
             locations.remove(forgotten);
@@ -71,7 +81,11 @@ final class Members {
                 .sorted(comparing(location -> !stateOf(location).isAlive()))
                 .forEach(location ->
                         byAddress.putIfAbsent(stateOf(location).member.address(), location));
-        return hasChanged;
+        return changed;
+    }
+
+    boolean hasAnotherAgent(AllocationState allocation) {
+        return !Objects.equals(agentOf(allocation.desired), allocation.agent);
     }
 
     /** Notes which agent the allocation belongs on, and whether its instances can be there now. */
@@ -97,13 +111,55 @@ final class Members {
                 .equals(Set.of(agent.name));
     }
 
-    void answered(LocationState location) {
+    /** One that has failed its writes may try one again. It has recovered once that succeeds, or a further read does. */
+    void wasRead(LocationState location) {
         MemberState state = stateOf(location);
-        if (state.failure != null) {
+        if (state.failure != null && state.writeFailure != null) {
+            state.failure = null;
+        } else if (state.failure != null || state.writeFailure != null) {
+            recovered(state);
+        }
+    }
+
+    /** Returns whether its allocations must be planned again. */
+    boolean wasWritten(LocationState location, List<Location.Outcome> outcomes) {
+        MemberState state = stateOf(location);
+        Problem before = state.problem();
+        ConsulFailure failure = outcomes.stream()
+                .map(Members::faultOfAgent)
+                .filter(Objects::nonNull)
+                .reduce((first, last) -> last)
+                .orElse(null);
+        if (failure != null
+                && (failure.isOutage() || outcomes.stream().allMatch(outcome -> outcome.failure() != null))) {
+            if (++state.failedBatches >= BATCHES_TO_GIVE_UP || failure.isOutage()) {
+                state.writeFailure = failure;
+                failed(location, failure);
+                return true;
+            }
+        } else if (outcomes.stream().anyMatch(outcome -> outcome.failure() == null)) {
+            recovered(state);
+        }
+        return !Objects.equals(before, state.problem());
+    }
+
+    /** An agent that has lost its servers accepts a write and does not sync it, or denies even the operator everything. */
+    private static @Nullable ConsulFailure faultOfAgent(Location.Outcome outcome) {
+        ConsulFailure failure = outcome.failure();
+        return failure != null
+                        && (failure.isOutage()
+                                || failure.kind() == ConsulFailure.Kind.OUT_OF_STEP
+                                || (failure.kind() == ConsulFailure.Kind.DENIED
+                                        && !(outcome.change() instanceof Change.Register)))
+                ? failure
+                : null;
+    }
+
+    private void recovered(MemberState state) {
+        if (state.failures > 0) {
             step.log(Level.INFO, null, "Using " + state.member + " again");
         }
-        state.failure = null;
-        state.failures = 0;
+        state.forgetFailures();
     }
 
     /** Returns whether that is news. */
@@ -166,14 +222,24 @@ final class Members {
         }
         state.member = member;
         state.view = MemberState.View.NONE;
-        state.failure = null;
-        state.failures = 0;
+        state.forgetFailures();
         if (!isFirst) {
             // It syncs what it has with the catalog a moment after it joins.
             state.changedAt = step.now();
             location.secondLookAt = step.in(step.settings.poll());
         }
         return true;
+    }
+
+    /** For a member that a user has chosen. It would get to see the token, so that needs the install's leave. */
+    private @Nullable LocationState ifAllowed(@Nullable LocationState agent) {
+        CheckTargets allowed = step.settings.install().checkTargets();
+        return agent != null
+                        && allowed.isExplicit()
+                        && allowed.allows(
+                                InetAddresses.forString(stateOf(agent).member.address()))
+                ? agent
+                : null;
     }
 
     private boolean isForgotten(LocationState location) {
@@ -195,17 +261,15 @@ final class Members {
         }
         Allocation allocation = desired.allocation();
         if (allocation.origin() instanceof Origin.Listed) {
-            // Whoever may write a workload chooses this address, so it needs the install's leave.
-            String address = Hosts.canonical(allocation.host().address());
-            CheckTargets allowed = step.settings.install().checkTargets();
-            LocationState found = byAddress.get(address);
-            return found != null && allowed.isExplicit() && allowed.allows(InetAddresses.forString(address))
-                    ? found
-                    : null;
+            return ifAllowed(byAddress.get(Hosts.canonical(allocation.host().address())));
         }
         LocationState named = byName.get(allocation.node());
         if (named != null && stateOf(named).member.state() != Member.State.GONE) {
-            return named;
+            // An endpoint can name any node, unless Kubernetes knows that one.
+            return allocation.origin() instanceof Origin.Pod
+                            || !allocation.nodeAddresses().isEmpty()
+                    ? named
+                    : ifAllowed(named);
         }
         return allocation.nodeAddresses().stream()
                 .map(byAddress::get)

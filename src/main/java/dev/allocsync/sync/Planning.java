@@ -34,6 +34,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
@@ -218,6 +219,13 @@ final class Planning {
         unplanned.add(allocation);
     }
 
+    void replanIf(Predicate<AllocationState> which) {
+        workloads
+                .values()
+                .forEach(workload ->
+                        workload.allocations.values().stream().filter(which).forEach(this::replan));
+    }
+
     void replanAll() {
         workloads.values().forEach(workload -> unplanned.addAll(workload.allocations.values()));
         reportAll();
@@ -380,8 +388,9 @@ final class Planning {
             workload.health.assessed(allocation.assessment, assessment);
         }
         assess(allocation, assessment);
-        List<Reading> readings =
-                desired == null || isCutOff || isOutage(entries) ? List.of() : assessor.readings(desired);
+        List<Reading> readings = desired == null || isCutOff || isOutage(entries)
+                ? List.of()
+                : assessor.readings(desired, Iterables.any(entries, probes::isOnReturnedAgent));
         if (!readings.equals(allocation.readings)) {
             allocation.readings = readings;
             step.emit(new Effect.Readings(workload.key, allocation.name, readings));

@@ -8,13 +8,16 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Verdict;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Decides which checks the operator probes itself: all scripts, and the rest unless an agent has them. */
@@ -75,25 +78,53 @@ final class Probes {
     boolean awaitsFirstProbe(AllocationState allocation, Entry entry) {
         for (Entry.CheckState state : entry.checks()) {
             Verdict verdict = allocation.verdicts().get(state.id());
-            boolean isProbed = locations.isOnAgent(entry)
-                    ? !state.output().isEmpty()
-                    : verdict == null || verdict.known() || !verdict.output().isEmpty();
-            if (state.status() != Health.PASSING && !isProbed && isOverNetwork(allocation, state.id())) {
+            Probe.Network probe = state.status() == Health.PASSING ? null : networkProbeOf(allocation, state.id());
+            if (probe != null
+                    && (locations.isOnAgent(entry)
+                            ? state.output().isEmpty() || hasJustStarted(allocation, entry, probe.schedule())
+                            : verdict != null
+                                    && !verdict.known()
+                                    && verdict.output().isEmpty())) {
                 return true;
             }
         }
         return false;
     }
 
+    boolean isOnReturnedAgent(Entry entry) {
+        MemberState member = locations.get(entry.location()).member;
+        return member != null && member.changedAt > 0;
+    }
+
+    /** An agent that starts makes each check critical, and keeps its old output. */
+    private boolean hasJustStarted(AllocationState allocation, Entry entry, Schedule schedule) {
+        LocationState location = locations.get(entry.location());
+        boolean isTooEarly = isOnReturnedAgent(entry)
+                && Duration.ofNanos(step.now() - Members.stateOf(location).changedAt)
+                                .compareTo(schedule.interval().plus(schedule.timeout()))
+                        < 0;
+        if (isTooEarly) {
+            location.awaitingRead.add(allocation);
+        }
+        return isTooEarly;
+    }
+
     static boolean isOverNetwork(AllocationState allocation, String checkId) {
+        return networkProbeOf(allocation, checkId) != null;
+    }
+
+    private static Probe.@Nullable Network networkProbeOf(AllocationState allocation, String checkId) {
         AllocationState.RunningProbe running = allocation.probes.get(checkId);
-        return running != null
-                ? running.probe() instanceof Probe.Network
-                : allocation.desired != null
-                        && allocation.desired.instances().stream()
-                                .flatMap(instance -> instance.checks().stream())
-                                .anyMatch(check -> check.probe() instanceof Probe.Network
-                                        && check.id().equals(checkId));
+        Probe probe = running != null
+                ? running.probe()
+                : Stream.ofNullable(allocation.desired)
+                        .flatMap(desired -> desired.instances().stream())
+                        .flatMap(instance -> instance.checks().stream())
+                        .filter(check -> check.id().equals(checkId))
+                        .map(Check::probe)
+                        .findAny()
+                        .orElse(null);
+        return probe instanceof Probe.Network network ? network : null;
     }
 
     private void start(AllocationState allocation, String id, Probe.Periodic probe, Health status) {

@@ -8,6 +8,7 @@ import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
+import dev.allocsync.model.Problem;
 import dev.allocsync.threads.Backoff;
 import java.time.Duration;
 import java.util.HashSet;
@@ -142,11 +143,15 @@ final class Resync {
         surveyFailures = 0;
         mustStartAfresh = false;
         locations.surveyed(layout, surveyStartedAt);
-        boolean haveMembersChanged = members.surveyed(layout.members(), mustReadAll);
+        List<LocationState> changed = members.surveyed(layout.members(), mustReadAll);
+        changed.forEach(cache::replanAt);
+        if (!changed.isEmpty()) {
+            planning.replanIf(members::hasAnotherAgent);
+            reportDeletions();
+        }
         if (isAfresh) {
             planning.startAfresh();
-        } else if (haveMembersChanged
-                || requireNonNull(before).policy() != layout.policy()
+        } else if (requireNonNull(before).policy() != layout.policy()
                 || !before.agentMark().equals(layout.agentMark())) {
             planning.replanAll();
         }
@@ -337,7 +342,8 @@ final class Resync {
         boolean mayCall = location.phase == LocationState.Phase.OPEN
                 && location.outage == null
                 && state.isAlive()
-                && state.isInUse();
+                && state.isInUse()
+                && (state.failure == null || agentReads.hasRoomForRetry());
         boolean isDirect = mayCall
                 && (state.failure == null
                         || (state.view == MemberState.View.CATALOG
@@ -393,10 +399,11 @@ final class Resync {
 
     private void readMember(LocationState location, MemberState state, LocationState.OpenRead read) {
         MemberState.View before = state.view;
+        Problem problem = state.problem();
         if (read.agent() == null) {
             state.view = MemberState.View.CATALOG;
         } else if (read.agent().equals(state.member)) {
-            members.answered(location);
+            members.wasRead(location);
             state.view = MemberState.View.AGENT;
             state.mayHoldEntries = read.start() < location.lateWriteUntil
                     || !read.overtaken().isEmpty()
@@ -404,7 +411,7 @@ final class Resync {
         } else {
             state.view = MemberState.View.NONE;
         }
-        if (state.view != before) {
+        if (state.view != before || !Objects.equals(problem, state.problem())) {
             cache.replanAt(location);
             reportDeletions();
             // What was written meanwhile went the other way.

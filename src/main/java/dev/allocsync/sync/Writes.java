@@ -274,22 +274,21 @@ final class Writes {
     }
 
     private void followMember(LocationState location, @Nullable Member agent, List<Location.Outcome> outcomes) {
-        MemberState state = Members.stateOf(location);
         if (!Objects.equals(agent, location.route())) {
             // The cache is about to hold what was written the other way.
             location.hurry();
             return;
         }
-        for (Location.Outcome outcome : agent == null ? List.<Location.Outcome>of() : outcomes) {
-            ConsulFailure failure = outcome.failure();
-            if (failure != null && failure.isOutage() && state.failure == null) {
-                members.failed(location, failure);
-                planning.cache.replanAt(location);
-            } else if (outcome.change() instanceof Change.Register
-                    && outcome.stored().ownHealth() != Health.PASSING) {
-                // It may pass before the watch has seen it fail.
-                location.healthReadAt = Math.min(location.healthReadAt, step.in(FIRST_PROBES));
-            }
+        if (agent != null && members.wasWritten(location, outcomes)) {
+            planning.cache.replanAt(location);
+        }
+        if (agent != null
+                && Iterables.any(
+                        outcomes,
+                        outcome -> outcome.change() instanceof Change.Register
+                                && outcome.stored().ownHealth() != Health.PASSING)) {
+            // It may pass before the watch has seen it fail.
+            location.healthReadAt = Math.min(location.healthReadAt, step.in(FIRST_PROBES));
         }
     }
 

@@ -52,8 +52,9 @@ final class ModelNode implements Location {
             unanswered.forEach(this::revoke);
             unanswered.clear();
         }
-        Entry.Foreign failed =
-                consul.hasFailed(name) ? new Entry.Foreign("Serf Health Status", Health.CRITICAL, false, false) : null;
+        Entry.Foreign failed = consul.hasFailed(name)
+                ? new Entry.Foreign("Serf Health Status", Health.CRITICAL, Entry.Foreign.Kind.AGENT, false)
+                : null;
         return ModelRegistry.entriesAt(name, consul).stream()
                 .map(entry -> entry.withForeign(failed))
                 .toList();

@@ -67,6 +67,43 @@ class AgentsTest {
     }
 
     @Test
+    void anAgentThatAcceptsWritesAndSyncsNoneIsGivenUpSoThatItsPodIsNotMissing() {
+        script.edit("web", WEB, onMachines(1));
+
+        for (int tenth = 0; tenth < 600; tenth++) {
+            script.answerReads();
+            while (!script.writes().isEmpty()) {
+                if (script.pending(Effect.Write.class).get(0).agent() == null) {
+                    script.finish(0);
+                } else {
+                    script.fail(0, ConsulFailure.Kind.OUT_OF_STEP);
+                }
+            }
+            script.pass(Duration.ofMillis(100));
+        }
+
+        assertThat(script.consul.values()).extracting(Entry::location).containsExactly(Script.NODE);
+        assertThat(script.seen(Effect.Write.class)).as("writes in a minute").hasSizeLessThan(25);
+        assertThat(script.status("web").problems())
+                .extracting(Problem::message)
+                .anyMatch(message -> message.contains("the agent \"n0\""));
+    }
+
+    @Test
+    void aListOfMembersThatIsShortForAMomentMovesNothing() {
+        script.edit("web", WEB, onMachines(1));
+        script.settle();
+
+        script.surveyFinds(List.of());
+        script.settle();
+        assertThat(script.consul.values()).extracting(Entry::location).containsExactly("n0");
+
+        script.pass(Duration.ofSeconds(5));
+        script.settle();
+        assertThat(script.consul.values()).extracting(Entry::location).containsExactly(Script.NODE);
+    }
+
+    @Test
     void aListedAllocationGoesToItsAgentOnlyWithinExplicitCheckTargets() {
         Script guarded = new Script(List.of(
                 new Member("vm", "192.0.2.1", "", Member.State.ALIVE),

@@ -56,7 +56,7 @@ final class Script {
     final List<Effect> effects = new ArrayList<>();
     final Map<String, Entry> consul = new LinkedHashMap<>();
 
-    private final Layout layout;
+    private Layout layout;
     private final Map<String, Long> generations = new HashMap<>();
     private String maintenance = "";
     private long now = 1;
@@ -196,6 +196,22 @@ final class Script {
             answerSurveys();
             pending(Effect.Read.class).forEach(read -> answer(read, at(read.location())));
         }
+    }
+
+    /** From a survey that starts now. */
+    void surveyFinds(List<Member> members) {
+        layout = new Layout(
+                layout.locations(),
+                layout.policy(),
+                layout.capacity(),
+                layout.batchSize(),
+                layout.lanes(),
+                layout.agentUse(),
+                members,
+                layout.token(),
+                "");
+        step(SyncMachine::membersChanged);
+        answerSurveys();
     }
 
     void answerSurveys() {

@@ -82,11 +82,8 @@ public final class Purge {
                 loggedOut++;
             }
         }
-        // Agents sync with the operator's token, so it goes last. A running operator would only log in again.
-if (selection.takesEveryEntry() && remaining.isEmpty()) {
- for (Login login : secrets.map(TokenSecrets::listOperators).orElse(List.of())) { logOut(login); loggedOut++; }
-}
-int released = 0;
+        loggedOut += remaining.isEmpty() ? logOutOperator() : 0;
+        int released = 0;
         for (ConsulWorkload workload : findings.finalized()) {
             Optional<String> obstacle = remaining.contains(WorkloadKey.of(workload))
                     ? Optional.of(
@@ -96,15 +93,29 @@ int released = 0;
             released += obstacle.isEmpty() ? 1 : 0;
         }
         // Reading may have created the node, as under a mistaken id.
-        if (failures.isEmpty() || consul.mayReadEveryService()) {
-            retire();
+        if (selection.takesEveryEntry() && (failures.isEmpty() || consul.mayReadEveryService())) {
+            locations.retire();
         }
         return new Report(removed, loggedOut, released, List.copyOf(failures));
     }
 
-    private void logOut(Login login) throws ConsulFailure { new Acl(consul).logout(login.token()); secrets.orElseThrow().delete(login); }
+    /** Agents sync with those tokens, so they go last. A running operator would only log in again. */
+    private int logOutOperator() throws ConsulFailure {
+        List<Login> own = secrets.filter(unused -> selection.takesEveryEntry())
+                .map(TokenSecrets::listOperators)
+                .orElse(List.of());
+        for (Login login : own) {
+            logOut(login);
+        }
+        return own.size();
+    }
 
-/** Returns what stood in the way. */
+    private void logOut(Login login) throws ConsulFailure {
+        new Acl(consul).logout(login.token());
+        secrets.orElseThrow().delete(login);
+    }
+
+    /** Returns what stood in the way. */
     private Optional<String> release(ConsulWorkload workload, Findings findings) throws ConsulFailure {
         Optional<String> doubt = doubtAbout(WorkloadKey.of(workload), findings);
         if (doubt.isPresent()) {
@@ -168,8 +179,9 @@ int released = 0;
                 + ConsulFailure.rule(resource, name, "write");
     }
 
-    /** Removes the install's node, if that is empty and the purge is of the whole install. */
+    /** For a purge of the whole install that has found nothing: removes its empty nodes, and its own tokens. */
     public void retire() throws ConsulFailure {
+        logOutOperator();
         if (selection.takesEveryEntry()) {
             locations.retire();
         }

@@ -16,7 +16,6 @@ import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.EnumSet;
@@ -67,7 +66,9 @@ public final class PurgeCommand implements Callable<Integer> {
                 Setting.CLUSTER_ID,
                 Setting.NAMESPACES,
                 Setting.REQUEST_TIMEOUT,
-                Setting.AUTH_METHOD, Setting.LOGIN_METHOD, Setting.LOGIN_TOKEN_FILE,
+                Setting.AUTH_METHOD,
+                Setting.LOGIN_METHOD,
+                Setting.LOGIN_TOKEN_FILE,
                 Setting.HOME_NAMESPACE);
     }
 
@@ -79,8 +80,8 @@ public final class PurgeCommand implements Callable<Integer> {
         PurgeDialogue dialogue = new PurgeDialogue(out(), spec().commandLine().getErr(), consent());
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
         try (PurgeSession session = new PurgeSession(settings, !dryRun)) {
-String clusterId = settings.clusterId().orElseGet(() -> Kubernetes.clusterIdOf(kubernetes.get()));
-ConsulClient consul = session.open(clusterId);
+            String clusterId = settings.clusterId().orElseGet(() -> Kubernetes.clusterIdOf(kubernetes.get()));
+            ConsulClient consul = session.open(clusterId);
             if (extent() == Selection.Extent.CONSUL_ONLY) {
                 LiveInstall.refuse(mode, clusterId, isGiven(Setting.CLUSTER_ID), settings.homeNamespace(), kubernetes);
             }
@@ -125,7 +126,8 @@ ConsulClient consul = session.open(clusterId);
     /** The tokens of an old mode are still in use. Those of an old cluster id are not, but its cluster may be gone. */
     private Optional<TokenSecrets> secrets(Settings settings, Supplier<KubernetesClient> kubernetes, String clusterId) {
         boolean oldId = isGiven(Setting.CLUSTER_ID);
-        if ((settings.authMethod().isEmpty() && settings.loginMethod().isEmpty()) || (extent() == Selection.Extent.CONSUL_ONLY && !oldId)) {
+        if ((settings.authMethod().isEmpty() && settings.loginMethod().isEmpty())
+                || (extent() == Selection.Extent.CONSUL_ONLY && !oldId)) {
             return Optional.empty();
         }
         try {

@@ -24,7 +24,8 @@ final class PurgeSession implements AutoCloseable {
     PurgeSession(Settings settings, boolean mayChange) {
         this.settings = settings;
         this.mayChange = mayChange;
-        consul = BadSetting.unless(() -> new ConsulClient(settings.consul(), settings.requestTimeout(), new SimpleMeterRegistry(), this::mayWrite));
+        consul = BadSetting.unless(() -> new ConsulClient(
+                settings.consul(), settings.requestTimeout(), new SimpleMeterRegistry(), this::mayWrite));
     }
 
     ConsulClient open(String clusterId) throws ConsulFailure {
@@ -41,9 +42,13 @@ final class PurgeSession implements AutoCloseable {
     public void close() throws IOException, ConsulFailure {
         isAtWork = false;
         try (consul) {
-            if (login != null) { new Acl(consul).logout(login.token()); }
+            if (login != null) {
+                new Acl(consul).logout(login.token());
+            }
         }
     }
 
-    private boolean mayWrite() { return mayChange || !isAtWork; }
+    private boolean mayWrite() {
+        return mayChange || !isAtWork;
+    }
 }

@@ -1,8 +1,5 @@
 package dev.allocsync.cli.run;
 
-import dev.allocsync.identity.OperatorLogin;
-import dev.allocsync.threads.Daemons;
-
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
@@ -24,6 +21,7 @@ import dev.allocsync.controller.status.StatusWriter;
 import dev.allocsync.controller.sweep.OrphanSweep;
 import dev.allocsync.identity.Identities;
 import dev.allocsync.identity.IdentitySettings;
+import dev.allocsync.identity.OperatorLogin;
 import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Feature;
@@ -38,6 +36,7 @@ import dev.allocsync.source.Sources;
 import dev.allocsync.sync.SyncLoop;
 import dev.allocsync.sync.SyncStatuses;
 import dev.allocsync.sync.WorkloadMetrics;
+import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Uptime;
 import dev.allocsync.upstream.Upstreams;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -68,7 +67,8 @@ final class Replica implements Leadership.Listener {
     private final Workloads workloads;
     private final SyncLoop sync;
     private final Identities identities;
-    private final Optional<OperatorLogin> login; private final Upstreams upstreams;
+    private final Optional<OperatorLogin> login;
+    private final Upstreams upstreams;
     private final WorkloadReconciler reconciler;
     private final OrphanSweep sweep;
     private final AnnotatedServices annotated;
@@ -123,11 +123,23 @@ final class Replica implements Leadership.Listener {
                 .description("1 on the replica that writes")
                 .register(meters);
         TokenSecrets secrets = new TokenSecrets(kubernetes, home, clusterId);
-login = settings.login(clusterId).map(method -> new OperatorLogin(method, consul, secrets, token -> sync.isUnused(SelfService.KEY, token), leadership::mayWrite, settings.syncInterval()));
-identities = new Identities(
+        login = settings.login(clusterId)
+                .map(method -> new OperatorLogin(
+                        method,
+                        consul,
+                        secrets,
+                        token -> sync.isUnused(SelfService.KEY, token),
+                        leadership::mayWrite,
+                        settings.syncInterval()));
+        identities = new Identities(
                 new IdentitySettings(
-                        clusterId, settings.authMethod(), settings.authAudience(), settings.requireIdentity(), settings.syncInterval()),
-                kubernetes, secrets,
+                        clusterId,
+                        settings.authMethod(),
+                        settings.authAudience(),
+                        settings.requireIdentity(),
+                        settings.syncInterval()),
+                kubernetes,
+                secrets,
                 consul,
                 issued -> sync.isUnused(issued.workload(), issued.token()),
                 leadership::mayWrite,
@@ -179,9 +191,11 @@ identities = new Identities(
     }
 
     @Override
-    public void startLeading() { login.ifPresentOrElse(own -> Daemons.fatalIfFails(own.start().thenRun(this::startWork)), this::startWork); }
+    public void startLeading() {
+        login.ifPresentOrElse(own -> Daemons.fatalIfFails(own.start().thenRun(this::startWork)), this::startWork);
+    }
 
-private void startWork() {
+    private void startWork() {
         isNewInstall = workloads.all().noneMatch(workload -> workload.hasFinalizer(ConsulWorkload.FINALIZER));
         sync.start(settings.selfAddress()
                 .map(address -> SelfService.at(
@@ -260,7 +274,10 @@ private void startWork() {
             if (!sync.stop(wait)) {
                 LOG.warn("Consul did not answer within ALLOCSYNC_SHUTDOWN_WAIT; the next leader finishes the work");
             }
-            identities.stop(wait.minus(stopping.elapsed())); if (login.isPresent()) { login.get().stop(wait.minus(stopping.elapsed())); }
+            identities.stop(wait.minus(stopping.elapsed()));
+            if (login.isPresent()) {
+                login.get().stop(wait.minus(stopping.elapsed()));
+            }
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
         }

@@ -1,14 +1,12 @@
 package dev.allocsync.cli.run;
 
-import dev.allocsync.identity.OperatorLogin;
-import java.nio.file.Path;
-
 import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulSettings;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.controller.annotations.SyncOptions;
+import dev.allocsync.identity.OperatorLogin;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
@@ -17,6 +15,7 @@ import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.threads.Uptime;
 import dev.allocsync.tls.TlsFiles;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -37,7 +36,10 @@ record RunSettings(
         SyncOptions syncOptions,
         CheckTargets checkTargets,
         TlsFiles checkTls,
-        Optional<String> authMethod, Optional<String> authAudience, Optional<String> loginMethod, Optional<Path> loginTokenFile,
+        Optional<String> authMethod,
+        Optional<String> authAudience,
+        Optional<String> loginMethod,
+        Optional<Path> loginTokenFile,
         boolean requireIdentity,
         Duration syncInterval,
         Duration probation,
@@ -65,7 +67,10 @@ record RunSettings(
                 settings.syncOptions(),
                 settings.checkTargets(),
                 settings.checkTls(),
-                settings.authMethod(), settings.authAudience(), settings.loginMethod(), settings.loginMethod().map(method -> settings.loginTokenFile()),
+                settings.authMethod(),
+                settings.authAudience(),
+                settings.loginMethod(),
+                settings.loginMethod().map(method -> settings.loginTokenFile()),
                 settings.isOn(Setting.REQUIRE_IDENTITY),
                 settings.duration(Setting.SYNC_INTERVAL, "100ms", "8760h"),
                 settings.duration(Setting.PROBATION, "0", "8760h"),
@@ -94,9 +99,11 @@ record RunSettings(
                 Instant.now().minusNanos(Uptime.now()));
     }
 
-    Optional<OperatorLogin.Method> login(String id) { return loginMethod.map(name -> new OperatorLogin.Method(name, loginTokenFile.orElseThrow(), id)); }
+    Optional<OperatorLogin.Method> login(String id) {
+        return loginMethod.map(name -> new OperatorLogin.Method(name, loginTokenFile.orElseThrow(), id));
+    }
 
-RunSettings watching(Namespaces watched) {
+    RunSettings watching(Namespaces watched) {
         return new RunSettings(
                 consul,
                 mode,
@@ -108,7 +115,11 @@ RunSettings watching(Namespaces watched) {
                 features,
                 syncOptions,
                 checkTargets,
-                checkTls, authMethod, authAudience, loginMethod, loginTokenFile,
+                checkTls,
+                authMethod,
+                authAudience,
+                loginMethod,
+                loginTokenFile,
                 requireIdentity,
                 syncInterval,
                 probation,

@@ -101,7 +101,11 @@ final class CatalogLocation implements Location {
                 before == null ? planned : new NodeCatalog(client, before.location()).withPresentTags(planned);
         Entry entry = change.entry();
         Entry replaced = change.replaced();
-if (entry.definition().taggedAddresses().isEmpty() && (replaced == null || replaced.definition().name().equals(entry.definition().name()))) {
+        if (entry.definition().taggedAddresses().isEmpty()
+                && (replaced == null
+                        || replaced.definition()
+                                .name()
+                                .equals(entry.definition().name()))) {
             return EncodedChange.of(change, client.keepsIndexes());
         }
         List<CheckJson> checks = Lists.transform(entry.checks(), check -> CheckJson.of(entry, check, null));

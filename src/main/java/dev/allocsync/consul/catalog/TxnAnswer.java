@@ -37,7 +37,8 @@ record TxnAnswer(List<Result> results, List<Refusal> errors) {
     }
 
     static TxnAnswer to(byte[] operations, ConsulClient client, Token token, boolean isFenced) throws ConsulFailure {
-        return Json.read(client.transact(operations, token, isFenced), new TypeReference<TxnAnswer>() {}).orElse(EMPTY);
+        return Json.read(client.transact(operations, token, isFenced), new TypeReference<TxnAnswer>() {})
+                .orElse(EMPTY);
     }
 
     /** Sends the operations under the operator's token, and fails unless all were done. */
