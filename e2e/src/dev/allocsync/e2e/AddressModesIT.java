@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
@@ -60,7 +61,7 @@ class AddressModesIT {
                         "127.0.0.2:9999"));
     }
 
-    @InBothModes
+    @InEveryMode
     void aServiceFollowsAChangeOfModeWhileItsChecksStayOnTheHost(Stage stage, Rig rig) {
         TcpTarget x = rig.tcp();
         TcpTarget y = rig.tcp();

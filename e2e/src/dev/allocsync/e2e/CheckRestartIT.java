@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Pods;
@@ -94,7 +95,7 @@ class CheckRestartIT {
         return terminating(stage).get(0);
     }
 
-    @InBothModes
+    @InEveryMode
     void podsThatAllFailAreEvictedOneAtATimeWithinTheirBudget(Mode mode, Rig rig) {
         Stage stage = ScriptsIT.withFeatures(rig, mode);
         List<String> originals = replicaSet(stage, 2, "exec, restart");

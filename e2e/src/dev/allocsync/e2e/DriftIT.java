@@ -44,7 +44,7 @@ class DriftIT {
                         "passing"));
     }
 
-    @InBothModes
+    @InEveryMode
     void whatIsDeletedOrEditedByHandIsRepaired(Stage stage, Rig rig) {
         stage.apply("web", spec(rig.tcp()));
         Instance original = stage.await("web", "passing");
@@ -85,7 +85,7 @@ class DriftIT {
                 .containsExactly(original.meta(), original.checkIds());
     }
 
-    @InBothModes
+    @InEveryMode
     void aCheckThatSomeoneElseAddedStaysAsLongAsTheInstance(Stage stage, Rig rig) {
         TcpTarget app = rig.tcp();
         Workload web = stage.apply("web", spec(app));

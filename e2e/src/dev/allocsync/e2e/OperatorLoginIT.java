@@ -125,7 +125,7 @@ class OperatorLoginIT {
         assertThat(stage.proxy().requests())
                 .extracting(ConsulRequest::token)
                 .contains(brief.path("SecretID").asText());
-        auth.account(team, "uploader");
+        AuthMethod.serviceAccount(team, "uploader", "identity");
         stage.apply(
                 "uploader",
                 "{identity: {serviceAccountName: uploader}, allocations: [{name: a, address: 127.0.0.1}], services: [{name: uploader}]}");

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
@@ -25,7 +26,7 @@ class RenameIT {
                 """.formatted(app.port(), service);
     }
 
-    @InBothModes
+    @InEveryMode
     void renameLeavesOnlyTheNewNameAndNoGap(Stage stage, Rig rig) {
         TcpTarget app = rig.tcp();
         Workload hello = stage.apply("hello", spec("helloworld", app));

@@ -59,7 +59,7 @@ public final class ConsulProxy implements AutoCloseable {
         consul = other;
     }
 
-    /** Takes the namespace and the partition out of each query, which this Consul would refuse. It drops them from a body by itself. */
+    /** Takes the namespace and the partition out of each request before it is passed on, since this Consul would refuse them. */
     public void poseAsEnterprise() {
         posesAsEnterprise = true;
     }
@@ -172,7 +172,14 @@ public final class ConsulProxy implements AutoCloseable {
         String target = exchange.getRequestURI().toString();
         HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(consul.url()
                         + (posesAsEnterprise ? target.replaceAll("(?<=[?&])(ns|partition)=[^&]*", "") : target)))
-                .method(exchange.getRequestMethod(), HttpRequest.BodyPublishers.ofByteArray(body));
+                .method(
+                        exchange.getRequestMethod(),
+                        HttpRequest.BodyPublishers.ofByteArray(
+                                posesAsEnterprise
+                                        ? new String(body, UTF_8)
+                                                .replaceAll(",\"(Namespace|Partition)\":\"\\w*\"", "")
+                                                .getBytes(UTF_8)
+                                        : body));
         exchange.getRequestHeaders().forEach((name, values) -> {
             if (isEndToEnd(name)) {
                 values.forEach(value -> request.header(name, value));
