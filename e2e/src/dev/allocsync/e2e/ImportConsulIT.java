@@ -177,7 +177,7 @@ class ImportConsulIT {
         return List.of(
                         service.get("Service"),
                         service.get("Address").asText().isEmpty() ? entry.at("/Node/Address") : service.get("Address"),
-                        service.get("Port"),
+                        service.path("Port").asInt(),
                         Json.strings(service.path("Tags")),
                         new TreeMap<>(Maps.filterKeys(
                                 Json.stringMap(service.path("Meta")),
