@@ -1,5 +1,6 @@
 package dev.allocsync.cli.plan;
 
+import com.google.common.collect.Iterables;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.cli.files.Document;
 import dev.allocsync.cli.files.InputFile;
@@ -147,7 +148,7 @@ public final class Preview {
         List<Diagnostic> missingPorts = List.of();
         if (spec != null) {
             desired = resolve(manifest, spec, live);
-            for (Problem problem : upstreamProblems(spec)) {
+            for (Problem problem : Iterables.concat(upstreamProblems(spec), sourceProblems(spec))) {
                 desired = desired.with(problem);
             }
             missingPorts = others.missingPorts(install, key, spec);
@@ -199,6 +200,14 @@ public final class Preview {
                         rest,
                         List.of(
                                 "serviceRef.name: the Service is in the input but not yet in the cluster, so its instances are not listed"));
+    }
+
+    private List<Problem> sourceProblems(WorkloadSpec spec) {
+        if (spec.ingressRef() != null && !install.features().contains(Feature.INGRESS)) {
+            return List.of(Feature.INGRESS.offFor("ingressRef"));
+        }
+        boolean routesAreOff = spec.routeRef() != null && !install.features().contains(Feature.GATEWAY);
+        return routesAreOff ? List.of(Feature.GATEWAY.offFor("routeRef")) : List.of();
     }
 
     private List<Problem> upstreamProblems(WorkloadSpec spec) {

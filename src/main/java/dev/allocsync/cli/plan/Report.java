@@ -11,6 +11,7 @@ import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Probe;
 import java.util.List;
 import java.util.Map;
@@ -115,7 +116,8 @@ public record Report(
     public record ShownCheck(String id, String name, String type, String target, String interval, String timeout) {
         static ShownCheck of(Check check) {
             if (!(check.probe() instanceof Probe.Periodic probe)) {
-                return new ShownCheck(check.id(), check.name(), "readiness", "", "", "");
+                String type = MaintenanceCheck.hasId(check.id()) ? "maintenance" : "readiness";
+                return new ShownCheck(check.id(), check.name(), type, "", "", "");
             }
             return new ShownCheck(
                     check.id(),

@@ -158,6 +158,25 @@ class PreviewTest {
     }
 
     @Test
+    void anIngressOrARouteNeedsItsFeature() {
+        assertThat(preview(HEAD + "spec: {ingressRef: {name: web}}").errors())
+                .map(Diagnostic::message)
+                .containsExactly("its feature is off; add ingress to ALLOCSYNC_FEATURES");
+        assertThat(preview(HEAD + "spec: {routeRef: {name: web}}").errors())
+                .map(Diagnostic::message)
+                .containsExactly("its feature is off; add gateway to ALLOCSYNC_FEATURES");
+    }
+
+    @Test
+    void showsWeightsAndMaintenance() {
+        Report report = preview(
+                HEAD
+                        + "spec: {allocations: [{name: a, address: 192.0.2.1, weight: 5, maintenance: why}], services: [{name: web}]}");
+
+        assertThat(ReportText.of(report)).contains("weights: 5/1", "check \"Maintenance\": maintenance");
+    }
+
+    @Test
     void emptyInputIsAnError() {
         assertThat(preview("---\n# nothing\n").errors())
                 .map(Diagnostic::toString)
