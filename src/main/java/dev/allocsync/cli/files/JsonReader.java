@@ -11,6 +11,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.IntNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -93,7 +94,10 @@ final class JsonReader {
     private JsonNode node() throws IOException, UnreadableFile {
         size.add(parser.getTextLength());
         if (!parser.currentToken().isStructStart()) {
-            return JSON.readTree(parser);
+            JsonNode scalar = JSON.readTree(parser);
+            // As for kubectl, 80.0 is the whole number 80.
+            boolean isWhole = scalar.isDouble() && scalar.doubleValue() == scalar.intValue();
+            return isWhole ? IntNode.valueOf(scalar.intValue()) : scalar;
         }
         List<Integer> inner = new ArrayList<>();
         JsonNode container = parser.isExpectedStartObjectToken() ? object(inner) : array(inner);

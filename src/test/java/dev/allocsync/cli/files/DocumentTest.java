@@ -65,6 +65,7 @@ class DocumentTest {
         assertThat(trees("[y, No, 'no', ~, 010, 0x1F, 1_000, 80.0, 1.10, 1e3, 1.2.3, 1:30, 2024-01-02, !!str 5]"))
                 .containsExactly(
                         "[true,false,\"no\",null,8,31,1000,80,1.1,1000,\"1.2.3\",\"1:30\",\"2024-01-02\",\"5\"]");
+        assertThat(trees("[80.0, 1e3, 1.5, 1e10]")).containsExactly("[80,1000,1.5,1.0E10]");
         assertThat(trees("- &a {p: 1, q: 1}\n- {<<: *a, q: 2}\n- {q: 2, <<: *a}"))
                 .containsExactly("[{\"p\":1,\"q\":1},{\"p\":1,\"q\":2},{\"q\":1,\"p\":1}]");
     }
