@@ -63,7 +63,9 @@ class GuidesIT {
 
     private static void deploymentAcrossZones(Stage stage, Rig rig) {
         int port = Ports.free();
-        Guide guide = Guide.open(stage, "deployment-across-zones.md").swap("8080", port).swap("interval: 2s", "interval: 200ms");
+        Guide guide = Guide.open(stage, "deployment-across-zones.md")
+                .swap("8080", port)
+                .swap("interval: 2s", "interval: 200ms");
         guide.follow("Apply the workload and the Deployment");
         List<HttpTarget> apps = new ArrayList<>();
         for (String zone : List.of("eu-west-1a", "eu-west-1b", "eu-west-1c")) {
@@ -138,7 +140,9 @@ class GuidesIT {
 
     private static void managedDatabase(Stage stage, Rig rig) {
         TcpTarget database = rig.tcp();
-        Guide guide = Guide.open(stage, "managed-database.md").swap("5432", database.port()).swap("interval: 5s", "interval: 200ms");
+        Guide guide = Guide.open(stage, "managed-database.md")
+                .swap("5432", database.port())
+                .swap("interval: 5s", "interval: 200ms");
         guide.swap("ledger.db.example.com", "localhost").follow("Register its host name");
         guide.swap("ledger.db.example.com", "127.0.0.1").follow("Add a check");
         database.awaitProbes(1);
@@ -204,9 +208,10 @@ class GuidesIT {
                 .set("ALLOCSYNC_CHECK_TARGETS", "127.0.0.0/8")
                 .set("ALLOCSYNC_LEADER_ELECTION", "true")
                 .start();
-        useWhatTheReleaseLacks(stage, rig.tcp("127.20.0.72", Ports.free()));
+        TcpTarget billing = rig.tcp("127.20.0.72", Ports.free());
+        useWhatTheReleaseLacks(stage, billing);
         Operator operator = stage.operator();
-        Guide guide = Guide.open(stage, "rolling-back.md");
+        Guide guide = Guide.open(stage, "rolling-back.md").swap("9090", billing.port());
         guide.shell().run("ln -s '%s' allocsync-0.1.0.jar".formatted(Release.jar()));
 
         guide.shell().run(new Manual(guide.text()).block("1. Gather the instances on one node", "sh"));
@@ -214,8 +219,9 @@ class GuidesIT {
         operator.set("ALLOCSYNC_MODE", "catalog")
                 .set("ALLOCSYNC_SPREAD", "false")
                 .start();
-        eventually(() -> assertThat(stage.instances()).hasSize(3).allMatch(one -> one.node()
-                .equals("allocsync-prod")));
+        eventually(() -> assertThat(stage.instances())
+                .hasSize(3)
+                .allMatch(one -> one.node().equals("allocsync-prod")));
         guide.follow("2. Wait until they have moved");
         guide.follow("3. Find the later fields", 1);
         guide.follow("4. Find the later annotations");
@@ -273,10 +279,12 @@ class GuidesIT {
         new Slices(stage.namespace())
                 .apply("billing", "billing", "[{name: http, port: 8080}]", Slices.endpoint(1, Pods.NODE, true));
         // Kubernetes refuses an endpoint on loopback, so the check probes a load balancer there.
-        setStatus(stage.namespace(), "service/billing", "{\"loadBalancer\": {\"ingress\": [{\"ip\": \"127.20.0.72\"}]}}");
+        setStatus(
+                stage.namespace(), "service/billing", "{\"loadBalancer\": {\"ingress\": [{\"ip\": \"127.20.0.72\"}]}}");
         stage.await("billing", "passing");
-        eventually(() -> assertThat(stage.instances("web")).hasSize(2).allMatch(one -> one.node()
-                .equals(stage.consul().node())));
+        eventually(() -> assertThat(stage.instances("web"))
+                .hasSize(2)
+                .allMatch(one -> one.node().equals(stage.consul().node())));
     }
 
     private static void runPod(Stage stage, String name, Map<String, String> labels, String ip) {

@@ -72,9 +72,8 @@ public record Guide(Stage stage, Shell shell, String text) {
                     .containsExactlyInAnyOrderElementsOf(shown.lines().toList()));
             return;
         }
-        Runnable compare = () -> assertThat(comparable(run(command)))
-                .as(command)
-                .isEqualTo(comparable(shown + "exit " + exit + "\n"));
+        Runnable compare = () ->
+                assertThat(comparable(run(command))).as(command).isEqualTo(comparable(shown + "exit " + exit + "\n"));
         if (SHOWS_STATUS.matcher(command).matches()) {
             eventually(compare::run);
         } else {
