@@ -173,7 +173,7 @@ public final class ConsulClient implements AutoCloseable {
      * and would then refuse a conditional write that the leader takes. That was mended before 1.9 began to name its
      * default policy.
      */
-    public boolean keepsIndexes() {
+    public boolean hasConditionalWrites() {
         return !connections.defaultPolicy().isEmpty();
     }
 

@@ -19,12 +19,12 @@ public sealed interface Change {
      *
      * @param before in a move, the entry at the old location, which a later change removes
      * @param entry has no location until one is chosen, if it is new or moves
-     * @param forebears for each new check that inherits its status, the IDs of the checks that gave it
+     * @param statusSources for each new check that inherits its status, the IDs of the checks that gave it
      */
-    record Register(Instance instance, @Nullable Entry before, Entry entry, Map<String, List<String>> forebears)
+    record Register(Instance instance, @Nullable Entry before, Entry entry, Map<String, List<String>> statusSources)
             implements Change {
         public Register with(Entry other) {
-            return new Register(instance, before, other, forebears);
+            return new Register(instance, before, other, statusSources);
         }
 
         /** What it overwrites. */

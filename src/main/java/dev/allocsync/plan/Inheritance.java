@@ -35,8 +35,8 @@ public final class Inheritance {
     }
 
     /** The worst of the probes, each at the best that any of the checks has for it. */
-    public static Health statusOf(Collection<Entry.CheckState> forebears) {
-        return forebears.stream()
+    public static Health statusOf(Collection<Entry.CheckState> statusSources) {
+        return statusSources.stream()
                 .collect(toMap(state -> Marks.hashOf(state.id()), Entry.CheckState::status, Comparators::<Health>min))
                 .values()
                 .stream()
@@ -44,7 +44,7 @@ public final class Inheritance {
     }
 
     /** The checks whose status this one takes. Empty unless the allocation is registered at that address and port. */
-    Optional<List<Entry.CheckState>> forebearsOf(Instance instance, Check check) {
+    Optional<List<Entry.CheckState>> sourcesOf(Instance instance, Check check) {
         if (kept.isEmpty() && leftovers.isEmpty()) {
             return Optional.empty();
         }

@@ -160,12 +160,12 @@ public final class Planner {
 
     private Change.Register registration(
             Instance instance, Definition definition, @Nullable Entry before, String writer, boolean moves) {
-        Map<String, List<String>> forebears = new HashMap<>();
+        Map<String, List<String>> statusSources = new HashMap<>();
         List<Entry.CheckState> checks = new ArrayList<>(instance.checks().size());
         for (Check check : instance.checks()) {
             Entry.CheckState stored = before == null ? null : before.check(check.id());
             if (before == null || stored == null) {
-                checks.add(firstState(instance, check, forebears));
+                checks.add(firstState(instance, check, statusSources));
                 continue;
             }
             // An agent keeps the status of a check that it probes, whatever the registration says.
@@ -184,18 +184,18 @@ public final class Planner {
                         : writer,
                 inPlace == null ? "" : inPlace.location(),
                 0);
-        return new Change.Register(instance, before, entry, Map.copyOf(forebears));
+        return new Change.Register(instance, before, entry, Map.copyOf(statusSources));
     }
 
-    /** Notes in {@code forebears} where the status comes from, if it is inherited. */
-    private Entry.CheckState firstState(Instance instance, Check check, Map<String, List<String>> forebears) {
+    /** Notes in {@code statusSources} where the status comes from, if it is inherited. */
+    private Entry.CheckState firstState(Instance instance, Check check, Map<String, List<String>> statusSources) {
         if (check.probe() instanceof Probe.Fixed fixed) {
             return Entry.CheckState.of(check, fixed.status(), fixed.output());
         }
         Health status = check.initialStatus();
         if (status == null) {
-            Optional<List<Entry.CheckState>> found = inheritance.forebearsOf(instance, check);
-            found.ifPresent(states -> forebears.put(check.id(), Lists.transform(states, Entry.CheckState::id)));
+            Optional<List<Entry.CheckState>> found = inheritance.sourcesOf(instance, check);
+            found.ifPresent(states -> statusSources.put(check.id(), Lists.transform(states, Entry.CheckState::id)));
             status = found.map(Inheritance::statusOf).orElse(Health.CRITICAL);
         }
         return latest(Entry.CheckState.of(check, status, ""), null);
@@ -237,7 +237,7 @@ public final class Planner {
     private Entry.CheckState latest(Instance instance, Entry entry, Entry.CheckState state) {
         for (Check check : instance.checks()) {
             if (check.id().equals(state.id())) {
-                return isVouchedFor(instance, check, state)
+                return passesElsewhere(instance, check, state)
                         ? state.withStatus(Health.PASSING, "")
                         : latest(state, fixedOf(check));
             }
@@ -268,7 +268,7 @@ public final class Planner {
     }
 
     /** Until our first probe of a check has ended, a leftover may know better than the status that it was left with. */
-    private boolean isVouchedFor(Instance instance, Check check, Entry.CheckState state) {
+    private boolean passesElsewhere(Instance instance, Check check, Entry.CheckState state) {
         if (leftovers.isEmpty() || state.status() == Health.PASSING || check.initialStatus() != null) {
             return false;
         }

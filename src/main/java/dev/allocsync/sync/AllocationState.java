@@ -34,7 +34,7 @@ final class AllocationState {
     Activity activity = Activity.IDLE;
 
     /** When a read last found an entry of it that the cache lacked. The cache may then be wrong about its others too. */
-    long surprisedAt;
+    long unknownEntryFoundAt;
 
     /** The member that it belongs on, if there is one. */
     @Nullable

@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import static java.util.Comparator.comparing;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;
@@ -95,7 +97,7 @@ final class EntryCache {
                         location,
                         isShared ? entry.withDefinition(requireNonNull(known).definition()) : entry);
                 if (known == null) {
-                    Optional.ofNullable(markedOn(entry)).ifPresent(allocation -> allocation.surprisedAt = now);
+                    Optional.ofNullable(markedOn(entry)).ifPresent(allocation -> allocation.unknownEntryFoundAt = now);
                 }
             }
         }

@@ -46,8 +46,7 @@ final class Planning {
     private static final Problem FAULT =
             new Problem(Reason.INTERNAL_ERROR, "the operator failed on this workload; see its log");
 
-    private static final Comparator<LocationState> MOST_WRITABLE =
-            comparing((LocationState location) -> !location.isWritable()).thenComparing(location -> location.isAgent);
+    
 
     final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
     final EntryCache cache;
@@ -57,7 +56,7 @@ final class Planning {
     private final Members members;
     private final WorkQueue queue;
     private final HostVetting hosts;
-    private final Probes probes;
+    private final Probes probes; private final WriteOrder order;
     private final Set<AllocationState> unplanned = new LinkedHashSet<>();
     private final Set<AllocationState> faulty = new LinkedHashSet<>();
     private final Set<WorkloadState> unreported = new LinkedHashSet<>();
@@ -79,7 +78,7 @@ final class Planning {
         this.locations = locations;
         this.queue = queue;
         hosts = new HostVetting(step);
-        probes = new Probes(step, locations);
+        probes = new Probes(step, locations); order = new WriteOrder(locations, probes, queue);
         cache = new EntryCache(step.cluster(), locations, this::workload, this::replan);
     }
 
@@ -373,7 +372,7 @@ final class Planning {
                 whole.without(change -> workload.backoff.blocks(
                         allocation, change, locations.get(change.entry().location()))));
         trackProgress(allocation, whole, !blocked.isEmpty());
-        enqueue(allocation, whole, entries);
+        order.enqueue(allocation, whole, entries, !unpaired.contains(workload));
         List<FailingCheck> earlier = workload.isAssessed || workload.recalled.isEmpty()
                 ? allocation.assessment.failing()
                 : workload.recalled;
@@ -456,98 +455,6 @@ final class Planning {
             }
             allocation.predecessors = List.of();
         }
-    }
-
-    private void enqueue(AllocationState allocation, Plan whole, List<Entry> entries) {
-        Plan plan = allocation.plan;
-        WorkQueue.Place health = plan.health().isEmpty() ? null : placeOf(WorkQueue.Kind.HEALTH, plan.health());
-        WorkQueue.Place edit = null;
-        if (!plan.registrations().isEmpty()) {
-            edit = placeOf(kindOfRegistrations(allocation), plan.registrations());
-        } else if (!plan.removals().isEmpty() && mayRemove(allocation, whole, entries)) {
-            edit = placeOf(WorkQueue.Kind.REMOVAL, plan.removals());
-        }
-        queue.set(allocation, health, edit);
-    }
-
-    /** An entry that may be serving goes only once what replaces it is known to be in Consul, with its health. */
-    private boolean mayRemove(AllocationState allocation, Plan whole, List<Entry> entries) {
-        Resolved desired = allocation.desired;
-        if (desired == null) {
-            return allocation.successor == null && !unpaired.contains(allocation.workload);
-        }
-        Entry going = allocation.plan.removals().get(0).entry();
-        if (allocation.plan.removals().stream()
-                .noneMatch(removal -> desired.mayBeAt(removal.entry().origin()))) {
-            return true;
-        }
-        List<Entry> leftovers = Lists.transform(whole.removals(), Change::entry);
-        boolean mayRemove = whole.health().stream()
-                .noneMatch(change ->
-                        change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0
-                                && !leftovers.contains(change.before()));
-        for (Entry entry : entries) {
-            mayRemove &= leftovers.contains(entry)
-                    || !probes.awaitsFirstProbe(allocation, entry)
-                    || leftovers.stream().noneMatch(old -> mayKnowBetter(old, entry));
-        }
-        for (Entry entry : entries) {
-            LocationState location = locations.get(entry.location());
-            if (!location.name.equals(going.location())
-                    && location.lastReadStart < allocation.surprisedAt
-                    && !leftovers.contains(entry)) {
-                location.awaitingRead.add(allocation);
-                location.hurry();
-                mayRemove = false;
-            }
-        }
-        return mayRemove;
-    }
-
-    /**
-     * Whether an old entry should outlast the first probe of its successor, which fails until then. What we know of its
-     * own health may be stale when the instance changes hands between the operator and an agent.
-     */
-    private boolean mayKnowBetter(Entry old, Entry successor) {
-        boolean isSamePlace =
-                old.definition().address().equals(successor.definition().address())
-                        && old.definition().port() == successor.definition().port();
-        return isSamePlace
-                && (locations.isOnAgent(old) != locations.isOnAgent(successor)
-                        || (old.ownHealth() == Health.PASSING && !old.location().equals(successor.location())));
-    }
-
-    /** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
-    private static WorkQueue.Kind kindOfRegistrations(AllocationState allocation) {
-        Resolved desired = requireNonNull(allocation.desired);
-        Plan plan = allocation.plan;
-        boolean isUrgent = !allocation.predecessors.isEmpty()
-                || Iterables.any(
-                        plan.removals(),
-                        removal -> !desired.mayBeAt(removal.entry().origin()));
-        for (Change.Register change : plan.registrations()) {
-            Entry before = change.before();
-            isUrgent |= before != null
-                    && (!before.origin().equals(change.entry().origin())
-                            || (before.ownHealth() != change.entry().ownHealth()
-                                    && (!before.settled()
-                                            || before.checks().size()
-                                                    != change.entry().checks().size())));
-        }
-        if (isUrgent) {
-            return WorkQueue.Kind.REMOVAL;
-        }
-        return allocation.cause == AllocationState.Cause.EDIT ? WorkQueue.Kind.EDIT : WorkQueue.Kind.DRIFT;
-    }
-
-    /** An agent that is out of reach must not hold up the allocation's changes elsewhere. */
-    private WorkQueue.Place placeOf(WorkQueue.Kind kind, List<? extends Change> changes) {
-        return new WorkQueue.Place(
-                kind,
-                Collections.min(
-                        Lists.transform(
-                                changes, change -> locations.get(change.entry().location())),
-                        MOST_WRITABLE));
     }
 
     private static void assess(AllocationState allocation, Assessment assessment) {

@@ -28,8 +28,7 @@ final class Resync {
     private static final int READS_AT_ONCE = 3;
     private static final int WORTH_SPREADING = 1000;
 
-    /** A member that is of no use to us is read only in one of this many resyncs, for what it may have brought back. */
-    private static final int UNUSED_RESYNCS = 10;
+    
 
     private final Step step;
     private final Locations locations;
@@ -196,7 +195,7 @@ final class Resync {
         cache.replace(location, entries, read.overtaken(), step.now());
         location.lastReadStart = read.start();
         if (location.member != null) {
-            readMember(location, location.member, read);
+            readMember(location, read);
         }
         location.awaitingRead.forEach(planning::replan);
         location.awaitingRead.clear();
@@ -397,21 +396,8 @@ final class Resync {
         return read;
     }
 
-    private void readMember(LocationState location, MemberState state, LocationState.OpenRead read) {
-        MemberState.View before = state.view;
-        Problem problem = state.problem();
-        if (read.agent() == null) {
-            state.view = MemberState.View.CATALOG;
-        } else if (read.agent().equals(state.member)) {
-            members.wasRead(location);
-            state.view = MemberState.View.AGENT;
-            state.mayHoldEntries = read.start() < location.lateWriteUntil
-                    || !read.overtaken().isEmpty()
-                    || Iterables.any(location.entries.values(), entry -> entry.isOwnedBy(step.cluster()));
-        } else {
-            state.view = MemberState.View.NONE;
-        }
-        if (state.view != before || !Objects.equals(problem, state.problem())) {
+    private void readMember(LocationState location, LocationState.OpenRead read) {
+        if (members.wasRead(location, read)) {
             cache.replanAt(location);
             reportDeletions();
             // What was written meanwhile went the other way.
@@ -424,24 +410,14 @@ final class Resync {
         planning.workloads.values().stream().filter(WorkloadState::isDeleting).forEach(planning::report);
     }
 
-    private boolean isWorthReading(LocationState location) {
-        MemberState state = location.member;
-        long longAgo = step.now() - UNUSED_RESYNCS * step.settings.interval().toNanos();
-        if (state == null || !location.entries.isEmpty()) {
-            return location.phase != LocationState.Phase.CLOSING;
-        }
-        return state.member.state() != Member.State.GONE
-                && (state.isInUse()
-                        || location.lastReadStart < longAgo
-                        || (state.changedAt > 0 && state.changedAt > longAgo));
-    }
+    
 
     private void begin(boolean atOnce) {
         startedAt = step.now();
         hasReadAll = true;
         toRead.clear();
         List<LocationState> due = locations.all().stream()
-                .filter(location -> location.phase == LocationState.Phase.UNREAD || isWorthReading(location))
+                .filter(location -> location.member == null ? location.phase != LocationState.Phase.CLOSING : members.isWorthReading(location))
                 .toList();
         long gap = atOnce ? 0 : step.settings.interval().toNanos() / due.size();
         for (LocationState location : due) {

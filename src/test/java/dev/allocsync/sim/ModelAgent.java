@@ -98,12 +98,12 @@ final class ModelAgent implements Location {
         Entry entry = change.entry();
         List<Entry.CheckState> checks = new ArrayList<>(entry.checks());
         checks.replaceAll(check -> {
-            List<Entry.CheckState> forebears = change.forebears().getOrDefault(check.id(), List.of()).stream()
+            List<Entry.CheckState> statusSources = change.statusSources().getOrDefault(check.id(), List.of()).stream()
                     .flatMap(id -> Stream.ofNullable(store.find(name, id.substring(0, id.lastIndexOf('.'))))
                             .map(old -> old.check(id)))
                     .filter(Objects::nonNull)
                     .toList();
-            return forebears.isEmpty() ? check : check.withStatus(Inheritance.statusOf(forebears), "");
+            return statusSources.isEmpty() ? check : check.withStatus(Inheritance.statusOf(statusSources), "");
         });
         Entry stored = change.keepsTags() ? store.find(name, entry.id()) : null;
         return change.with(entry.withChecks(checks).withDefinition(Planner.withTagsOf(stored, entry.definition())));

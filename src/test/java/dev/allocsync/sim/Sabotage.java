@@ -69,7 +69,7 @@ enum Sabotage {
             if (this == REMOVES_NOTHING && change instanceof Change.Deregister) {
                 outcomes.add(Location.Outcome.done(change, change.entry()));
             } else if (change instanceof Change.Register register
-                    && !register.forebears().isEmpty()) {
+                    && !register.statusSources().isEmpty()) {
                 outcomes.addAll(location.write(List.of(replacing(register, location, token)), token));
             } else {
                 outcomes.addAll(location.write(List.of(change), token));

@@ -1,5 +1,9 @@
 package dev.allocsync.cli.purge;
 
+import com.fasterxml.jackson.core.type.TypeReference;
+import dev.allocsync.model.Marks;
+import java.util.Map;
+
 import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.api.ConsulWorkload;
@@ -8,7 +12,6 @@ import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.consul.Acl;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.consul.Sighting;
 import dev.allocsync.identity.Login;
 import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Entry;
@@ -33,7 +36,9 @@ public final class Purge {
     /** @param failures a line for each thing that is left, with the cause */
     public record Report(int removed, int loggedOut, int released, List<String> failures) {}
 
-    /** @param secrets empty if no token is to be logged out */
+    private record Listed(String node, Map<String, String> serviceMeta) {}
+
+/** @param secrets empty if no token is to be logged out */
     Purge(
             Selection selection,
             ConsulClient consul,
@@ -154,18 +159,24 @@ public final class Purge {
                 return Optional.of(hiddenWithout("service", name));
             }
             // If some were found here, the others are those of a namesake in another cluster.
-            Optional<Sighting> stray = found.isEmpty() ? Sighting.find(consul, name, key) : Optional.empty();
+            Optional<Listed> stray = found.isEmpty() ? findAnywhere(name, key) : Optional.empty();
             if (stray.isPresent()) {
                 return Optional.of("this purge found none of its instances, but the node "
                         + Text.quote(stray.get().node()) + " has one of the cluster "
-                        + Text.quote(stray.get().clusterId())
+                        + Text.quote(stray.get().serviceMeta().getOrDefault(Marks.CLUSTER, ""))
                         + "; set ALLOCSYNC_MODE and ALLOCSYNC_CLUSTER_ID as the install did");
             }
         }
         return Optional.empty();
     }
 
-    private static boolean hasUnlistedNames(ConsulWorkload workload, int found) {
+    /** An instance with the workload's mark on any node that the token may read, whichever install wrote it. */
+private Optional<Listed> findAnywhere(String service, WorkloadKey workload) throws ConsulFailure {
+ return consul.list("/v1/catalog/service/" + ConsulClient.segment(service), Map.of("consistent", ""), new TypeReference<List<Listed>>() {}).orElse(List.of()).stream()
+  .filter(listed -> listed.serviceMeta() != null && workload.toString().equals(listed.serviceMeta().get(Marks.WORKLOAD))).findFirst();
+}
+
+private static boolean hasUnlistedNames(ConsulWorkload workload, int found) {
         WorkloadStatus status = workload.getStatus();
         return found < status.instances()
                 && status.services().stream()

@@ -216,7 +216,7 @@ final class Replica implements Leadership.Listener {
 
     @Override
     public boolean canGoOnPastTerm() {
-        return settings.mode().hasCatalogNodes() && consul.keepsIndexes();
+        return settings.mode().hasCatalogNodes() && consul.hasConditionalWrites();
     }
 
     @Override

@@ -117,11 +117,11 @@ final class AgentLocation implements Location {
     public List<Outcome> write(List<? extends Change> changes, Token token) {
         List<Outcome> outcomes = new ArrayList<>();
         List<Change> accepted = new ArrayList<>();
-        Forebears forebears = new Forebears(changes, ids -> checks(Map.of("filter", Json.anyOf("CheckID", ids))));
+        InheritedStatuses statusSources = new InheritedStatuses(changes, ids -> checks(Map.of("filter", Json.anyOf("CheckID", ids))));
         for (Change planned : changes) {
             try {
                 Change change = planned instanceof Change.Register register
-                        ? forebears.refresh(withPresentTags(register))
+                        ? statusSources.refresh(withPresentTags(register))
                         : planned;
                 new AgentWrites(agent, token, marks.of(token)).apply(change);
                 if (change instanceof Change.SetHealth) {

@@ -74,7 +74,7 @@ final class CatalogLocation implements Location {
                 transactions.add(
                         change instanceof Change.Register register && register.changesDefinition()
                                 ? define(register, token)
-                                : EncodedChange.of(change, client.keepsIndexes()));
+                                : EncodedChange.of(change, client.hasConditionalWrites()));
             } catch (ConsulFailure failure) {
                 transactions.fail(change, failure);
             }
@@ -106,13 +106,13 @@ final class CatalogLocation implements Location {
                         || replaced.definition()
                                 .name()
                                 .equals(entry.definition().name()))) {
-            return EncodedChange.of(change, client.keepsIndexes());
+            return EncodedChange.of(change, client.hasConditionalWrites());
         }
         List<CheckJson> checks = Lists.transform(entry.checks(), check -> CheckJson.of(entry, check, null));
         client.put(
                 "/v1/catalog/register",
                 Json.write(new Registration(node, true, ServiceJson.forCatalog(entry, null), checks)),
                 token);
-        return EncodedChange.surplusOf(change, client.keepsIndexes());
+        return EncodedChange.surplusOf(change, client.hasConditionalWrites());
     }
 }

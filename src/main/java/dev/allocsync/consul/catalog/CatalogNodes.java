@@ -205,7 +205,7 @@ final class CatalogNodes {
             return false;
         }
         // With the version, so that a deletion that arrives late spares a new node of that name.
-        Long version = client.keepsIndexes() ? node.modifyIndex() : null;
+        Long version = client.hasConditionalWrites() ? node.modifyIndex() : null;
         List<Operation> operations = new ArrayList<>();
         operations.add(Operation.on(Operation.Verb.DELETE, new NodeJson(name, null, null, null, version)));
         Extras after = setting == Spread.FALSE ? Extras.NONE : Extras.ALLOWED;
@@ -272,7 +272,7 @@ final class CatalogNodes {
     /** Only if the node is still as it was seen, since its meta also says who owns it. */
     private Operation replacing(@Nullable NodeJson seen, NodeJson next) {
         Long version =
-                seen == null ? Long.valueOf(Operation.ABSENT) : client.keepsIndexes() ? seen.modifyIndex() : null;
+                seen == null ? Long.valueOf(Operation.ABSENT) : client.hasConditionalWrites() ? seen.modifyIndex() : null;
         return Operation.on(Operation.Verb.SET, new NodeJson(next.node(), null, next.address(), next.meta(), version));
     }
 

@@ -44,7 +44,7 @@ public final class CatalogRecords implements NodeRecords {
         return new FirstNode(
                 nodes.findFirst(),
                 checks.stream().collect(toMap(CheckJson::checkId, CheckJson::toState)),
-                client.keepsIndexes());
+                client.hasConditionalWrites());
     }
 
     @Override
@@ -77,7 +77,7 @@ public final class CatalogRecords implements NodeRecords {
         Entry.CheckState condition = update.onlyIf();
         if (condition != null) {
             operations.add(
-                    client.keepsIndexes()
+                    client.hasConditionalWrites()
                             ? Operation.onNode(Operation.Verb.SET, nodes.first(), condition, condition.version())
                             : Operation.onNode(Operation.Verb.GET, nodes.first(), condition, null));
         }

@@ -20,7 +20,7 @@ import java.util.Set;
  * operator last read them. This reads them again: once for a batch, and just before each write that would start a
  * check as failing, so that it does not take an instance out that has recovered.
  */
-final class Forebears {
+final class InheritedStatuses {
     private final Set<String> unread = new LinkedHashSet<>();
     private final Map<String, CheckJson> known = new HashMap<>();
     private final Lookup lookup;
@@ -29,21 +29,21 @@ final class Forebears {
         Map<String, CheckJson> checksWith(Collection<String> ids) throws ConsulFailure;
     }
 
-    Forebears(List<? extends Change> batch, Lookup lookup) {
+    InheritedStatuses(List<? extends Change> batch, Lookup lookup) {
         this.lookup = lookup;
         for (Change change : batch) {
             if (change instanceof Change.Register register) {
-                register.forebears().values().forEach(unread::addAll);
+                register.statusSources().values().forEach(unread::addAll);
             }
         }
     }
 
     Change.Register refresh(Change.Register change) throws ConsulFailure {
-        if (change.forebears().isEmpty()) {
+        if (change.statusSources().isEmpty()) {
             return change;
         }
         if (unread.isEmpty() && inherited(change).entry().ownHealth() != Health.PASSING) {
-            change.forebears().values().forEach(unread::addAll);
+            change.statusSources().values().forEach(unread::addAll);
         }
         if (!unread.isEmpty()) {
             known.putAll(lookup.checksWith(unread));
@@ -55,7 +55,7 @@ final class Forebears {
     private Change.Register inherited(Change.Register change) {
         List<Entry.CheckState> checks = new ArrayList<>(change.entry().checks());
         checks.replaceAll(check -> {
-            List<Entry.CheckState> found = change.forebears().getOrDefault(check.id(), List.of()).stream()
+            List<Entry.CheckState> found = change.statusSources().getOrDefault(check.id(), List.of()).stream()
                     .map(known::get)
                     .filter(Objects::nonNull)
                     .map(CheckJson::toState)

@@ -1,0 +1,122 @@
+package dev.allocsync.sync;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Resolved;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Plan;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
+/** Decides how urgent an allocation's next write is, and when an old entry may go. */
+final class WriteOrder {
+private static final Comparator<LocationState> MOST_WRITABLE = comparing((LocationState location) -> !location.isWritable()).thenComparing(location -> location.isAgent);
+
+private final Locations locations;
+private final Probes probes;
+private final WorkQueue queue;
+
+WriteOrder(Locations locations, Probes probes, WorkQueue queue) { this.locations = locations; this.probes = probes; this.queue = queue; }
+
+    /**
+ * @param whole its plan with the changes that wait out a back-off
+ * @param isPaired whether it is known by now which allocation replaces it, if any does
+ */
+void enqueue(AllocationState allocation, Plan whole, List<Entry> entries, boolean isPaired) {
+        Plan plan = allocation.plan;
+        WorkQueue.Place health = plan.health().isEmpty() ? null : placeOf(WorkQueue.Kind.HEALTH, plan.health());
+        WorkQueue.Place edit = null;
+        if (!plan.registrations().isEmpty()) {
+            edit = placeOf(kindOfRegistrations(allocation), plan.registrations());
+        } else if (!plan.removals().isEmpty() && mayRemove(allocation, whole, entries, isPaired)) {
+            edit = placeOf(WorkQueue.Kind.REMOVAL, plan.removals());
+        }
+        queue.set(allocation, health, edit);
+    }
+
+    /** An entry that may be serving goes only once what replaces it is known to be in Consul, with its health. */
+    private boolean mayRemove(AllocationState allocation, Plan whole, List<Entry> entries, boolean isPaired) {
+        Resolved desired = allocation.desired;
+        if (desired == null) {
+            return allocation.successor == null && isPaired;
+        }
+        Entry going = allocation.plan.removals().get(0).entry();
+        if (allocation.plan.removals().stream()
+                .noneMatch(removal -> desired.mayBeAt(removal.entry().origin()))) {
+            return true;
+        }
+        List<Entry> leftovers = Lists.transform(whole.removals(), Change::entry);
+        boolean mayRemove = whole.health().stream()
+                .noneMatch(change ->
+                        change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0
+                                && !leftovers.contains(change.before()));
+        for (Entry entry : entries) {
+            mayRemove &= leftovers.contains(entry)
+                    || !probes.awaitsFirstProbe(allocation, entry)
+                    || leftovers.stream().noneMatch(old -> mayKnowBetter(old, entry));
+        }
+        for (Entry entry : entries) {
+            LocationState location = locations.get(entry.location());
+            if (!location.name.equals(going.location())
+                    && location.lastReadStart < allocation.unknownEntryFoundAt
+                    && !leftovers.contains(entry)) {
+                location.awaitingRead.add(allocation);
+                location.hurry();
+                mayRemove = false;
+            }
+        }
+        return mayRemove;
+    }
+
+    /**
+     * Whether an old entry should outlast the first probe of its successor, which fails until then. What we know of its
+     * own health may be stale when the instance changes hands between the operator and an agent.
+     */
+    private boolean mayKnowBetter(Entry old, Entry successor) {
+        boolean isSamePlace =
+                old.definition().address().equals(successor.definition().address())
+                        && old.definition().port() == successor.definition().port();
+        return isSamePlace
+                && (locations.isOnAgent(old) != locations.isOnAgent(successor)
+                        || (old.ownHealth() == Health.PASSING && !old.location().equals(successor.location())));
+    }
+
+    /** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
+    private static WorkQueue.Kind kindOfRegistrations(AllocationState allocation) {
+        Resolved desired = requireNonNull(allocation.desired);
+        Plan plan = allocation.plan;
+        boolean isUrgent = !allocation.predecessors.isEmpty()
+                || Iterables.any(
+                        plan.removals(),
+                        removal -> !desired.mayBeAt(removal.entry().origin()));
+        for (Change.Register change : plan.registrations()) {
+            Entry before = change.before();
+            isUrgent |= before != null
+                    && (!before.origin().equals(change.entry().origin())
+                            || (before.ownHealth() != change.entry().ownHealth()
+                                    && (!before.settled()
+                                            || before.checks().size()
+                                                    != change.entry().checks().size())));
+        }
+        if (isUrgent) {
+            return WorkQueue.Kind.REMOVAL;
+        }
+        return allocation.cause == AllocationState.Cause.EDIT ? WorkQueue.Kind.EDIT : WorkQueue.Kind.DRIFT;
+    }
+
+    /** An agent that is out of reach must not hold up the allocation's changes elsewhere. */
+    private WorkQueue.Place placeOf(WorkQueue.Kind kind, List<? extends Change> changes) {
+        return new WorkQueue.Place(
+                kind,
+                Collections.min(
+                        Lists.transform(
+                                changes, change -> locations.get(change.entry().location())),
+                        MOST_WRITABLE));
+    }
+
+}
