@@ -56,9 +56,7 @@ void enqueue(AllocationState allocation, Plan whole, List<Entry> entries, boolea
                         change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0
                                 && !leftovers.contains(change.before()));
         for (Entry entry : entries) {
-            mayRemove &= leftovers.contains(entry)
-                    || !probes.awaitsFirstProbe(allocation, entry)
-                    || leftovers.stream().noneMatch(old -> mayKnowBetter(old, entry));
+            mayRemove &= leftovers.contains(entry) || isSafeToLeaveAlone(allocation, entry, leftovers);
         }
         for (Entry entry : entries) {
             LocationState location = locations.get(entry.location());
@@ -73,7 +71,21 @@ void enqueue(AllocationState allocation, Plan whole, List<Entry> entries, boolea
         return mayRemove;
     }
 
-    /**
+    private boolean isSafeToLeaveAlone(AllocationState allocation, Entry entry, List<Entry> leftovers) {
+ LocationState location = locations.get(entry.location());
+ // After a change of its member, what the cache has of an agent may be gone.
+ if (location.member != null && !location.member.isWritable()) { return false; }
+ boolean isUnprobed = probes.awaitsFirstProbe(allocation, entry);
+ return leftovers.stream().noneMatch(old -> (isUnprobed && mayKnowBetter(old, entry)) || passesWhereItsCopyFails(allocation, old, entry));
+}
+
+/** The operator and an agent can disagree: for a moment after a recovery, or for as long as only one reaches the target. */
+private boolean passesWhereItsCopyFails(AllocationState allocation, Entry old, Entry copy) {
+ return old.health() == Health.PASSING && locations.isOnAgent(old) != locations.isOnAgent(copy)
+  && copy.checks().stream().anyMatch(check -> check.status() != Health.PASSING && old.check(check.id()) != null && Probes.isOverNetwork(allocation, check.id()));
+}
+
+/**
      * Whether an old entry should outlast the first probe of its successor, which fails until then. What we know of its
      * own health may be stale when the instance changes hands between the operator and an agent.
      */
