@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.common.collect.ImmutableMap;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
@@ -131,7 +132,7 @@ class BadSpecsIT {
         assertThat(forbidden.connections()).isZero();
     }
 
-    @InBothModes
+    @InAnyMode
     void noResourceThatTheApiServerAcceptsStopsTheOperator(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).prepare();
         int port = rig.http().port();

@@ -82,9 +82,12 @@ class OperatorLoginIT {
         }
 
         if (mode == Mode.AGENT) {
-// As after an uninstall, when the operator's ServiceAccount is gone.
-first.unset("ALLOCSYNC_LOGIN_METHOD").unset("ALLOCSYNC_AUTH_METHOD").set("CONSUL_HTTP_TOKEN", stage.consul().rootToken()); }
-assertThat(first.command("purge", "--yes").run().orThrow()).contains("Removed 1 instance");
+            // As after an uninstall, when the operator's ServiceAccount is gone.
+            first.unset("ALLOCSYNC_LOGIN_METHOD")
+                    .unset("ALLOCSYNC_AUTH_METHOD")
+                    .set("CONSUL_HTTP_TOKEN", stage.consul().rootToken());
+        }
+        assertThat(first.command("purge", "--yes").run().orThrow()).contains("Removed 1 instance");
         assertThat(auth.accessors("")).isEmpty();
         assertThat(AuthMethod.secrets(stage)).isEmpty();
     }

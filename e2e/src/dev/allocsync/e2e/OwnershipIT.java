@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.Fault;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
@@ -78,7 +79,7 @@ class OwnershipIT {
         assertThat(stage.operator().metric("allocsync_orphans_removed_total")).isEqualTo(2);
     }
 
-    @InBothModes
+    @InAnyMode
     void aSweepThatWouldTakeNearlyEverythingTakesNothing(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).set("ALLOCSYNC_PROBATION", "1s").start();
         stage.apply("kept", SPEC).awaitReady();

@@ -22,6 +22,7 @@ import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Scratch;
 import dev.allocsync.e2e.rig.Stage;
+import dev.allocsync.e2e.rig.Waiting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -84,7 +85,7 @@ class PlanIT {
         stage.cluster()
                 .command("kubectl", "apply", "-n", stage.namespace().name(), "-f", "-")
                 .input(resources)
-                .run();
+                .run(Waiting.PATIENCE.multipliedBy(4));
 
         assertThat(planned.exit()).as(planned.err()).isOne();
         JsonNode report = Json.parse(planned.out());

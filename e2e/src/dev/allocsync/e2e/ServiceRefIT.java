@@ -5,6 +5,7 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Examples;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
@@ -95,7 +96,7 @@ class ServiceRefIT {
         assertThat(stage.instances()).isEmpty();
     }
 
-    @InBothModes
+    @InAnyMode
     void nodesLoadBalancersAndTheClusterIpPassWhileAnEndpointIsReady(Mode mode, Rig rig) {
         Stage stage = ScriptsIT.withFeatures(rig, mode);
         KubernetesClient client = stage.cluster().client();

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.Fault;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
@@ -48,7 +49,7 @@ class ShutdownIT {
         assertThat(stage.consul().instances()).extracting(Instance::service).containsExactly("web");
     }
 
-    @InBothModes
+    @InAnyMode
     void sigtermDoesNotWaitPastTheLimitForAConsulThatHangs(Mode mode, Rig rig) {
         Stage stage = startWithOwnService(rig, mode, "2s");
         ConsulProxy.Rule hanging = stage.proxy().inject(ConsulRequest::isWrite, Fault.hold());

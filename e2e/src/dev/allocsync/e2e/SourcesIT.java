@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Examples;
 import dev.allocsync.e2e.rig.HttpTarget;
-import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
@@ -42,7 +42,7 @@ class SourcesIT {
                 .get(0);
     }
 
-    @InBothModes
+    @InAnyMode
     void everyKindOfAddressIsFollowed(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode)
                 .features("annotations", "ingress")

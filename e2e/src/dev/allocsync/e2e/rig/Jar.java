@@ -12,8 +12,15 @@ public final class Jar {
             Path.of(System.getProperty("e2e.jar", "target/allocsync.jar")).toAbsolutePath();
 
     /** They trade peak speed for a cheap start. */
-    public static final List<String> LEAN =
-            List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms48m", "-Xmx512m", "-XX:-UsePerfData");
+    public static final List<String> LEAN = List.of(
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:Tier3InvocationThreshold=2000",
+            "-XX:Tier3MinInvocationThreshold=1000",
+            "-Xms96m",
+            "-Xmn64m",
+            "-Xmx512m",
+            "-XX:-UsePerfData");
 
     static final Path JAVA = Path.of(System.getProperty("java.home"), "bin", "java");
 

@@ -1,6 +1,8 @@
 package dev.allocsync.e2e.rig;
 
+import java.lang.reflect.Method;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.Extension;
@@ -79,11 +81,13 @@ public final class RigExtension implements ParameterResolver, TestExecutionExcep
         @Override
         public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
             String chosen = System.getProperty("e2e.mode", "");
-            boolean inEveryMode = context.getRequiredTestMethod().isAnnotationPresent(InEveryMode.class);
-            return Stream.of(Mode.values())
-                    .filter(mode -> chosen.isEmpty()
-                            ? inEveryMode || mode != Mode.NODES
-                            : mode.toString().equals(chosen))
+            Method test = context.getRequiredTestMethod();
+            int usual = test.isAnnotationPresent(InEveryMode.class)
+                    ? 3
+                    : test.isAnnotationPresent(InBothModes.class) ? 2 : 1;
+            return (chosen.isEmpty()
+                            ? Stream.of(Mode.values()).limit(usual)
+                            : Stream.of(Mode.valueOf(chosen.toUpperCase(Locale.ROOT))))
                     .map(Invocation::new);
         }
     }

@@ -1,6 +1,7 @@
 package dev.allocsync.model;
 
 import java.time.Instant;
+import java.util.regex.Pattern;
 
 /**
  * A check that does not pass.
@@ -9,6 +10,15 @@ import java.time.Instant;
  */
 public record FailingCheck(
         String allocation, String service, String check, Health status, Instant since, String cause) {
+    /** An agent puts the query into its output, and the response body after it. Either may hold a secret. */
+    private static final Pattern PRIVATE_PARTS =
+            Pattern.compile("(?s) Output: .*|(?<=malformed HTTP |malformed MIME header).*|\\?[^\\s\"]*(?=\"?: )");
+
+    /** What may be shown of the output of an HTTP, TCP or gRPC check. */
+    public static String causeIn(String output) {
+        return PRIVATE_PARTS.matcher(Text.cut(output, 4096)).replaceAll("").strip();
+    }
+
     /** Whether it is the same check in the same state, whatever the cause is now. */
     public boolean continues(FailingCheck earlier) {
         return isSameCheck(earlier) && status == earlier.status;

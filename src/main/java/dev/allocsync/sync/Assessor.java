@@ -25,14 +25,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Judges the health of one allocation's entries. */
 final class Assessor {
-    /** Where an agent's output begins to quote the target: the body of its answer, or what it sent instead of one. */
-    private static final Pattern QUOTED = Pattern.compile(" Output: |(?<=malformed HTTP |malformed MIME header)");
 
     private final Map<String, Entry> byId = new LinkedHashMap<>();
     private final Observed observed;
@@ -229,7 +226,7 @@ final class Assessor {
         if (probe instanceof Probe.Fixed fixed) {
             return fixed.status() == state.status() ? fixed.output() : "";
         }
-        return probe instanceof Probe.Network ? QUOTED.split(state.output(), 2)[0].strip() : "";
+        return probe instanceof Probe.Network ? FailingCheck.causeIn(state.output()) : "";
     }
 
     /** Returns the cause as it is shown. */

@@ -1,7 +1,5 @@
 package dev.allocsync.sync;
 
-import static java.util.Comparator.comparing;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.HashMultiset;

@@ -1,12 +1,11 @@
 package dev.allocsync.sync;
 
-import com.google.common.collect.Iterables;
-
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Collections2;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.net.InetAddresses;
 import dev.allocsync.consul.ConsulFailure;
@@ -43,8 +42,8 @@ final class Members {
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
     private static final int BATCHES_TO_GIVE_UP = 3;
 
-/** A member that is of no use to us is read only in one of this many resyncs, for what it may have brought back. */
-private static final int UNUSED_RESYNCS = 10;
+    /** A member that is of no use to us is read only in one of this many resyncs, for what it may have brought back. */
+    private static final int UNUSED_RESYNCS = 10;
 
     private final Step step;
     private final Locations locations;
@@ -117,31 +116,38 @@ private static final int UNUSED_RESYNCS = 10;
     }
 
     boolean isWorthReading(LocationState location) {
- MemberState state = stateOf(location);
- long longAgo = step.now() - UNUSED_RESYNCS * step.settings.interval().toNanos();
- if (location.phase == LocationState.Phase.UNREAD || !location.entries.isEmpty()) { return true; }
- return state.member.state() != Member.State.GONE && (state.isInUse() || location.lastReadStart < longAgo || (state.changedAt > 0 && state.changedAt > longAgo));
-}
+        MemberState state = stateOf(location);
+        long longAgo = step.now() - UNUSED_RESYNCS * step.settings.interval().toNanos();
+        if (location.phase == LocationState.Phase.UNREAD || !location.entries.isEmpty()) {
+            return true;
+        }
+        return state.member.state() != Member.State.GONE
+                && (state.isInUse()
+                        || location.lastReadStart < longAgo
+                        || (state.changedAt > 0 && state.changedAt > longAgo));
+    }
 
-/** Call it once the cache has the entries. Returns whether its allocations must be planned again. */
-boolean wasRead(LocationState location, LocationState.OpenRead read) {
- MemberState state = stateOf(location);
- MemberState.View view = state.view;
- Problem problem = state.problem();
- if (read.agent() == null) {
-  state.view = MemberState.View.CATALOG;
- } else if (read.agent().equals(state.member)) {
-  answered(state);
-  state.view = MemberState.View.AGENT;
-  state.mayHoldEntries = read.start() < location.lateWriteUntil || !read.overtaken().isEmpty() || Iterables.any(location.entries.values(), entry -> entry.isOwnedBy(step.cluster()));
- } else {
-  state.view = MemberState.View.NONE;
- }
- return state.view != view || !Objects.equals(problem, state.problem());
-}
+    /** Call it once the cache has the entries. Returns whether its allocations must be planned again. */
+    boolean wasRead(LocationState location, LocationState.OpenRead read) {
+        MemberState state = stateOf(location);
+        MemberState.View view = state.view;
+        Problem problem = state.problem();
+        if (read.agent() == null) {
+            state.view = MemberState.View.CATALOG;
+        } else if (read.agent().equals(state.member)) {
+            answered(state);
+            state.view = MemberState.View.AGENT;
+            state.mayHoldEntries = read.start() < location.lateWriteUntil
+                    || !read.overtaken().isEmpty()
+                    || Iterables.any(location.entries.values(), entry -> entry.isOwnedBy(step.cluster()));
+        } else {
+            state.view = MemberState.View.NONE;
+        }
+        return state.view != view || !Objects.equals(problem, state.problem());
+    }
 
-/** One that has failed its writes may try one again. It has recovered once that succeeds, or a further read does. */
-private void answered(MemberState state) {
+    /** One that has failed its writes may try one again. It has recovered once that succeeds, or a further read does. */
+    private void answered(MemberState state) {
         if (state.failure != null && state.writeFailure != null) {
             state.failure = null;
         } else if (state.failure != null || state.writeFailure != null) {

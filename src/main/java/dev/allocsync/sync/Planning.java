@@ -1,14 +1,9 @@
 package dev.allocsync.sync;
 
-import static java.util.Comparator.comparing;
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.Iterables;
-import com.google.common.collect.Lists;
 import dev.allocsync.consul.Access;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.FailingCheck;
-import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
@@ -24,8 +19,6 @@ import dev.allocsync.plan.Planner;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -46,8 +39,6 @@ final class Planning {
     private static final Problem FAULT =
             new Problem(Reason.INTERNAL_ERROR, "the operator failed on this workload; see its log");
 
-    
-
     final Map<WorkloadKey, WorkloadState> workloads = new LinkedHashMap<>();
     final EntryCache cache;
 
@@ -56,7 +47,8 @@ final class Planning {
     private final Members members;
     private final WorkQueue queue;
     private final HostVetting hosts;
-    private final Probes probes; private final WriteOrder order;
+    private final Probes probes;
+    private final WriteOrder order;
     private final Set<AllocationState> unplanned = new LinkedHashSet<>();
     private final Set<AllocationState> faulty = new LinkedHashSet<>();
     private final Set<WorkloadState> unreported = new LinkedHashSet<>();
@@ -78,7 +70,8 @@ final class Planning {
         this.locations = locations;
         this.queue = queue;
         hosts = new HostVetting(step);
-        probes = new Probes(step, locations); order = new WriteOrder(locations, probes, queue);
+        probes = new Probes(step, locations);
+        order = new WriteOrder(locations, probes, queue);
         cache = new EntryCache(step.cluster(), locations, this::workload, this::replan);
     }
 

@@ -8,7 +8,6 @@ import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
-import dev.allocsync.model.Problem;
 import dev.allocsync.threads.Backoff;
 import java.time.Duration;
 import java.util.HashSet;
@@ -27,8 +26,6 @@ final class Resync {
     private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
     private static final int READS_AT_ONCE = 3;
     private static final int WORTH_SPREADING = 1000;
-
-    
 
     private final Step step;
     private final Locations locations;
@@ -410,14 +407,14 @@ final class Resync {
         planning.workloads.values().stream().filter(WorkloadState::isDeleting).forEach(planning::report);
     }
 
-    
-
     private void begin(boolean atOnce) {
         startedAt = step.now();
         hasReadAll = true;
         toRead.clear();
         List<LocationState> due = locations.all().stream()
-                .filter(location -> location.member == null ? location.phase != LocationState.Phase.CLOSING : members.isWorthReading(location))
+                .filter(location -> location.member == null
+                        ? location.phase != LocationState.Phase.CLOSING
+                        : members.isWorthReading(location))
                 .toList();
         long gap = atOnce ? 0 : step.settings.interval().toNanos() / due.size();
         for (LocationState location : due) {

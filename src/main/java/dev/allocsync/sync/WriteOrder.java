@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.allocsync.model.Entry;
@@ -10,24 +13,27 @@ import dev.allocsync.plan.Plan;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import static java.util.Comparator.comparing;
-import static java.util.Objects.requireNonNull;
 
 /** Decides how urgent an allocation's next write is, and when an old entry may go. */
 final class WriteOrder {
-private static final Comparator<LocationState> MOST_WRITABLE = comparing((LocationState location) -> !location.isWritable()).thenComparing(location -> location.isAgent);
+    private static final Comparator<LocationState> MOST_WRITABLE =
+            comparing((LocationState location) -> !location.isWritable()).thenComparing(location -> location.isAgent);
 
-private final Locations locations;
-private final Probes probes;
-private final WorkQueue queue;
+    private final Locations locations;
+    private final Probes probes;
+    private final WorkQueue queue;
 
-WriteOrder(Locations locations, Probes probes, WorkQueue queue) { this.locations = locations; this.probes = probes; this.queue = queue; }
+    WriteOrder(Locations locations, Probes probes, WorkQueue queue) {
+        this.locations = locations;
+        this.probes = probes;
+        this.queue = queue;
+    }
 
     /**
- * @param whole its plan with the changes that wait out a back-off
- * @param isPaired whether it is known by now which allocation replaces it, if any does
- */
-void enqueue(AllocationState allocation, Plan whole, List<Entry> entries, boolean isPaired) {
+     * @param whole its plan with the changes that wait out a back-off
+     * @param isPaired whether it is known by now which allocation replaces it, if any does
+     */
+    void enqueue(AllocationState allocation, Plan whole, List<Entry> entries, boolean isPaired) {
         Plan plan = allocation.plan;
         WorkQueue.Place health = plan.health().isEmpty() ? null : placeOf(WorkQueue.Kind.HEALTH, plan.health());
         WorkQueue.Place edit = null;
@@ -72,20 +78,28 @@ void enqueue(AllocationState allocation, Plan whole, List<Entry> entries, boolea
     }
 
     private boolean isSafeToLeaveAlone(AllocationState allocation, Entry entry, List<Entry> leftovers) {
- LocationState location = locations.get(entry.location());
- // After a change of its member, what the cache has of an agent may be gone.
- if (location.member != null && !location.member.isWritable()) { return false; }
- boolean isUnprobed = probes.awaitsFirstProbe(allocation, entry);
- return leftovers.stream().noneMatch(old -> (isUnprobed && mayKnowBetter(old, entry)) || passesWhereItsCopyFails(allocation, old, entry));
-}
+        LocationState location = locations.get(entry.location());
+        // After a change of its member, what the cache has of an agent may be gone.
+        if (location.member != null && !location.member.isWritable()) {
+            return false;
+        }
+        boolean isUnprobed = probes.awaitsFirstProbe(allocation, entry);
+        return leftovers.stream()
+                .noneMatch(old ->
+                        (isUnprobed && mayKnowBetter(old, entry)) || passesWhereItsCopyFails(allocation, old, entry));
+    }
 
-/** The operator and an agent can disagree: for a moment after a recovery, or for as long as only one reaches the target. */
-private boolean passesWhereItsCopyFails(AllocationState allocation, Entry old, Entry copy) {
- return old.health() == Health.PASSING && locations.isOnAgent(old) != locations.isOnAgent(copy)
-  && copy.checks().stream().anyMatch(check -> check.status() != Health.PASSING && old.check(check.id()) != null && Probes.isOverNetwork(allocation, check.id()));
-}
+    /** The operator and an agent can disagree: for a moment after a recovery, or for as long as only one reaches the target. */
+    private boolean passesWhereItsCopyFails(AllocationState allocation, Entry old, Entry copy) {
+        return old.health() == Health.PASSING
+                && locations.isOnAgent(old) != locations.isOnAgent(copy)
+                && copy.checks().stream()
+                        .anyMatch(check -> check.status() != Health.PASSING
+                                && old.check(check.id()) != null
+                                && Probes.isOverNetwork(allocation, check.id()));
+    }
 
-/**
+    /**
      * Whether an old entry should outlast the first probe of its successor, which fails until then. What we know of its
      * own health may be stale when the instance changes hands between the operator and an agent.
      */
@@ -130,5 +144,4 @@ private boolean passesWhereItsCopyFails(AllocationState allocation, Entry old, E
                                 changes, change -> locations.get(change.entry().location())),
                         MOST_WRITABLE));
     }
-
 }

@@ -1,11 +1,8 @@
 package dev.allocsync.cli.purge;
 
-import com.fasterxml.jackson.core.type.TypeReference;
-import dev.allocsync.model.Marks;
-import java.util.Map;
-
 import static java.util.stream.Collectors.toSet;
 
+import com.fasterxml.jackson.core.type.TypeReference;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadStatus;
@@ -15,11 +12,13 @@ import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.identity.Login;
 import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Marks;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -38,7 +37,7 @@ public final class Purge {
 
     private record Listed(String node, Map<String, String> serviceMeta) {}
 
-/** @param secrets empty if no token is to be logged out */
+    /** @param secrets empty if no token is to be logged out */
     Purge(
             Selection selection,
             ConsulClient consul,
@@ -171,12 +170,20 @@ public final class Purge {
     }
 
     /** An instance with the workload's mark on any node that the token may read, whichever install wrote it. */
-private Optional<Listed> findAnywhere(String service, WorkloadKey workload) throws ConsulFailure {
- return consul.list("/v1/catalog/service/" + ConsulClient.segment(service), Map.of("consistent", ""), new TypeReference<List<Listed>>() {}).orElse(List.of()).stream()
-  .filter(listed -> listed.serviceMeta() != null && workload.toString().equals(listed.serviceMeta().get(Marks.WORKLOAD))).findFirst();
-}
+    private Optional<Listed> findAnywhere(String service, WorkloadKey workload) throws ConsulFailure {
+        return consul
+                .list(
+                        "/v1/catalog/service/" + ConsulClient.segment(service),
+                        Map.of("consistent", ""),
+                        new TypeReference<List<Listed>>() {})
+                .orElse(List.of())
+                .stream()
+                .filter(listed -> listed.serviceMeta() != null
+                        && workload.toString().equals(listed.serviceMeta().get(Marks.WORKLOAD)))
+                .findFirst();
+    }
 
-private static boolean hasUnlistedNames(ConsulWorkload workload, int found) {
+    private static boolean hasUnlistedNames(ConsulWorkload workload, int found) {
         WorkloadStatus status = workload.getStatus();
         return found < status.instances()
                 && status.services().stream()

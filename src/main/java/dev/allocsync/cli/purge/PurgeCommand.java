@@ -126,19 +126,30 @@ public final class PurgeCommand implements Callable<Integer> {
     /** The tokens of an old mode are still in use. Those of an old cluster id are not, but its cluster may be gone. */
     private Optional<TokenSecrets> secrets(Settings settings, Supplier<KubernetesClient> kubernetes, String clusterId) {
         boolean oldId = isGiven(Setting.CLUSTER_ID);
-        boolean hasLogins = settings.authMethod().isPresent() || settings.loginMethod().isPresent();
-if (extent() == Selection.Extent.CONSUL_ONLY && !(oldId && hasLogins)) { return Optional.empty(); }
-try {
- KubernetesClient client = kubernetes.get();
- TokenSecrets secrets = new TokenSecrets(client, Kubernetes.homeOf(client, settings.homeNamespace()), clusterId);
- // After an uninstall the purge has an ordinary token, though the operator had logged in for its own.
- boolean areNeeded = (hasLogins && (!oldId || !secrets.list().isEmpty())) || (extent() == Selection.Extent.INSTALL && !secrets.listOperators().isEmpty());
- return areNeeded ? Optional.of(secrets) : Optional.empty();
-} catch (BadSetting | KubernetesClientException unreadable) {
- if (hasLogins && !oldId) { throw unreadable; }
- if (hasLogins) { out().println("No token is logged out, as the Secrets cannot be read: " + Text.causeOf(unreadable)); }
- return Optional.empty();
-} }
+        boolean hasLogins =
+                settings.authMethod().isPresent() || settings.loginMethod().isPresent();
+        if (extent() == Selection.Extent.CONSUL_ONLY && !(oldId && hasLogins)) {
+            return Optional.empty();
+        }
+        try {
+            KubernetesClient client = kubernetes.get();
+            TokenSecrets secrets =
+                    new TokenSecrets(client, Kubernetes.homeOf(client, settings.homeNamespace()), clusterId);
+            // After an uninstall the purge has an ordinary token, though the operator had logged in for its own.
+            boolean areNeeded = (hasLogins && (!oldId || !secrets.list().isEmpty()))
+                    || (extent() == Selection.Extent.INSTALL
+                            && !secrets.listOperators().isEmpty());
+            return areNeeded ? Optional.of(secrets) : Optional.empty();
+        } catch (BadSetting | KubernetesClientException unreadable) {
+            if (hasLogins && !oldId) {
+                throw unreadable;
+            }
+            if (hasLogins) {
+                out().println("No token is logged out, as the Secrets cannot be read: " + Text.causeOf(unreadable));
+            }
+            return Optional.empty();
+        }
+    }
 
     private Selection.Extent extent() {
         if (orphans) {

@@ -9,22 +9,18 @@ import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.cli.status.StatusReport.State;
 import dev.allocsync.consul.ListedInstance;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Text;
 import java.util.List;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Words an instance's health and its cause, from Consul's checks or else from the workload's status. */
 final class InstanceRows {
     private static final int MOST_CAUSES = 3;
     private static final int CAUSE_BYTES = 200;
-
-    /** An agent puts the query into its output and the response body after it. Either may hold a secret. */
-    private static final Pattern PRIVATE_PARTS =
-            Pattern.compile("(?s) Output: .*|(?<=malformed HTTP |malformed MIME header).*|\\?[^\\s\"]*(?=\"?: )");
 
     private record Finding(State state, String cause) {}
 
@@ -99,7 +95,7 @@ final class InstanceRows {
             String what = check.serviceId().isEmpty() ? "node maintenance" : "maintenance";
             return new Finding(State.MAINTENANCE, words(what + " set in Consul", check.notes()));
         }
-        String output = PRIVATE_PARTS.matcher(Text.cut(check.output(), 4096)).replaceAll("");
+        String output = FailingCheck.causeIn(check.output());
         if (isOurs) {
             String cause = Stream.concat(
                             Stream.of(output),

@@ -117,7 +117,8 @@ final class AgentLocation implements Location {
     public List<Outcome> write(List<? extends Change> changes, Token token) {
         List<Outcome> outcomes = new ArrayList<>();
         List<Change> accepted = new ArrayList<>();
-        InheritedStatuses statusSources = new InheritedStatuses(changes, ids -> checks(Map.of("filter", Json.anyOf("CheckID", ids))));
+        InheritedStatuses statusSources =
+                new InheritedStatuses(changes, ids -> checks(Map.of("filter", Json.anyOf("CheckID", ids))));
         for (Change planned : changes) {
             try {
                 Change change = planned instanceof Change.Register register

@@ -271,8 +271,9 @@ final class CatalogNodes {
 
     /** Only if the node is still as it was seen, since its meta also says who owns it. */
     private Operation replacing(@Nullable NodeJson seen, NodeJson next) {
-        Long version =
-                seen == null ? Long.valueOf(Operation.ABSENT) : client.hasConditionalWrites() ? seen.modifyIndex() : null;
+        Long version = seen == null
+                ? Long.valueOf(Operation.ABSENT)
+                : client.hasConditionalWrites() ? seen.modifyIndex() : null;
         return Operation.on(Operation.Verb.SET, new NodeJson(next.node(), null, next.address(), next.meta(), version));
     }
 
