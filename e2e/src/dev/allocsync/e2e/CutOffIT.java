@@ -4,7 +4,9 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.net.InetAddresses;
 import dev.allocsync.e2e.rig.EndToEnd;
+import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
@@ -14,6 +16,8 @@ import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.SilenceableTarget;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
+import java.io.IOException;
+import java.net.ServerSocket;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -34,13 +38,10 @@ class CutOffIT {
         List<SilenceableTarget> targets = addresses.stream()
                 .map(address -> rig.own(new SilenceableTarget(address, port)))
                 .toList();
-        String allocations = addresses.stream()
-                .map(address -> "{name: %1$s, address: %1$s}".formatted(address))
-                .collect(joining(","));
         Workload web = stage.apply("web", """
                 allocations: [%s]
                 services: [{name: web, port: %d, checks: [{type: tcp, interval: 500ms, timeout: 3s}]}]
-                """.formatted(allocations, port));
+                """.formatted(listed(addresses), port));
         awaitPassing(stage, TARGETS);
         // It goes on answering, but is on the operator's own node, and so proves nothing.
         String near = Pods.newIp();
@@ -71,6 +72,31 @@ class CutOffIT {
         assertThat(leader.awaitExit()).isOne();
         awaitPassing(stage, 0);
         web.await("Healthy", "False");
+    }
+
+    @EndToEnd
+    void programsThatAllHangAreCriticalSinceTheyStillAcceptConnections(Rig rig) throws IOException {
+        // On a shared stage, the targets of other tests would answer.
+        Stage stage = rig.stage(Mode.CATALOG).start();
+        int port = Ports.free();
+        List<String> addresses = Stream.generate(Pods::newIp).limit(TARGETS).toList();
+        for (String address : addresses) {
+            rig.own(new ServerSocket(port, 1000, InetAddresses.forString(address)));
+        }
+
+        Workload hung = stage.apply("hung", """
+    allocations: [%s]
+    services: [{name: hung, port: %d, checks: [{type: http, initialStatus: passing, interval: 500ms, timeout: 500ms}]}]
+    """.formatted(listed(addresses), port));
+
+        eventually(() -> assertThat(stage.instances("hung")).hasSize(TARGETS).noneMatch(Instance::isPassing));
+        assertThat(hung.await("Healthy", "False").message()).contains("no answer within");
+    }
+
+    private static String listed(List<String> addresses) {
+        return addresses.stream()
+                .map(address -> "{name: %1$s, address: %1$s}".formatted(address))
+                .collect(joining(","));
     }
 
     private static void awaitPassing(Stage stage, int count) {

@@ -50,12 +50,14 @@ final class Attempt {
     private final WorkloadKey workload;
     private final Probe.Network probe;
     private final Exchange exchange;
+    private final Runnable onConnect;
     private List<InetAddress> addresses = List.of();
     private @Nullable Channel channel;
     private long nanosLeft;
     private long chargedUntil = Uptime.now();
 
-    Attempt(NetworkProbes network, WorkloadKey workload, Probe.Network probe) {
+    Attempt(NetworkProbes network, WorkloadKey workload, Probe.Network probe, Runnable onConnect) {
+        this.onConnect = onConnect;
         this.network = network;
         this.workload = workload;
         this.probe = probe;
@@ -147,6 +149,7 @@ final class Attempt {
         opened.connect(new InetSocketAddress(address, port))
                 .addListener(done -> NetworkProbes.guard(() -> {
                     if (done.isSuccess()) {
+                        onConnect.run();
                         converse(opened);
                         return;
                     }

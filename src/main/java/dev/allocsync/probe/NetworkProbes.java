@@ -47,9 +47,13 @@ final class NetworkProbes implements AutoCloseable {
         });
     }
 
-    /** On the thread only. The result always comes, on the thread. Cancelling it closes the connection. */
-    CompletableFuture<Result> run(WorkloadKey workload, Probe.Network probe) {
-        Attempt attempt = new Attempt(this, workload, probe);
+    /**
+     * On the thread only. The result always comes, on the thread. Cancelling it closes the connection.
+     *
+     * @param onConnect runs when the target accepts a connection
+     */
+    CompletableFuture<Result> run(WorkloadKey workload, Probe.Network probe, Runnable onConnect) {
+        Attempt attempt = new Attempt(this, workload, probe, onConnect);
         open.add(attempt);
         keepTicking();
         attempt.begin();

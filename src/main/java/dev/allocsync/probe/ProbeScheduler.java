@@ -187,10 +187,10 @@ public final class ProbeScheduler implements AutoCloseable {
         return started == BATCH;
     }
 
-    private CompletableFuture<Result> begin(WorkloadKey workload, Probe.Periodic probe) {
+    private CompletableFuture<Result> begin(WorkloadKey workload, Probe.Periodic probe, Runnable onConnect) {
         try {
             return probe instanceof Probe.Network onNetwork
-                    ? network.run(workload, onNetwork)
+                    ? network.run(workload, onNetwork, onConnect)
                     : ScriptProbe.run(scripts, (Probe.Script) probe);
         } catch (RuntimeException | Error fault) {
             if (fault instanceof Error) {
@@ -259,7 +259,8 @@ public final class ProbeScheduler implements AutoCloseable {
         void probe() {
             long began = Uptime.now();
             lag.record(began - dueAt, TimeUnit.NANOSECONDS);
-            CompletableFuture<Result> result = begin(workload, probe);
+            // A program that hangs still accepts connections, which shows that the network works.
+            CompletableFuture<Result> result = begin(workload, probe, () -> answered(began));
             underWay = result;
             var unused = result.thenAccept(found -> {
                 if (network.loop.inEventLoop()) {
@@ -289,8 +290,12 @@ public final class ProbeScheduler implements AutoCloseable {
             cutOff.forget(this);
             judge(result);
             if (result.contact() == Result.Contact.ANSWERED) {
-                cutOff.answered(address(), began, now).forEach(other -> other.judge(requireNonNull(other.held)));
+                answered(began);
             }
+        }
+
+        private void answered(long began) {
+            cutOff.answered(address(), began, Uptime.now()).forEach(other -> other.judge(requireNonNull(other.held)));
         }
 
         private void judge(Result result) {

@@ -18,7 +18,8 @@ import java.util.concurrent.TimeUnit;
 
 /** Finds out whether any of many addresses accepts a TCP connection. It is no check, so it has no status and no schedule. */
 public final class Reachability {
-    private static final int AT_ONCE = 512;
+    /** A guard waits for all batches before it takes a cluster out, and each takes a whole timeout then. */
+    private static final int AT_ONCE = 5_000;
 
     private Reachability() {}
 

@@ -208,7 +208,7 @@ class NetworkProbesTest {
 
         CompletableFuture<Result> result = new CompletableFuture<>();
         probes.execute(() -> {
-            var unused = probes.run(WORKLOAD, probe).thenAccept(result::complete);
+            var unused = probes.run(WORKLOAD, probe, () -> {}).thenAccept(result::complete);
             Uninterruptibles.sleepUninterruptibly(timeout.plusMillis(100));
         });
 
@@ -381,7 +381,8 @@ class NetworkProbesTest {
     }
 
     private CompletableFuture<Result> begin(Probe.Network probe) {
-        return CompletableFuture.completedFuture(probe).thenComposeAsync(one -> probes.run(WORKLOAD, one), probes.loop);
+        return CompletableFuture.completedFuture(probe)
+                .thenComposeAsync(one -> probes.run(WORKLOAD, one, () -> {}), probes.loop);
     }
 
     private Result run(Probe.Network probe) throws Exception {
