@@ -1,20 +1,28 @@
 package dev.allocsync.consul;
 
+import com.google.common.base.Ticker;
+import com.google.common.cache.CacheBuilder;
+import com.google.common.cache.CacheLoader;
+import com.google.common.cache.LoadingCache;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.net.InetAddresses;
+import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.ListenableFuture;
+import dev.allocsync.threads.Daemons;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.net.InetAddress;
 import java.net.URI;
 import java.net.UnknownHostException;
-import java.util.ArrayList;
-import java.util.Arrays;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,8 +33,10 @@ import org.slf4j.LoggerFactory;
  */
 final class Servers {
     private static final Logger LOG = LoggerFactory.getLogger(Servers.class);
+    private static final Executor LOOKUPS = Daemons.pool("consul-lookups", 2);
 
     private final List<URI> addresses;
+    private final LoadingCache<String, List<InetAddress>> lookups;
     private final Counter failovers;
 
     /** The IP addresses of the present name that have failed. */
@@ -51,17 +61,32 @@ final class Servers {
     }
 
     Servers(List<URI> addresses, MeterRegistry meters) {
+        this(addresses, Servers::resolve, LOOKUPS, Ticker.systemTicker(), meters);
+    }
+
+    /** @param resolver gives no address for a name that does not resolve */
+    Servers(
+            List<URI> addresses,
+            Function<String, List<InetAddress>> resolver,
+            Executor threads,
+            Ticker clock,
+            MeterRegistry meters) {
         this.addresses = addresses;
+        lookups = CacheBuilder.newBuilder()
+                .ticker(clock)
+                .refreshAfterWrite(Duration.ofSeconds(1))
+                .build(CacheLoader.asyncReloading(new LastAnswer(resolver), threads));
         failovers = Counter.builder("allocsync.consul.failovers")
                 .description("Times that another Consul server took the place of one that failed")
                 .register(meters);
     }
 
-    /** It looks the name up, outside the lock since that may take long. The JVM keeps the answer for a while. */
+    /** Only the first lookup of a name makes it wait, and that happens outside the lock. */
     Server current() {
         while (true) {
             int asked = index();
-            Server server = choose(asked, resolve(addresses.get(asked)));
+            Server server =
+                    choose(asked, lookups.getUnchecked(addresses.get(asked).getHost()));
             if (server != null) {
                 return server;
             }
@@ -118,7 +143,7 @@ final class Servers {
         if (asked != index) {
             return null;
         }
-        if (inUse == null || !ips.contains(inUse.ip())) {
+        if (inUse == null || inUse.ip() == null || !ips.contains(inUse.ip())) {
             InetAddress ip = Iterables.find(ips, one -> !left.contains(one), null);
             if (ip == null && !ips.isEmpty()) {
                 next();
@@ -135,11 +160,31 @@ final class Servers {
         inUse = null;
     }
 
-    private static List<InetAddress> resolve(URI address) {
+    private static List<InetAddress> resolve(String name) {
         try {
-            return Arrays.asList(InetAddress.getAllByName(address.getHost()));
+            return List.of(InetAddress.getAllByName(name));
         } catch (UnknownHostException unknown) {
-            return new ArrayList<>();
+            return List.of();
+        }
+    }
+
+    /** While DNS is away the servers are most likely where they were, and health must still reach them. */
+    private static final class LastAnswer extends CacheLoader<String, List<InetAddress>> {
+        private final Function<String, List<InetAddress>> resolver;
+
+        LastAnswer(Function<String, List<InetAddress>> resolver) {
+            this.resolver = resolver;
+        }
+
+        @Override
+        public List<InetAddress> load(String name) {
+            return resolver.apply(name);
+        }
+
+        @Override
+        public ListenableFuture<List<InetAddress>> reload(String name, List<InetAddress> last) {
+            List<InetAddress> found = load(name);
+            return Futures.immediateFuture(found.isEmpty() ? last : found);
         }
     }
 }
