@@ -3,6 +3,7 @@ package dev.allocsync.e2e;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.EndToEnd;
@@ -71,6 +72,15 @@ class ClusterIdIT {
         deleteLease(stage);
         eventually(() -> assertThat(owner(stage)).isNotEqualTo(firstOwner));
         assertThat(operator.log()).as("a leader whose Lease is made anew").doesNotContain("Nothing is written");
+
+        // A copy of the cluster's etcd has the same Lease, and its leader raises the fence.
+        ObjectNode node = (ObjectNode)
+                stage.consul().get("/v1/catalog/node/allocsync-twin").get("Node");
+        node.withObjectProperty("Meta").put("allocsync-owner", owner(stage).replaceFirst("/.*", "/99"));
+        stage.consul().put("/v1/txn", "[{\"Node\": {\"Verb\": \"set\", \"Node\": %s}}]".formatted(node));
+        eventually(() -> assertThat(operator.metric("allocsync_ownership", "state=\"contested\""))
+                .isOne());
+        assertThat(operator.log()).contains("a copy of this one's Lease");
 
         operator.kill();
         deleteLease(stage);

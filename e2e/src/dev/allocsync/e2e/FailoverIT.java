@@ -18,6 +18,9 @@ import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
+import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
+import java.time.ZoneOffset;
+import java.time.ZonedDateTime;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -95,6 +98,36 @@ class FailoverIT {
         assertThat(stage.instances()).extracting(Instance::service).containsExactly("web");
         assertThat(lease(stage).getSpec().getHolderIdentity()).isNotEmpty().isNotEqualTo(holder);
         assertThat(successor.metric("allocsync_leader")).isOne();
+    }
+
+    @EndToEnd
+    void aLeaderWhoseClockIsBehindKeepsItsLeaseWhileItRenewsIt(Rig rig) {
+        Stage stage =
+                rig.stage(Mode.CATALOG).set("ALLOCSYNC_LEADER_ELECTION", "true").prepare();
+        Lease slow = new LeaseBuilder()
+                .withNewMetadata()
+                .withNamespace(stage.operator().setting("ALLOCSYNC_HOME_NAMESPACE"))
+                .withName("allocsync-" + stage.clusterId())
+                .endMetadata()
+                .withNewSpec()
+                .withHolderIdentity("slow")
+                .withLeaseDurationSeconds(10)
+                .endSpec()
+                .build();
+        Runnable renew = () -> {
+            slow.getSpec().setRenewTime(ZonedDateTime.now(ZoneOffset.UTC).minusSeconds(20));
+            stage.cluster().client().resource(slow).serverSideApply();
+        };
+        renew.run();
+
+        // A renewal fails with a conflict once another has taken the Lease.
+        Invariant.throughout(renew::run, () -> {
+            stage.operator().start();
+            eventually(() -> assertThat(stage.operator().log()).contains("The leader is slow"));
+        });
+
+        assertThat(lease(stage).getSpec().getHolderIdentity()).isEqualTo("slow");
+        awaitLeading(stage.operator());
     }
 
     private static Stage elected(Rig rig, Mode mode, String leaseDuration) {

@@ -286,6 +286,10 @@ final class Ownership {
 
     private void readOwn(FirstNode node, Owner owner, Term held) {
         hasClaimed = false;
+        if (isInTerm() && fence >= 0 && owner.fence() > fence) {
+            contested(
+                    "Another install leads under a copy of this one's Lease, as in a cluster that was restored from a snapshot of etcd, and the two remove each other's instances");
+        }
         if (isInTerm() && (fence < 0 || owner.fence() > fence)) {
             // A Lease that was restored from a backup may count less than the node does.
             boolean mustRaise = !held.wasReleased() && node.canFence();
@@ -314,14 +318,15 @@ final class Ownership {
             // The rest of the time is left for the writes under way.
             ownedUntil = askedAt + step.settings.claimTime().toNanos() * 3 / 4;
         } else if (!claims.equals(List.of(FirstNode.CLAIM + held.lease()))) {
-            contestedUntil = step.in(step.settings.claimTime().multipliedBy(CLAIM_AGAIN + 2));
-            step.log(
-                    Level.WARN,
-                    null,
-                    "Another install claims the cluster id " + Text.quote(step.cluster())
-                            + ", but this one keeps it. Give each install its own ALLOCSYNC_CLUSTER_ID");
+            contested(
+                    "Another install claims the cluster id " + Text.quote(step.cluster()) + ", but this one keeps it");
         }
         answerGuards(node, claims);
+    }
+
+    private void contested(String how) {
+        contestedUntil = step.in(step.settings.claimTime().multipliedBy(CLAIM_AGAIN + 2));
+        step.log(Level.WARN, null, how + ". Give each install its own ALLOCSYNC_CLUSTER_ID");
     }
 
     /** Removing a claim rejects it, and removing a question answers it. */

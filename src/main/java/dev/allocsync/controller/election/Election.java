@@ -45,6 +45,9 @@ public final class Election implements Leadership {
     /** However long the lease, a standby soon sees that it was given up. */
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(1);
 
+    /** A Lease that ran out this long ago by its holder's clock is taken without watching it first. */
+    private static final Duration CLOCK_SKEW = Duration.ofMinutes(1);
+
     private static final String FORMER_UIDS = "allocsync.dev/former-uids";
     private static final int MAX_FORMER_UIDS = 8;
 
@@ -75,6 +78,7 @@ public final class Election implements Leadership {
 
     // Guarded by this.
     private @Nullable Lease known;
+    private long renewalSeenAt;
     private boolean wasReleased;
     private boolean isHandingOver;
     private int failures;
@@ -100,7 +104,7 @@ public final class Election implements Leadership {
     }
 
     public static boolean isHeld(Lease lease) {
-        return !holderOf(lease).isEmpty() && !hasExpired(lease);
+        return !holderOf(lease).isEmpty() && endOf(lease).isAfter(Instant.now());
     }
 
     @Override
@@ -157,7 +161,7 @@ public final class Election implements Leadership {
         Lease found = fetch();
         if (found == null) {
             // A leader makes a deleted Lease anew by itself.
-            if (known == null || !isHeld(known)) {
+            if (known == null || holderOf(known).isEmpty() || hasExpired(known)) {
                 wasReleased = known == null || isReleased(known);
                 hold(recreated(), listener);
             }
@@ -166,6 +170,9 @@ public final class Election implements Leadership {
         String holder = holderOf(found);
         if (!holder.isEmpty() && !holder.equals(identity) && (known == null || !holder.equals(holderOf(known)))) {
             LOG.info("The leader is {}", holder);
+        }
+        if (known == null || !endOf(found).equals(endOf(known))) {
+            renewalSeenAt = Uptime.now();
         }
         known = found;
         String wantedBy = noteOn(found, WANTED_BY);
@@ -318,14 +325,22 @@ public final class Election implements Leadership {
         return holderOf(lease).isEmpty() && noteOn(lease, RELEASED_AT).equals(Integer.toString(transitionsOf(lease)));
     }
 
-    private static boolean hasExpired(Lease lease) {
+    /** It goes by how long this replica has seen no renewal, since the holder's clock may differ from ours. */
+    private boolean hasExpired(Lease lease) {
+        return endOf(lease).plus(CLOCK_SKEW).isBefore(Instant.now())
+                || Uptime.now() - renewalSeenAt > TimeUnit.SECONDS.toNanos(secondsOf(lease));
+    }
+
+    /** By the clock of its holder. */
+    private static Instant endOf(Lease lease) {
         LeaseSpec spec = lease.getSpec();
-        return spec == null
-                || spec.getRenewTime() == null
-                || spec.getRenewTime()
-                        .plusSeconds(requireNonNullElse(spec.getLeaseDurationSeconds(), 0))
-                        .toInstant()
-                        .isBefore(Instant.now());
+        return spec == null || spec.getRenewTime() == null
+                ? Instant.EPOCH
+                : spec.getRenewTime().toInstant().plusSeconds(secondsOf(lease));
+    }
+
+    private static int secondsOf(Lease lease) {
+        return requireNonNullElse(lease.getSpec().getLeaseDurationSeconds(), 0);
     }
 
     private static String holderOf(Lease lease) {
