@@ -192,6 +192,9 @@ final class CheckReader {
         if (definition.isSet("DeregisterCriticalServiceAfter")) {
             notes.add("deregister_critical_service_after is left out: an instance stays while its workload lists it");
         }
+        if (definition.isSet("Token")) {
+            notes.add("its token is left out: the operator registers with its own, or with the workload's identity");
+        }
         definition.noteUnread(notes, "ID", "CheckID", "ServiceID", "Token", "Namespace", "Partition");
         return probe;
     }

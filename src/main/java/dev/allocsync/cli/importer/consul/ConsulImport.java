@@ -11,6 +11,7 @@ import com.google.common.collect.LinkedListMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.MultimapBuilder;
+import com.google.common.collect.Multimaps;
 import dev.allocsync.cli.files.Document;
 import dev.allocsync.cli.files.UnreadableFile;
 import dev.allocsync.cli.importer.output.Manifests;
@@ -87,12 +88,15 @@ public final class ConsulImport {
         distinct(definitions.complete(address, notes))
                 .forEach(definition -> unused.put(Key.of(definition), definition));
         ListMultimap<Key, Registration> defined = ImmutableListMultimap.copyOf(unused);
+        ListMultimap<String, Registration> lent = Multimaps.index(
+                onlyListed ? defined.values() : List.of(), one -> one.service().id());
         List<Registration> instances = new ArrayList<>();
         for (Registration instance : distinct(Lists.transform(listed, one -> one.at(address)))) {
-            List<Registration> own = definitionsOf(instance, defined);
+            List<Registration> own = definitionsOf(instance, defined, lent);
             own.forEach(definition -> unused.remove(Key.of(definition), definition));
-            boolean agree = own.stream().map(Registration::checks).distinct().count() == 1;
-            instances.add(agree ? instance.definedBy(own.get(0)) : instance);
+            List<Registration> moved = Lists.transform(own, definition -> definition.movedTo(instance.address()));
+            boolean agree = moved.stream().map(Registration::checks).distinct().count() == 1;
+            instances.add(agree ? instance.definedBy(moved.get(0)) : instance);
             if (own.size() > 1 && !agree) {
                 notes.in("service", instance.service().name())
                         .add("its definitions are not used: they differ in their checks, and have no address that"
@@ -104,7 +108,7 @@ public final class ConsulImport {
                 notes.in("service", definition.service().name())
                         .add("its definition with the ID "
                                 + Text.quote(definition.service().id())
-                                + " is not used, as no imported instance has that ID, address and port");
+                                + " is not used, as no imported instance has that ID, name and port");
             } else {
                 instances.add(definition);
             }
@@ -112,10 +116,12 @@ public final class ConsulImport {
         return instances;
     }
 
-    /** Those at its address, else those with none. */
-    private static List<Registration> definitionsOf(Registration instance, ListMultimap<Key, Registration> defined) {
-        return Stream.of(instance.address(), "")
-                .map(at -> defined.get(new Key(instance.service().id(), at)).stream()
+    /** Those at its address, else those with none, else those that other machines lend. */
+    private static List<Registration> definitionsOf(
+            Registration instance, ListMultimap<Key, Registration> defined, ListMultimap<String, Registration> lent) {
+        String id = instance.service().id();
+        return Stream.of(defined.get(Key.of(instance)), defined.get(new Key(id, "")), lent.get(id))
+                .map(candidates -> candidates.stream()
                         .filter(definition -> definition.node().mayBe(instance.node())
                                 && definition
                                         .service()

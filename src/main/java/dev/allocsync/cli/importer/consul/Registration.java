@@ -4,6 +4,7 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import dev.allocsync.api.CheckSpec;
+import dev.allocsync.model.Hosts;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One instance, as one input describes it.
- *
  *
  * @param address the service's own, else its node's; empty if the input has neither
  * @param maintenance why it is drained, if it is
@@ -52,7 +52,11 @@ record Registration(Form form, Node node, String address, Service service, List<
      */
     record Probe(String host, int port, String path, Map<String, List<String>> header, String notes, CheckSpec rest) {
         Probe atOwnAddress() {
-            return new Probe("", port, path, header, notes, rest);
+            return at("");
+        }
+
+        Probe at(String otherHost) {
+            return new Probe(otherHost, port, path, header, notes, rest);
         }
     }
 
@@ -62,6 +66,18 @@ record Registration(Form form, Node node, String address, Service service, List<
 
     Registration at(String agentsAddress) {
         return address.isEmpty() ? new Registration(form, node, agentsAddress, service, checks, maintenance) : this;
+    }
+
+    /** This definition, as the machine at that address would have it. */
+    Registration movedTo(String other) {
+        List<Check> moved = checks.stream()
+                .map(check -> check.probe() != null
+                                && !address.isEmpty()
+                                && Hosts.canonical(check.probe().host()).equalsIgnoreCase(address)
+                        ? new Check(check.name(), check.probe().at(other), check.notes())
+                        : check)
+                .toList();
+        return new Registration(form, node, other, service, moved, maintenance);
     }
 
     Registration withChecks(List<Check> others) {

@@ -152,6 +152,24 @@ class ConsulImportTest {
     }
 
     @Test
+    void oneMachinesFilesLendTheirChecksToTheOthersInstances() throws Exception {
+        String entry = """
+    - {Node: {Node: vm%1$d, Address: 192.0.2.%1$d}, Service: {ID: web, Service: web, Port: 80},
+       Checks: [{CheckID: up, Name: up, Type: http, Status: passing}]}
+    """;
+        consul.onlyListed();
+
+        assertThat(
+                        specs(
+                                entry.formatted(1) + entry.formatted(2),
+                                "bind_addr: 192.0.2.1\nservice: {name: web, port: 80, check: {name: up, http: 'http://192.0.2.1/', interval: 1s}}"))
+                .containsExactly(tree("""
+    allocations: [{name: vm1, address: 192.0.2.1, node: vm1}, {name: vm2, address: 192.0.2.2, node: vm2}]
+    services: [{name: web, port: 80, checks: [{name: up, type: http, interval: 1s, timeout: 10s}]}]
+    """));
+    }
+
+    @Test
     void namesAllThatItLeavesOut() throws Exception {
         assertThat(specs("""
                 checks: [{name: disk, args: [df]}]
