@@ -1,5 +1,6 @@
 package dev.allocsync.e2e;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -9,6 +10,7 @@ import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
+import dev.allocsync.e2e.rig.Scratch;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
 import java.util.List;
@@ -54,6 +56,46 @@ class NewerConsulIT {
                         assertThat(object.path("Namespace").asText()).isEqualTo(kind.equals("Node") ? "" : "shop");
                     });
         }
+    }
+
+    @EndToEnd
+    void theOperatorsAuthMethodCanBeInTheDefaultNamespaceWhichAloneMayGiveItNodes(Rig rig) {
+        Stage stage = rig.stage(Mode.CATALOG)
+                .set("ALLOCSYNC_LOGIN_METHOD", "default/allocsync")
+                .set(
+                        "ALLOCSYNC_LOGIN_TOKEN_FILE",
+                        Scratch.file("bearer", "bearer").toString())
+                .prepare();
+        stage.proxy().poseAsEnterprise();
+
+        stage.operator()
+                .command("purge", "--yes", "--consul-namespace", "shop", "--consul-partition", "east")
+                .run();
+
+        assertThat(stage.proxy().writes("/v1/acl/login")).isNotEmpty().allSatisfy(login -> {
+            assertThat(login.query()).isEqualTo("ns=default&partition=east");
+            assertThat(Json.parse(login.body()).path("AuthMethod").asText()).isEqualTo("allocsync");
+        });
+    }
+
+    @EndToEnd
+    void anUpstreamOfWhichAclsHideAPartSaysSoAndIsWatchedFor25SecondsAtMost(Rig rig) {
+        Stage stage = rig.stage(Mode.CATALOG).features("upstreams").start();
+
+        stage.apply("db", "{allocations: [{name: a, address: 192.0.2.1}], services: [{name: hidden-db, port: 1}]}");
+        stage.await("hidden-db", "passing");
+        stage.proxy().sayAclsFilter();
+
+        Workload client = stage.apply("client", "{upstreams: [{service: hidden-db}]}");
+
+        assertThat(client.awaitNotReady("PermissionDenied")).contains("hides some instances");
+        eventually(() ->
+                assertThat(client.status().at("/upstreams/0/endpoints").asInt()).isOne());
+        eventually(() -> assertThat(stage.proxy().requests())
+                .extracting(ConsulRequest::query)
+                .filteredOn(query -> query.contains("wait="))
+                .isNotEmpty()
+                .allMatch(query -> query.contains("wait=25s")));
     }
 
     @EndToEnd

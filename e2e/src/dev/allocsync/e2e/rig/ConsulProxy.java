@@ -38,6 +38,7 @@ public final class ConsulProxy implements AutoCloseable {
     private final Runnable stop;
     private volatile Consul consul;
     private volatile boolean posesAsEnterprise;
+    private volatile boolean saysAclsFilter;
     private volatile Consumer<ConsulRequest> onEnd = request -> {};
 
     public ConsulProxy(Consul consul) {
@@ -62,6 +63,11 @@ public final class ConsulProxy implements AutoCloseable {
     /** Takes the namespace and the partition out of each request before it is passed on, since this Consul would refuse them. */
     public void poseAsEnterprise() {
         posesAsEnterprise = true;
+    }
+
+    /** Has each answer say that ACLs hid a part of it, as Consul does from 1.11 on. */
+    public void sayAclsFilter() {
+        saysAclsFilter = true;
     }
 
     /** In order of arrival, with those that are unanswered or met a fault. */
@@ -144,6 +150,9 @@ public final class ConsulProxy implements AutoCloseable {
                 exchange.getResponseHeaders().put(name, values);
             }
         });
+        if (saysAclsFilter) {
+            exchange.getResponseHeaders().set("X-Consul-Results-Filtered-By-ACLs", "true");
+        }
         answerBytes.addAndGet(plainSize(response));
         if (fault instanceof Fault.Trickle trickle) {
             exchange.sendResponseHeaders(response.statusCode(), 0);

@@ -24,8 +24,11 @@ public final class Discovery {
 
     private final ConsulClient client;
 
-    /** @param index is the same for two tokens that ask at one state of the catalog */
-    public record Passing(Set<Address> addresses, long index) {}
+    /**
+     * @param index is the same for two tokens that ask at one state of the catalog
+     * @param isPartial whether Consul says that it hides further instances from the token
+     */
+    public record Passing(Set<Address> addresses, long index, boolean isPartial) {}
 
     public record Address(String host, int port) {}
 
@@ -119,6 +122,7 @@ public final class Discovery {
                             + ConsulFailure.rule("service", query.service(), "read") + " and "
                             + ConsulFailure.rule("node_prefix", "", "read"));
         }
-        return new Passing(listed.stream().map(Listed::address).collect(toUnmodifiableSet()), reply.index());
+        return new Passing(
+                listed.stream().map(Listed::address).collect(toUnmodifiableSet()), reply.index(), reply.isFiltered());
     }
 }

@@ -50,15 +50,20 @@ final class WorkloadReads {
         boolean hidden = own.addresses().isEmpty()
                 && !shared.addresses().isEmpty()
                 && (own.index() == shared.index() || wasHidden);
-        QueryResult result = new QueryResult(Optional.of(own), hidden ? Optional.of(denial(query)) : Optional.empty());
+        Optional<Problem> problem = hidden
+                ? Optional.of(denial(query, "Consul shows the identity no instance; its token"))
+                : own.isPartial()
+                        ? Optional.of(denial(query, "Consul hides some instances from the token, which"))
+                        : Optional.empty();
+        QueryResult result = new QueryResult(Optional.of(own), problem);
         last.put(query, new LastRead(shared, access, result, true));
         return result;
     }
 
-    private static Problem denial(Upstream.Query query) {
+    private static Problem denial(Upstream.Query query, String who) {
         return new Problem(
                 Reason.PERMISSION_DENIED,
-                "Consul shows the identity no instance; its token needs the rules "
+                who + " needs the rules "
                         + ConsulFailure.rule("service", query.service(), "read") + " and "
                         + ConsulFailure.rule("node_prefix", "", "read"));
     }
