@@ -54,13 +54,15 @@ public final class Acl {
 
     /**
      * @param setting names the method, for messages
+     * @param method after {@code default/}, it is looked for in Consul Enterprise's default namespace
      * @param meta goes into the token's description, where an administrator can find it
      */
     public Issued login(String setting, String method, Token bearer, Map<String, String> meta) throws ConsulFailure {
-        byte[] body = Json.write(new Credentials(method, bearer.secret(), meta));
+        String name = method.substring(method.indexOf('/') + 1);
+        String target = name.equals(method) ? "/v1/acl/login" : "/v1/acl/login?ns=default";
+        byte[] body = Json.write(new Credentials(name, bearer.secret(), meta));
         try {
-            return Json.read(
-                            client.post("/v1/acl/login", body, Token.ANONYMOUS, bearer), new TypeReference<Answer>() {})
+            return Json.read(client.post(target, body, Token.ANONYMOUS, bearer), new TypeReference<Answer>() {})
                     .flatMap(Answer::issued)
                     .orElseThrow(() -> new ConsulFailure(ConsulFailure.Kind.REFUSED, "Consul's answer holds no token"));
         } catch (ConsulFailure failure) {

@@ -19,12 +19,18 @@ public record Tenancy(String namespace, String partition) {
         return namespace.isEmpty() && partition.isEmpty();
     }
 
-    /** The namespace is always named, since a Consul that knows no partitions ignores those, but refuses a namespace. */
+    /**
+     * A namespace is always named, since a Consul that knows no partitions ignores those, but refuses a namespace. A
+     * target that names one keeps it.
+     */
     String addTo(String target) {
-        return isDefault()
+        if (isDefault()) {
+            return target;
+        }
+        String named = target.contains("?ns=")
                 ? target
-                : target + (target.contains("?") ? "&" : "?") + "ns=" + namespaceOrDefault()
-                        + (partition.isEmpty() ? "" : "&partition=" + partition);
+                : target + (target.contains("?") ? "&" : "?") + "ns=" + namespaceOrDefault();
+        return partition.isEmpty() ? named : named + "&partition=" + partition;
     }
 
     /** A transaction heeds no parameter: it names them in each object. A node has no namespace. */

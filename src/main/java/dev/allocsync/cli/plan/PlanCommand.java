@@ -79,6 +79,8 @@ public final class PlanCommand implements Callable<Integer> {
                 Setting.CHECK_TARGETS,
                 Setting.AUTH_METHOD,
                 Setting.REQUIRE_IDENTITY,
+                Setting.CONSUL_NAMESPACE,
+                Setting.CONSUL_PARTITION,
                 Setting.REQUEST_TIMEOUT);
         settings.addAll(EnumSet.range(Setting.SERVICE_PREFIX, Setting.SYNC_INGRESS_ADDRESSES));
         return settings;

@@ -65,6 +65,8 @@ public final class PurgeCommand implements Callable<Integer> {
                 Setting.AGENT_PORT,
                 Setting.CLUSTER_ID,
                 Setting.NAMESPACES,
+                Setting.CONSUL_NAMESPACE,
+                Setting.CONSUL_PARTITION,
                 Setting.REQUEST_TIMEOUT,
                 Setting.AUTH_METHOD,
                 Setting.LOGIN_METHOD,
@@ -137,7 +139,7 @@ public final class PurgeCommand implements Callable<Integer> {
                     new TokenSecrets(client, Kubernetes.homeOf(client, settings.homeNamespace()), clusterId);
             // After an uninstall the purge has an ordinary token, though the operator had logged in for its own.
             boolean areNeeded = (hasLogins && (!oldId || !secrets.list().isEmpty()))
-                    || (extent() == Selection.Extent.INSTALL
+                    || ((oldId || extent() == Selection.Extent.INSTALL)
                             && !secrets.listOperators().isEmpty());
             return areNeeded ? Optional.of(secrets) : Optional.empty();
         } catch (BadSetting | KubernetesClientException unreadable) {

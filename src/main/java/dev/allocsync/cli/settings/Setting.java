@@ -3,7 +3,7 @@ package dev.allocsync.cli.settings;
 import java.util.Locale;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** Every {@code ALLOCSYNC_} setting. Each is a variable and a flag. */
+/** Every setting that is both a variable and a flag. Those that Consul's own CLI reads too have no prefix. */
 public enum Setting {
     MODE("catalog", "Write to the catalog, to one agent, or to the agent of each node: catalog, agent or nodes."),
     AGENT_PORT("", "In nodes mode, the agents' HTTP port. Default: that of CONSUL_HTTP_ADDR."),
@@ -17,6 +17,8 @@ public enum Setting {
     NODE_NAME("", "The Kubernetes node that it runs on. Pods there may answer although it is cut off from all others."),
     SHUTDOWN_WAIT("20s", "How long to finish writes after SIGTERM."),
     REQUEST_TIMEOUT("10s", "How long to wait for Consul's answer."),
+    CONSUL_NAMESPACE("", "The namespace of Consul Enterprise in which everything of the install lives."),
+    CONSUL_PARTITION("", "Its admin partition."),
     HTTP_PORT("8080", "The port of /healthz, /readyz and /metrics."),
     HTTP_BIND("", "The IP address that they listen on. Default: all."),
     LEADER_ELECTION("false", "Write only while holding a Lease."),
@@ -63,7 +65,7 @@ public enum Setting {
     }
 
     String variable() {
-        return "ALLOCSYNC_" + name();
+        return name().startsWith("CONSUL_") ? name() : "ALLOCSYNC_" + name();
     }
 
     public String flag() {

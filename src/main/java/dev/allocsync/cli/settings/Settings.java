@@ -23,8 +23,10 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -39,6 +41,8 @@ public final class Settings {
     private static final String CLUSTER_ID = "[a-z0-9-]{1,32}";
     private static final String CLUSTER_ID_FORM = "1 to 32 lower-case letters, digits and hyphens";
 
+    private static final String METHOD = "[A-Za-z0-9_-]{1,128}";
+    private static final String METHOD_FORM = "the name of an auth method";
     public static final String DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 
     private final CommandSpec command;
@@ -175,7 +179,7 @@ public final class Settings {
     }
 
     public Optional<String> authMethod() {
-        Optional<String> method = methodName(Setting.AUTH_METHOD);
+        Optional<String> method = matching(Setting.AUTH_METHOD, METHOD, METHOD_FORM);
         if (method.isEmpty() && isOn(Setting.REQUIRE_IDENTITY)) {
             throw new BadSetting(Setting.REQUIRE_IDENTITY, "needs ALLOCSYNC_AUTH_METHOD");
         }
@@ -191,7 +195,7 @@ public final class Settings {
     }
 
     public Optional<String> loginMethod() {
-        Optional<String> method = methodName(Setting.LOGIN_METHOD);
+        Optional<String> method = matching(Setting.LOGIN_METHOD, "(default/)?" + METHOD, METHOD_FORM);
         for (String token : List.of("CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE")) {
             if (method.isPresent() && !Strings.nullToEmpty(System.getenv(token)).isBlank()) {
                 throw new BadSetting(Setting.LOGIN_METHOD, "replaces " + token + "; set only one of the two");
@@ -226,7 +230,10 @@ public final class Settings {
     }
 
     public ConsulSettings consul() {
-        ConsulSettings consul = BadSetting.unless(() -> ConsulSettings.from(System.getenv()));
+        Map<String, String> variables = new HashMap<>(System.getenv());
+        List.of(Setting.CONSUL_NAMESPACE, Setting.CONSUL_PARTITION)
+                .forEach(setting -> variables.put(setting.variable(), text(setting)));
+        ConsulSettings consul = BadSetting.unless(() -> ConsulSettings.from(variables));
         if (consul.addresses().size() > 1 && mode() == Mode.AGENT) {
             throw new BadSetting("CONSUL_HTTP_ADDR: agent mode needs one agent, so it takes no list");
         }
@@ -266,10 +273,6 @@ public final class Settings {
 
     private static String wordOf(Enum<?> choice) {
         return CaseFormat.UPPER_UNDERSCORE.to(CaseFormat.LOWER_CAMEL, choice.name());
-    }
-
-    private Optional<String> methodName(Setting setting) {
-        return matching(setting, "[A-Za-z0-9_-]{1,128}", "the name of an auth method");
     }
 
     private Optional<String> oneLine(Setting setting) {
