@@ -99,9 +99,12 @@ final class WriteBackoff {
 
     void failed(WorkloadKey workload, Change change, LocationState location, ConsulFailure cause, Step step) {
         // A denial would meet its like as well. The rest may be due to this instance, or to its location alone.
-        Topic topic = cause.kind() == ConsulFailure.Kind.DENIED
-                ? Topic.of(change, location).forAll()
-                : Topic.of(change, location);
+        Topic topic = Topic.of(change, location);
+        if (cause.kind() == ConsulFailure.Kind.DENIED) {
+            // Why this instance failed before is no longer the cause.
+            byTopic.remove(topic);
+            topic = topic.forAll();
+        }
         Failure failure = byTopic.computeIfAbsent(topic, unused -> new Failure(cause));
         if (!failure.isDue) {
             return;

@@ -53,6 +53,21 @@ class FailuresTest {
     }
 
     @Test
+    void aDenialTakesThePlaceOfTheOutageBeforeIt() {
+        script.edit("web", WEB, pods(1));
+        script.fail(0, ConsulFailure.Kind.UNAVAILABLE);
+        script.pass(Duration.ofSeconds(5));
+        script.answerReads();
+
+        script.fail(0, ConsulFailure.Kind.DENIED);
+        script.pass(Duration.ofMillis(300));
+
+        assertThat(script.status("web").problems())
+                .extracting(Problem::reason)
+                .containsExactly(Reason.PERMISSION_DENIED);
+    }
+
+    @Test
     void aDenialHoldsBackTheWholeServiceAndARefusalOnlyItsInstances() {
         Script denied = new Script(Layout.Policy.GATHER, 0);
         Script refused = new Script(Layout.Policy.GATHER, 0);
