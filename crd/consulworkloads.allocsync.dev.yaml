@@ -786,7 +786,7 @@ spec:
                       maxLength: 255
                       type: string
                     since:
-                      description: When the check stopped passing, in RFC 3339.
+                      description: When the check took this status, in RFC 3339.
                       maxLength: 40
                       type: string
                     status:

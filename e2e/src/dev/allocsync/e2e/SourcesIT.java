@@ -133,12 +133,17 @@ class SourcesIT {
                         .endSpec(),
                 ip);
         pods.editStatus("pod-1", pod -> pod.getStatus().setPodIPs(List.of(new PodIP(ip), new PodIP("::1"))));
+        stage.pods().run(Pods.pod("pod-2", Map.of("app", "pay"), Map.of()), Pods.newIp());
+        stage.apply("pay", "{podSelector: {matchLabels: {app: pay}}, services: [{name: pay, port: 80}]}");
+        eventually(() -> assertThat(stage.instances("pay")).hasSize(2));
         Workload pay = stage.apply("pay", """
                 podSelector: {matchLabels: {app: pay}}
                 services:
                   - {name: pay, port: 80, ipFamilies: [IPv6, IPv4], tags: [$(allocation.zone), $(node.label.rack), $(annotation.team), $(cluster.id)]}
                 """);
         assertThat(pay.awaitNotReady("PermissionDenied")).contains("list and watch nodes");
+        pods.remove("pod-2");
+        awaitInstances(stage, "pay", ip + ":80 passing");
 
         Rbac.grantNodes(stage);
         awaitInstances(stage, "pay", ip + ":80 passing", "[::1]:80 passing");

@@ -89,7 +89,7 @@ public record WorkloadStatus(
             @JsonPropertyDescription("warning or critical.") @Size(max = 16)
             String status,
 
-            @JsonPropertyDescription("When the check stopped passing, in RFC 3339.") @Size(max = 40)
+            @JsonPropertyDescription("When the check took this status, in RFC 3339.") @Size(max = 40)
             String since,
 
             @JsonPropertyDescription("Why it does not pass. It holds no response body and no script output.")

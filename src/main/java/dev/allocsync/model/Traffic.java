@@ -21,7 +21,7 @@ public record Traffic(String maintenance, String weight) {
         return traffic.equals(USUAL) ? USUAL : traffic;
     }
 
-    public static Traffic ofPod(Map<String, String> annotations) {
+    public static Traffic annotatedIn(Map<String, String> annotations) {
         return of(
                 annotations.getOrDefault(MAINTENANCE_ANNOTATION, ""), annotations.getOrDefault(WEIGHT_ANNOTATION, ""));
     }

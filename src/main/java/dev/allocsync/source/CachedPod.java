@@ -98,7 +98,7 @@ public record CachedPod(
     private static CachedPod of(Pod pod, Map<String, String> annotations) {
         ObjectMeta metadata = pod.getMetadata();
         Map<String, String> labels = LABELS.intern(Map.copyOf(metadata.getLabels()));
-        Traffic traffic = Traffic.ofPod(metadata.getAnnotations());
+        Traffic traffic = Traffic.annotatedIn(metadata.getAnnotations());
         List<String> nodeAddresses = nodeAddressesOf(pod);
         Phase phase = phaseOf(pod);
         boolean running =

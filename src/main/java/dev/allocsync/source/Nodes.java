@@ -3,6 +3,7 @@ package dev.allocsync.source;
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Optional;
@@ -36,6 +37,11 @@ final class Nodes implements AutoCloseable {
         reader.dependOn(Node.class, Namespaces.CLUSTER, "");
         cache.follow(Namespaces.CLUSTER, client::nodes);
         return cache.problemIn(Namespaces.CLUSTER, field);
+    }
+
+    /** Whether {@link #require} names a missing right, which no waiting mends. */
+    static boolean isDenial(Problem problem) {
+        return problem.reason() == Reason.PERMISSION_DENIED;
     }
 
     /** {@link CachedNode#UNKNOWN} for one that does not exist, and while nothing has required the nodes. */

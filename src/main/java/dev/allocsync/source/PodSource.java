@@ -1,5 +1,7 @@
 package dev.allocsync.source;
 
+import static java.util.function.Predicate.not;
+
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Problem;
@@ -64,12 +66,14 @@ final class PodSource implements AllocationSource {
             nodeReader.forgetAll();
         }
         Set<String> names = takeChanges();
-        Optional<Problem> problem = PrunedCache.worst(Stream.of(
-                pods.problemIn(namespace, "podSelector"),
-                needsNodes ? nodes.require(nodeReader, "services") : Optional.empty()));
-        if (problem.isPresent()) {
-            return Found.unknown(problem.get());
+        Optional<Problem> ofNodes = needsNodes ? nodes.require(nodeReader, "services") : Optional.empty();
+        Optional<Problem> gap = PrunedCache.worst(
+                Stream.of(pods.problemIn(namespace, "podSelector"), ofNodes.filter(not(Nodes::isDenial))));
+        if (gap.isPresent()) {
+            return Found.unknown(gap.get());
         }
+        // Without the variables nothing can be registered, but what is registered still follows its Pod.
+        whole |= ofNodes.isPresent();
         if (whole || (example != null && selected(example).isEmpty())) {
             // The last, since Pods that go in the order of their names would otherwise each cause a search.
             example = allSelected()
@@ -84,7 +88,7 @@ final class PodSource implements AllocationSource {
         }
         Found found = whole
                 ? Found.all(
-                        allSelected().flatMap(pod -> allocationOf(pod).stream()).toList(), null)
+                        allSelected().flatMap(pod -> allocationOf(pod).stream()).toList(), ofNodes.orElse(null))
                 : changesAmong(names);
         return example != null
                 ? found

@@ -95,9 +95,7 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
         }
         String where = forbidden.contains(Namespaces.CLUSTER) ? "; grant that in a ClusterRole" : " in " + namespace;
         return Optional.of(Problem.at(
-                Reason.PERMISSION_DENIED,
-                field,
-                "nothing is changed until the operator may list and watch " + plural + where));
+                Reason.PERMISSION_DENIED, field, "the operator needs the right to list and watch " + plural + where));
     }
 
     boolean isCurrent(String namespace) {

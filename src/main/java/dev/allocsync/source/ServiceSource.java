@@ -93,7 +93,11 @@ final class ServiceSource implements AllocationSource {
         for (String pod = changedPods.pollFirst(); pod != null; pod = changedPods.pollFirst()) {
             touched.add(pod);
         }
-        Optional<Problem> gap = gap();
+        Optional<Problem> ofNodes = needsNodes() ? nodes.require(nodeReader, "serviceRef") : Optional.empty();
+        // Without the variables nothing can be registered, but what is registered still follows its endpoint.
+        Optional<Problem> noVariables =
+                ofNodes.filter(problem -> expose == ServiceRef.Expose.ENDPOINTS && Nodes.isDenial(problem));
+        Optional<Problem> gap = gap(noVariables.isPresent() ? Optional.empty() : ofNodes);
         if (gap.isPresent()) {
             return Found.unknown(gap.get());
         }
@@ -108,6 +112,9 @@ final class ServiceSource implements AllocationSource {
         Found found = !whole && unchanged.problem() == null && service != null && givesEndpoints(service)
                 ? changesAmong(touched, allocationsOf(service))
                 : allOf(service);
+        if (noVariables.isPresent() && found.problem() == null) {
+            found = Found.all(allOf(service).allocations(), noVariables.get());
+        }
         unchanged = Found.unchanged(found.problem()).withNotices(found.notices());
         return found;
     }
@@ -143,14 +150,17 @@ final class ServiceSource implements AllocationSource {
         }
     }
 
-    /** Why the caches cannot be believed. */
-    private Optional<Problem> gap() {
-        boolean needsNodes = expose == ServiceRef.Expose.NODE_PORT
+    private boolean needsNodes() {
+        return expose == ServiceRef.Expose.NODE_PORT
                 || (expose == ServiceRef.Expose.ENDPOINTS && variables.include(Variables.NODE_LABEL));
+    }
+
+    /** Why the caches cannot be believed. */
+    private Optional<Problem> gap(Optional<Problem> ofNodes) {
         return PrunedCache.worst(Stream.of(
                 caches.services.problemIn(namespace, "serviceRef"),
                 caches.slices.problemIn(namespace, "serviceRef"),
-                needsNodes ? nodes.require(nodeReader, "serviceRef") : Optional.empty(),
+                ofNodes,
                 variables.include(Variables.POD_LABEL)
                         ? pods.cache.problemIn(namespace, "services")
                         : Optional.empty()));

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 /** A selected Pod that lacks some or all of its instances, and why. */
 public record UnregisteredPod(String name, String reason) {
 
+    public static final String NO_SERVICE =
+            "the workload has no service for it: services is empty, or ipFamilies leaves it out";
+
     /** @param desired what their workload asks, with every allocation */
     public static List<UnregisteredPod> among(Stream<CachedPod> selected, Desired desired) {
         Map<String, Resolved> byName = Maps.uniqueIndex(
@@ -42,8 +45,6 @@ public record UnregisteredPod(String name, String reason) {
                     .findFirst()
                     .orElse("it has only just started"));
         }
-        return resolved.instances().isEmpty()
-                ? Optional.of("the workload has no service for it: services is empty, or ipFamilies leaves it out")
-                : Optional.empty();
+        return resolved.instances().isEmpty() ? Optional.of(NO_SERVICE) : Optional.empty();
     }
 }

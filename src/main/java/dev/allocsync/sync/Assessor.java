@@ -41,6 +41,7 @@ final class Assessor {
     private String doubt = "";
     private String unstarted = "";
     private String maintenance = "";
+    private boolean isDrained;
 
     /** @param earlier what was failing before, which tells since when */
     Assessor(Observed observed, List<FailingCheck> earlier, Instant now) {
@@ -61,6 +62,7 @@ final class Assessor {
             return Assessment.ofGone(listed);
         }
         Allocation allocation = desired.allocation();
+        isDrained = !desired.maintenance().isEmpty();
         boolean isAdmitted = !desired.held()
                 && plan.registrations().isEmpty()
                 && plan.health().isEmpty();
@@ -179,8 +181,10 @@ final class Assessor {
                 ? ""
                 : noteFailing(entry, state.name(), state.status(), causeOf(entry, state, probe));
         if (!isAccepted) {
-            fail(() -> describe(entry, state.name(), state.status())
-                    + (why.isEmpty() && !cause.isEmpty() ? " (" + cause + ")" : why));
+            failCheck(
+                    entry,
+                    () -> describe(entry, state.name(), state.status())
+                            + (why.isEmpty() && !cause.isEmpty() ? " (" + cause + ")" : why));
         } else if (unstarted.isEmpty() && !why.isEmpty()) {
             unstarted = describe(entry, state.name(), state.status()) + why;
         }
@@ -202,7 +206,7 @@ final class Assessor {
                             ? "its node's Consul agent does not answer the others"
                             : "someone else set it in Consul");
             if (foreign.status() == Health.CRITICAL) {
-                fail(() -> describe(entry, foreign.name(), foreign.status()) + " (" + cause + ")");
+                failCheck(entry, () -> describe(entry, foreign.name(), foreign.status()) + " (" + cause + ")");
             }
         } else if (maintenance.isEmpty()) {
             maintenance = Text.quote(entry.allocation()) + " is in maintenance, which someone set in Consul";
@@ -245,6 +249,13 @@ final class Assessor {
                 .orElse(found);
         failing.add(known);
         return known.cause();
+    }
+
+    /** People drain a program in order to stop it, and nobody should be paged for that. */
+    private void failCheck(Entry entry, Supplier<String> what) {
+        if (!isDrained && (entry.foreign() == null || !entry.foreign().isMaintenance())) {
+            fail(what);
+        }
     }
 
     private void fail(Supplier<String> what) {

@@ -6,6 +6,7 @@ import com.google.common.collect.Iterables;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Verdict;
@@ -43,6 +44,23 @@ class MaintenanceTest {
                 "web", "{name: renamed, port: http, checks: [{name: other, type: tcp, interval: 3s}]}", Script.pods(1));
 
         assertThat(script.writes()).containsExactly("Register renamed/p0 passing");
+    }
+
+    @Test
+    void aDrainedPodThatStopsIsListedAsFailingButCountsAsNoFailure() {
+        script.drain("new disk");
+        script.edit("web", "{name: web}", List.of(Script.pod("p0", false)));
+        script.settle();
+
+        assertThat(script.status("web").checks().failure()).isEmpty();
+        assertThat(script.status("web").checks().failing())
+                .extracting(FailingCheck::allocation)
+                .containsExactly("p0");
+
+        script.drain("");
+        script.edit("web", "{name: web}", List.of(Script.pod("p0", false)));
+        script.settle();
+        assertThat(script.status("web").checks().failure()).contains("p0", "critical");
     }
 
     @Test

@@ -1,7 +1,11 @@
 package dev.allocsync.cli.status;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Maps;
+import dev.allocsync.api.CheckSpec;
 import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.controller.annotations.AnnotationParser;
 import dev.allocsync.controller.annotations.Judgement;
 import dev.allocsync.controller.annotations.OwnedWorkloads;
@@ -20,6 +24,9 @@ import org.jspecify.annotations.Nullable;
  * it judges them again with the operator's own code.
  */
 final class RefusedServices {
+    private static final String CHECKS_UNUSED =
+            "allocsync.dev/checks: is not in force; see whether the operator runs, and has an explicit ALLOCSYNC_CHECK_TARGETS";
+
     private final ClusterReader cluster;
     private final AnnotationParser parser;
     private final Consumer<String> warn;
@@ -55,6 +62,12 @@ final class RefusedServices {
                         cluster.lastWarningAbout(pair.getValue().view());
                 warning.ifPresent(event -> refused.add(row(key, event.getReason(), event.getMessage())));
                 isOn |= warning.isPresent();
+            } else if (judgement instanceof Judgement.Synced synced
+                    && !checksOf(synced.spec())
+                            .equals(checksOf(requireNonNull(byKey.get(key)).getSpec()))) {
+                refused.add(cluster.lastWarningAbout(pair.getValue().view())
+                        .map(event -> row(key, event.getReason(), event.getMessage()))
+                        .orElseGet(() -> row(key, "InvalidAnnotation", CHECKS_UNUSED)));
             }
         }
         if (isOn || refused.isEmpty()) {
@@ -66,6 +79,13 @@ final class RefusedServices {
                 + (refused.size() > 1 ? " and " + (refused.size() - 1) + " more" : "")
                 + "; --features annotations shows why");
         return List.of();
+    }
+
+    /** The rest of a spec depends on settings that the user need not give. */
+    private static List<CheckSpec> checksOf(WorkloadSpec spec) {
+        return spec.services().stream()
+                .flatMap(service -> service.checks().stream())
+                .toList();
     }
 
     private static StatusReport.RefusedService row(WorkloadKey key, String reason, String message) {

@@ -90,6 +90,8 @@ public final class StatusCommand implements Callable<Integer> {
                 Setting.FEATURES,
                 Setting.CHECK_TARGETS,
                 Setting.SYNC_BY_DEFAULT,
+                Setting.CONSUL_NAMESPACE,
+                Setting.CONSUL_PARTITION,
                 Setting.REQUEST_TIMEOUT);
     }
 

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.ServiceSpec;
@@ -14,7 +15,9 @@ import dev.allocsync.consul.ListedInstance;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.CachedPod;
@@ -88,8 +91,9 @@ final class WorkloadView {
         Multiset<String> registered = listed == null
                 ? null
                 : HashMultiset.create(Lists.transform(instances, StatusReport.Instance::allocation));
+        Map<String, Resolved> lacking = resolveLacking(install, registered);
         // With no operator running, the status says what was true when it stopped.
-        String contradiction = registered == null ? "" : contradiction(instances, registered);
+        String contradiction = registered == null ? "" : contradiction(instances, registered, lacking);
         String healthy = contradiction.isEmpty()
                 ? condition("Healthy").map(WorkloadStatus.Condition::status).orElse("Unknown")
                 : "False";
@@ -108,7 +112,7 @@ final class WorkloadView {
                 is("Ready"),
                 healthy.equals("True"),
                 instances,
-                spec.services().isEmpty() ? List.of() : unregistered(install, registered),
+                spec.services().isEmpty() ? List.of() : unregistered(registered, lacking),
                 summary);
     }
 
@@ -119,7 +123,37 @@ final class WorkloadView {
                 : allocation.drained(spec.maintenance()).traffic().maintenance();
     }
 
-    private String contradiction(List<StatusReport.Instance> instances, Multiset<String> registered) {
+    /**
+     * What the spec asks for the allocations of which Consul may lack an instance. Empty where that cannot be told here:
+     * for a Service's endpoints, and where a variable needs more than a Pod's labels.
+     */
+    private Map<String, Resolved> resolveLacking(Install install, @Nullable Multiset<String> registered) {
+        Resolver resolver = new Resolver(install, key(), spec);
+        Variables variables = resolver.variables();
+        if (spec.serviceRef() != null
+                || (spec.podSelector() != null
+                        && Stream.of(Variables.ZONE, Variables.NODE_LABEL, Variables.ANNOTATION)
+                                .anyMatch(variables::include))) {
+            return Map.of();
+        }
+        List<Allocation> lacking = allocations.values().stream()
+                .filter(one -> registered == null
+                        || registered.count(one.name()) < spec.services().size())
+                .map(one -> spec.podSelector() == null
+                        ? one
+                        : one.withVariables(variables.valuesFrom("", Map.of(), one.labels(), Map.of())))
+                .toList();
+        return Maps.uniqueIndex(
+                resolver.resolve(lacking).allocations(),
+                resolved -> resolved.allocation().name());
+    }
+
+    private static boolean asksNothing(@Nullable Resolved resolved) {
+        return resolved != null && !resolved.held() && resolved.instances().isEmpty();
+    }
+
+    private String contradiction(
+            List<StatusReport.Instance> instances, Multiset<String> registered, Map<String, Resolved> lacking) {
         long failing = instances.stream().filter(one -> one.health().fails()).count();
         if (failing > 0) {
             return failing + " of its instances " + (failing == 1 ? "does" : "do") + " not pass in Consul";
@@ -127,7 +161,8 @@ final class WorkloadView {
         // A Service's Pods are allocations only once they are among its endpoints.
         boolean lacksOne = spec.serviceRef() == null
                 && !spec.services().isEmpty()
-                && !registered.containsAll(allocations.keySet());
+                && allocations.keySet().stream()
+                        .anyMatch(name -> !registered.contains(name) && !asksNothing(lacking.get(name)));
         return lacksOne || instances.size() < counted() ? "Consul does not list all of its instances" : "";
     }
 
@@ -149,28 +184,23 @@ final class WorkloadView {
     }
 
     /** @param registered how many instances Consul lists of each allocation; null if it could not tell */
-    private List<StatusReport.Unregistered> unregistered(Install install, @Nullable Multiset<String> registered) {
+    private List<StatusReport.Unregistered> unregistered(
+            @Nullable Multiset<String> registered, Map<String, Resolved> lacking) {
         Map<String, String> reasons = new TreeMap<>();
         UnregisteredPod.among(pods.stream().filter(pod -> pod.allocation() == null), Desired.NOTHING).stream()
                 .filter(pod -> registered == null || !registered.contains(pod.name()))
                 .forEach(pod -> reasons.put(pod.name(), pod.reason()));
-        List<Allocation> lacking = allocations.values().stream()
-                .filter(one -> registered == null
-                        || registered.count(one.name()) < spec.services().size())
-                .toList();
-        if (!is("Ready") && spec.serviceRef() == null) {
-            new Resolver(install, key(), spec)
-                    .resolve(lacking)
-                    .allocations()
-                    .forEach(resolved -> resolved.problems().stream()
-                            .findFirst()
-                            .ifPresent(
-                                    problem -> reasons.put(resolved.allocation().name(), problem.message())));
-        }
-        lacking.stream()
-                .filter(one -> registered == null ? counted() == 0 && !is("Ready") : !registered.contains(one.name()))
-                .forEach(one -> reasons.putIfAbsent(
-                        one.name(), is("Ready") ? whyMissing() : "the workload is not Ready: " + whyNotReady()));
+        lacking.forEach((name, resolved) -> {
+            if (asksNothing(resolved)) {
+                reasons.put(name, UnregisteredPod.NO_SERVICE);
+            } else if (!is("Ready") && !resolved.problems().isEmpty()) {
+                reasons.put(name, resolved.problems().get(0).message());
+            }
+        });
+        allocations.keySet().stream()
+                .filter(name -> registered == null ? counted() == 0 && !is("Ready") : !registered.contains(name))
+                .forEach(name -> reasons.putIfAbsent(
+                        name, is("Ready") ? whyMissing() : "the workload is not Ready: " + whyNotReady()));
         return reasons.entrySet().stream()
                 .map(pair -> new StatusReport.Unregistered(pair.getKey(), Text.oneLine(pair.getValue())))
                 .toList();

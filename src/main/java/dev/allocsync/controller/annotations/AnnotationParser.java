@@ -14,6 +14,7 @@ import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Traffic;
 import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
@@ -36,6 +37,7 @@ public final class AnnotationParser {
     private static final String TAGS = CachedService.ANNOTATION_PREFIX + "service-tags";
     private static final String WEIGHT = CachedService.ANNOTATION_PREFIX + "service-weight";
     private static final String META = CachedService.ANNOTATION_PREFIX + "service-meta-";
+    private static final int MAX_MAINTENANCE = 512;
     private static final Set<String> SYSTEM_NAMESPACES = Set.of("kube-system", "kube-public");
     private static final Splitter UNESCAPED_COMMA =
             Splitter.onPattern("(?<!\\\\),").trimResults().omitEmptyStrings();
@@ -153,7 +155,9 @@ public final class AnnotationParser {
         ServiceRef reference = ingress == null
                 ? new ServiceRef(service.name(), expose, choosesAddress ? options.nodeAddress() : null)
                 : null;
-        return new WorkloadSpec(List.of(), null, null, reference, List.of(only), null, List.of(), ingress, null, "");
+        String maintenance = Text.cut(Traffic.annotatedIn(service.annotations()).maintenance(), MAX_MAINTENANCE);
+        return new WorkloadSpec(
+                List.of(), null, null, reference, List.of(only), null, List.of(), ingress, null, maintenance);
     }
 
     /** The first by name that has the Service at its root. */

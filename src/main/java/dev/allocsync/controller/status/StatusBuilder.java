@@ -171,9 +171,23 @@ final class StatusBuilder {
         String maintenance = sync.checks().maintenance();
         String failure = sync.checks().failure();
         return failure.isEmpty()
-                ? condition(HEALTHY, "True", "Passing", maintenance.isEmpty() ? "every check passes" : maintenance)
+                ? condition(
+                        HEALTHY,
+                        "True",
+                        "Passing",
+                        maintenance.isEmpty() ? harmless(failing(sync.checks())) : maintenance)
                 : condition(
                         HEALTHY, "False", "Failing", maintenance.isEmpty() ? failure : failure + "; " + maintenance);
+    }
+
+    /** Such as a check that the spec lets fail, or someone else's warning. */
+    private static String harmless(List<WorkloadStatus.Failing> failing) {
+        return failing.stream()
+                .findFirst()
+                .map(one -> "check " + Text.quote(one.check()) + " of " + one.service() + " on "
+                        + Text.quote(one.allocation()) + " is " + one.status()
+                        + ", which does not count against the workload")
+                .orElse("every check passes");
     }
 
     private WorkloadStatus.Condition condition(String type, String status, String reason, String message) {

@@ -13,6 +13,8 @@ import dev.allocsync.model.Install;
 import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.source.CachedPod;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Instant;
 import java.util.List;
@@ -20,6 +22,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class WorkloadViewTest {
     private static final Install INSTALL = new Install("c1", CheckTargets.DEFAULT, Set.of());
@@ -120,6 +124,40 @@ class WorkloadViewTest {
                 .map(StatusReport.Unregistered::allocation)
                 .containsExactly("b");
         assertThat(edited.summary().message()).startsWith("the operator has not seen this version");
+    }
+
+    @Test
+    void anAllocationThatIpFamiliesLeavesOutIsNoFailure() {
+        String onlySix =
+                WORKLOAD.replace("port: 80", "port: 80, ipFamilies: [IPv6]").replace("instances: 2", "instances: 0");
+
+        StatusReport.Workload report = view(onlySix).report(INSTALL, List.of());
+
+        assertThat(report.isFine()).isTrue();
+        assertThat(report.unregistered())
+                .hasSize(2)
+                .allMatch(one -> one.reason().contains("ipFamilies leaves it out"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"$(pod.label.app)", "$(node.label.rack)"})
+    void aVariableIsNotBlamedForWhatConsulRefuses(String name) {
+        KubernetesSerialization yaml = new KubernetesSerialization();
+        Pod pod = yaml.unmarshal(
+                "metadata: {name: a, labels: {app: web}}\nspec: {containers: [{name: app}]}\nstatus: {podIP: 192.0.2.1}",
+                Pod.class);
+        ConsulWorkload workload = yaml.unmarshal("""
+    metadata: {namespace: shop, name: web, generation: 1}
+    spec: {podSelector: {}, services: [{name: "%s"}]}
+    status:
+      conditions: [{type: Ready, status: "False", reason: PermissionDenied, message: no rule, observedGeneration: 1}]
+    """.formatted(name), ConsulWorkload.class);
+
+        assertThat(new WorkloadView(workload, List.of(CachedPod.of(pod)))
+                        .report(INSTALL, List.of())
+                        .unregistered())
+                .map(StatusReport.Unregistered::reason)
+                .containsExactly("the workload is not Ready: PermissionDenied: no rule");
     }
 
     @Test

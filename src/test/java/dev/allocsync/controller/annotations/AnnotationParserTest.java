@@ -8,6 +8,7 @@ import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Traffic;
 import dev.allocsync.resolve.Specs;
 import dev.allocsync.source.CachedIngress;
 import dev.allocsync.source.CachedService;
@@ -186,6 +187,16 @@ class AnnotationParserTest {
     void checksThatAreNestedWithoutEndAreRefused() {
         assertThat(messageOf(judge("{}", Map.of(ChecksAnnotation.KEY, "[".repeat(200_000)))))
                 .startsWith(ChecksAnnotation.KEY + ": is ");
+    }
+
+    @Test
+    void theAnnotationThatDrainsAPodDrainsAWholeService() {
+        assertThat(specOf(judge("{type: NodePort}", Map.of(Traffic.MAINTENANCE_ANNOTATION, "moving")))
+                        .maintenance())
+                .isEqualTo("moving");
+        assertThat(specOf(judge("{}", Map.of(Traffic.MAINTENANCE_ANNOTATION, "x".repeat(600))))
+                        .maintenance())
+                .hasSize(512);
     }
 
     @Test
