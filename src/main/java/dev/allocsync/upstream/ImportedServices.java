@@ -32,7 +32,7 @@ final class ImportedServices {
     private final PrunedCache<Service, View> services;
 
     /** @param port 0 unless the Service has the shape that an upstream's should have */
-    private record View(Owner owner, String name, String version, int port) {
+    private record View(OwningWorkload owner, String name, String version, int port) {
         static View of(Service service) {
             List<ServicePort> ports = service.getSpec().getPorts();
             boolean inShape = service.getMetadata().getAnnotations().entrySet().containsAll(NO_SYNC.entrySet())
@@ -42,7 +42,7 @@ final class ImportedServices {
                     && "TCP".equals(ports.get(0).getProtocol());
             ObjectMeta metadata = service.getMetadata();
             return new View(
-                    Owner.owning(service),
+                    OwningWorkload.owning(service),
                     metadata.getName(),
                     metadata.getResourceVersion(),
                     inShape ? ports.get(0).getPort() : 0);
@@ -63,19 +63,19 @@ final class ImportedServices {
 
     CompletableFuture<Void> start(Namespaces namespaces) {
         return services.start(
-                namespaces, scope -> Namespaces.select(client.services(), scope).withLabel(Owner.LABEL));
+                namespaces, scope -> Namespaces.select(client.services(), scope).withLabel(OwningWorkload.LABEL));
     }
 
     Optional<Problem> problemIn(String namespace) {
         return services.problemIn(namespace, "upstreams");
     }
 
-    boolean hasAnyOf(Owner owner) {
+    boolean hasAnyOf(OwningWorkload owner) {
         return ownedBy(owner).findAny().isPresent();
     }
 
     /** False if the name is taken by a Service that is not the workload's. */
-    boolean ensure(Owner owner, Upstream upstream) {
+    boolean ensure(OwningWorkload owner, Upstream upstream) {
         String namespace = owner.key().namespace();
         if (services.get(namespace, upstream.name())
                 .filter(view -> view.owner().equals(owner) && view.port() == upstream.port())
@@ -109,8 +109,8 @@ final class ImportedServices {
         View view = View.of(service);
         if (view.owner().equals(owner)
                 && (view.port() != upstream.port()
-                        || !service.getMetadata().getLabels().containsKey(Owner.LABEL))) {
-            service.getMetadata().getLabels().put(Owner.LABEL, upstream.name());
+                        || !service.getMetadata().getLabels().containsKey(OwningWorkload.LABEL))) {
+            service.getMetadata().getLabels().put(OwningWorkload.LABEL, upstream.name());
             service.getMetadata().getAnnotations().putAll(NO_SYNC);
             service.getSpec().setSelector(Map.of());
             service.getSpec().setPorts(List.of(port));
@@ -119,19 +119,25 @@ final class ImportedServices {
         return view.owner().equals(owner);
     }
 
-    void retain(Owner owner, Set<String> names) {
+    void retain(OwningWorkload owner, Set<String> names) {
         ownedBy(owner).filter(view -> !names.contains(view.name())).toList().forEach(this::delete);
     }
 
     /** Asks the API server, since the cache may lack what was just created. */
-    void removeAll(Owner owner) {
-        client.services().inNamespace(owner.key().namespace()).withLabel(Owner.LABEL).list().getItems().stream()
+    void removeAll(OwningWorkload owner) {
+        client
+                .services()
+                .inNamespace(owner.key().namespace())
+                .withLabel(OwningWorkload.LABEL)
+                .list()
+                .getItems()
+                .stream()
                 .map(View::of)
                 .filter(view -> view.owner().equals(owner))
                 .forEach(this::delete);
     }
 
-    private Stream<View> ownedBy(Owner owner) {
+    private Stream<View> ownedBy(OwningWorkload owner) {
         return services.in(owner.key().namespace()).stream()
                 .filter(view -> view.owner().equals(owner));
     }

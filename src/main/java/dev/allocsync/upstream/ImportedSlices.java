@@ -54,18 +54,18 @@ final class ImportedSlices {
         return slices.start(
                 namespaces,
                 scope -> Namespaces.select(client.discovery().v1().endpointSlices(), scope)
-                        .withLabel(Owner.LABEL));
+                        .withLabel(OwningWorkload.LABEL));
     }
 
     Optional<Problem> problemIn(String namespace) {
         return slices.problemIn(namespace, "upstreams");
     }
 
-    boolean hasAnyOf(Owner owner) {
+    boolean hasAnyOf(OwningWorkload owner) {
         return !ownedBy(owner).isEmpty();
     }
 
-    void ensure(Owner owner, String service, Endpoints wanted) {
+    void ensure(OwningWorkload owner, String service, Endpoints wanted) {
         Set<String> foreign = new HashSet<>();
         while (true) {
             // A name that turns out to be taken ends the plan, and the next one avoids it.
@@ -90,7 +90,7 @@ final class ImportedSlices {
 
     /** False if someone else's slice has the name. One of ours that lost its label or its owner is repaired. */
     private boolean writeOrTakeOver(Slice slice) {
-        Owner owner = slice.owner();
+        OwningWorkload owner = slice.owner();
         try {
             write(slice);
             return true;
@@ -103,7 +103,7 @@ final class ImportedSlices {
                             .findFirst()
                             .orElseThrow(() -> failure);
             Map<String, String> labels = found.getMetadata().getLabels();
-            if (Owner.owning(found).equals(owner) && labels.containsKey(Owner.LABEL)) {
+            if (OwningWorkload.owning(found).equals(owner) && labels.containsKey(OwningWorkload.LABEL)) {
                 // It is whole, so the cache lags.
                 throw failure;
             }
@@ -117,21 +117,21 @@ final class ImportedSlices {
     }
 
     /** Removes the workload's slices, but for those of these Services. */
-    void retain(Owner owner, Set<String> services) {
+    void retain(OwningWorkload owner, Set<String> services) {
         ownedBy(owner).stream()
                 .filter(slice -> !services.contains(slice.service()))
                 .forEach(this::delete);
     }
 
     /** Asks the API server, since the cache may lack what was just created. */
-    void removeAll(Owner owner) {
-        inNamespaceOf(owner).withLabel(Owner.LABEL).list().getItems().stream()
+    void removeAll(OwningWorkload owner) {
+        inNamespaceOf(owner).withLabel(OwningWorkload.LABEL).list().getItems().stream()
                 .map(ImportedSlices::viewOf)
                 .filter(slice -> slice.owner().equals(owner))
                 .forEach(this::delete);
     }
 
-    private List<Slice> ownedBy(Owner owner) {
+    private List<Slice> ownedBy(OwningWorkload owner) {
         return slices.in(owner.key().namespace()).stream()
                 .filter(slice -> slice.owner().equals(owner))
                 .toList();
@@ -176,7 +176,7 @@ final class ImportedSlices {
     }
 
     private NonNamespaceOperation<EndpointSlice, EndpointSliceList, Resource<EndpointSlice>> inNamespaceOf(
-            Owner owner) {
+            OwningWorkload owner) {
         return client.discovery().v1().endpointSlices().inNamespace(owner.key().namespace());
     }
 
@@ -192,7 +192,7 @@ final class ImportedSlices {
                 .collect(toUnmodifiableSet());
         ObjectMeta metadata = slice.getMetadata();
         return new Slice(
-                Owner.owning(slice),
+                OwningWorkload.owning(slice),
                 metadata.getName(),
                 metadata.getResourceVersion(),
                 metadata.getLabels().getOrDefault(SERVICE_NAME, ""),

@@ -19,7 +19,13 @@ import java.util.Set;
  *
  * @param version the resource version that it was read at; empty for one that is to be created
  */
-record Slice(Owner owner, String name, String version, String service, Endpoints.Group group, Set<String> addresses) {
+record Slice(
+        OwningWorkload owner,
+        String name,
+        String version,
+        String service,
+        Endpoints.Group group,
+        Set<String> addresses) {
     /** As many as Kubernetes itself puts in one. */
     static final int CAPACITY = 100;
 
@@ -31,7 +37,8 @@ record Slice(Owner owner, String name, String version, String service, Endpoints
      * @param existing all of the workload's slices, whose names are taken
      * @param foreign names that others' slices have
      */
-    static List<Slice> plan(Owner owner, String service, Endpoints wanted, List<Slice> existing, Set<String> foreign) {
+    static List<Slice> plan(
+            OwningWorkload owner, String service, Endpoints wanted, List<Slice> existing, Set<String> foreign) {
         List<Slice> own = existing.stream()
                 .filter(slice -> slice.service().equals(service))
                 .toList();

@@ -60,7 +60,7 @@ final class UpstreamImporter {
         AFTER_CONFLICT
     }
 
-    record Goal(Owner owner, Upstream.Listed upstreams, Access access) {
+    record Goal(OwningWorkload owner, Upstream.Listed upstreams, Access access) {
         boolean isEmpty() {
             return upstreams.valid().isEmpty() && upstreams.problems().isEmpty();
         }
@@ -200,7 +200,7 @@ final class UpstreamImporter {
         return own.passing().isEmpty() && shared.passing().isPresent() ? Retry.NEEDED : Retry.NEEDLESS;
     }
 
-    private void serve(Owner owner, Upstream upstream, Endpoints endpoints) {
+    private void serve(OwningWorkload owner, Upstream upstream, Endpoints endpoints) {
         slices.ensure(owner, upstream.name(), endpoints);
         counts.put(
                 upstream.name(),

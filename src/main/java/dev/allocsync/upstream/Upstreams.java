@@ -72,8 +72,8 @@ public final class Upstreams {
     /** Returns what stands between Kubernetes and the workload's upstreams. One that is being deleted has none. */
     public List<Problem> declare(ConsulWorkload workload, Access access) {
         Upstream.Listed listed = workload.isMarkedForDeletion() ? NONE : Upstream.listedIn(workload.getSpec());
-        UpstreamImporter.Goal goal =
-                new UpstreamImporter.Goal(Owner.of(workload), listed, listed.equals(NONE) ? Access.OPERATOR : access);
+        UpstreamImporter.Goal goal = new UpstreamImporter.Goal(
+                OwningWorkload.of(workload), listed, listed.equals(NONE) ? Access.OPERATOR : access);
         if (!enabled) {
             return goal.isEmpty() ? List.of() : List.of(Upstream.OFF);
         }
@@ -111,7 +111,7 @@ public final class Upstreams {
         watches.follow(key, Set.of());
     }
 
-    private boolean hasAnyOf(Owner owner) {
+    private boolean hasAnyOf(OwningWorkload owner) {
         return services.hasAnyOf(owner) || slices.hasAnyOf(owner);
     }
 

@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SliceTest {
-    private static final Owner OWNER = new Owner(new WorkloadKey("shop", "web"), "uid");
+    private static final OwningWorkload OWNER = new OwningWorkload(new WorkloadKey("shop", "web"), "uid");
 
     @Test
     void anyChangeIsReachedWithoutMovingAnEndpointAndThenRests() {

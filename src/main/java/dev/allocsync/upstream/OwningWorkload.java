@@ -6,22 +6,24 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 
 /** The workload that a Service or EndpointSlice belongs to. The UID tells it from an earlier one of its name. */
-record Owner(WorkloadKey key, String uid) {
+record OwningWorkload(WorkloadKey key, String uid) {
     /** Marks what is imported, so that it is never exported again. Its value is the Service's name. */
     static final String LABEL = "allocsync.dev/upstream";
 
-    static Owner of(ConsulWorkload workload) {
-        return new Owner(WorkloadKey.of(workload), workload.getMetadata().getUid());
+    static OwningWorkload of(ConsulWorkload workload) {
+        return new OwningWorkload(
+                WorkloadKey.of(workload), workload.getMetadata().getUid());
     }
 
     /** A resource that no workload owns gets an owner that equals none. */
-    static Owner owning(HasMetadata resource) {
+    static OwningWorkload owning(HasMetadata resource) {
         String namespace = resource.getMetadata().getNamespace();
         return resource.getMetadata().getOwnerReferences().stream()
                 .filter(reference -> reference.getKind().equals(HasMetadata.getKind(ConsulWorkload.class)))
-                .map(reference -> new Owner(new WorkloadKey(namespace, reference.getName()), reference.getUid()))
+                .map(reference ->
+                        new OwningWorkload(new WorkloadKey(namespace, reference.getName()), reference.getUid()))
                 .findFirst()
-                .orElse(new Owner(new WorkloadKey(namespace, ""), ""));
+                .orElse(new OwningWorkload(new WorkloadKey(namespace, ""), ""));
     }
 
     ObjectMetaBuilder metadata(String name, String service) {
