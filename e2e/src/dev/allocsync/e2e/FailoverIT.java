@@ -121,7 +121,7 @@ class FailoverIT {
         renew.run();
 
         // A renewal fails with a conflict once another has taken the Lease.
-        Invariant.throughout(renew::run, () -> {
+        Invariant.throughout(renew, () -> {
             stage.operator().start();
             eventually(() -> assertThat(stage.operator().log()).contains("The leader is slow"));
         });
