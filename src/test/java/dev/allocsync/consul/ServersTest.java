@@ -16,8 +16,6 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class ServersTest {
-    private static final ConsulFailure REFUSED = new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "refused");
-
     private final Map<String, List<InetAddress>> dns =
             new HashMap<>(Map.of("first.test", ips(1, 2), "second.test", ips(3)));
     private long now;
@@ -73,7 +71,7 @@ class ServersTest {
         while (tried.size() < times) {
             Servers.Server server = servers.current();
             tried.add(server.ip());
-            servers.leave(server, REFUSED);
+            servers.leave(server, new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "refused"));
         }
         return tried;
     }
