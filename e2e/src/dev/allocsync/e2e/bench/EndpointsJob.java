@@ -24,15 +24,10 @@ final class EndpointsJob {
         Stage stage = lab.setup(Mode.CATALOG, List.of("-XX:MaxRAM=1g")).start();
         IntStream.range(0, WORKLOADS).forEach(i -> createService(lab, stage, i, ENDPOINTS));
 
-        Samples small = Samples.of(1, 3, round -> {
-            Duration took = register(lab, stage, 1);
-            lab.clear(stage.namespace());
-            Lab.awaitInstances(stage, 0);
-            return took;
-        });
+        Samples small = Samples.of(1, 3, round -> register(lab, stage, 1));
         results.time("10,000 instances with readiness alone", "allocsync", small);
         String job = "100,000 instances with readiness alone, with a 1 GiB limit";
-        Samples large = Samples.of(List.of(register(lab, stage, WORKLOADS)));
+        Samples large = Samples.of(0, 3, round -> register(lab, stage, WORKLOADS));
         results.time(job, "allocsync", large);
         results.ratio("100,000 instances with readiness alone, to 10,000", large.median() / small.median(), 12);
 
@@ -73,6 +68,8 @@ final class EndpointsJob {
     }
 
     private static Duration register(Lab lab, Stage stage, int workloads) {
+        lab.clear(stage.namespace());
+        Lab.awaitInstances(stage, 0);
         return lab.timeToRegister(
                 stage,
                 workloads * EACH,
