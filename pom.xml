@@ -263,6 +263,11 @@
         <configuration>
           <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
+          <!-- The servers, kubectl and Helm are Go programs that start often, and collect much garbage as they do. -->
+          <environmentVariables>
+            <GOGC>400</GOGC>
+            <GOMEMLIMIT>600MiB</GOMEMLIMIT>
+          </environmentVariables>
           <properties>
             <configurationParameters>
               junit.jupiter.execution.parallel.enabled = true
