@@ -209,6 +209,7 @@
         <version>3.6.1</version>
         <configuration>
           <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+          <forkCount>2</forkCount>
         </configuration>
       </plugin>
       <plugin>

@@ -14,7 +14,7 @@ jobs:
       - uses: actions/checkout@v5
         with: {fetch-depth: 0}
       - uses: ./.github/actions/tools
-      - run: .ci/run -De2e.docker
+      - run: .ci/run -De2e.docker -De2e.long
 
   current-consul:
     runs-on: ubuntu-24.04

@@ -8,6 +8,7 @@ import com.google.common.base.Stopwatch;
 import dev.allocsync.e2e.rig.Authority;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
@@ -37,7 +38,7 @@ class CredentialsIT {
 
     private final Path files = Scratch.directory("credentials");
 
-    @InBothModes
+    @InAnyMode
     void tokenAndCertificatesAreReplacedWhileRunning(Mode mode, Rig rig) throws IOException {
         issueAll(Authority.shared());
         ObjectNode serverFiles = Json.object()

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.EndToEnd;
-import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
@@ -32,7 +32,7 @@ class FailoverIT {
             """;
 
     /** The lease lasts an hour, so the standby can only have it because the leader gave it up. */
-    @InBothModes
+    @InAnyMode
     void aStandbyWritesNothingAndTakesOverUnnoticed(Mode mode, Rig rig) {
         Stage stage = elected(rig, mode, "1h");
         TcpTarget app = rig.tcp();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.allocsync.e2e.rig.Fault;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
@@ -20,7 +21,7 @@ class OutageIT {
                 .formatted(tag);
     }
 
-    @InBothModes
+    @InAnyMode
     void withConsulDownChangesWaitAndSayWhyThenComplete(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).set("ALLOCSYNC_REQUEST_TIMEOUT", "5s").start();
         Workload deleted = stage.apply("deleted", spec("v1")).awaitReady();

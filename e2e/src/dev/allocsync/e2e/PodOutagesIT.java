@@ -10,6 +10,7 @@ import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.KubeletExec;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Ports;
@@ -28,6 +29,7 @@ class PodOutagesIT {
             """;
 
     @EndToEnd
+    @LongTest
     void noOutageHarmsAPodAndWhatChangedMeanwhileIsCaughtUp(Rig rig) {
         Cluster cluster = rig.cluster();
         KubeletExec kubelet = rig.own(new KubeletExec(cluster));

@@ -8,6 +8,7 @@ import dev.allocsync.e2e.rig.HttpTarget;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
@@ -25,6 +26,7 @@ class QuickChangesIT {
     }
 
     @InBothModes
+    @LongTest
     void hundredsOfChangesMillisecondsApartLoseNothingAndResurrectNothing(Mode mode, Rig rig) {
         // No resync and no periodic sweep can make up for a lost event.
         Stage stage = rig.stage(mode)

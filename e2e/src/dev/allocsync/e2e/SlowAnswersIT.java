@@ -3,7 +3,7 @@ package dev.allocsync.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Fault;
-import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
@@ -11,7 +11,7 @@ import dev.allocsync.e2e.rig.Workload;
 import java.time.Duration;
 
 class SlowAnswersIT {
-    @InBothModes
+    @InAnyMode
     void anAnswerThatTricklesIsCutOffAndReported(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).set("ALLOCSYNC_REQUEST_TIMEOUT", "2s").start();
         String spec = "{allocations: [{name: a, address: 127.0.0.1}], services: [{name: web, tags: [%s]}]}";

@@ -17,6 +17,7 @@ import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Rig;
@@ -35,6 +36,7 @@ class SpreadIT {
     private static final String SPREAD = "ALLOCSYNC_SPREAD";
 
     @EndToEnd
+    @LongTest
     void aNewInstallSpreadsAndCanBeGatheredAndSpreadAgain(Rig rig) {
         Stage stage = rig.stage(Mode.CATALOG).start();
         Operator operator = stage.operator();

@@ -12,6 +12,7 @@ import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Operator;
@@ -26,6 +27,7 @@ import java.util.stream.Stream;
 /** In agent mode, where a token that ends too early does harm too. */
 class TokenLeaksIT {
     @EndToEnd
+    @LongTest
     void tenKillsLeaveOneTokenForEachIdentityAndNoneAtTheEnd(Rig rig) {
         Namespace team = Cluster.shared().newNamespace();
         Stage stage = AuthMethod.install(rig, Mode.AGENT, team)
