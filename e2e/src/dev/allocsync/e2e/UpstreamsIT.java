@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.EndToEnd;
-import dev.allocsync.e2e.rig.InAnyMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
@@ -27,7 +27,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 class UpstreamsIT {
-    @InAnyMode
+    @InBothModes
     void aServiceFollowsThePassingInstances(Mode mode, Rig rig) throws IOException {
         Stage stage = rig.stage(mode)
                 .features("upstreams", "annotations")
