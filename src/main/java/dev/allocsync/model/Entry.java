@@ -1,5 +1,6 @@
 package dev.allocsync.model;
 
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -104,6 +105,19 @@ public record Entry(
     /** What consumers see. */
     public Health health() {
         return foreign == null ? ownHealth() : ownHealth().worst(foreign.status());
+    }
+
+    /** With each check of that reading which this lacks, or has with another status. */
+    public Entry correctedBy(Entry reading) {
+        List<CheckState> corrected = new ArrayList<>(checks);
+        for (CheckState found : reading.checks) {
+            CheckState assumed = check(found.id());
+            if (assumed == null || assumed.status() != found.status()) {
+                corrected.remove(assumed);
+                corrected.add(found);
+            }
+        }
+        return withChecks(List.copyOf(corrected));
     }
 
     public Entry withChecks(List<CheckState> others) {

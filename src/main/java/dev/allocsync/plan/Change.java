@@ -36,6 +36,11 @@ public sealed interface Change {
             return before != null && !before.location().equals(entry.location());
         }
 
+        /** Whether it is a new entry that carries on the health of another, as in a move or a rename. */
+        public boolean succeedsAnother() {
+            return isMove() || (before == null && !statusSources.isEmpty());
+        }
+
         public boolean changesDefinition() {
             Entry old = replaced();
             return old == null

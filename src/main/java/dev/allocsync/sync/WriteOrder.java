@@ -7,6 +7,7 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
+import dev.allocsync.model.Marks;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Plan;
@@ -89,14 +90,32 @@ final class WriteOrder {
                         (isUnprobed && mayKnowBetter(old, entry)) || passesWhereItsCopyFails(allocation, old, entry));
     }
 
-    /** The operator and an agent can disagree: for a moment after a recovery, or for as long as only one reaches the target. */
+    /**
+     * The operator and an agent can disagree: for a moment after a recovery, or for as long as only one reaches the
+     * target. So can two entries on an agent, where one has kept a status from an earlier life until its next probe.
+     */
     private boolean passesWhereItsCopyFails(AllocationState allocation, Entry old, Entry copy) {
+        boolean mayDisagree = old.id().equals(copy.id())
+                ? locations.isOnAgent(old) != locations.isOnAgent(copy)
+                : locations.isOnAgent(copy) && isProbedByAgent(old) && isSamePlace(old, copy);
         return old.health() == Health.PASSING
-                && locations.isOnAgent(old) != locations.isOnAgent(copy)
+                && mayDisagree
                 && copy.checks().stream()
                         .anyMatch(check -> check.status() != Health.PASSING
-                                && old.check(check.id()) != null
+                                && Iterables.any(old.checks(), its -> its.id().endsWith(Marks.hashOf(check.id())))
                                 && Probes.isOverNetwork(allocation, check.id()));
+    }
+
+    /** Nothing probes what only the catalog has, or what is halfway through its removal, so that would pass for ever. */
+    private boolean isProbedByAgent(Entry entry) {
+        return locations.isOnAgent(entry)
+                && entry.settled()
+                && !entry.definition().hashMark().isEmpty();
+    }
+
+    private static boolean isSamePlace(Entry one, Entry other) {
+        return one.definition().address().equals(other.definition().address())
+                && one.definition().port() == other.definition().port();
     }
 
     /**
@@ -104,10 +123,7 @@ final class WriteOrder {
      * own health may be stale when the instance changes hands between the operator and an agent.
      */
     private boolean mayKnowBetter(Entry old, Entry successor) {
-        boolean isSamePlace =
-                old.definition().address().equals(successor.definition().address())
-                        && old.definition().port() == successor.definition().port();
-        return isSamePlace
+        return isSamePlace(old, successor)
                 && (locations.isOnAgent(old) != locations.isOnAgent(successor)
                         || (old.ownHealth() == Health.PASSING && !old.location().equals(successor.location())));
     }

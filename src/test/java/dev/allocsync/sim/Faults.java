@@ -111,6 +111,7 @@ final class Faults {
     }
 
     private void memberChanged(ModelMember member) {
+        member.changedAt = time.now();
         world.note(() -> member.listed() + " is " + member.state);
         world.oracle.judge(true);
         world.tellLeader(SyncMachine::membersChanged);

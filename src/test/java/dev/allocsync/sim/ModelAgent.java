@@ -82,7 +82,7 @@ final class ModelAgent implements Location {
                 }
                 Change change = planned instanceof Change.Register register ? asOfNow(register) : planned;
                 wire.write(false, true, () -> apply(change));
-                outcomes.add(Outcome.done(change, change.entry()));
+                outcomes.add(Outcome.done(change, readBack(change)));
             } catch (ConsulFailure failure) {
                 outcomes.add(Outcome.failed(planned, failure));
                 if (failure.isOutage()) {
@@ -91,6 +91,13 @@ final class ModelAgent implements Location {
             }
         }
         return outcomes;
+    }
+
+    private Entry readBack(Change change) {
+        Entry stored = store.find(name, change.entry().id());
+        return stored != null && change instanceof Change.Register register && register.succeedsAnother()
+                ? change.entry().correctedBy(withoutVersions(stored))
+                : change.entry();
     }
 
     /** With the tags and the inherited statuses of this moment. */

@@ -21,6 +21,9 @@ final class ModelMember {
     Member.State state = Member.State.GONE;
     Trouble trouble = Trouble.NONE;
 
+    /** When its state last changed. */
+    long changedAt = Long.MIN_VALUE;
+
     private final ModelConsul catalog;
     private int wipes;
 

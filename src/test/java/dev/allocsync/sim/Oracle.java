@@ -46,6 +46,9 @@ final class Oracle {
 
     private long lastRestore = -1;
 
+    /** When two installs last took a node that had no owner, one over the other. */
+    private long lastDoubleTake = Long.MIN_VALUE;
+
     /** One service of one Pod, under whatever name. */
     private record Subject(int cluster, String workload, String pod, int podLife, int port, int serviceLife) {}
 
@@ -101,9 +104,11 @@ final class Oracle {
         Replica sender = sending.sender;
         Cluster cluster = sender.cluster;
         if (ofInstances) {
-            // A restore takes the fence back too.
+            // A restore takes the fence back too. The loser of a double take learns of it by its next read.
             require(
-                    !sending.wasReplaced || (lastRestore > 0 && !sender.isInTerm()),
+                    !sending.wasReplaced
+                            || (lastRestore > 0 && !sender.isInTerm())
+                            || lastDoubleTake >= sending.at - Replica.PROBATION.toNanos(),
                     "two leaders write",
                     () -> World.describe(request));
             cluster.lastWriter = Math.max(cluster.lastWriter, sender.epoch);
@@ -120,7 +125,8 @@ final class Oracle {
         }
         judgeOwners();
         judgeMarks(cluster, isLate);
-        judge(isLate && isBeyondRecall);
+        boolean hasAgents = cluster.policy == null || world.agents > 0;
+        judge(isLate && isBeyondRecall, hasAgents ? sending.at - Scheduler.millis(World.WATCH_MILLIS) : Long.MAX_VALUE);
     }
 
     void restored() {
@@ -135,6 +141,11 @@ final class Oracle {
 
     /** @param isExcused whether the last change of the catalog was none that the operator could have prevented */
     void judge(boolean isExcused) {
+        judge(isExcused, Long.MAX_VALUE);
+    }
+
+    /** @param unknownFrom what an agent did from then on, the sender of the last write had not heard of */
+    private void judge(boolean isExcused, long unknownFrom) {
         ListMultimap<String, Entry> passing = ArrayListMultimap.create();
         for (Entry entry : world.consul.entries()) {
             if (entry.health() == Health.PASSING && !world.consul.hasFailed(entry.location())) {
@@ -152,7 +163,12 @@ final class Oracle {
                         List<Entry> seen = passing.get(pod.address()).stream()
                                 .filter(entry -> entry.definition().port() == port)
                                 .toList();
-                        judge(subject, before.get(subject), seen, entry -> isCurrent(entry, app, pod, port), isExcused);
+                        Long since = before.get(subject);
+                        ModelMember member = world.consul.members.get(pod.node());
+                        boolean wasUnknown = seen.isEmpty()
+                                && ((since != null && since >= unknownFrom)
+                                        || (member != null && member.changedAt >= unknownFrom));
+                        judge(subject, since, seen, entry -> isCurrent(entry, app, pod, port), isExcused || wasUnknown);
                     }
                 }));
             }
@@ -258,6 +274,14 @@ final class Oracle {
             boolean hasLost = owner != null
                     && owner.former() != null
                     && cluster.leaseUids.contains(owner.former().lease());
+            String earlier = owners.get(cluster.id);
+            if (!world.consul.isConditional
+                    && owner != null
+                    && owner.former() == null
+                    && cluster.leaseUids.contains(earlier)
+                    && !cluster.leaseUids.contains(owner.lease())) {
+                lastDoubleTake = time.now();
+            }
             if (hasLost && !owner.lease().equals(owners.get(cluster.id))) {
                 require(
                         cluster.lastMute >= time.now() - 2 * Replica.PROBATION.toNanos(),

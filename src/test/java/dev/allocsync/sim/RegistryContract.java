@@ -85,6 +85,28 @@ abstract class RegistryContract {
     }
 
     @Test
+    void anAgentTellsWhatItKeptOfAnInstanceThatWasTakenForNew() throws ConsulFailure {
+        Install install = new Install(open(true));
+        Change.Register planned =
+                install.plan(Specs.service(WEB)).registrations().get(0);
+        install.sync(Specs.service(WEB.replace("}]", "}, {name: old, type: tcp, interval: 8000h}]")));
+        Entry.CheckState check = planned.entry().checks().get(0);
+        Change.Register renamed = new Change.Register(
+                planned.instance(),
+                null,
+                planned.entry().withChecks(List.of(check.withStatus(Health.PASSING, ""))),
+                Map.of(check.id(), List.of("old-name.check")));
+
+        Location.Outcome outcome =
+                install.location.write(List.of(renamed), install.token).get(0);
+
+        assertThat(List.of(outcome.stored(), install.only()))
+                .allSatisfy(entry -> assertThat(entry.checks())
+                        .extracting(Entry.CheckState::status)
+                        .containsExactly(Health.CRITICAL, Health.CRITICAL));
+    }
+
+    @Test
     void aWriteTellsTheVersionsThatItLeavesAndAStaleChangeFailsAlone() throws ConsulFailure {
         Install install = new Install(open(false));
         Plan first = install.plan(Specs.service(WEB));

@@ -12,6 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code e2e/simulate SEED} prints all that happens in a seed that fails. */
 class SimulationTest {
@@ -21,6 +22,8 @@ class SimulationTest {
 
     @ParameterizedTest
     @MethodSource("seeds")
+    @ValueSource(
+            longs = {2335, 2358, 3511, 5913}) // An agent keeps a failing status that the operator does not know of.
     void noRuleIsBroken(long seed) {
         assertThatNoException().isThrownBy(new World(seed, Sabotage.NONE, null)::run);
     }

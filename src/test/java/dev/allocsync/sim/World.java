@@ -26,6 +26,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One seed's clusters and their Consul, and the story that they go through. */
 final class World {
+    /** The longest that a watch takes to tell of a change. */
+    static final int WATCH_MILLIS = 60;
+
     private static final long TICK = Scheduler.millis(100);
     private static final long FAULTS_LAST = Scheduler.millis(20_000);
 
@@ -243,7 +246,9 @@ final class World {
     }
 
     void tellLeader(SyncMachine.Input input) {
-        clusters.get(0).leader().ifPresent(leader -> leader.after(time.between(1, 60), () -> leader.post(input)));
+        clusters.get(0)
+                .leader()
+                .ifPresent(leader -> leader.after(time.between(1, WATCH_MILLIS), () -> leader.post(input)));
     }
 
     private void probeAsAgent(ModelConsul store, @Nullable ModelMember member) {

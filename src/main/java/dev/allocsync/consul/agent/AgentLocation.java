@@ -163,9 +163,10 @@ final class AgentLocation implements Location {
             Optional<String> known = node.name();
             Map<String, Entry> listed =
                     known.isEmpty() ? Map.of() : catalogOf(known.get()).find(Lists.transform(entries, Entry::id));
+            ListMultimap<String, CheckJson> running = checksOfSuccessors(accepted);
             return accepted.stream()
                     .map(change -> shows(change, listed.get(change.entry().id()))
-                            ? Outcome.done(change, change.entry())
+                            ? Outcome.done(change, change.entry().correctedBy(CheckJson.onto(change.entry(), running)))
                             : Outcome.failed(change, notSynced()))
                     .toList();
         } catch (ConsulFailure failure) {
@@ -177,6 +178,21 @@ final class AgentLocation implements Location {
                     .map(change -> Outcome.failed(change, unconfirmed))
                     .toList();
         }
+    }
+
+    /**
+     * The agent may have had the instance already, from a write whose answer was lost or from before an outage. Then it
+     * has kept those checks and their statuses, which must be known before the entry that serves now is removed.
+     */
+    private ListMultimap<String, CheckJson> checksOfSuccessors(List<Change> accepted) throws ConsulFailure {
+        List<String> ids = accepted.stream()
+                .filter(change -> change instanceof Change.Register register && register.succeedsAnother())
+                .map(change -> change.entry().id())
+                .toList();
+        return CheckJson.byService(
+                ids.isEmpty()
+                        ? List.of()
+                        : checks(Map.of("filter", Json.anyOf("ServiceID", ids))).values());
     }
 
     private static boolean shows(Change change, @Nullable Entry listed) {
