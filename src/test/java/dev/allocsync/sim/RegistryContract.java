@@ -1,5 +1,6 @@
 package dev.allocsync.sim;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -25,6 +26,7 @@ import dev.allocsync.plan.Planner;
 import dev.allocsync.resolve.Specs;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -216,13 +218,41 @@ abstract class RegistryContract {
         onAgent.sync(pod);
         assertThat(inCatalog.plan(pod).isEmpty()).isTrue();
 
-        inCatalog.sync(Desired.NOTHING);
-        assertThat(inCatalog.location.isClearOf(Specs.KEY)).isTrue();
-        assertThat(onAgent.only().settled()).isFalse();
+        // A full sync of the agent may put it back at any moment.
+        eventually(() -> {
+            inCatalog.sync(Desired.NOTHING);
+            assertThat(inCatalog.location.isClearOf(Specs.KEY)).isTrue();
+            assertThat(onAgent.only().settled()).isFalse();
+        });
 
         onAgent.sync(pod);
         assertThat(inCatalog.plan(pod).isEmpty()).isTrue();
         assertThat(registry.peek()).hasSize(1);
+    }
+
+    @Test
+    void anAgentThatMissedARecoveryIsMendedWithoutTakingTheInstanceOut() throws ConsulFailure {
+        Registry registry = openWithMember();
+        Member member = Iterables.getOnlyElement(registry.survey().members());
+        Install onAgent = new Install(registry, member.name(), registry.agentOf(member));
+        Install inCatalog = new Install(registry, member.name(), registry.at(member.name()));
+        String spec = "services: [{name: web, port: http}]";
+        Desired ready = Specs.resolve(spec, Specs.pod("127.0.0.9", true));
+        onAgent.sync(Specs.resolve(spec, Specs.pod("127.0.0.9", false)));
+        AtomicReference<Plan> repair = new AtomicReference<>();
+        // A full sync of the agent may undo the difference, which counts only at the second read.
+        eventually(() -> {
+            inCatalog.sync(ready);
+            onAgent.location.read();
+            repair.set(onAgent.plan(ready));
+            assertThat(repair.get().registrations()).hasSize(1);
+        });
+
+        Runnable firstRequest = holding(() -> onAgent.write(repair.get().registrations()));
+        firstRequest.run();
+
+        assertThat(onAgent.only().health()).isEqualTo(Health.PASSING);
+        assertThat(inCatalog.only().health()).isEqualTo(Health.PASSING);
     }
 
     @Test

@@ -72,6 +72,7 @@ final class AgentWrites {
         Entry entry = change.entry();
         Entry replaced = change.replaced();
         if (replaced != null && !replaced.settled()) {
+            passFirst(change, replaced);
             // From Consul 1.9.1 on, an agent syncs neither a service nor a check that is registered as it has it
             // already.
             List<Entry.CheckState> marked = Lists.transform(
@@ -93,6 +94,27 @@ final class AgentWrites {
         // One by one, since replace-existing-checks would end a maintenance mode too.
         for (Entry.CheckState surplus : change.surplus()) {
             remove("check", surplus.id());
+        }
+    }
+
+    /** The catalog may have heard of a recovery that the agent has missed, and a registration syncs what the agent has. */
+    private void passFirst(Change.Register change, Entry replaced) throws ConsulFailure {
+        for (Check check : change.instance().checks()) {
+            Entry.CheckState before = replaced.check(check.id());
+            Entry.CheckState after = requireNonNull(change.entry().check(check.id()));
+            if (!(check.probe() instanceof Probe.Network)
+                    && before != null
+                    && after.status().compareTo(before.status()) < 0
+                    && replaced.origin().equals(change.entry().origin())) {
+                try {
+                    update(change.entry(), after);
+                } catch (ConsulFailure failure) {
+                    // Where only the catalog has the check, the registration itself sets its status.
+                    if (failure.kind() != ConsulFailure.Kind.OUT_OF_STEP) {
+                        throw failure;
+                    }
+                }
+            }
         }
     }
 
