@@ -315,6 +315,10 @@ public final class Consul implements AutoCloseable {
                 .put("serf_lan", serfPort)
                 .put("serf_wan", -1)
                 .put("grpc", -1);
+        if (ConsulRelease.underTest().isAtLeast(1, 14)) {
+            // Else every server binds port 8503. Older releases refuse the key.
+            ports.put("grpc_tls", -1);
+        }
         if (options.posesAsRecent) {
             config.putObject("http_config")
                     .putObject("response_headers")
