@@ -1,12 +1,15 @@
 package dev.allocsync.e2e.rig;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+
 import com.google.common.base.Preconditions;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** A running process. */
-public final class Child implements Server {
+public final class Child implements AutoCloseable {
     private final String name;
     private final Process process;
     private final Path log;
@@ -21,14 +24,31 @@ public final class Child implements Server {
         return process.pid();
     }
 
-    @Override
     public boolean isAlive() {
         return process.isAlive();
     }
 
-    @Override
     public String log() {
         return Io.read(log);
+    }
+
+    public String tail() {
+        List<String> lines = log().lines().toList();
+        return String.join("\n", lines.subList(Math.max(0, lines.size() - 40), lines.size()));
+    }
+
+    /** Waits for the assertions, and gives up as soon as the process has ended. */
+    public void awaitReady(Runnable assertions) {
+        try {
+            eventually(() -> {
+                Preconditions.checkState(isAlive(), "it has exited");
+                assertions.run();
+            });
+        } catch (RuntimeException e) {
+            String tail = tail();
+            close();
+            throw new IllegalStateException(this + " did not start: " + e.getMessage() + "\n" + tail, e);
+        }
     }
 
     /** Sends SIGTERM, and does not wait. */
@@ -51,6 +71,7 @@ public final class Child implements Server {
         return process.exitValue();
     }
 
+    /** Ends it at once. */
     @Override
     public void close() {
         Io.run(process.destroyForcibly()::waitFor);

@@ -60,10 +60,7 @@ public final class Cluster implements AutoCloseable {
 
     /** A private cluster, without the CRD. */
     public static Cluster start(String... apiServerFlags) {
-        return new Cluster(
-                Programs.needDocker("etcd", "kube-apiserver")
-                        ? new Docker.K3s()
-                        : new LocalControlPlane(List.of(apiServerFlags)));
+        return new Cluster(new ControlPlane(List.of(apiServerFlags)));
     }
 
     public Cluster withCrd() {
@@ -157,9 +154,7 @@ public final class Cluster implements AutoCloseable {
 
     /** Brings the API server back on the same port. */
     public void restart() {
-        if (plane instanceof LocalControlPlane) {
-            stop();
-        }
+        stop();
         plane.startApiServer();
         awaitReady();
     }

@@ -39,7 +39,7 @@ public final class Consul implements AutoCloseable {
     private final Options options;
     private int wipes;
     private int loggedBefore;
-    private Server server;
+    private Child server;
 
     private Consul(Options options) {
         this.options = options;
@@ -274,9 +274,7 @@ public final class Consul implements AutoCloseable {
                 "-config-file=" + dir.resolve("base.json"),
                 "-config-file=" + dir.resolve("more.json"),
                 "-data-dir=" + dir.resolve("data-" + wipes));
-        server = Programs.needDocker("consul")
-                ? Docker.consul(args)
-                : Command.of("consul").args(args).start(log);
+        server = Command.of("consul").args(args).start(log);
     }
 
     /**

@@ -50,13 +50,6 @@ public final class Programs {
                 .findFirst();
     }
 
-    /** Whether these servers have to run in containers, because nothing else can provide them. */
-    static boolean needDocker(String... names) {
-        return installer().isEmpty()
-                && Stream.of(names).anyMatch(name -> onPath(name).isEmpty() && !Files.exists(receipt(name)))
-                && onPath("docker").isPresent();
-    }
-
     private static Path fromCondaForge(String name) {
         if (!Files.exists(receipt(name))) {
             install(name);
@@ -69,7 +62,7 @@ public final class Programs {
         Path installer = installer()
                 .orElseThrow(() -> new IllegalStateException(name
                         + " is not on PATH. Install it, or install micromamba, mamba or conda, which will fetch "
-                        + PACKAGES.get(name) + " from conda-forge. Docker can stand in for Consul and Kubernetes."));
+                        + PACKAGES.get(name) + " from conda-forge."));
         Io.run(() -> {
             Path lockFile = Files.createDirectories(CACHE).resolve("install.lock");
             try (FileChannel channel = FileChannel.open(lockFile, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
