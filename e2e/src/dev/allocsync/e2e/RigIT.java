@@ -9,6 +9,7 @@ import dev.allocsync.e2e.rig.Authority;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
+import dev.allocsync.e2e.rig.ConsulConsumer;
 import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.EndToEnd;
@@ -77,6 +78,28 @@ class RigIT {
                         .run()
                         .exit())
                 .isZero();
+    }
+
+    @EndToEnd
+    void aConsumerSendsItsTokenInAHeaderAndNeverInAUrl(Rig rig) {
+        Consul consul = rig.consul(new Consul.Options().acls());
+        ConsulProxy proxy = rig.own(new ConsulProxy(consul));
+        consul.put("/v1/agent/service/register", WEB);
+        ConsulConsumer consumer = new ConsulConsumer(proxy.url(), consul.rootToken());
+
+        eventually(() -> assertThat(consumer.passing("web"))
+                .extracting(Instance::endpoint)
+                .containsExactly("127.0.0.1:8080"));
+        assertThat(consumer.instances("web")).hasSize(1);
+
+        assertThat(proxy.requests())
+                .extracting(ConsulRequest::path, ConsulRequest::query, ConsulRequest::token)
+                .containsOnly(
+                        tuple("/v1/health/service/web", "passing", consul.rootToken()),
+                        tuple("/v1/health/service/web", "", consul.rootToken()));
+        assertThat(new ConsulConsumer(proxy.url(), "").instances("web"))
+                .as("without a token")
+                .isEmpty();
     }
 
     @EndToEnd

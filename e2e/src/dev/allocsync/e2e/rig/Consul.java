@@ -37,6 +37,7 @@ public final class Consul implements AutoCloseable {
     private final String node;
     private final String rootToken;
     private final Options options;
+    private final ConsulConsumer consumer;
     private int wipes;
     private int loggedBefore;
     private Child server;
@@ -47,6 +48,7 @@ public final class Consul implements AutoCloseable {
         httpsPort = options.httpsPort == 0 ? Ports.free() : options.httpsPort;
         node = options.nodeName.isEmpty() ? "consul-" + httpPort : options.nodeName;
         rootToken = options.acls ? options.rootToken : "";
+        consumer = new ConsulConsumer(url(), rootToken);
         Io.write(dir.resolve("base.json"), configuration().toString());
         Io.write(dir.resolve("more.json"), options.more);
         launch();
@@ -157,12 +159,12 @@ public final class Consul implements AutoCloseable {
     }
 
     public List<Instance> instances(String service) {
-        return health(service);
+        return consumer.instances(service);
     }
 
     /** What a consumer gets. */
     public List<Instance> passing(String service) {
-        return health(service + "?passing");
+        return consumer.passing(service);
     }
 
     /** Every instance but Consul's own. It takes several reads, so it is no snapshot. */
@@ -251,13 +253,6 @@ public final class Consul implements AutoCloseable {
         return options.address + ":" + serfPort;
     }
 
-    private List<Instance> health(String query) {
-        return get("/v1/health/service/" + query)
-                .valueStream()
-                .map(entry -> Instance.of(entry.at("/Node/Node").asText(), entry.path("Service"), entry.path("Checks")))
-                .toList();
-    }
-
     private JsonNode call(String method, String path, String body) {
         HttpResponse<String> response = send(method, path, body);
         assertThat(response.statusCode())
@@ -317,7 +312,7 @@ public final class Consul implements AutoCloseable {
             // Else every server binds port 8503. Older releases refuse the key.
             ports.put("grpc_tls", -1);
         }
-        if (options.posesAsRecent) {
+        if (options.posesAsRecent && !ConsulRelease.underTest().isAtLeast(1, 9)) {
             config.putObject("http_config")
                     .putObject("response_headers")
                     .put(HEADER_OF_1_9, options.acls ? "deny" : "allow");
