@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.allocsync.e2e.rig.InBothModes;
-import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
@@ -61,7 +60,7 @@ class AddressModesIT {
                         "127.0.0.2:9999"));
     }
 
-    @InEveryMode
+    @InBothModes
     void aServiceFollowsAChangeOfModeWhileItsChecksStayOnTheHost(Stage stage, Rig rig) {
         TcpTarget x = rig.tcp();
         TcpTarget y = rig.tcp();
@@ -107,7 +106,7 @@ class AddressModesIT {
         inside.awaitProbes(1);
     }
 
-    @InBothModes
+    @InBothModes(andAgent = true)
     void hostNamesAndIpv6AreAdvertisedAndProbed(Stage stage, Rig rig) {
         stage.apply("web", """
                 allocations:

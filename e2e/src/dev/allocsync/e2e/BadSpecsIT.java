@@ -109,7 +109,7 @@ class BadSpecsIT {
                 .containsExactlyInAnyOrder(tuple("good", List.of("v2")), tuple("broken", List.of("v1"))));
     }
 
-    @InBothModes
+    @InBothModes(andAgent = true)
     void aCheckTargetOutsideTheAllowedRangeIsNeverProbed(Mode mode, Rig rig) {
         Stage stage =
                 rig.stage(mode).set("ALLOCSYNC_CHECK_TARGETS", "127.0.0.2/32").start();

@@ -3,7 +3,7 @@ package dev.allocsync.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Rig;
@@ -12,7 +12,7 @@ import dev.allocsync.e2e.rig.Workload;
 import java.util.List;
 
 class CanaryIT {
-    @InEveryMode
+    @InBothModes
     void promotionSwapsTagsAndMetaUnderTheSameIdWithNoLossOfHealth(Stage stage, Rig rig) {
         int port = rig.tcp().port();
         String spec = """
@@ -41,7 +41,7 @@ class CanaryIT {
         assertThat(promoted.checkIds()).isEqualTo(canary.checkIds());
     }
 
-    @InEveryMode
+    @InBothModes
     void emptyCanaryTagsAndMetaFallBackEachOnItsOwn(Stage stage) {
         stage.apply("web", """
                 allocations: [{name: old, address: 127.0.0.1}, {name: new, address: 127.0.0.2, canary: true}]

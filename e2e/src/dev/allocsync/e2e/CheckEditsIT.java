@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.common.net.InetAddresses;
 import dev.allocsync.e2e.rig.HttpTarget;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Rig;
@@ -23,7 +23,7 @@ class CheckEditsIT {
                 """.formatted(app.port(), checks);
     }
 
-    @InEveryMode
+    @InBothModes
     void editingAddingAndRemovingChecksKeepsTheIdAndTheHealth(Stage stage, Rig rig) {
         HttpTarget app = rig.http();
         Workload web =
@@ -48,7 +48,7 @@ class CheckEditsIT {
                 });
     }
 
-    @InEveryMode
+    @InBothModes
     void editingAFailingCheckDoesNotMakeItPass(Stage stage, Rig rig) {
         HttpTarget app = rig.http();
         app.answer(500);
@@ -65,7 +65,7 @@ class CheckEditsIT {
                 .containsExactly("critical");
     }
 
-    @InEveryMode
+    @InBothModes
     void initialStatusAndCheckRestartAreNoPartOfAChecksId(Stage stage, Rig rig) {
         HttpTarget app = rig.http();
         Workload web = stage.apply("web", spec(app, "{name: alive, type: http, interval: 1s, timeout: 30s}"));
@@ -82,7 +82,7 @@ class CheckEditsIT {
                 .containsExactly(before.checkIds(), "passing");
     }
 
-    @InEveryMode
+    @InBothModes
     void aCheckHasItsInitialStatusUntilItsFirstResult(Stage stage, Rig rig) throws IOException {
         // It accepts no connection, so a request neither fails nor gets an answer.
         ServerSocket mute = rig.own(new ServerSocket(0, 50, InetAddresses.forString("127.0.0.1")));

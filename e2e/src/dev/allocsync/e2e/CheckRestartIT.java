@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.InBothModes;
-import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Pods;
@@ -95,7 +94,7 @@ class CheckRestartIT {
         return terminating(stage).get(0);
     }
 
-    @InEveryMode
+    @InBothModes
     void podsThatAllFailAreEvictedOneAtATimeWithinTheirBudget(Mode mode, Rig rig) {
         Stage stage = ScriptsIT.withFeatures(rig, mode);
         List<String> originals = replicaSet(stage, 2, "exec, restart");

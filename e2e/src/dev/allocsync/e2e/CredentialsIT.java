@@ -96,14 +96,14 @@ class CredentialsIT {
                 .doesNotContain(first.secret(), second.get().secret());
     }
 
-    @InBothModes
+    @InBothModes(andAgent = true)
     void eachMissingRuleIsNamedAndCausesNoWriteLoop(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode)
                 .consul(rig.consul(new Consul.Options().acls()))
                 .set("CONSUL_HTTP_TOKEN_FILE", file("token"))
                 .prepare();
         List<String> policy = policy(stage);
-        assertThat(policy).hasSize(2);
+        assertThat(policy).hasSize(mode == Mode.NODES ? 3 : 2);
         List<String> withoutService =
                 policy.stream().filter(rule -> !rule.startsWith("service")).toList();
         List<String> withoutNode =

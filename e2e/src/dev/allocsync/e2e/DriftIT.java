@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.InBothModes;
-import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Json;
@@ -44,7 +43,7 @@ class DriftIT {
                         "passing"));
     }
 
-    @InEveryMode
+    @InBothModes(andAgent = true)
     void whatIsDeletedOrEditedByHandIsRepaired(Stage stage, Rig rig) {
         stage.apply("web", spec(rig.tcp()));
         Instance original = stage.await("web", "passing");
@@ -63,7 +62,7 @@ class DriftIT {
     }
 
     /** From Consul 1.9.1 on, an agent does nothing when it is given a service again as it has it. */
-    @InEveryMode
+    @InBothModes
     void whatIsDeletedFromTheCatalogAloneComesBackWithItsHealth(Stage stage, Rig rig) {
         stage.apply("web", spec(rig.tcp()));
         Instance original = stage.await("web", "passing");
@@ -85,7 +84,7 @@ class DriftIT {
                 .containsExactly(original.meta(), original.checkIds());
     }
 
-    @InEveryMode
+    @InBothModes
     void aCheckThatSomeoneElseAddedStaysAsLongAsTheInstance(Stage stage, Rig rig) {
         TcpTarget app = rig.tcp();
         Workload web = stage.apply("web", spec(app));

@@ -8,7 +8,7 @@ import com.google.common.collect.Lists;
 import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.HttpTarget;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
@@ -29,7 +29,7 @@ class OnCallIT {
                 """.formatted(sick.port(), well.port());
     }
 
-    @InEveryMode
+    @InBothModes
     void theStatusAndTheEventsSayWhatFailsAndWhy(Stage stage, Rig rig) {
         HttpTarget sick = rig.http();
         Workload web = stage.apply("web", spec(sick, rig.http()));
@@ -60,7 +60,7 @@ class OnCallIT {
         }
     }
 
-    @InEveryMode
+    @InBothModes
     void healthyNamesWhatSomeoneElseSetInConsul(Stage stage, Rig rig) {
         Workload web = stage.apply("web", spec(rig.http(), rig.http()));
         web.await("Healthy", "True");

@@ -11,7 +11,7 @@ import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Manual;
@@ -29,7 +29,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The operator has no token but the one that it logs in for. */
 class OperatorLoginIT {
-    @InEveryMode
+    @InBothModes(andAgent = true)
     void itsTokenIsReplacedWhenDeletedAndNoRestartLeaksOneOrWritesAnInstance(Mode mode, Rig rig) {
         Namespace team = Cluster.shared().newNamespace();
         Stage stage = AuthMethod.install(rig, mode, team)

@@ -9,7 +9,6 @@ import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
-import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
@@ -104,7 +103,7 @@ class OwnershipIT {
         assertThat(stage.instances("orphan")).hasSize(50);
     }
 
-    @InEveryMode
+    @InBothModes
     void aStrangersEntryUnderOurIdIsAConflictAndIsLeftAlone(Stage stage) {
         Workload squatted = stage.apply("squatted", SPEC).awaitReady();
         Instance ours = stage.instance("squatted");

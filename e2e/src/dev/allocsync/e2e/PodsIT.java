@@ -4,7 +4,7 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Examples;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Pods;
@@ -28,7 +28,7 @@ class PodsIT {
                 .containsExactlyInAnyOrder(names));
     }
 
-    @InEveryMode
+    @InBothModes
     void aPodIsRegisteredFromItsIpUntilItEnds(Stage stage) {
         Pods pods = stage.pods();
         pods.create(pod("first", "life"));
@@ -63,7 +63,7 @@ class PodsIT {
         assertThat(stage.proxy().writes(id)).hasSize(writes);
     }
 
-    @InEveryMode
+    @InBothModes
     void everyKindOfPortAndAddressWorksAndWorkloadsShareAPod(Stage stage) {
         String ip = Pods.newIp();
         stage.pods()
@@ -115,7 +115,7 @@ class PodsIT {
                         "six [::1]:8080"));
     }
 
-    @InEveryMode
+    @InBothModes
     void readinessFollowsThePodOrOneContainerAndALostNode(Stage stage) {
         stage.pods()
                 .run(
@@ -157,7 +157,7 @@ class PodsIT {
         stage.await("whole", "passing");
     }
 
-    @InEveryMode
+    @InBothModes
     void promotingACanaryKeepsItsIdAndHealth(Stage stage) {
         stage.pods()
                 .run(Pods.pod("new", Map.of("app", "checkout", "track", "canary", "version", "2"), HTTP), Pods.newIp());

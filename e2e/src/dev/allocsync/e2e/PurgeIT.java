@@ -8,7 +8,7 @@ import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.EndToEnd;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Jar;
 import dev.allocsync.e2e.rig.Json;
@@ -26,7 +26,7 @@ class PurgeIT {
             services: [{name: $(workload.name), port: 80}]
             """;
 
-    @InEveryMode
+    @InBothModes(andAgent = true)
     void purgeTakesWhatItIsAskedToAndNothingElse(Mode mode, Rig rig) {
         Namespace shop = Cluster.shared().newNamespace();
         Namespace bank = Cluster.shared().newNamespace();

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Examples;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Pods;
@@ -22,7 +22,7 @@ import java.util.Set;
 class ReadinessGateIT {
     static final String GATE = "allocsync.dev/registered";
 
-    @InEveryMode
+    @InBothModes
     void aRolloutOfTwentyPodsNeverLowersThePassingCount(Stage stage) {
         stage.cluster().withControllers();
         // No server listens in these Pods, and no scheduler gives them a node.
@@ -73,7 +73,7 @@ class ReadinessGateIT {
         }
     }
 
-    @InEveryMode
+    @InBothModes
     void theGateWaitsForEveryWorkloadAndIgnoresWhatItIsToldTo(Stage stage, Rig rig) {
         String ip = Pods.newIp();
         TcpTarget replica = rig.tcp(ip, Ports.free());

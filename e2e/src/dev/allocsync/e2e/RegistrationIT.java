@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import dev.allocsync.e2e.rig.ConsulRequest;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
@@ -19,7 +19,7 @@ import dev.allocsync.e2e.rig.Workload;
 import java.util.List;
 
 class RegistrationIT {
-    @InEveryMode
+    @InBothModes(andAgent = true)
     void anInstanceCarriesItsDefinitionAndTheMarks(Stage stage) {
         Workload shop = stage.apply("shop", """
                 allocations: [{name: Shop.0, address: 127.0.0.5, ports: {http: 8080}}]
@@ -56,7 +56,7 @@ class RegistrationIT {
                 .containsKey("allocsync-definition");
     }
 
-    @InEveryMode
+    @InBothModes
     void whatLeavesTheSpecLeavesConsul(Stage stage) {
         Workload web = stage.apply("web", """
                 allocations: [{name: a, address: 127.0.0.1}, {name: b, address: 127.0.0.2}]
@@ -80,7 +80,7 @@ class RegistrationIT {
         assertThat(stage.instances()).isEmpty();
     }
 
-    @InEveryMode
+    @InBothModes
     void changingOneAllocationWritesOnlyItsInstance(Stage stage) {
         String spec = """
                 allocations: [{name: steady, address: 127.0.0.1}, {name: moving, address: %s}]
@@ -99,7 +99,7 @@ class RegistrationIT {
         assertThat(stage.proxy().writes("fleet-steady")).isNotEmpty().isEqualTo(steadyWrites);
     }
 
-    @InEveryMode
+    @InBothModes
     void oneNameOnTwoPortsGivesTwoInstances(Stage stage, Rig rig) {
         int open = rig.tcp().port();
         int closed = Ports.free();
@@ -121,7 +121,7 @@ class RegistrationIT {
                         tuple(closed, List.of("admin"), List.of("admin-up"), "critical")));
     }
 
-    @InEveryMode
+    @InBothModes
     void deletingOneOfTwoWorkloadsThatShareANameLeavesTheOther(Stage stage) {
         String spec = """
                 allocations: [{name: main, address: 127.0.0.1}]
@@ -136,7 +136,7 @@ class RegistrationIT {
         assertThat(stage.instance("api").workload()).isEqualTo(green.toString());
     }
 
-    @InEveryMode
+    @InBothModes
     void namesThatReadAlikeWhenJoinedDoNotCollide(Stage stage) {
         Workload first = stage.apply("a-b", "{allocations: [{name: c, address: 127.0.0.1}], services: [{name: twin}]}")
                 .awaitReady();

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.InBothModes;
-import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
@@ -26,7 +25,7 @@ class RenameIT {
                 """.formatted(app.port(), service);
     }
 
-    @InEveryMode
+    @InBothModes
     void renameLeavesOnlyTheNewNameAndNoGap(Stage stage, Rig rig) {
         TcpTarget app = rig.tcp();
         Workload hello = stage.apply("hello", spec("helloworld", app));

@@ -4,7 +4,7 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.EndToEnd;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.KubeletExec;
 import dev.allocsync.e2e.rig.Mode;
@@ -43,7 +43,7 @@ class ScriptsIT {
                 """.formatted(port);
     }
 
-    @InEveryMode
+    @InBothModes
     void exitCodesGiveTheStatusWhileThePodConsents(Mode mode, Rig rig) {
         Stage stage = withFeatures(rig, mode);
         KubeletExec kubelet = rig.own(new KubeletExec(stage.cluster()));

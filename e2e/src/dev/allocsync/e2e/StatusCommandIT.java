@@ -29,11 +29,6 @@ import java.util.stream.IntStream;
 
 /** The command gets what an engineer on call has: a kubeconfig and Consul's address, and none of the install's settings. */
 class StatusCommandIT {
-    @EndToEnd
-    void itFindsInstancesOnTheirOwnAgents(Rig rig) {
-        itSaysWhichInstancesFailAndWhichPodsAreMissingAndWhy(rig, rig.shared(Mode.NODES));
-    }
-
     @InBothModes
     void itSaysWhichInstancesFailAndWhichPodsAreMissingAndWhy(Rig rig, Stage stage) {
         int port = Ports.free();

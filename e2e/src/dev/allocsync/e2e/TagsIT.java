@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.InBothModes;
-import dev.allocsync.e2e.rig.InEveryMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
@@ -23,7 +22,7 @@ class TagsIT {
               - {name: exporter, port: 9187, tags: [%s]}
             """;
 
-    @InEveryMode
+    @InBothModes
     void tagsAreReplacedUnderTheSameId(Stage stage) {
         Workload db = stage.apply("db", SPEC.formatted(false, "[a, b]", "v1")).awaitReady();
         String id = stage.instance("db").id();

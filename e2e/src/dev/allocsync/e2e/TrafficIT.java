@@ -5,7 +5,7 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Examples;
-import dev.allocsync.e2e.rig.InEveryMode;
+import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Pods;
@@ -29,7 +29,7 @@ class TrafficIT {
         eventually(() -> assertThat(workload.await("Ready", "True").message()).contains(words));
     }
 
-    @InEveryMode
+    @InBothModes
     void aCanaryGetsItsWeightAndAPodIsDrainedAndBroughtBack(Stage stage) {
         Pods pods = stage.pods();
         stage.namespace().applyManifests(Examples.read("canary-weights.yaml"));
@@ -73,7 +73,7 @@ class TrafficIT {
         assertThat(stage.instances("cart")).map(Instance::id).containsExactlyInAnyOrderElementsOf(ids);
     }
 
-    @InEveryMode
+    @InBothModes
     void aListedAllocationAndAPodBehindAServiceAreDrainedAndWeighted(Stage stage) {
         stage.apply("db", """
                 allocations: [{name: a, address: 127.0.0.1, weight: 7}, {name: b, address: 127.0.0.2, maintenance: new disk}]

@@ -26,7 +26,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 class UpgradeIT {
-    @InBothModes
+    @InBothModes(andAgent = true)
     void thisBuildTakesOverFromTheReleaseWithoutWritingAnInstance(Mode mode, Rig rig) {
         assumeTrue(Release.isAtHand(), "The release's commit " + Release.COMMIT + " is not in this clone's history");
         Path release = Release.jar();

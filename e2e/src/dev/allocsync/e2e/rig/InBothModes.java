@@ -7,9 +7,15 @@ import java.lang.annotation.Target;
 import org.junit.jupiter.api.TestTemplate;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** Runs a test in catalog mode and in agent mode, or in the one that {@code -De2e.mode} names. It may take a {@link Rig}, the {@link Mode} and a shared {@link Stage}. */
+/**
+ * Runs a test in catalog mode and in nodes mode, or in the one that {@code -De2e.mode} names. It may take a {@link Rig},
+ * the {@link Mode} and a shared {@link Stage}.
+ */
 @Target(ElementType.METHOD)
 @Retention(RetentionPolicy.RUNTIME)
 @TestTemplate
 @ExtendWith(RigExtension.EachMode.class)
-public @interface InBothModes {}
+public @interface InBothModes {
+    /** Agent mode writes as nodes mode does, so this is only for what it does differently. */
+    boolean andAgent() default false;
+}

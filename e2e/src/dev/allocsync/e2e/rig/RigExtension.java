@@ -81,14 +81,18 @@ public final class RigExtension implements ParameterResolver, TestExecutionExcep
         @Override
         public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
             String chosen = System.getProperty("e2e.mode", "");
-            Method test = context.getRequiredTestMethod();
-            int usual = test.isAnnotationPresent(InEveryMode.class)
-                    ? 3
-                    : test.isAnnotationPresent(InBothModes.class) ? 2 : 1;
             return (chosen.isEmpty()
-                            ? Stream.of(Mode.values()).limit(usual)
+                            ? usualModes(context.getRequiredTestMethod())
                             : Stream.of(Mode.valueOf(chosen.toUpperCase(Locale.ROOT))))
                     .map(Invocation::new);
+        }
+
+        private static Stream<Mode> usualModes(Method test) {
+            InBothModes both = test.getAnnotation(InBothModes.class);
+            if (both == null) {
+                return Stream.of(Mode.CATALOG);
+            }
+            return both.andAgent() ? Stream.of(Mode.values()) : Stream.of(Mode.CATALOG, Mode.NODES);
         }
     }
 
