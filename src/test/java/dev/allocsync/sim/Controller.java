@@ -57,10 +57,10 @@ final class Controller {
             }
         }
         reconcile();
-        replica.post(machine -> {
+        replica.ask(machine -> {
             machine.entryCounts().keySet().stream()
                     .filter(key -> !cluster.apps.containsKey(key.name()))
-                    .forEach(machine::removeOrphans);
+                    .forEach(key -> replica.post(its -> its.removeOrphans(key)));
             cluster.tokens
                     .entrySet()
                     .removeIf(token -> isRetired(token.getKey(), token.getValue())

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import org.slf4j.event.Level;
 
 /**
@@ -57,6 +58,7 @@ final class Replica {
     private final Map<String, Effect.StartProbe> probes = new TreeMap<>();
     private final Map<String, Health> verdicts = new HashMap<>();
     private final List<SyncMachine.Input> inbox = new ArrayList<>();
+    private final List<Consumer<SyncMachine>> questions = new ArrayList<>();
     private int requestsUnderWay;
     private boolean wasReleased;
     private boolean isStopping;
@@ -114,9 +116,18 @@ final class Replica {
     }
 
     void post(SyncMachine.Input input) {
+        enqueue(inbox, input);
+    }
+
+    /** The question is put after the next step. */
+    void ask(Consumer<SyncMachine> question) {
+        enqueue(questions, question);
+    }
+
+    private <T> void enqueue(List<T> queue, T item) {
         if (epoch > 0) {
-            inbox.add(input);
-            if (inbox.size() == 1) {
+            queue.add(item);
+            if (inbox.size() + questions.size() == 1) {
                 after(time.random.nextInt(200_000), this::step);
             }
         }
@@ -176,8 +187,11 @@ final class Replica {
 
     private void step() {
         List<SyncMachine.Input> inputs = List.copyOf(inbox);
+        List<Consumer<SyncMachine>> asked = List.copyOf(questions);
         inbox.clear();
+        questions.clear();
         machine.step(time.now(), inputs).forEach(this::carryOut);
+        asked.forEach(question -> question.accept(machine));
         if (machine.hasStopped()) {
             if (machine.mayReleaseLease() && reachesApiServer() && equals(cluster.holder)) {
                 cluster.holder = null;
@@ -198,6 +212,7 @@ final class Replica {
     }
 
     private void carryOut(Effect effect) {
+        world.onEffect.accept(effect);
         if (effect instanceof Effect.Request request) {
             world.oracle.require(++requestsUnderWay <= MOST_REQUESTS, "threads grow", () -> World.describe(request));
             after(time.random.nextInt(200_000), () -> send(request));

@@ -45,6 +45,7 @@ final class World {
     final int agents;
 
     final List<Cluster> clusters = new ArrayList<>();
+    Consumer<Effect> onEffect = effect -> {};
 
     private final List<User> users = new ArrayList<>();
     private final @Nullable Consumer<String> journal;
