@@ -17,9 +17,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
-/** Something that the {@link SyncMachine} wants done. */
+/** Something that the machine wants done. */
 public sealed interface Effect {
-    /** A request to Consul. {@link Requests} makes it, and gives the machine's next input. Each gets exactly one answer. */
+    /** A request to Consul. Each gets exactly one answer, as an {@link Input}. */
     sealed interface Request extends Effect {}
 
     record Survey() implements Request {}
@@ -32,7 +32,6 @@ public sealed interface Effect {
 
     /**
      * A batch of changes to distinct instances.
-     *
      *
      * @param fence unless null, the leader is past its term and writes health alone, fenced by this
      */
@@ -64,13 +63,13 @@ public sealed interface Effect {
     /** Tries TCP connections to a peer's instances, and not to Consul. */
     record Connect(String cluster, List<Target> targets, Duration timeout) implements Request {}
 
-    /** Its verdicts go to {@link SyncMachine#probed}. */
+    /** Its verdicts come as {@link Input.Probed}. */
     record StartProbe(WorkloadKey workload, String allocation, String checkId, Probe.Periodic probe, Health status)
             implements Effect {}
 
     record StopProbe(String checkId) implements Effect {}
 
-    /** Its answer goes to {@link SyncMachine#lookedUp}. */
+    /** Its answer comes as {@link Input.LookedUp}. */
     record LookUp(WorkloadKey workload, String host, boolean isRefresh) implements Effect {}
 
     /** @param status null once the workload is forgotten */

@@ -16,7 +16,8 @@ public record InstallStatus(
         boolean isMarkedDark,
         Map<String, Peer> peers,
         Map<Agent, Integer> agents) {
-    static final InstallStatus STANDBY = new InstallStatus(Role.UNKNOWN, false, false, false, Map.of(), Map.of());
+    public static final InstallStatus STANDBY =
+            new InstallStatus(Role.UNKNOWN, false, false, false, Map.of(), Map.of());
 
     /** How the install stands to its cluster id. */
     public enum Role {

@@ -6,17 +6,13 @@ import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.model.CheckTargets;
-import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
-import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Target;
-import dev.allocsync.resolve.SelfService;
 import dev.allocsync.threads.Backoff;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
@@ -119,17 +115,6 @@ final class PeerGuard {
         }
         // Now and then the sample is drawn anew, since an address may go on answering after it has left the peer.
         connect(Phase.TRYING_SAMPLE, isListOlderThan(SAMPLE_RESYNCS) ? List.of() : sample);
-    }
-
-    /** Where an entry can be tried, if it is the peer's and its own checks pass. */
-    static Optional<Target> targetOf(Entry entry, String peer) {
-        Definition at = entry.definition();
-        boolean counts = entry.isOwnedBy(peer)
-                && entry.ownHealth() == Health.PASSING
-                && !entry.workload().equals(SelfService.KEY);
-        return counts && at.port() > 0 && Hosts.isIp(at.address())
-                ? Optional.of(new Target(at.address(), at.port(), false))
-                : Optional.empty();
     }
 
     void listed(Set<Target> targets) {

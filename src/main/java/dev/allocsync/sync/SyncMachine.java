@@ -4,15 +4,10 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.primitives.Longs;
 import dev.allocsync.consul.Access;
-import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Desired;
-import dev.allocsync.model.FailingCheck;
-import dev.allocsync.model.Term;
-import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.SelfService;
-import java.net.InetAddress;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -20,7 +15,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.random.RandomGenerator;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Decides everything that is written to Consul. It takes inputs and the time, and returns the effects to carry out. It
@@ -40,14 +34,10 @@ public final class SyncMachine {
     private final Writes writes;
     private final Deletions deletions;
     private final Reports reports;
+    private final Input.Handler handler = new Handler();
     private long startedAt = Step.NEVER;
     private long nextStep;
     private boolean isStopping;
-
-    /** Calls one of the machine's input methods, which may be called only within a step. */
-    public interface Input {
-        void applyTo(SyncMachine machine);
-    }
 
     /** @param random gives the jitter of retries */
     public SyncMachine(SyncSettings settings, RandomGenerator random) {
@@ -67,7 +57,7 @@ public final class SyncMachine {
     public List<Effect> step(long now, List<Input> inputs) {
         step.begin(now);
         startedAt = Math.min(startedAt, now);
-        inputs.forEach(input -> input.applyTo(this));
+        inputs.forEach(input -> input.applyTo(handler));
         resync.followOwnership();
         reports.wakeDue();
         planning.setDeadUpTo(ownership.deadUpTo());
@@ -92,78 +82,6 @@ public final class SyncMachine {
     /** When it needs a step even if no input comes. */
     public long nextStep() {
         return nextStep;
-    }
-
-    public void declare(Declaration declaration) {
-        WorkloadState workload = planning.workload(declaration.key());
-        deletions.declared(workload, declaration);
-        workload.isAnnounced = true;
-        planning.declare(declaration);
-    }
-
-    /** What a former leader found failing, so that it is known since when. Give it before the workload's first declaration. */
-    public void recall(WorkloadKey key, List<FailingCheck> failing) {
-        planning.workload(key).recalled = failing;
-    }
-
-    /** The workload is gone. Any entries that it leaves become orphans. */
-    public void forget(WorkloadKey key) {
-        WorkloadState workload = planning.workloads.get(key);
-        if (workload != null && workload.declaration != null && !workload.isOrphan()) {
-            deletions.forget(workload);
-            planning.forget(workload);
-        }
-    }
-
-    /** Removes the workload's entries, unless it has been declared meanwhile. */
-    public void removeOrphans(WorkloadKey key) {
-        WorkloadState workload = planning.workloads.get(key);
-        if (workload != null && workload.declaration == null) {
-            declare(Declaration.standalone(key, Desired.NOTHING));
-        }
-    }
-
-    public void probed(WorkloadKey workload, String allocation, String checkId, Verdict verdict) {
-        planning.probed(workload, allocation, checkId, verdict);
-    }
-
-    /** @param addresses empty if the name does not resolve */
-    public void lookedUp(String host, List<InetAddress> addresses) {
-        planning.lookedUp(host, addresses);
-    }
-
-    /** Consul itself may have changed a check there. */
-    public void healthChanged(String location) {
-        resync.healthChanged(location);
-    }
-
-    /** @param instances the IDs of all that have a check which does not pass, on any member */
-    public void failing(Set<String> instances) {
-        resync.failing(instances);
-    }
-
-    public void membersChanged() {
-        resync.surveyNow();
-    }
-
-    public void operatorTokenChanged() {
-        resync.surveyNow();
-        ownership.readSoon();
-    }
-
-    public void renewed(Term term) {
-        ownership.renewed(term);
-    }
-
-    /** Whether none of the probed addresses answers, so that the silence of each may be the operator's own. */
-    public void setCutOff(boolean isCutOff) {
-        planning.setCutOff(isCutOff);
-    }
-
-    /** Starts no more writes, but for the removal of the operator's own service. */
-    public void stop() {
-        isStopping = true;
-        declare(Declaration.standalone(SelfService.KEY, Desired.NOTHING));
     }
 
     /** Whether the writes under way have ended, and the operator's own service is gone or cannot be removed now. */
@@ -228,20 +146,161 @@ public final class SyncMachine {
                 step.now() - startedAt < step.settings.claimTime().toNanos());
     }
 
-    Installs installs() {
-        return installs;
-    }
-
-    Resync resync() {
-        return resync;
-    }
-
-    Writes writes() {
+    private Writes writes() {
         return writes;
     }
 
-    void deletionAnswered(WorkloadKey key, List<String> unclear, @Nullable ConsulFailure failure) {
-        deletions.answered(key, unclear, failure);
-        Optional.ofNullable(planning.workloads.get(key)).ifPresent(planning::report);
+    private void declare(Declaration declaration) {
+        WorkloadState workload = planning.workload(declaration.key());
+        deletions.declared(workload, declaration);
+        workload.isAnnounced = true;
+        planning.declare(declaration);
+    }
+
+    private final class Handler implements Input.Handler {
+        @Override
+        public void on(Input.Declare input) {
+            declare(input.declaration());
+        }
+
+        @Override
+        public void on(Input.Recall input) {
+            planning.workload(input.workload()).recalled = input.failing();
+        }
+
+        @Override
+        public void on(Input.Forget input) {
+            WorkloadState workload = planning.workloads.get(input.workload());
+            if (workload != null && workload.declaration != null && !workload.isOrphan()) {
+                deletions.forget(workload);
+                planning.forget(workload);
+            }
+        }
+
+        @Override
+        public void on(Input.RemoveOrphans input) {
+            WorkloadState workload = planning.workloads.get(input.workload());
+            if (workload != null && workload.declaration == null) {
+                declare(Declaration.standalone(input.workload(), Desired.NOTHING));
+            }
+        }
+
+        @Override
+        public void on(Input.Renewed input) {
+            ownership.renewed(input.term());
+        }
+
+        @Override
+        public void on(Input.Probed input) {
+            planning.probed(input.workload(), input.allocation(), input.checkId(), input.verdict());
+        }
+
+        @Override
+        public void on(Input.LookedUp input) {
+            planning.lookedUp(input.host(), input.addresses());
+        }
+
+        @Override
+        public void on(Input.CutOff input) {
+            planning.setCutOff(input.isCutOff());
+        }
+
+        @Override
+        public void on(Input.TokenChanged input) {
+            resync.surveyNow();
+            ownership.readSoon();
+        }
+
+        @Override
+        public void on(Input.Stop input) {
+            isStopping = true;
+            declare(Declaration.standalone(SelfService.KEY, Desired.NOTHING));
+        }
+
+        @Override
+        public void on(Input.HealthChanged input) {
+            resync.healthChanged(input.location());
+        }
+
+        @Override
+        public void on(Input.Failing input) {
+            resync.failing(input.instances());
+        }
+
+        @Override
+        public void on(Input.MembersChanged input) {
+            resync.surveyNow();
+        }
+
+        @Override
+        public void on(Input.Surveyed input) {
+            resync.surveyed(input.layout());
+        }
+
+        @Override
+        public void on(Input.SurveyFailed input) {
+            resync.surveyFailed(input.failure());
+        }
+
+        @Override
+        public void on(Input.Read input) {
+            resync.read(input.location(), input.entries());
+        }
+
+        @Override
+        public void on(Input.HealthRead input) {
+            resync.healthRead(input.location(), input.changed());
+        }
+
+        @Override
+        public void on(Input.ReadFailed input) {
+            resync.readFailed(input.location(), input.failure());
+        }
+
+        @Override
+        public void on(Input.Written input) {
+            writes.written(input.request(), input.outcomes(), input.ended());
+        }
+
+        @Override
+        public void on(Input.DeletionAnswered input) {
+            deletions.answered(input.workload(), input.unclear(), input.failure());
+            Optional.ofNullable(planning.workloads.get(input.workload())).ifPresent(planning::report);
+        }
+
+        @Override
+        public void on(Input.LocationRemoved input) {
+            resync.locationRemoved(input.location(), input.isGone());
+        }
+
+        @Override
+        public void on(Input.LocationRemovalFailed input) {
+            resync.locationRemovalFailed(input.location(), input.failure());
+        }
+
+        @Override
+        public void on(Input.FirstNodeRead input) {
+            installs.read(input.cluster(), input.node());
+        }
+
+        @Override
+        public void on(Input.NodesUpdated input) {
+            installs.updated(input.cluster(), input.update());
+        }
+
+        @Override
+        public void on(Input.PeerListed input) {
+            installs.guardOf(input.cluster()).listed(input.targets());
+        }
+
+        @Override
+        public void on(Input.Connected input) {
+            installs.guardOf(input.cluster()).connected(input.answering());
+        }
+
+        @Override
+        public void on(Input.InstallRequestFailed input) {
+            installs.failed(input.cluster(), input.failure());
+        }
     }
 }

@@ -27,12 +27,12 @@ public record SyncSettings(
     private static final Duration LONGEST_POLL = Duration.ofSeconds(5);
 
     /** How often a leader looks for questions and claims, a guard at its peers, and nodes mode at the members. */
-    Duration poll() {
+    public Duration poll() {
         return Comparators.min(interval, LONGEST_POLL);
     }
 
     /** The owner must have time to notice a claim. */
-    Duration claimTime() {
+    public Duration claimTime() {
         return Collections.max(List.of(probation, interval.multipliedBy(2), Duration.ofSeconds(2)));
     }
 }

@@ -51,7 +51,7 @@ public record SyncStatus(
             String doubt,
             String maintenance,
             @Nullable List<FailingCheck> failing) {
-        static Checks unknown(String doubt) {
+        public static Checks unknown(String doubt) {
             return new Checks("", doubt, "", null);
         }
     }

@@ -9,6 +9,7 @@ import dev.allocsync.model.Desired;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.Input;
 import dev.allocsync.sync.SyncMachine;
 import dev.allocsync.sync.SyncStatus;
 import java.util.HashMap;
@@ -60,7 +61,7 @@ final class Controller {
         replica.ask(machine -> {
             machine.entryCounts().keySet().stream()
                     .filter(key -> !cluster.apps.containsKey(key.name()))
-                    .forEach(key -> replica.post(its -> its.removeOrphans(key)));
+                    .forEach(key -> replica.post(new Input.RemoveOrphans(key)));
             cluster.tokens
                     .entrySet()
                     .removeIf(token -> isRetired(token.getKey(), token.getValue())
@@ -76,7 +77,7 @@ final class Controller {
         for (WorkloadKey key : List.copyOf(declared.keySet())) {
             if (!cluster.apps.containsKey(key.name())) {
                 declared.remove(key);
-                replica.post(machine -> machine.forget(key));
+                replica.post(new Input.Forget(key));
             }
         }
         for (App app : cluster.apps.values()) {
@@ -87,7 +88,7 @@ final class Controller {
                 Declaration next = last != null && last.version().equals(whole.version())
                         ? difference(last.desired(), whole)
                         : whole;
-                replica.post(machine -> machine.declare(next));
+                replica.post(new Input.Declare(next));
             }
         }
     }

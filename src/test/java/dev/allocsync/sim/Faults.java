@@ -3,7 +3,7 @@ package dev.allocsync.sim;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
-import dev.allocsync.sync.SyncMachine;
+import dev.allocsync.sync.Input;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -114,7 +114,7 @@ final class Faults {
         member.changedAt = time.now();
         world.note(() -> member.listed() + " is " + member.state);
         world.oracle.judge(true);
-        world.tellLeader(SyncMachine::membersChanged);
+        world.tellLeader(new Input.MembersChanged());
     }
 
     private void disturb(Cluster cluster, Wire.Fate fate, int oneIn) {

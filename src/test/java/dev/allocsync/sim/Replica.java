@@ -9,9 +9,10 @@ import dev.allocsync.model.Target;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.sync.Effect;
-import dev.allocsync.sync.Requests;
+import dev.allocsync.sync.Input;
 import dev.allocsync.sync.SyncMachine;
 import dev.allocsync.sync.SyncSettings;
+import dev.allocsync.sync.run.Requests;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -57,7 +58,7 @@ final class Replica {
     private final Requests requests;
     private final Map<String, Effect.StartProbe> probes = new TreeMap<>();
     private final Map<String, Health> verdicts = new HashMap<>();
-    private final List<SyncMachine.Input> inbox = new ArrayList<>();
+    private final List<Input> inbox = new ArrayList<>();
     private final List<Consumer<SyncMachine>> questions = new ArrayList<>();
     private int requestsUnderWay;
     private boolean wasReleased;
@@ -115,7 +116,7 @@ final class Replica {
         });
     }
 
-    void post(SyncMachine.Input input) {
+    void post(Input input) {
         enqueue(inbox, input);
     }
 
@@ -135,7 +136,7 @@ final class Replica {
 
     void terminate() {
         isStopping = true;
-        post(SyncMachine::stop);
+        post(new Input.Stop());
     }
 
     void exit() {
@@ -145,7 +146,7 @@ final class Replica {
 
     void setCutOff(boolean cutOff) {
         isCutOff = cutOff;
-        post(its -> its.setCutOff(cutOff));
+        post(new Input.CutOff(cutOff));
     }
 
     private void round() {
@@ -182,14 +183,15 @@ final class Replica {
         termEnd = time.now() + Cluster.LEASE * 2 / 3;
         List<String> uids = List.copyOf(cluster.leaseUids);
         Term term = new Term(uids.get(0), uids.subList(1, uids.size()), cluster.transitions, wasReleased, termEnd);
-        post(its -> its.renewed(term));
+        post(new Input.Renewed(term));
     }
 
     private void step() {
-        List<SyncMachine.Input> inputs = List.copyOf(inbox);
+        List<Input> inputs = List.copyOf(inbox);
         List<Consumer<SyncMachine>> asked = List.copyOf(questions);
         inbox.clear();
         questions.clear();
+        inputs.forEach(input -> world.note(() -> "replica " + epoch + " of " + cluster.number + " takes " + input));
         machine.step(time.now(), inputs).forEach(this::carryOut);
         asked.forEach(question -> question.accept(machine));
         if (machine.hasStopped()) {
@@ -248,7 +250,7 @@ final class Replica {
             wire.onLanded = ofInstances -> world.landed(sending, request, ofInstances);
             wire.onLate = write -> time.after(time.between(TIMEOUT.toMillis(), 2 * TIMEOUT.toMillis() + 1000), write);
             world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request));
-            SyncMachine.Input answer = requests.make(request);
+            Input answer = requests.make(request);
             boolean timesOut = wire.fate == Wire.Fate.LOST && (fate == Wire.Fate.LATE || time.oneIn(2));
             sending.giveUpAt(time.now() + (timesOut ? TIMEOUT.toNanos() - delay : 0));
             after(timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay), () -> {
@@ -265,7 +267,7 @@ final class Replica {
         Health status =
                 cluster.isListening(((Probe.Network) probe.probe()).target().host()) ? Health.PASSING : Health.CRITICAL;
         if (verdicts.put(probe.checkId(), status) != status) {
-            post(its -> its.probed(
+            post(new Input.Probed(
                     probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, status.word(), true)));
         }
     }

@@ -11,7 +11,7 @@ import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Marks;
 import dev.allocsync.sync.Effect;
-import dev.allocsync.sync.SyncMachine;
+import dev.allocsync.sync.Input;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -242,11 +242,11 @@ final class World {
         if (member.syncAll()) {
             note(() -> member.name + " syncs");
             oracle.revived(member.own.entries());
-            tellLeader(its -> its.healthChanged(member.name));
+            tellLeader(new Input.HealthChanged(member.name));
         }
     }
 
-    void tellLeader(SyncMachine.Input input) {
+    void tellLeader(Input input) {
         clusters.get(0)
                 .leader()
                 .ifPresent(leader -> leader.after(time.between(1, WATCH_MILLIS), () -> leader.post(input)));
@@ -273,7 +273,7 @@ final class World {
                     } else {
                         oracle.judge(false);
                     }
-                    tellLeader(its -> its.healthChanged(entry.location()));
+                    tellLeader(new Input.HealthChanged(entry.location()));
                 }
             }
         }

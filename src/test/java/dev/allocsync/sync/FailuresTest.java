@@ -103,8 +103,7 @@ class FailuresTest {
         script.pass(Duration.ofMillis(1));
         script.requests.removeIf(Effect.Read.class::isInstance);
 
-        script.step(
-                its -> its.resync().readFailed(Script.NODE + ".1", new ConsulFailure(ConsulFailure.Kind.DENIED, "no")));
+        script.step(new Input.ReadFailed(Script.NODE + ".1", new ConsulFailure(ConsulFailure.Kind.DENIED, "no")));
         script.podChanges("web", WEB, pod("p0", false));
 
         assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
@@ -144,7 +143,7 @@ class FailuresTest {
                 .extracting(Effect.ConfirmDeletion::locations)
                 .isEqualTo(List.of(Script.NODE + ".2"));
         assertThat(script.status("far").isSynced()).isFalse();
-        script.step(its -> its.deletionAnswered(Script.key("far"), List.of(), null));
+        script.step(new Input.DeletionAnswered(Script.key("far"), List.of(), null));
         assertThat(script.status("far").isSynced()).isTrue();
     }
 

@@ -25,7 +25,7 @@ class MaintenanceTest {
         script.edit("web", WEB, Script.pods(1));
         script.settle();
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
-        script.step(its -> its.probed(
+        script.step(new Input.Probed(
                 probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
         script.settle();
 

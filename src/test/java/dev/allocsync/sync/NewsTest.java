@@ -66,7 +66,7 @@ class NewsTest {
     @Test
     void theOldestTwentyAreListedAndAFormerLeadersTimesStand() {
         Instant longAgo = Instant.EPOCH.minusSeconds(60);
-        script.step(its -> its.recall(
+        script.step(new Input.Recall(
                 Script.key("web"),
                 List.of(new FailingCheck(
                         "p29", "web", "Kubernetes readiness", Health.CRITICAL, longAgo, "Not ready"))));
@@ -90,7 +90,7 @@ class NewsTest {
         script.settle();
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
         Consumer<Verdict> finds = verdict ->
-                script.step(its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), verdict));
+                script.step(new Input.Probed(probe.workload(), probe.allocation(), probe.checkId(), verdict));
         finds.accept(new Verdict(Health.CRITICAL, "refused", true));
         script.settle();
 

@@ -155,7 +155,7 @@ class OrderOfWorkTest {
         script.podGoes("web", "p0");
         script.settle();
 
-        script.step(its -> its.probed(
+        script.step(new Input.Probed(
                 probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
 
         assertThat(script.writes()).isEmpty();
@@ -166,8 +166,8 @@ class OrderOfWorkTest {
     void theRestartRuleHearsOfAPassThatEndsWithinTheSameStep() {
         registered("web", "{name: web, port: http, checks: [{type: tcp, checkRestart: {limit: 2}}]}", 1);
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
-        Function<Health, SyncMachine.Input> result = status ->
-                its -> its.probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, "", true));
+        Function<Health, Input> result = status ->
+                new Input.Probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, "", true));
         script.step(result.apply(Health.CRITICAL));
         script.effects.clear();
 

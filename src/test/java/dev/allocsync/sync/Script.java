@@ -78,7 +78,7 @@ final class Script {
     private Script(Layout.Policy policy, int capacity, int batchSize, Layout.AgentUse agentUse, List<Member> members) {
         layout = new Layout(
                 List.of(NODE), policy, capacity, batchSize, 1, agentUse, members, Token.parse("test", ""), "");
-        step(machine -> {});
+        step();
         answerReads();
     }
 
@@ -97,7 +97,7 @@ final class Script {
         return new WorkloadKey("shop", workload);
     }
 
-    void step(SyncMachine.Input... inputs) {
+    void step(Input... inputs) {
         for (Effect effect : machine.step(++now, List.of(inputs))) {
             effects.add(effect);
             if (effect instanceof Effect.Request request) {
@@ -133,7 +133,7 @@ final class Script {
     void delete(String workload) {
         Declaration.Version version =
                 new Declaration.Version(workload, generations.merge(workload, 1L, Long::sum), true);
-        step(its -> its.declare(
+        step(new Input.Declare(
                 new Declaration(key(workload), version, Desired.NOTHING, true, Set.of(), Set.of(), Access.OPERATOR)));
     }
 
@@ -210,19 +210,19 @@ final class Script {
                 members,
                 layout.token(),
                 "");
-        step(SyncMachine::membersChanged);
+        step(new Input.MembersChanged());
         answerSurveys();
     }
 
     void answerSurveys() {
         if (requests.removeIf(Effect.Survey.class::isInstance)) {
-            step(its -> its.resync().surveyed(layout));
+            step(new Input.Surveyed(layout));
         }
     }
 
     void answer(Effect.Read read, List<Entry> entries) {
         requests.remove(read);
-        step(its -> its.resync().read(read.location(), entries));
+        step(new Input.Read(read.location(), entries));
     }
 
     List<Entry> at(String location) {
@@ -233,17 +233,16 @@ final class Script {
 
     private void answer(Effect.Write write, Function<Change, Location.Outcome> outcome) {
         requests.remove(write);
-        step(its -> its.writes()
-                .written(write, Lists.transform(write.items(), item -> outcome.apply(item.change())), Set.of()));
+        step(new Input.Written(write, Lists.transform(write.items(), item -> outcome.apply(item.change())), Set.of()));
     }
 
-    private SyncMachine.Input declaring(
+    private Input declaring(
             String workload, String service, List<Allocation> allocations, boolean complete, Set<String> gone) {
         WorkloadSpec spec = new KubernetesSerialization()
                 .unmarshal(maintenance + "podSelector: {}\nservices: [" + service + "]", WorkloadSpec.class);
         Desired desired = new Resolver(Specs.INSTALL, key(workload), spec).resolve(allocations);
         Declaration.Version version = new Declaration.Version(workload, generations.get(workload), false);
-        return its -> its.declare(
+        return new Input.Declare(
                 new Declaration(key(workload), version, desired, complete, gone, Set.of(), Access.OPERATOR));
     }
 }

@@ -11,7 +11,7 @@ import dev.allocsync.source.CachedPod;
 import dev.allocsync.source.Pods;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
-import dev.allocsync.sync.SyncStatuses;
+import dev.allocsync.sync.run.SyncStatuses;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;

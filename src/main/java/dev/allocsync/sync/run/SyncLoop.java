@@ -1,5 +1,7 @@
-package dev.allocsync.sync;
+package dev.allocsync.sync.run;
 
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Queues;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
@@ -11,6 +13,12 @@ import dev.allocsync.probe.Lookups;
 import dev.allocsync.probe.ProbeScheduler;
 import dev.allocsync.probe.Reachability;
 import dev.allocsync.resolve.SelfService;
+import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.Input;
+import dev.allocsync.sync.InstallStatus;
+import dev.allocsync.sync.SyncMachine;
+import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Uptime;
 import dev.allocsync.threads.WorkloadLog;
@@ -46,7 +54,7 @@ public final class SyncLoop {
     /** How often it looks for a new token in the operator's token file. */
     private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    private final BlockingQueue<SyncMachine.Input> inbox = new LinkedBlockingQueue<>();
+    private final BlockingQueue<Message> inbox = new LinkedBlockingQueue<>();
     private final Executor requestThreads = Executors.newCachedThreadPool(Daemons.named("consul-%d"));
     private final CountDownLatch stopped = new CountDownLatch(1);
     private final Lookups firstLookups = new Lookups();
@@ -67,6 +75,13 @@ public final class SyncLoop {
     private volatile boolean isRunning;
     private volatile boolean mayReleaseLease;
     private volatile long lastStep;
+
+    private sealed interface Message {}
+
+    private record Told(Input input) implements Message {}
+
+    /** It is answered after the step that takes the inputs before it. */
+    private record Question(Runnable answer) implements Message {}
 
     /** {@code restarts} and {@code events} are called on the loop's thread, so they must not block. */
     public SyncLoop(
@@ -99,24 +114,24 @@ public final class SyncLoop {
     }
 
     public void declare(Declaration declaration) {
-        inbox.add(its -> its.declare(declaration));
+        tell(new Input.Declare(declaration));
     }
 
     /** Call it before the workload's first declaration, with what its status says. */
     public void recall(WorkloadKey key, List<FailingCheck> failing) {
-        inbox.add(its -> its.recall(key, failing));
+        tell(new Input.Recall(key, failing));
     }
 
     public void forget(WorkloadKey key) {
-        inbox.add(its -> its.forget(key));
+        tell(new Input.Forget(key));
     }
 
     public void renewed(Term term) {
-        inbox.add(its -> its.renewed(term));
+        tell(new Input.Renewed(term));
     }
 
     public void setCutOff(boolean isCutOff) {
-        inbox.add(its -> its.setCutOff(isCutOff));
+        tell(new Input.CutOff(isCutOff));
     }
 
     /** Waits for the loop's next step. */
@@ -146,7 +161,7 @@ public final class SyncLoop {
     }
 
     public void removeOrphans(WorkloadKey key) {
-        inbox.add(its -> its.removeOrphans(key));
+        tell(new Input.RemoveOrphans(key));
     }
 
     /** Waits for the loop's next step. */
@@ -166,29 +181,37 @@ public final class SyncLoop {
 
     /** Finishes the writes under way and removes the operator's own service. False if the time ran out. */
     public boolean stop(Duration wait) throws InterruptedException {
-        inbox.add(SyncMachine::stop);
+        tell(new Input.Stop());
         return !isRunning || stopped.await(wait.toNanos(), TimeUnit.NANOSECONDS);
+    }
+
+    private void tell(Input input) {
+        inbox.add(new Told(input));
     }
 
     private <T> T ask(Function<SyncMachine, T> question) {
         CompletableFuture<T> answer = new CompletableFuture<>();
-        inbox.add(its -> answer.complete(question.apply(its)));
+        inbox.add(new Question(() -> answer.complete(question.apply(machine))));
         return answer.join();
     }
 
     private void run() {
         Token token = operatorToken.get();
-        List<SyncMachine.Input> inputs = new ArrayList<>();
+        List<Message> messages = new ArrayList<>();
         while (true) {
             long wait = Math.min(machine.nextStep() - Uptime.now(), TICK_NANOS);
-            Queues.drainUninterruptibly(inbox, inputs, 1, Duration.ofNanos(Math.max(0, wait)));
-            inbox.drainTo(inputs);
+            Queues.drainUninterruptibly(inbox, messages, 1, Duration.ofNanos(Math.max(0, wait)));
+            inbox.drainTo(messages);
             if (!token.equals(operatorToken.get())) {
                 token = operatorToken.get();
-                inputs.add(SyncMachine::operatorTokenChanged);
+                messages.add(new Told(new Input.TokenChanged()));
             }
+            List<Input> inputs =
+                    ImmutableList.copyOf(Iterables.transform(Iterables.filter(messages, Told.class), Told::input));
             machine.step(Uptime.now(), inputs).forEach(this::carryOut);
-            inputs.clear();
+            Iterables.filter(messages, Question.class)
+                    .forEach(question -> question.answer().run());
+            messages.clear();
             lastStep = Uptime.now();
             mayReleaseLease = machine.mayReleaseLease();
             if (machine.hasStopped()) {
@@ -199,7 +222,7 @@ public final class SyncLoop {
 
     private void carryOut(Effect effect) {
         if (effect instanceof Effect.Request request) {
-            requestThreads.execute(() -> inbox.add(requests.make(request)));
+            requestThreads.execute(() -> tell(requests.make(request)));
         } else if (effect instanceof Effect.StartProbe start) {
             startProbe(start.workload(), start.allocation(), start.checkId(), start);
         } else if (effect instanceof Effect.StopProbe stop) {
@@ -208,7 +231,7 @@ public final class SyncLoop {
             Daemons.fatalIfFails((lookUp.isRefresh() ? refreshes : firstLookups)
                     .of(lookUp.workload(), lookUp.host())
                     .exceptionally(unresolved -> List.of())
-                    .thenAccept(addresses -> inbox.add(its -> its.lookedUp(lookUp.host(), addresses))));
+                    .thenAccept(addresses -> tell(new Input.LookedUp(lookUp.host(), addresses))));
         } else if (effect instanceof Effect.Publish publish) {
             statuses.publish(publish.workload(), publish.status());
         } else if (effect instanceof Effect.PublishInstall publish) {
@@ -233,7 +256,7 @@ public final class SyncLoop {
                 checkId,
                 start.probe(),
                 start.status(),
-                verdict -> inbox.add(its -> its.probed(workload, allocation, checkId, verdict)));
+                verdict -> tell(new Input.Probed(workload, allocation, checkId, verdict)));
     }
 
     private static void log(Effect.Log line) {
@@ -248,17 +271,17 @@ public final class SyncLoop {
     private final class Watcher implements Registry.Watcher {
         @Override
         public void healthChanged(String location) {
-            inbox.add(its -> its.healthChanged(location));
+            tell(new Input.HealthChanged(location));
         }
 
         @Override
         public void failing(Set<String> instances) {
-            inbox.add(its -> its.failing(instances));
+            tell(new Input.Failing(instances));
         }
 
         @Override
         public void membersChanged() {
-            inbox.add(SyncMachine::membersChanged);
+            tell(new Input.MembersChanged());
         }
     }
 }

@@ -1,6 +1,7 @@
-package dev.allocsync.sync;
+package dev.allocsync.sync.run;
 
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.sync.SyncStatus;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -1,9 +1,10 @@
-package dev.allocsync.sync;
+package dev.allocsync.sync.run;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.model.Health;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.sync.SyncStatus;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.HashMap;

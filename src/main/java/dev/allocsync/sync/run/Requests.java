@@ -1,4 +1,4 @@
-package dev.allocsync.sync;
+package dev.allocsync.sync.run;
 
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
@@ -6,14 +6,21 @@ import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
+import dev.allocsync.resolve.SelfService;
+import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.Input;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +40,7 @@ public final class Requests {
     }
 
     private interface Call {
-        SyncMachine.Input make() throws ConsulFailure;
+        Input make() throws ConsulFailure;
     }
 
     public Requests(Registry registry, Connector connector) {
@@ -41,7 +48,7 @@ public final class Requests {
         this.registry = registry;
     }
 
-    public SyncMachine.Input make(Effect.Request request) {
+    public Input make(Effect.Request request) {
         if (request instanceof Effect.Write write) {
             return attempt(
                     () -> new BatchWriter(registry, write).write(), failure -> BatchWriter.failed(write, failure));
@@ -55,12 +62,12 @@ public final class Requests {
         if (request instanceof Effect.ConfirmDeletion deletion) {
             return attempt(
                     () -> confirm(deletion),
-                    failure -> machine -> machine.deletionAnswered(deletion.workload(), List.of(), failure));
+                    failure -> new Input.DeletionAnswered(deletion.workload(), List.of(), failure));
         }
         if (request instanceof Effect.RemoveLocation removal) {
             return attempt(
                     () -> remove(removal.location()),
-                    failure -> machine -> machine.resync().locationRemovalFailed(removal.location(), failure));
+                    failure -> new Input.LocationRemovalFailed(removal.location(), failure));
         }
         if (request instanceof Effect.ReadFirstNode read) {
             return aboutInstall(read.cluster(), () -> readFirstNode(read.cluster()));
@@ -74,36 +81,36 @@ public final class Requests {
         if (request instanceof Effect.Connect connect) {
             return aboutInstall(connect.cluster(), () -> connect(connect));
         }
-        return attempt(this::survey, failure -> machine -> machine.resync().surveyFailed(failure));
+        return attempt(this::survey, failure -> new Input.SurveyFailed(failure));
     }
 
-    private SyncMachine.Input survey() throws ConsulFailure {
+    private Input survey() throws ConsulFailure {
         Layout layout = registry.survey();
-        return machine -> machine.resync().surveyed(layout);
+        return new Input.Surveyed(layout);
     }
 
     static Location locate(Registry registry, String name, @Nullable Member agent) {
         return agent == null ? registry.at(name) : registry.agentOf(agent);
     }
 
-    private SyncMachine.Input read(Effect.Read request) throws ConsulFailure {
+    private Input read(Effect.Read request) throws ConsulFailure {
         List<Entry> entries =
                 locate(registry, request.location(), request.agent()).read();
-        return machine -> machine.resync().read(request.location(), entries);
+        return new Input.Read(request.location(), entries);
     }
 
-    private SyncMachine.Input readHealth(Effect.ReadHealth request) throws ConsulFailure {
+    private Input readHealth(Effect.ReadHealth request) throws ConsulFailure {
         List<Entry> changed =
                 locate(registry, request.location(), request.agent()).changedHealth(request.entries());
-        return machine -> machine.resync().healthRead(request.location(), changed);
+        return new Input.HealthRead(request.location(), changed);
     }
 
-    private SyncMachine.Input remove(String location) throws ConsulFailure {
+    private Input remove(String location) throws ConsulFailure {
         boolean isGone = registry.at(location).remove();
-        return machine -> machine.resync().locationRemoved(location, isGone);
+        return new Input.LocationRemoved(location, isGone);
     }
 
-    private SyncMachine.Input confirm(Effect.ConfirmDeletion request) throws ConsulFailure {
+    private Input confirm(Effect.ConfirmDeletion request) throws ConsulFailure {
         List<String> unclear = new ArrayList<>();
         for (String location : request.locations()) {
             if (!registry.at(location).isClearOf(request.workload())) {
@@ -117,31 +124,41 @@ public final class Requests {
                 }
             }
         }
-        return machine -> machine.deletionAnswered(request.workload(), unclear, null);
+        return new Input.DeletionAnswered(request.workload(), unclear, null);
     }
 
-    private SyncMachine.Input readFirstNode(String cluster) throws ConsulFailure {
+    private Input readFirstNode(String cluster) throws ConsulFailure {
         FirstNode node = registry.records().read(cluster);
-        return machine -> machine.installs().read(cluster, node);
+        return new Input.FirstNodeRead(cluster, node);
     }
 
-    private SyncMachine.Input update(Effect.UpdateNodes request) throws ConsulFailure {
+    private Input update(Effect.UpdateNodes request) throws ConsulFailure {
         registry.records().update(request.cluster(), request.update());
-        return machine -> machine.installs().updated(request.cluster(), request.update());
+        return new Input.NodesUpdated(request.cluster(), request.update());
     }
 
-    private SyncMachine.Input listPeer(String cluster) throws ConsulFailure {
+    private Input listPeer(String cluster) throws ConsulFailure {
         Set<Target> targets = new LinkedHashSet<>();
         registry.records()
-                .forEachEntry(
-                        cluster, entry -> PeerGuard.targetOf(entry, cluster).ifPresent(targets::add));
-        return machine -> machine.installs().guardOf(cluster).listed(targets);
+                .forEachEntry(cluster, entry -> targetOf(entry, cluster).ifPresent(targets::add));
+        return new Input.PeerListed(cluster, targets);
     }
 
-    private SyncMachine.Input connect(Effect.Connect request) throws ConsulFailure {
+    /** Where an entry can be tried, if it is the peer's and its own checks pass. */
+    private static Optional<Target> targetOf(Entry entry, String peer) {
+        Definition at = entry.definition();
+        boolean counts = entry.isOwnedBy(peer)
+                && entry.ownHealth() == Health.PASSING
+                && !entry.workload().equals(SelfService.KEY);
+        return counts && at.port() > 0 && Hosts.isIp(at.address())
+                ? Optional.of(new Target(at.address(), at.port(), false))
+                : Optional.empty();
+    }
+
+    private Input connect(Effect.Connect request) throws ConsulFailure {
         try {
             List<Target> answering = connector.answering(request.targets(), request.timeout());
-            return machine -> machine.installs().guardOf(request.cluster()).connected(answering);
+            return new Input.Connected(request.cluster(), answering);
         } catch (IOException failure) {
             // A failure of our own is no silence of theirs.
             throw new ConsulFailure(
@@ -149,15 +166,15 @@ public final class Requests {
         }
     }
 
-    private static SyncMachine.Input aboutInstall(String cluster, Call call) {
-        return attempt(call, failure -> machine -> machine.installs().failed(cluster, failure));
+    private static Input aboutInstall(String cluster, Call call) {
+        return attempt(call, failure -> new Input.InstallRequestFailed(cluster, failure));
     }
 
-    private static SyncMachine.Input readFailed(String location, ConsulFailure failure) {
-        return machine -> machine.resync().readFailed(location, failure);
+    private static Input readFailed(String location, ConsulFailure failure) {
+        return new Input.ReadFailed(location, failure);
     }
 
-    private static SyncMachine.Input attempt(Call call, Function<ConsulFailure, SyncMachine.Input> onFailure) {
+    private static Input attempt(Call call, Function<ConsulFailure, Input> onFailure) {
         try {
             return call.make();
         } catch (ConsulFailure failure) {

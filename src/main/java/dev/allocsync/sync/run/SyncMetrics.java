@@ -1,7 +1,10 @@
-package dev.allocsync.sync;
+package dev.allocsync.sync.run;
 
 import com.google.common.base.Ascii;
 import dev.allocsync.model.Health;
+import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.InstallStatus;
+import dev.allocsync.sync.SyncStatus;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;

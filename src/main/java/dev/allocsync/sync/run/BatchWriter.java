@@ -1,4 +1,4 @@
-package dev.allocsync.sync;
+package dev.allocsync.sync.run;
 
 import com.google.common.collect.LinkedListMultimap;
 import com.google.common.collect.ListMultimap;
@@ -11,6 +11,8 @@ import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.plan.Change;
+import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.Input;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -38,13 +40,13 @@ final class BatchWriter {
         this.request = request;
     }
 
-    static SyncMachine.Input failed(Effect.Write request, ConsulFailure failure) {
+    static Input failed(Effect.Write request, ConsulFailure failure) {
         List<Location.Outcome> outcomes =
                 Lists.transform(request.items(), item -> Location.Outcome.failed(item.change(), failure));
-        return machine -> machine.writes().written(request, outcomes, Set.of());
+        return new Input.Written(request, outcomes, Set.of());
     }
 
-    SyncMachine.Input write() throws ConsulFailure {
+    Input write() throws ConsulFailure {
         FirstNode fence = request.fence();
         if (fence == null) {
             writeEach();
@@ -52,7 +54,7 @@ final class BatchWriter {
             List<Change.SetHealth> changes = Lists.transform(request.items(), item -> (Change.SetHealth) item.change());
             outcomes.addAll(registry.at(request.location()).writeFenced(changes, fence));
         }
-        return machine -> machine.writes().written(request, outcomes, ended);
+        return new Input.Written(request, outcomes, ended);
     }
 
     private void writeEach() throws ConsulFailure {
