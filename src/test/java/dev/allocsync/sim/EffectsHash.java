@@ -1,7 +1,5 @@
 package dev.allocsync.sim;
 
-import static java.util.stream.Collectors.toSet;
-
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import java.lang.reflect.RecordComponent;
@@ -30,12 +28,10 @@ public final class EffectsHash {
             Hasher hasher = Hashing.farmHashFingerprint64().newHasher();
             World world = new World(seed, Sabotage.NONE, null);
             world.onEffect = effect -> {
-                StringBuilder text =
-                        new StringBuilder().append(world.time.now()).append(' ');
-                write(effect, text);
-                hasher.putInt(text.toString().hashCode());
+                long hash = hashOf(effect);
+                hasher.putLong(world.time.now()).putLong(hash);
                 if (count == 1) {
-                    System.out.println(text);
+                    System.out.println(world.time.now() + " " + hash + " " + effect);
                 }
             };
             try {
@@ -47,36 +43,28 @@ public final class EffectsHash {
         }
     }
 
-    /** Not {@code toString}, since the order of some sets and maps differs from run to run. */
-    private static void write(Object value, StringBuilder text) {
+    /** Not {@code hashCode}, which differs from run to run for enums and failures. */
+    private static long hashOf(Object value) {
+        long hash = 0;
         if (value instanceof Record record) {
-            text.append(record.getClass().getSimpleName());
-            write(
-                    COMPONENTS.get(record.getClass()).stream()
-                            .map(one -> read(one, record))
-                            .toList(),
-                    text);
+            hash = record.getClass().getSimpleName().hashCode();
+            for (RecordComponent component : COMPONENTS.get(record.getClass())) {
+                hash = 31 * hash + hashOf(read(component, record));
+            }
         } else if (value instanceof List<?> list) {
-            text.append('[');
-            list.forEach(item -> write(item, text.append(' ')));
-            text.append(']');
+            for (Object item : list) {
+                hash = 31 * hash + hashOf(item) + 1;
+            }
         } else if (value instanceof Map<?, ?> map) {
-            write(
-                    map.entrySet().stream()
-                            .map(pair -> List.of(pair.getKey(), pair.getValue()))
-                            .collect(toSet()),
-                    text);
+            for (Map.Entry<?, ?> pair : map.entrySet()) {
+                hash += hashOf(pair.getKey()) * (hashOf(pair.getValue()) + 1);
+            }
         } else if (value instanceof Set<?> set) {
-            text.append(set.stream().map(EffectsHash::textOf).sorted().toList());
+            hash = set.stream().mapToLong(EffectsHash::hashOf).sum();
         } else {
-            text.append(value);
+            hash = String.valueOf(value).hashCode();
         }
-    }
-
-    private static String textOf(Object value) {
-        StringBuilder text = new StringBuilder();
-        write(value, text);
-        return text.toString();
+        return hash;
     }
 
     private static Object read(RecordComponent component, Record record) {
