@@ -575,8 +575,8 @@ spec:
                       pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
                       type: string
                     enableTagOverride:
-                      description: Keep tags that others set in Consul, until this
-                        service's own definition is edited.
+                      description: Keep tags that others set in Consul, until the
+                        spec gives the instance other tags.
                       type: boolean
                     ipFamilies:
                       description: 'Gives an instance for each of these families that

@@ -9,10 +9,12 @@ import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
+import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
 import java.util.List;
+import java.util.Map;
 
 class TagsIT {
     private static final String SPEC = """
@@ -48,7 +50,7 @@ class TagsIT {
     }
 
     @InBothModes
-    void overriddenTagsStayUntilTheirOwnServiceIsEdited(Mode mode, Rig rig) {
+    void overriddenTagsStayUntilTheSpecsTagsChange(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).start();
         Workload db = stage.apply("db", SPEC.formatted(true, "[replica]", "v1")).awaitReady();
         new ByHand(stage).overrideTags(stage.instance("db"), "primary");
@@ -57,11 +59,38 @@ class TagsIT {
             stage.awaitResyncs(2);
             db.apply(SPEC.formatted(true, "[replica]", "v2")).awaitReady();
             stage.operator().restart().awaitResyncs(2);
+            db.apply(SPEC.formatted(true, "[replica], meta: {a: b}", "v2")).awaitReady();
         });
         assertThat(stage.instance("exporter").tags()).containsExactly("v2");
 
         db.apply(SPEC.formatted(true, "[replica, v2]", "v2")).awaitReady();
         eventually(() -> assertThat(stage.instance("db").tags()).containsExactly("replica", "v2"));
+    }
+
+    @InBothModes
+    void overriddenTagsOutlastAWeightNewMetaAndARename(Stage stage) {
+        String spec = """
+                podSelector: {matchLabels: {app: db}}
+                services: [{name: %s, port: 5432, enableTagOverride: true, tags: [replica], meta: {release: %s}}]
+                """;
+        stage.pods().run(Pods.pod("db-0", Map.of("app", "db"), Map.of()), Pods.newIp());
+        Workload db = stage.apply("db", spec.formatted("db", "v1")).awaitReady();
+        eventually(() -> assertThat(stage.passing("db")).hasSize(1));
+        new ByHand(stage).overrideTags(stage.instance("db"), "primary");
+
+        stage.pods().annotate("db-0", "allocsync.dev/weight", "5");
+        eventually(() -> assertThat(
+                        stage.instance("db").json().at("/Weights/Passing").asInt())
+                .isEqualTo(5));
+        assertThat(stage.instance("db").tags()).containsExactly("primary");
+
+        db.apply(spec.formatted("db", "v2")).awaitReady();
+        assertThat(stage.instance("db").meta()).containsEntry("release", "v2");
+        assertThat(stage.instance("db").tags()).containsExactly("primary");
+
+        new ByHand(stage).overrideTags(stage.instance("db"), "primary", "backup");
+        db.apply(spec.formatted("postgres", "v2")).awaitReady();
+        assertThat(stage.instance("postgres").tags()).containsExactly("primary", "backup");
     }
 
     @EndToEnd

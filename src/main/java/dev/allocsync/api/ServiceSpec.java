@@ -50,7 +50,7 @@ public record ServiceSpec(
         @JsonPropertyDescription("Replaces meta on a canary, unless empty.") @Size(max = 56)
         Map<String, @Size(max = 2048) String> canaryMeta,
 
-        @JsonPropertyDescription("Keep tags that others set in Consul, until this service's own definition is edited.")
+        @JsonPropertyDescription("Keep tags that others set in Consul, until the spec gives the instance other tags.")
         boolean enableTagOverride,
 
         @JsonPropertyDescription("The instance's weight in DNS SRV answers.") @Nullable

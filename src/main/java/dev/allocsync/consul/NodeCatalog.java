@@ -10,7 +10,6 @@ import dev.allocsync.model.Entry;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
-import dev.allocsync.plan.Planner;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -78,12 +77,10 @@ public final class NodeCatalog {
 
     /** The change with the tags that the catalog has at this moment, if those stand. */
     public Change.Register withPresentTags(Change.Register change) throws ConsulFailure {
-        if (!change.keepsTags()) {
-            return change;
-        }
-        Entry entry = change.entry();
-        Entry listed = find(List.of(entry.id())).get(entry.id());
-        return change.with(entry.withDefinition(Planner.withTagsOf(listed, entry.definition())));
+        Entry source = change.tagSource();
+        return source == null
+                ? change
+                : change.withTagsOf(find(List.of(source.id())).get(source.id()));
     }
 
     private String servicesPath() {

@@ -1,6 +1,7 @@
 package dev.allocsync.model;
 
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,21 +34,25 @@ public record Definition(
         if (taggedAddresses.size() == stored.taggedAddresses.size()) {
             return equals(stored);
         }
-        Map<String, TaggedAddress> given = Maps.filterEntries(
-                stored.taggedAddresses,
-                pair -> taggedAddresses.containsKey(pair.getKey())
-                        || !IMPLIED.contains(pair.getKey())
-                        || !pair.getValue().equals(new TaggedAddress(address, port)));
-        return equals(new Definition(
-                stored.name,
-                stored.address,
-                stored.port,
-                stored.tags,
-                stored.meta,
-                stored.tagOverride,
-                stored.passingWeight,
-                stored.warningWeight,
-                given));
+        return equals(
+                stored.withoutTaggedAddresses(Sets.difference(stored.impliedAddresses(), taggedAddresses.keySet())));
+    }
+
+    /**
+     * Whether the tags that Consul has in {@code stored} stand against this definition. With tag override they do until
+     * the spec's tags change. No mark holds those, but the hash covers them: they are unchanged if the stored fields
+     * give the stored hash once these tags are put back.
+     */
+    public boolean keepsTagsOf(Definition stored) {
+        if (!tagOverride || hashMark().equals(stored.hashMark())) {
+            return tagOverride;
+        }
+        Definition written = stored.withTags(tags).withMeta(Maps.filterKeys(stored.meta, key -> !Marks.isMark(key)));
+        // A spec may itself have given any of the addresses that an agent adds.
+        return stored.tagOverride
+                && Sets.powerSet(stored.impliedAddresses()).stream()
+                        .anyMatch(added ->
+                                written.withoutTaggedAddresses(added).hash().equals(stored.hashMark()));
     }
 
     /** The hash of what the spec asked when this was written. */
@@ -57,9 +62,7 @@ public record Definition(
 
     /** The same, but it matches no spec. */
     public Definition withoutHash() {
-        Map<String, String> rest = Map.copyOf(Maps.filterKeys(meta, key -> !key.equals(Marks.DEFINITION)));
-        return new Definition(
-                name, address, port, tags, rest, tagOverride, passingWeight, warningWeight, taggedAddresses);
+        return withMeta(Maps.filterKeys(meta, key -> !key.equals(Marks.DEFINITION)));
     }
 
     /** Adds the marks. The hash is taken first, so it covers only what the user defined. */
@@ -73,8 +76,31 @@ public record Definition(
         if (!origin.equals(address)) {
             all.put(Marks.ORIGIN, origin.isEmpty() ? Marks.NO_ORIGIN : origin);
         }
+        return withMeta(all);
+    }
+
+    private Definition withMeta(Map<String, String> other) {
         return new Definition(
-                name, address, port, tags, Map.copyOf(all), tagOverride, passingWeight, warningWeight, taggedAddresses);
+                name,
+                address,
+                port,
+                tags,
+                Map.copyOf(other),
+                tagOverride,
+                passingWeight,
+                warningWeight,
+                taggedAddresses);
+    }
+
+    private Definition withoutTaggedAddresses(Set<String> keys) {
+        Map<String, TaggedAddress> rest = Maps.filterKeys(taggedAddresses, key -> !keys.contains(key));
+        return new Definition(name, address, port, tags, meta, tagOverride, passingWeight, warningWeight, rest);
+    }
+
+    /** The tagged addresses that an agent may have added. */
+    private Set<String> impliedAddresses() {
+        TaggedAddress own = new TaggedAddress(address, port);
+        return Sets.filter(IMPLIED, key -> own.equals(taggedAddresses.get(key)));
     }
 
     private String hash() {

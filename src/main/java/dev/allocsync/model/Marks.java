@@ -33,6 +33,11 @@ public final class Marks {
 
     private Marks() {}
 
+    /** Whether the meta key is the operator's, and so no part of what a user defined. */
+    public static boolean isMark(String key) {
+        return key.startsWith("allocsync-") || key.equals(SOURCE);
+    }
+
     public static String instanceId(
             String cluster, WorkloadKey workload, String allocation, String service, String port) {
         return instanceId(cluster, workload, allocation, service, port, null);

@@ -1,5 +1,6 @@
 package dev.allocsync.plan;
 
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
 import java.util.List;
@@ -20,11 +21,17 @@ public sealed interface Change {
      * @param before in a move, the entry at the old location, which a later change removes
      * @param entry has no location until one is chosen, if it is new or moves
      * @param statusSources for each new check that inherits its status, the IDs of the checks that gave it
+     * @param tagSource the entry whose overridden tags it keeps; null if it has the spec's
      */
-    record Register(Instance instance, @Nullable Entry before, Entry entry, Map<String, List<String>> statusSources)
+    record Register(
+            Instance instance,
+            @Nullable Entry before,
+            Entry entry,
+            Map<String, List<String>> statusSources,
+            @Nullable Entry tagSource)
             implements Change {
         public Register with(Entry other) {
-            return new Register(instance, before, other, statusSources);
+            return new Register(instance, before, other, statusSources, tagSource);
         }
 
         /** What it overwrites. */
@@ -48,9 +55,20 @@ public sealed interface Change {
                     || !entry.writer().equals(old.writer());
         }
 
-        /** Whether its tags are Consul's, which others may have set again since they were read. */
-        public boolean keepsTags() {
-            return before != null && Planner.keepsTagsOf(before, entry.definition());
+        /**
+         * Others may have set the tags again since they were read.
+         *
+         * @param present what the catalog has of {@link #tagSource} at this moment
+         */
+        public Register withTagsOf(@Nullable Entry present) {
+            if (tagSource == null || present == null) {
+                return this;
+            }
+            Definition stored = present.definition();
+            // The same hash is enough, since a tool that sets tags may drop other fields.
+            boolean stand = stored.hashMark().equals(tagSource.definition().hashMark())
+                    || instance.definition().keepsTagsOf(stored);
+            return stand ? with(entry.withDefinition(entry.definition().withTags(stored.tags()))) : this;
         }
 
         public List<Entry.CheckState> surplus() {

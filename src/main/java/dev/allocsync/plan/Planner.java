@@ -1,5 +1,6 @@
 package dev.allocsync.plan;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
@@ -29,6 +30,7 @@ public final class Planner {
     private final Observed observed;
     private final Map<String, Entry> byId = new HashMap<>();
     private final List<Entry> leftovers = new ArrayList<>();
+    private final Iterable<Entry> retired;
     private final Inheritance inheritance;
     private final List<Change.SetHealth> health = new ArrayList<>();
     private final List<Change.Register> registrations = new ArrayList<>();
@@ -45,6 +47,7 @@ public final class Planner {
                 (isWanted ? kept : leftovers).add(entry);
             }
         }
+        retired = Iterables.filter(leftovers, entry -> !wanted.contains(entry.id()));
         inheritance = new Inheritance(kept, leftovers, state -> latest(state, null));
     }
 
@@ -81,18 +84,6 @@ public final class Planner {
         return health.isEmpty() ? Plan.NOTHING : new Plan(health, List.of(), List.of(), List.of(), List.of());
     }
 
-    /** With tag override, the tags in Consul stand until the service's own definition is edited. */
-    public static boolean keepsTagsOf(Entry entry, Definition asked) {
-        return asked.tagOverride() && entry.definition().hashMark().equals(asked.hashMark());
-    }
-
-    /** The definition, with the entry's tags if those stand. */
-    public static Definition withTagsOf(@Nullable Entry entry, Definition asked) {
-        return entry != null && keepsTagsOf(entry, asked)
-                ? asked.withTags(entry.definition().tags())
-                : asked;
-    }
-
     private Plan plan() {
         boolean complete = !desired.held();
         for (Instance instance : desired.instances()) {
@@ -123,12 +114,16 @@ public final class Planner {
             conflicts.add(instance);
             return false;
         }
-        Definition definition = withTagsOf(entry, instance.definition());
+        Definition asked = instance.definition();
+        Entry tagSource = TagOverride.sourceOf(asked, entry, retired);
+        Definition definition = tagSource == null
+                ? asked
+                : asked.withTags(tagSource.definition().tags());
         boolean isCurrent = entry != null && isCurrent(entry, definition, instance);
         boolean isLeaving = entry != null && observed.leaving().test(entry);
         String writer = observed.writer();
         if ((!isCurrent || isLeaving) && writer != null && !observed.blocked().test(instance)) {
-            registrations.add(registration(instance, definition, entry, writer, isLeaving));
+            registrations.add(registration(instance, definition, entry, tagSource, writer, isLeaving));
         } else if (!isCurrent) {
             // What it has is a leftover like any other: kept, unless the allocation has moved.
             Optional.ofNullable(entry).ifPresent(leftovers::add);
@@ -159,7 +154,12 @@ public final class Planner {
     }
 
     private Change.Register registration(
-            Instance instance, Definition definition, @Nullable Entry before, String writer, boolean moves) {
+            Instance instance,
+            Definition definition,
+            @Nullable Entry before,
+            @Nullable Entry tagSource,
+            String writer,
+            boolean moves) {
         Map<String, List<String>> statusSources = new HashMap<>();
         List<Entry.CheckState> checks = new ArrayList<>(instance.checks().size());
         for (Check check : instance.checks()) {
@@ -184,7 +184,7 @@ public final class Planner {
                         : writer,
                 inPlace == null ? "" : inPlace.location(),
                 0);
-        return new Change.Register(instance, before, entry, Map.copyOf(statusSources));
+        return new Change.Register(instance, before, entry, Map.copyOf(statusSources), tagSource);
     }
 
     /** Notes in {@code statusSources} where the status comes from, if it is inherited. */

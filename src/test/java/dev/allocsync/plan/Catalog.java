@@ -20,6 +20,7 @@ final class Catalog {
     final Map<String, Entry> entries = new TreeMap<>();
     final Map<String, Verdict> verdicts = new HashMap<>();
     Predicate<Instance> blocked = instance -> false;
+    Predicate<Entry> leaving = entry -> false;
 
     /** The plans of all allocations as one. */
     Plan plan(Desired desired) {
@@ -30,7 +31,7 @@ final class Catalog {
                 desired,
                 own,
                 Multimaps.index(entries.values(), Entry::id),
-                some -> new Observed("c1", some, verdicts, "", blocked, entry -> false));
+                some -> new Observed("c1", some, verdicts, "", blocked, leaving));
         return new Plan(
                 all(plans, Plan::health),
                 all(plans, Plan::registrations),

@@ -83,19 +83,6 @@ class PlannerTest {
     }
 
     @Test
-    void overriddenTagsStandUntilTheDefinitionIsEdited() {
-        catalog.sync(Specs.service("{name: web, port: 1, enableTagOverride: true, tags: [a]}"));
-        Entry entry = catalog.only();
-        catalog.entries.put(entry.id(), entry.withDefinition(entry.definition().withTags(List.of("theirs"))));
-
-        catalog.sync(Specs.service("{name: web, port: 1, enableTagOverride: true, tags: [a], checks: [{type: tcp}]}"));
-        assertThat(catalog.only().definition().tags()).containsExactly("theirs");
-
-        catalog.sync(Specs.service("{name: web, port: 1, enableTagOverride: true, tags: [a], meta: {b: c}}"));
-        assertThat(catalog.only().definition().tags()).containsExactly("a");
-    }
-
-    @Test
     void aBrokenSpecKeepsAPodAndItsReadinessUntilItMoves() {
         String broken = "services: [{name: web, port: htp}]";
         catalog.sync(Specs.resolve("services: [{name: web, port: http}]", Specs.pod("127.0.0.9", true)));

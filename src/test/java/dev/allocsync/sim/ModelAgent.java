@@ -11,7 +11,6 @@ import dev.allocsync.model.Probe;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Inheritance;
-import dev.allocsync.plan.Planner;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -112,8 +111,9 @@ final class ModelAgent implements Location {
                     .toList();
             return statusSources.isEmpty() ? check : check.withStatus(Inheritance.statusOf(statusSources), "");
         });
-        Entry stored = change.keepsTags() ? store.find(name, entry.id()) : null;
-        return change.with(entry.withChecks(checks).withDefinition(Planner.withTagsOf(stored, entry.definition())));
+        Entry source = change.tagSource();
+        return change.with(entry.withChecks(checks))
+                .withTagsOf(source == null ? null : store.find(source.location(), source.id()));
     }
 
     private boolean apply(Change change) {

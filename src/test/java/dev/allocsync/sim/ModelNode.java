@@ -128,10 +128,11 @@ final class ModelNode implements Location {
         for (Change change : changes) {
             Entry stored = consul.find(name, change.entry().id());
             if (change instanceof Change.Register register) {
-                Entry source = register.before() == null
+                Entry source = register.tagSource() == null
                         ? null
                         : consul.find(
-                                register.before().location(), change.entry().id());
+                                register.tagSource().location(),
+                                register.tagSource().id());
                 Entry next = ModelRegistry.registered(register, stored, source);
                 done.add(asAnswered(
                         change, consul.put(register.changesDefinition() ? next : stored.withChecks(next.checks()))));

@@ -12,7 +12,6 @@ import dev.allocsync.model.Entry;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
-import dev.allocsync.plan.Planner;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -169,7 +168,6 @@ final class ModelRegistry implements Registry {
         }
         return entry.withChecks(checks)
                 .withForeign(null)
-                .withDefinition(
-                        change.keepsTags() ? Planner.withTagsOf(source, entry.definition()) : entry.definition());
+                .withDefinition(change.withTagsOf(source).entry().definition());
     }
 }

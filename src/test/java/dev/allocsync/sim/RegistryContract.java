@@ -97,7 +97,8 @@ abstract class RegistryContract {
                 planned.instance(),
                 null,
                 planned.entry().withChecks(List.of(check.withStatus(Health.PASSING, ""))),
-                Map.of(check.id(), List.of("old-name.check")));
+                Map.of(check.id(), List.of("old-name.check")),
+                null);
 
         Location.Outcome outcome =
                 install.location.write(List.of(renamed), install.token).get(0);

@@ -84,7 +84,7 @@ enum Sabotage {
             Entry critical = entry.withChecks(entry.checks().stream()
                     .map(check -> check.withStatus(Health.CRITICAL, ""))
                     .toList());
-            return new Change.Register(change.instance(), change.before(), critical, Map.of());
+            return new Change.Register(change.instance(), change.before(), critical, Map.of(), change.tagSource());
         }
         if (this == REMOVES_THE_OLD_NAME_FIRST && change.before() == null) {
             location.write(

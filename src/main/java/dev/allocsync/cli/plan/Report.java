@@ -12,6 +12,7 @@ import dev.allocsync.model.Definition;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.MaintenanceCheck;
+import dev.allocsync.model.Marks;
 import dev.allocsync.model.Probe;
 import java.util.List;
 import java.util.Map;
@@ -89,8 +90,7 @@ public record Report(
                     definition.address(),
                     definition.port(),
                     definition.tags(),
-                    new TreeMap<>(Maps.filterKeys(
-                            definition.meta(), key -> !key.startsWith("allocsync-") && !key.equals("external-source"))),
+                    new TreeMap<>(Maps.filterKeys(definition.meta(), key -> !Marks.isMark(key))),
                     definition.tagOverride(),
                     new ServiceSpec.Weights(definition.passingWeight(), definition.warningWeight()),
                     new TreeMap<>(Maps.transformValues(

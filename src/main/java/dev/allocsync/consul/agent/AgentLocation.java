@@ -146,8 +146,11 @@ final class AgentLocation implements Location {
 
     /** Overridden tags are in the catalog first, and reach the agent only at its next full sync. */
     private Change.Register withPresentTags(Change.Register change) throws ConsulFailure {
+        Entry source = change.tagSource();
         Optional<String> known =
-                change.isMove() ? Optional.ofNullable(change.before()).map(Entry::location) : node.name();
+                source == null || source.location().equals(change.entry().location())
+                        ? node.name()
+                        : Optional.of(source.location());
         return known.isEmpty() ? change : catalogOf(known.get()).withPresentTags(change);
     }
 

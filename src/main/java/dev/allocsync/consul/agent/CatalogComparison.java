@@ -1,8 +1,8 @@
 package dev.allocsync.consul.agent;
 
 import com.google.common.collect.Lists;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
-import dev.allocsync.plan.Planner;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -32,7 +32,11 @@ final class CatalogComparison {
             return local.unsettled();
         }
         // The agent takes overridden tags from the catalog only at its next full sync.
-        Entry entry = local.withDefinition(Planner.withTagsOf(listed, local.definition()))
+        Definition own = local.definition();
+        Entry entry = local.withDefinition(
+                        own.keepsTagsOf(listed.definition())
+                                ? own.withTags(listed.definition().tags())
+                                : own)
                 .withVersion(listed.version());
         List<Entry.CheckState> ghosts = listed.checks().stream()
                 .filter(check -> local.check(check.id()) == null)

@@ -96,9 +96,9 @@ final class CatalogLocation implements Location {
 
     /** Returns what is left for a transaction. That would drop tagged addresses, and from Consul 2.0 on refuse another name under the same ID. */
     private EncodedChange define(Change.Register planned, Token token) throws ConsulFailure {
-        Entry before = planned.before();
+        Entry source = planned.tagSource();
         Change.Register change =
-                before == null ? planned : new NodeCatalog(client, before.location()).withPresentTags(planned);
+                source == null ? planned : new NodeCatalog(client, source.location()).withPresentTags(planned);
         Entry entry = change.entry();
         Entry replaced = change.replaced();
         if (entry.definition().taggedAddresses().isEmpty()
