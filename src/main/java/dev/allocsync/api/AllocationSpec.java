@@ -62,15 +62,68 @@ public record AllocationSpec(
         maintenance = orEmpty(maintenance);
     }
 
-    /** An allocation in service, with its services' weights. */
-    public AllocationSpec(
-            String name,
-            String address,
-            Map<String, Integer> ports,
-            @Nullable DriverNetwork driverNetwork,
-            boolean canary,
-            String node,
-            Map<String, String> labels) {
-        this(name, address, ports, driverNetwork, canary, node, labels, "", null);
+    public static Builder builder(String name) {
+        return new Builder(name);
+    }
+
+    /** What is not set is absent. */
+    public static final class Builder {
+        private final String name;
+        private String address = "";
+        private Map<String, Integer> ports = Map.of();
+        private @Nullable DriverNetwork driverNetwork;
+        private boolean canary;
+        private String node = "";
+        private Map<String, String> labels = Map.of();
+        private String maintenance = "";
+        private @Nullable Integer weight;
+
+        private Builder(String name) {
+            this.name = name;
+        }
+
+        public Builder address(String value) {
+            address = value;
+            return this;
+        }
+
+        public Builder ports(Map<String, Integer> value) {
+            ports = value;
+            return this;
+        }
+
+        public Builder driverNetwork(@Nullable DriverNetwork value) {
+            driverNetwork = value;
+            return this;
+        }
+
+        public Builder canary(boolean value) {
+            canary = value;
+            return this;
+        }
+
+        public Builder node(String value) {
+            node = value;
+            return this;
+        }
+
+        public Builder labels(Map<String, String> value) {
+            labels = value;
+            return this;
+        }
+
+        public Builder maintenance(String value) {
+            maintenance = value;
+            return this;
+        }
+
+        public Builder weight(@Nullable Integer value) {
+            weight = value;
+            return this;
+        }
+
+        public AllocationSpec build() {
+            return new AllocationSpec(name, address, ports, driverNetwork, canary, node, labels, maintenance, weight);
+        }
     }
 }

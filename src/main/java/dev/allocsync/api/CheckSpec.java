@@ -135,61 +135,6 @@ public record CheckSpec(
         notes = orEmpty(notes);
     }
 
-    /** A check that follows redirects and has no notes. */
-    public CheckSpec(
-            String name,
-            Type type,
-            String interval,
-            String timeout,
-            @Nullable IntOrString port,
-            @Nullable AddressMode addressMode,
-            @Nullable Status initialStatus,
-            @Nullable OnUpdate onUpdate,
-            int successBeforePassing,
-            int failuresBeforeWarning,
-            int failuresBeforeCritical,
-            @Nullable Protocol protocol,
-            String path,
-            String method,
-            Map<String, List<String>> header,
-            String body,
-            boolean tlsSkipVerify,
-            String tlsServerName,
-            String grpcService,
-            boolean grpcUseTLS,
-            String command,
-            List<String> args,
-            String container,
-            @Nullable CheckRestart checkRestart) {
-        this(
-                name,
-                type,
-                interval,
-                timeout,
-                port,
-                addressMode,
-                initialStatus,
-                onUpdate,
-                successBeforePassing,
-                failuresBeforeWarning,
-                failuresBeforeCritical,
-                protocol,
-                path,
-                method,
-                header,
-                body,
-                tlsSkipVerify,
-                tlsServerName,
-                grpcService,
-                grpcUseTLS,
-                command,
-                args,
-                container,
-                checkRestart,
-                false,
-                "");
-    }
-
     public enum Type {
         @JsonProperty("http")
         HTTP,
@@ -215,5 +160,227 @@ public record CheckSpec(
         HTTP,
         @JsonProperty("https")
         HTTPS
+    }
+
+    public static Builder builder(Type type) {
+        return new Builder(type);
+    }
+
+    public Builder toBuilder() {
+        return builder(type)
+                .name(name)
+                .interval(interval)
+                .timeout(timeout)
+                .port(port)
+                .addressMode(addressMode)
+                .initialStatus(initialStatus)
+                .onUpdate(onUpdate)
+                .successBeforePassing(successBeforePassing)
+                .failuresBeforeWarning(failuresBeforeWarning)
+                .failuresBeforeCritical(failuresBeforeCritical)
+                .protocol(protocol)
+                .path(path)
+                .method(method)
+                .header(header)
+                .body(body)
+                .tlsSkipVerify(tlsSkipVerify)
+                .tlsServerName(tlsServerName)
+                .grpcService(grpcService)
+                .grpcUseTLS(grpcUseTLS)
+                .command(command)
+                .args(args)
+                .container(container)
+                .checkRestart(checkRestart)
+                .disableRedirects(disableRedirects)
+                .notes(notes);
+    }
+
+    /** What is not set is absent. */
+    public static final class Builder {
+        private String name = "";
+        private final Type type;
+        private String interval = "";
+        private String timeout = "";
+        private @Nullable IntOrString port;
+        private @Nullable AddressMode addressMode;
+        private @Nullable Status initialStatus;
+        private @Nullable OnUpdate onUpdate;
+        private int successBeforePassing;
+        private int failuresBeforeWarning;
+        private int failuresBeforeCritical;
+        private @Nullable Protocol protocol;
+        private String path = "";
+        private String method = "";
+        private Map<String, List<String>> header = Map.of();
+        private String body = "";
+        private boolean tlsSkipVerify;
+        private String tlsServerName = "";
+        private String grpcService = "";
+        private boolean grpcUseTLS;
+        private String command = "";
+        private List<String> args = List.of();
+        private String container = "";
+        private @Nullable CheckRestart checkRestart;
+        private boolean disableRedirects;
+        private String notes = "";
+
+        private Builder(Type type) {
+            this.type = type;
+        }
+
+        public Builder name(String value) {
+            name = value;
+            return this;
+        }
+
+        public Builder interval(String value) {
+            interval = value;
+            return this;
+        }
+
+        public Builder timeout(String value) {
+            timeout = value;
+            return this;
+        }
+
+        public Builder port(@Nullable IntOrString value) {
+            port = value;
+            return this;
+        }
+
+        public Builder addressMode(@Nullable AddressMode value) {
+            addressMode = value;
+            return this;
+        }
+
+        public Builder initialStatus(@Nullable Status value) {
+            initialStatus = value;
+            return this;
+        }
+
+        public Builder onUpdate(@Nullable OnUpdate value) {
+            onUpdate = value;
+            return this;
+        }
+
+        public Builder successBeforePassing(int value) {
+            successBeforePassing = value;
+            return this;
+        }
+
+        public Builder failuresBeforeWarning(int value) {
+            failuresBeforeWarning = value;
+            return this;
+        }
+
+        public Builder failuresBeforeCritical(int value) {
+            failuresBeforeCritical = value;
+            return this;
+        }
+
+        public Builder protocol(@Nullable Protocol value) {
+            protocol = value;
+            return this;
+        }
+
+        public Builder path(String value) {
+            path = value;
+            return this;
+        }
+
+        public Builder method(String value) {
+            method = value;
+            return this;
+        }
+
+        public Builder header(Map<String, List<String>> value) {
+            header = value;
+            return this;
+        }
+
+        public Builder body(String value) {
+            body = value;
+            return this;
+        }
+
+        public Builder tlsSkipVerify(boolean value) {
+            tlsSkipVerify = value;
+            return this;
+        }
+
+        public Builder tlsServerName(String value) {
+            tlsServerName = value;
+            return this;
+        }
+
+        public Builder grpcService(String value) {
+            grpcService = value;
+            return this;
+        }
+
+        public Builder grpcUseTLS(boolean value) {
+            grpcUseTLS = value;
+            return this;
+        }
+
+        public Builder command(String value) {
+            command = value;
+            return this;
+        }
+
+        public Builder args(List<String> value) {
+            args = value;
+            return this;
+        }
+
+        public Builder container(String value) {
+            container = value;
+            return this;
+        }
+
+        public Builder checkRestart(@Nullable CheckRestart value) {
+            checkRestart = value;
+            return this;
+        }
+
+        public Builder disableRedirects(boolean value) {
+            disableRedirects = value;
+            return this;
+        }
+
+        public Builder notes(String value) {
+            notes = value;
+            return this;
+        }
+
+        public CheckSpec build() {
+            return new CheckSpec(
+                    name,
+                    type,
+                    interval,
+                    timeout,
+                    port,
+                    addressMode,
+                    initialStatus,
+                    onUpdate,
+                    successBeforePassing,
+                    failuresBeforeWarning,
+                    failuresBeforeCritical,
+                    protocol,
+                    path,
+                    method,
+                    header,
+                    body,
+                    tlsSkipVerify,
+                    tlsServerName,
+                    grpcService,
+                    grpcUseTLS,
+                    command,
+                    args,
+                    container,
+                    checkRestart,
+                    disableRedirects,
+                    notes);
+        }
     }
 }

@@ -22,10 +22,6 @@ public record ServiceRef(
         @Nullable
         NodeAddress nodeAddress) {
 
-    public ServiceRef(String name, @Nullable Expose expose) {
-        this(name, expose, null);
-    }
-
     public enum NodeAddress {
         @JsonProperty("externalFirst")
         EXTERNAL_FIRST,

@@ -97,45 +97,6 @@ public record ServiceSpec(
         ipFamilies = orEmpty(ipFamilies);
     }
 
-    /** A service in each allocation's primary IP family, with the same weights on a canary. */
-    public ServiceSpec(
-            String name,
-            @Nullable IntOrString port,
-            @Nullable AddressMode addressMode,
-            String address,
-            List<String> tags,
-            Map<String, String> meta,
-            List<String> canaryTags,
-            Map<String, String> canaryMeta,
-            boolean enableTagOverride,
-            @Nullable Weights weights,
-            Map<String, String> taggedAddresses,
-            @Nullable Readiness readiness,
-            List<CheckSpec> checks,
-            @Nullable CheckRestart checkRestart,
-            @Nullable OnUpdate onUpdate,
-            String container) {
-        this(
-                name,
-                port,
-                addressMode,
-                address,
-                tags,
-                meta,
-                canaryTags,
-                canaryMeta,
-                enableTagOverride,
-                weights,
-                taggedAddresses,
-                readiness,
-                checks,
-                checkRestart,
-                onUpdate,
-                container,
-                null,
-                List.of());
-    }
-
     @JsonInclude(JsonInclude.Include.NON_NULL)
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record Weights(
@@ -152,5 +113,142 @@ public record ServiceSpec(
         CONTAINER,
         @JsonProperty("none")
         NONE
+    }
+
+    public static Builder builder(String name) {
+        return new Builder(name);
+    }
+
+    /** What is not set is absent. */
+    public static final class Builder {
+        private final String name;
+        private @Nullable IntOrString port;
+        private @Nullable AddressMode addressMode;
+        private String address = "";
+        private List<String> tags = List.of();
+        private Map<String, String> meta = Map.of();
+        private List<String> canaryTags = List.of();
+        private Map<String, String> canaryMeta = Map.of();
+        private boolean enableTagOverride;
+        private @Nullable Weights weights;
+        private Map<String, String> taggedAddresses = Map.of();
+        private @Nullable Readiness readiness;
+        private List<CheckSpec> checks = List.of();
+        private @Nullable CheckRestart checkRestart;
+        private @Nullable OnUpdate onUpdate;
+        private String container = "";
+        private @Nullable Weights canaryWeights;
+        private List<IpFamily> ipFamilies = List.of();
+
+        private Builder(String name) {
+            this.name = name;
+        }
+
+        public Builder port(@Nullable IntOrString value) {
+            port = value;
+            return this;
+        }
+
+        public Builder addressMode(@Nullable AddressMode value) {
+            addressMode = value;
+            return this;
+        }
+
+        public Builder address(String value) {
+            address = value;
+            return this;
+        }
+
+        public Builder tags(List<String> value) {
+            tags = value;
+            return this;
+        }
+
+        public Builder meta(Map<String, String> value) {
+            meta = value;
+            return this;
+        }
+
+        public Builder canaryTags(List<String> value) {
+            canaryTags = value;
+            return this;
+        }
+
+        public Builder canaryMeta(Map<String, String> value) {
+            canaryMeta = value;
+            return this;
+        }
+
+        public Builder enableTagOverride(boolean value) {
+            enableTagOverride = value;
+            return this;
+        }
+
+        public Builder weights(@Nullable Weights value) {
+            weights = value;
+            return this;
+        }
+
+        public Builder taggedAddresses(Map<String, String> value) {
+            taggedAddresses = value;
+            return this;
+        }
+
+        public Builder readiness(@Nullable Readiness value) {
+            readiness = value;
+            return this;
+        }
+
+        public Builder checks(List<CheckSpec> value) {
+            checks = value;
+            return this;
+        }
+
+        public Builder checkRestart(@Nullable CheckRestart value) {
+            checkRestart = value;
+            return this;
+        }
+
+        public Builder onUpdate(@Nullable OnUpdate value) {
+            onUpdate = value;
+            return this;
+        }
+
+        public Builder container(String value) {
+            container = value;
+            return this;
+        }
+
+        public Builder canaryWeights(@Nullable Weights value) {
+            canaryWeights = value;
+            return this;
+        }
+
+        public Builder ipFamilies(List<IpFamily> value) {
+            ipFamilies = value;
+            return this;
+        }
+
+        public ServiceSpec build() {
+            return new ServiceSpec(
+                    name,
+                    port,
+                    addressMode,
+                    address,
+                    tags,
+                    meta,
+                    canaryTags,
+                    canaryMeta,
+                    enableTagOverride,
+                    weights,
+                    taggedAddresses,
+                    readiness,
+                    checks,
+                    checkRestart,
+                    onUpdate,
+                    container,
+                    canaryWeights,
+                    ipFamilies);
+        }
     }
 }

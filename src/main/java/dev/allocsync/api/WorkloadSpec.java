@@ -55,7 +55,7 @@ public record WorkloadSpec(
         @Size(max = 512)
         String maintenance) {
 
-    static final WorkloadSpec EMPTY = new WorkloadSpec(List.of(), null, null, null, List.of(), null, List.of());
+    static final WorkloadSpec EMPTY = builder().build();
 
     public WorkloadSpec {
         allocations = orEmpty(allocations);
@@ -64,20 +64,92 @@ public record WorkloadSpec(
         maintenance = orEmpty(maintenance);
     }
 
-    /** A workload in service, with neither an Ingress nor a route. */
-    public WorkloadSpec(
-            List<AllocationSpec> allocations,
-            @Nullable Selector podSelector,
-            @Nullable Selector canarySelector,
-            @Nullable ServiceRef serviceRef,
-            List<ServiceSpec> services,
-            @Nullable IdentitySpec identity,
-            List<UpstreamSpec> upstreams) {
-        this(allocations, podSelector, canarySelector, serviceRef, services, identity, upstreams, null, null, "");
-    }
-
     /** Whether its allocations come from other resources, and not from its own list. */
     public boolean needsCluster() {
         return podSelector != null || serviceRef != null || ingressRef != null || routeRef != null;
+    }
+
+    public static Builder builder() {
+        return new Builder();
+    }
+
+    /** What is not set is absent. */
+    public static final class Builder {
+        private List<AllocationSpec> allocations = List.of();
+        private @Nullable Selector podSelector;
+        private @Nullable Selector canarySelector;
+        private @Nullable ServiceRef serviceRef;
+        private List<ServiceSpec> services = List.of();
+        private @Nullable IdentitySpec identity;
+        private List<UpstreamSpec> upstreams = List.of();
+        private @Nullable IngressRef ingressRef;
+        private @Nullable RouteRef routeRef;
+        private String maintenance = "";
+
+        private Builder() {}
+
+        public Builder allocations(List<AllocationSpec> value) {
+            allocations = value;
+            return this;
+        }
+
+        public Builder podSelector(@Nullable Selector value) {
+            podSelector = value;
+            return this;
+        }
+
+        public Builder canarySelector(@Nullable Selector value) {
+            canarySelector = value;
+            return this;
+        }
+
+        public Builder serviceRef(@Nullable ServiceRef value) {
+            serviceRef = value;
+            return this;
+        }
+
+        public Builder services(List<ServiceSpec> value) {
+            services = value;
+            return this;
+        }
+
+        public Builder identity(@Nullable IdentitySpec value) {
+            identity = value;
+            return this;
+        }
+
+        public Builder upstreams(List<UpstreamSpec> value) {
+            upstreams = value;
+            return this;
+        }
+
+        public Builder ingressRef(@Nullable IngressRef value) {
+            ingressRef = value;
+            return this;
+        }
+
+        public Builder routeRef(@Nullable RouteRef value) {
+            routeRef = value;
+            return this;
+        }
+
+        public Builder maintenance(String value) {
+            maintenance = value;
+            return this;
+        }
+
+        public WorkloadSpec build() {
+            return new WorkloadSpec(
+                    allocations,
+                    podSelector,
+                    canarySelector,
+                    serviceRef,
+                    services,
+                    identity,
+                    upstreams,
+                    ingressRef,
+                    routeRef,
+                    maintenance);
+        }
     }
 }

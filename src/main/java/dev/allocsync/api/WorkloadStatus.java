@@ -53,26 +53,13 @@ public record WorkloadStatus(
 
     public static final int MAX_FAILING = 20;
 
-    static final WorkloadStatus UNSEEN = new WorkloadStatus(-1, List.of(), 0, 0, 0, 0, List.of(), List.of());
+    static final WorkloadStatus UNSEEN = new WorkloadStatus(-1, List.of(), 0, 0, 0, 0, List.of(), List.of(), List.of());
 
     public WorkloadStatus {
         conditions = orEmpty(conditions);
         services = orEmpty(services);
         upstreams = orEmpty(upstreams);
         failing = orEmpty(failing);
-    }
-
-    /** A status that names no failing check. */
-    public WorkloadStatus(
-            long observedGeneration,
-            List<Condition> conditions,
-            int allocations,
-            int instances,
-            int passing,
-            int checks,
-            List<ServiceCounts> services,
-            List<UpstreamCounts> upstreams) {
-        this(observedGeneration, conditions, allocations, instances, passing, checks, services, upstreams, List.of());
     }
 
     @JsonIgnoreProperties(ignoreUnknown = true)

@@ -32,7 +32,7 @@ final class Importer {
             "import reads a Consul service definition in JSON, the body of a register call,"
                     + " or Consul's list of a service's instances. For a Nomad job, " + JobImport.HOW_TO_GET_JSON;
 
-    private final Notes notes = new Notes();
+    private final Notes notes = Notes.empty();
     private final List<String> errors = new ArrayList<>();
     private final Credentials credentials = new Credentials();
     private final Manifests output = new Manifests();

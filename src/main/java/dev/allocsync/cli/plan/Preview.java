@@ -38,7 +38,7 @@ public final class Preview {
     private boolean empty = true;
 
     public Preview(Install install, IdentityRule identities, String defaultNamespace) {
-        this(install, identities, defaultNamespace, new SyncOptions("", false, false));
+        this(install, identities, defaultNamespace, SyncOptions.DEFAULT);
     }
 
     Preview(Install install, IdentityRule identities, String defaultNamespace, SyncOptions options) {

@@ -133,31 +133,25 @@ public final class AnnotationParser {
             meta.put("external-k8s-ref-name", "$(label." + Variables.REF_NAME_LABEL + ")");
             meta.put("external-k8s-ref-kind", "$(label." + Variables.REF_KIND_LABEL + ")");
         }
-        ServiceSpec only = new ServiceSpec(
-                literal(nameOf(namespace, service)),
-                ingress == null ? portOf(service) : null,
-                null,
-                "",
-                tagsOf(service),
-                meta,
-                List.of(),
-                Map.of(),
-                false,
-                weightsOf(service),
-                Map.of(),
-                null,
-                checksOf(service),
-                null,
-                null,
-                "");
+        ServiceSpec only = ServiceSpec.builder(literal(nameOf(namespace, service)))
+                .port(ingress == null ? portOf(service) : null)
+                .tags(tagsOf(service))
+                .meta(meta)
+                .weights(weightsOf(service))
+                .checks(checksOf(service))
+                .build();
         boolean choosesAddress =
                 expose == ServiceRef.Expose.NODE_PORT && options.nodeAddress() != ServiceRef.NodeAddress.EXTERNAL_FIRST;
         ServiceRef reference = ingress == null
                 ? new ServiceRef(service.name(), expose, choosesAddress ? options.nodeAddress() : null)
                 : null;
         String maintenance = Text.cut(Traffic.annotatedIn(service.annotations()).maintenance(), MAX_MAINTENANCE);
-        return new WorkloadSpec(
-                List.of(), null, null, reference, List.of(only), null, List.of(), ingress, null, maintenance);
+        return WorkloadSpec.builder()
+                .serviceRef(reference)
+                .services(List.of(only))
+                .ingressRef(ingress)
+                .maintenance(maintenance)
+                .build();
     }
 
     /** The first by name that has the Service at its root. */

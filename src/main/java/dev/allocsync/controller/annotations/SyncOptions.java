@@ -19,18 +19,6 @@ public record SyncOptions(
         boolean ingress,
         boolean ingressAddresses) {
 
-    /** With the defaults for all but names and the choice of Services. */
-    public SyncOptions(String prefix, boolean namespaceSuffix, boolean byDefault) {
-        this(
-                prefix,
-                namespaceSuffix,
-                byDefault,
-                "k8s",
-                Set.of(),
-                true,
-                ServiceRef.NodeAddress.EXTERNAL_FIRST,
-                false,
-                false,
-                false);
-    }
+    public static final SyncOptions DEFAULT = new SyncOptions(
+            "", false, false, "k8s", Set.of(), true, ServiceRef.NodeAddress.EXTERNAL_FIRST, false, false, false);
 }

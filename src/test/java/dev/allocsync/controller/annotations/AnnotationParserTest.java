@@ -24,7 +24,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class AnnotationParserTest {
-    private static final SyncOptions BY_DEFAULT = new SyncOptions("", false, true);
+    private static final SyncOptions BY_DEFAULT = new SyncOptions(
+            "", false, true, "k8s", Set.of(), true, ServiceRef.NodeAddress.EXTERNAL_FIRST, false, false, false);
     private static final KubernetesSerialization YAML = new KubernetesSerialization();
     private static final String PREFIX = CachedService.ANNOTATION_PREFIX;
     private static final CachedIngress INGRESS = CachedIngress.of(YAML.unmarshal("""
@@ -67,7 +68,7 @@ class AnnotationParserTest {
             {type: NodePort, externalIPs: [192.0.2.1]} | LOAD_BALANCER
             """)
     void theTypeDecidesWhatIsExposedUnlessThereAreExternalIps(String spec, ServiceRef.Expose expose) {
-        assertThat(specOf(judge(spec, Map.of())).serviceRef()).isEqualTo(new ServiceRef("web", expose));
+        assertThat(specOf(judge(spec, Map.of())).serviceRef()).isEqualTo(new ServiceRef("web", expose, null));
     }
 
     @ParameterizedTest
@@ -108,7 +109,7 @@ class AnnotationParserTest {
         assertThat(web.services().get(0).tags()).containsExactly("east");
         assertThat(specOf(judge(options, "shop", service("api", "{type: LoadBalancer}", Map.of())))
                         .serviceRef())
-                .isEqualTo(new ServiceRef("api", ServiceRef.Expose.ENDPOINTS));
+                .isEqualTo(new ServiceRef("api", ServiceRef.Expose.ENDPOINTS, null));
     }
 
     @Test

@@ -375,8 +375,8 @@ class DeclarationsTest {
         List<WorkloadStatus.ServiceCounts> counts = IntStream.range(0, services)
                 .mapToObj(i -> new WorkloadStatus.ServiceCounts("s" + i, allocations, allocations, 0, 0))
                 .toList();
-        workload.setStatus(
-                new WorkloadStatus(1, List.of(), allocations, allocations * services, 0, checks, counts, List.of()));
+        workload.setStatus(new WorkloadStatus(
+                1, List.of(), allocations, allocations * services, 0, checks, counts, List.of(), List.of()));
         atStart.add(workload);
         return workload;
     }

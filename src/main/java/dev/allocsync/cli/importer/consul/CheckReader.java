@@ -59,7 +59,7 @@ final class CheckReader {
     /** The catalog has these keys in an object of their own. */
     private final Fields definition;
 
-    private final Notes notes = new Notes();
+    private final Notes notes = Notes.empty();
 
     private CheckReader(Fields check, Fields definition) {
         this.check = check;
@@ -155,33 +155,23 @@ final class CheckReader {
             serverName = "localhost";
         }
         String method = definition.text("Method");
-        CheckSpec rest = new CheckSpec(
-                "",
-                type,
-                GoDuration.format(Comparators.max(definition.duration("Interval", INTERVAL), SHORTEST_INTERVAL)),
-                GoDuration.format(definition.duration("Timeout", TIMEOUT)),
-                null,
-                null,
-                initial,
-                null,
-                definition.number("SuccessBeforePassing", 0),
-                definition.number("FailuresBeforeWarning", 0),
-                definition.number("FailuresBeforeCritical", 0),
-                http && tls ? CheckSpec.Protocol.HTTPS : null,
-                "",
-                method.equals("GET") ? "" : method,
-                Map.of(),
-                definition.text("Body"),
-                skipVerify,
-                serverName,
-                http ? "" : asked,
-                !http && tls,
-                "",
-                List.of(),
-                "",
-                null,
-                definition.flag("DisableRedirects"),
-                "");
+        CheckSpec rest = CheckSpec.builder(type)
+                .interval(GoDuration.format(
+                        Comparators.max(definition.duration("Interval", INTERVAL), SHORTEST_INTERVAL)))
+                .timeout(GoDuration.format(definition.duration("Timeout", TIMEOUT)))
+                .initialStatus(initial)
+                .successBeforePassing(definition.number("SuccessBeforePassing", 0))
+                .failuresBeforeWarning(definition.number("FailuresBeforeWarning", 0))
+                .failuresBeforeCritical(definition.number("FailuresBeforeCritical", 0))
+                .protocol(http && tls ? CheckSpec.Protocol.HTTPS : null)
+                .method(method.equals("GET") ? "" : method)
+                .body(definition.text("Body"))
+                .tlsSkipVerify(skipVerify)
+                .tlsServerName(serverName)
+                .grpcService(http ? "" : asked)
+                .grpcUseTLS(!http && tls)
+                .disableRedirects(definition.flag("DisableRedirects"))
+                .build();
         Registration.Probe probe = new Registration.Probe(
                 target.getHost(),
                 target.getPort(),

@@ -95,44 +95,43 @@ final class SpecBuilder {
         boolean sameWeight = agree(member -> member.service().passingWeight());
         Integer passing = sameWeight && first.passingWeight() != 1 ? first.passingWeight() : null;
         Integer warning = first.warningWeight() != 1 ? first.warningWeight() : null;
-        ServiceSpec service = new ServiceSpec(
-                text("name", member -> member.service().name()),
-                members.stream().allMatch(member -> member.service().port() == 0)
-                        ? null
-                        : port(SERVICE_PORT, member -> member.service().port(), Values::ports),
-                null,
-                "",
-                tags(),
-                pairs("meta-", Registration.Service::meta),
-                List.of(),
-                Map.of(),
-                first.tagOverride(),
-                passing == null && warning == null ? null : new ServiceSpec.Weights(passing, warning),
-                pairs("address-", Registration.Service::taggedAddresses),
-                null,
-                IntStream.range(0, members.get(0).checks().size())
+        ServiceSpec service = ServiceSpec.builder(
+                        text("name", member -> member.service().name()))
+                .port(
+                        members.stream().allMatch(member -> member.service().port() == 0)
+                                ? null
+                                : port(SERVICE_PORT, member -> member.service().port(), Values::ports))
+                .tags(tags())
+                .meta(pairs("meta-", Registration.Service::meta))
+                .enableTagOverride(first.tagOverride())
+                .weights(passing == null && warning == null ? null : new ServiceSpec.Weights(passing, warning))
+                .taggedAddresses(pairs("address-", Registration.Service::taggedAddresses))
+                .checks(IntStream.range(0, members.get(0).checks().size())
                         .mapToObj(this::check)
-                        .toList(),
-                null,
-                null,
-                "");
+                        .toList())
+                .build();
         List<AllocationSpec> allocations = Streams.zip(
                         members.stream(), values.stream(), (member, own) -> allocation(member, own, !sameWeight))
                 .toList();
-        return new WorkloadSpec(allocations, null, null, null, List.of(service), null, List.of());
+        return WorkloadSpec.builder()
+                .allocations(allocations)
+                .services(List.of(service))
+                .build();
     }
 
     private static AllocationSpec allocation(Member member, Values own, boolean hasWeight) {
-        return new AllocationSpec(
-                member.name(),
-                member.instance().address(),
-                own.ports(),
-                member.otherHost().isEmpty() ? null : new DriverNetwork(member.otherHost(), own.otherPorts(), false),
-                false,
-                member.instance().node().name(),
-                own.labels(),
-                member.instance().maintenance(),
-                hasWeight ? member.service().passingWeight() : null);
+        return AllocationSpec.builder(member.name())
+                .address(member.instance().address())
+                .ports(own.ports())
+                .driverNetwork(
+                        member.otherHost().isEmpty()
+                                ? null
+                                : new DriverNetwork(member.otherHost(), own.otherPorts(), false))
+                .node(member.instance().node().name())
+                .labels(own.labels())
+                .maintenance(member.instance().maintenance())
+                .weight(hasWeight ? member.service().passingWeight() : null)
+                .build();
     }
 
     private CheckSpec check(int index) {
@@ -155,39 +154,20 @@ final class SpecBuilder {
                                                         .get(name))
                                                 .get(i)))
                                 .toList()));
-        CheckSpec rest = first.rest();
-        return new CheckSpec(
-                text(label + "-name", member -> member.checks().get(index).getKey()),
-                rest.type(),
-                rest.interval(),
-                rest.timeout(),
-                atServicePort
-                        ? null
-                        : port(
-                                label,
-                                member -> member.probe(index).port(),
-                                atOtherHost ? Values::otherPorts : Values::ports),
-                atOtherHost ? AddressMode.DRIVER : null,
-                rest.initialStatus(),
-                null,
-                rest.successBeforePassing(),
-                rest.failuresBeforeWarning(),
-                rest.failuresBeforeCritical(),
-                rest.protocol(),
-                text(label + "-path", member -> member.probe(index).path()),
-                rest.method(),
-                header,
-                rest.body(),
-                rest.tlsSkipVerify(),
-                rest.tlsServerName(),
-                rest.grpcService(),
-                rest.grpcUseTLS(),
-                "",
-                List.of(),
-                "",
-                null,
-                rest.disableRedirects(),
-                text(label + "-notes", member -> member.probe(index).notes()));
+        return first.rest().toBuilder()
+                .name(text(label + "-name", member -> member.checks().get(index).getKey()))
+                .port(
+                        atServicePort
+                                ? null
+                                : port(
+                                        label,
+                                        member -> member.probe(index).port(),
+                                        atOtherHost ? Values::otherPorts : Values::ports))
+                .addressMode(atOtherHost ? AddressMode.DRIVER : null)
+                .path(text(label + "-path", member -> member.probe(index).path()))
+                .header(header)
+                .notes(text(label + "-notes", member -> member.probe(index).notes()))
+                .build();
     }
 
     /** Keeps each instance's order. The tags between the shared ones become labels, and an empty tag is dropped. */

@@ -64,33 +64,34 @@ final class CheckImport {
                 .orElse(variables);
         OnUpdate onUpdate =
                 word("on_update", check.onUpdate().isEmpty() ? service.onUpdate() : check.onUpdate(), OnUpdate.class);
-        return new CheckSpec(
-                Names.claimForCheck(variables.template(name), names, notes),
-                type,
-                duration(check.interval()),
-                duration(check.timeout()),
-                port,
-                null,
-                word("initial_status", check.initialStatus(), CheckSpec.Status.class),
-                onUpdate == OnUpdate.REQUIRE_HEALTHY ? null : onUpdate,
-                Math.max(check.successBeforePassing(), 0),
-                Math.max(check.failuresBeforeWarning(), 0),
-                Math.max(check.failuresBeforeCritical(), 0),
-                type == CheckSpec.Type.HTTP ? word("protocol", check.protocol(), CheckSpec.Protocol.class) : null,
-                variables.template(check.path()),
-                variables.constant(check.method()),
-                Credentials.removeFromHeaders(header, notes),
-                check.body(),
-                check.tlsSkipVerify(),
-                variables.constant(check.tlsServerName()),
-                variables.constant(check.grpcService()),
-                check.grpcUseTls(),
-                ofScript.template(check.command()),
-                ofScript.templates(check.args()),
-                script ? container() : "",
-                restart(),
-                false,
-                variables.template(check.notes()));
+        return CheckSpec.builder(type)
+                .name(Names.claimForCheck(variables.template(name), names, notes))
+                .interval(duration(check.interval()))
+                .timeout(duration(check.timeout()))
+                .port(port)
+                .initialStatus(word("initial_status", check.initialStatus(), CheckSpec.Status.class))
+                .onUpdate(onUpdate == OnUpdate.REQUIRE_HEALTHY ? null : onUpdate)
+                .successBeforePassing(Math.max(check.successBeforePassing(), 0))
+                .failuresBeforeWarning(Math.max(check.failuresBeforeWarning(), 0))
+                .failuresBeforeCritical(Math.max(check.failuresBeforeCritical(), 0))
+                .protocol(
+                        type == CheckSpec.Type.HTTP
+                                ? word("protocol", check.protocol(), CheckSpec.Protocol.class)
+                                : null)
+                .path(variables.template(check.path()))
+                .method(variables.constant(check.method()))
+                .header(Credentials.removeFromHeaders(header, notes))
+                .body(check.body())
+                .tlsSkipVerify(check.tlsSkipVerify())
+                .tlsServerName(variables.constant(check.tlsServerName()))
+                .grpcService(variables.constant(check.grpcService()))
+                .grpcUseTLS(check.grpcUseTls())
+                .command(ofScript.template(check.command()))
+                .args(ofScript.templates(check.args()))
+                .container(script ? container() : "")
+                .checkRestart(restart())
+                .notes(variables.template(check.notes()))
+                .build();
     }
 
     /** Where a script runs, if the job says. */

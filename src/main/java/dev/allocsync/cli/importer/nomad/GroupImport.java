@@ -101,14 +101,11 @@ final class GroupImport {
             notes.add("canaries are the Pods that are also labelled " + CANARY_LABEL + "=canary");
         }
         Selector canary = canaries ? new Selector(Map.of(CANARY_LABEL, "canary"), List.of()) : null;
-        return new WorkloadSpec(
-                List.of(),
-                new Selector(Map.of("app.kubernetes.io/name", app), List.of()),
-                canary,
-                null,
-                services,
-                null,
-                List.of());
+        return WorkloadSpec.builder()
+                .podSelector(new Selector(Map.of("app.kubernetes.io/name", app), List.of()))
+                .canarySelector(canary)
+                .services(services)
+                .build();
     }
 
     private WorkloadSpec listedAt(String address, List<ServiceSpec> services) {
@@ -126,9 +123,14 @@ final class GroupImport {
             }
         }
         String name = Names.legal(stem(), Names.LABEL_LENGTH - 2) + "-0";
-        AllocationSpec allocation =
-                new AllocationSpec(name, address, place.ports().staticOnes(), null, false, "", Map.of());
-        return new WorkloadSpec(List.of(allocation), null, null, null, services, null, List.of());
+        AllocationSpec allocation = AllocationSpec.builder(name)
+                .address(address)
+                .ports(place.ports().staticOnes())
+                .build();
+        return WorkloadSpec.builder()
+                .allocations(List.of(allocation))
+                .services(services)
+                .build();
     }
 
     private static boolean hasCanaryFields(List<ServiceSpec> services) {

@@ -60,25 +60,21 @@ final class ServiceImport {
             notes.add("its own meta external-source gives way to \"kubernetes\"");
         }
         ServiceSpec.Weights weights = service.weights();
-        return new ServiceSpec(
-                variables.template(name),
-                port,
-                null,
-                variables.template(service.address()),
-                variables.templates(service.tags()),
-                variables.templates(Credentials.removeFromMeta(service.meta(), notes)),
-                variables.templates(service.canaryTags()),
-                variables.templates(Credentials.removeFromMeta(service.canaryMeta(), notes)),
-                service.enableTagOverride(),
-                weights == null
-                        ? null
-                        : new ServiceSpec.Weights(atLeastOne(weights.passing()), atLeastOne(weights.warning())),
-                variables.templates(service.taggedAddresses()),
-                null,
-                checks(),
-                null,
-                null,
-                "");
+        return ServiceSpec.builder(variables.template(name))
+                .port(port)
+                .address(variables.template(service.address()))
+                .tags(variables.templates(service.tags()))
+                .meta(variables.templates(Credentials.removeFromMeta(service.meta(), notes)))
+                .canaryTags(variables.templates(service.canaryTags()))
+                .canaryMeta(variables.templates(Credentials.removeFromMeta(service.canaryMeta(), notes)))
+                .enableTagOverride(service.enableTagOverride())
+                .weights(
+                        weights == null
+                                ? null
+                                : new ServiceSpec.Weights(atLeastOne(weights.passing()), atLeastOne(weights.warning())))
+                .taggedAddresses(variables.templates(service.taggedAddresses()))
+                .checks(checks())
+                .build();
     }
 
     private List<CheckSpec> checks() {

@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What could not be carried over or changes its meaning, each said once and with its place in the input. */
 public record Notes(String place, Set<String> lines) {
-    public Notes() {
-        this("", new LinkedHashSet<>());
+
+    public static Notes empty() {
+        return new Notes("", new LinkedHashSet<>());
     }
 
     public Notes in(String kind, String name) {

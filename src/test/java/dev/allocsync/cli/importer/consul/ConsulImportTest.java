@@ -47,7 +47,7 @@ class ConsulImportTest {
                      path: "/h?a|b", method: POST, header: {X_Y: [z]}, body: hi, tlsSkipVerify: true, disableRedirects: true, notes: why}
             """;
 
-    private final Notes notes = new Notes();
+    private final Notes notes = Notes.empty();
     private final ConsulImport consul = new ConsulImport(null, notes);
 
     @ParameterizedTest

@@ -263,7 +263,7 @@ class JobImportTest {
 
     private static Imported group(String address, String yaml) throws UnreadableFile {
         Manifests manifests = new Manifests();
-        Notes notes = new Notes();
+        Notes notes = Notes.empty();
         String job = "{\"Job\": {\"ID\": \"Shop\", \"TaskGroups\": [" + tree("Name: web\n" + yaml) + "]}}";
         new JobImport(address, manifests, notes).read(Document.parse(job).get(0));
         return new Imported(manifests.trees(null), notes.lines());
