@@ -29,31 +29,6 @@ public record Allocation(
         Traffic traffic,
         Map<String, String> variables) {
 
-    public Allocation(
-            String name,
-            Network host,
-            @Nullable Network driver,
-            boolean autoAdvertise,
-            boolean canary,
-            String node,
-            Map<String, String> labels,
-            Origin origin) {
-        this(name, host, driver, autoAdvertise, canary, node, labels, origin, List.of());
-    }
-
-    public Allocation(
-            String name,
-            Network host,
-            @Nullable Network driver,
-            boolean autoAdvertise,
-            boolean canary,
-            String node,
-            Map<String, String> labels,
-            Origin origin,
-            List<String> nodeAddresses) {
-        this(name, host, driver, autoAdvertise, canary, node, labels, origin, nodeAddresses, Traffic.USUAL, Map.of());
-    }
-
     public static List<Allocation> listedIn(WorkloadSpec spec) {
         return IntStream.range(0, spec.allocations().size())
                 .mapToObj(index -> listed(spec.allocations().get(index), index))
@@ -63,58 +38,30 @@ public record Allocation(
     private static Allocation listed(AllocationSpec spec, int index) {
         DriverNetwork driver = spec.driverNetwork();
         String zone = spec.labels().get(Variables.ZONE_LABEL);
-        return new Allocation(
-                spec.name(),
-                new Network(spec.address(), spec.ports()),
-                driver == null ? null : new Network(driver.address(), driver.ports()),
-                driver != null && driver.autoAdvertise(),
-                spec.canary(),
-                spec.node(),
-                spec.labels(),
-                new Origin.Listed(index),
-                List.of(),
-                Traffic.of(spec.maintenance(), Objects.toString(spec.weight(), "")),
-                zone == null ? Map.of() : Map.of(Variables.ZONE, zone));
+        return builder(spec.name(), new Network(spec.address(), spec.ports(), ""), new Origin.Listed(index))
+                .driver(driver == null ? null : new Network(driver.address(), driver.ports(), ""))
+                .autoAdvertise(driver != null && driver.autoAdvertise())
+                .canary(spec.canary())
+                .node(spec.node())
+                .labels(spec.labels())
+                .traffic(Traffic.of(spec.maintenance(), Objects.toString(spec.weight(), "")))
+                .variables(zone == null ? Map.of() : Map.of(Variables.ZONE, zone))
+                .build();
     }
 
     public Allocation asCanary() {
-        return new Allocation(
-                name, host, driver, autoAdvertise, true, node, labels, origin, nodeAddresses, traffic, variables);
+        return toBuilder().canary(true).build();
     }
 
     public Allocation withVariables(Map<String, String> values) {
-        return values.equals(variables)
-                ? this
-                : new Allocation(
-                        name,
-                        host,
-                        driver,
-                        autoAdvertise,
-                        canary,
-                        node,
-                        labels,
-                        origin,
-                        nodeAddresses,
-                        traffic,
-                        values);
+        return values.equals(variables) ? this : toBuilder().variables(values).build();
     }
 
     /** In maintenance for that reason, unless it has one of its own or the reason is empty. */
     public Allocation drained(String reason) {
         return reason.isBlank() || !traffic.maintenance().isEmpty()
                 ? this
-                : new Allocation(
-                        name,
-                        host,
-                        driver,
-                        autoAdvertise,
-                        canary,
-                        node,
-                        labels,
-                        origin,
-                        nodeAddresses,
-                        Traffic.of(reason, traffic.weight()),
-                        variables);
+                : toBuilder().traffic(Traffic.of(reason, traffic.weight())).build();
     }
 
     /** Whether it may still be running there. A missing or mistyped address is no proof that it has moved. */
@@ -128,5 +75,87 @@ public record Allocation(
                 || own.stream()
                         .anyMatch(one ->
                                 !Hosts.isValid(one) || Hosts.canonical(one).equals(address));
+    }
+
+    public static Builder builder(String name, Network host, Origin origin) {
+        return new Builder(name, host, origin);
+    }
+
+    public Builder toBuilder() {
+        return builder(name, host, origin)
+                .driver(driver)
+                .autoAdvertise(autoAdvertise)
+                .canary(canary)
+                .node(node)
+                .labels(labels)
+                .nodeAddresses(nodeAddresses)
+                .traffic(traffic)
+                .variables(variables);
+    }
+
+    /** What is not set is empty. */
+    public static final class Builder {
+        private final String name;
+        private final Network host;
+        private @Nullable Network driver;
+        private boolean autoAdvertise;
+        private boolean canary;
+        private String node = "";
+        private Map<String, String> labels = Map.of();
+        private final Origin origin;
+        private List<String> nodeAddresses = List.of();
+        private Traffic traffic = Traffic.USUAL;
+        private Map<String, String> variables = Map.of();
+
+        private Builder(String name, Network host, Origin origin) {
+            this.name = name;
+            this.host = host;
+            this.origin = origin;
+        }
+
+        public Builder driver(@Nullable Network value) {
+            driver = value;
+            return this;
+        }
+
+        public Builder autoAdvertise(boolean value) {
+            autoAdvertise = value;
+            return this;
+        }
+
+        public Builder canary(boolean value) {
+            canary = value;
+            return this;
+        }
+
+        public Builder node(String value) {
+            node = value;
+            return this;
+        }
+
+        public Builder labels(Map<String, String> value) {
+            labels = value;
+            return this;
+        }
+
+        public Builder nodeAddresses(List<String> value) {
+            nodeAddresses = value;
+            return this;
+        }
+
+        public Builder traffic(Traffic value) {
+            traffic = value;
+            return this;
+        }
+
+        public Builder variables(Map<String, String> value) {
+            variables = value;
+            return this;
+        }
+
+        public Allocation build() {
+            return new Allocation(
+                    name, host, driver, autoAdvertise, canary, node, labels, origin, nodeAddresses, traffic, variables);
+        }
     }
 }

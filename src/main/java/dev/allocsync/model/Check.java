@@ -20,17 +20,6 @@ public record Check(
         String field,
         String notes) {
 
-    public Check(
-            String id,
-            String name,
-            Probe probe,
-            @Nullable Health initialStatus,
-            OnUpdate onUpdate,
-            @Nullable Restart restart,
-            String field) {
-        this(id, name, probe, initialStatus, onUpdate, restart, field, "");
-    }
-
     /** @param after how long ill health must last */
     public record Restart(Duration after, Duration grace, boolean ignoreWarnings) {}
 

@@ -26,9 +26,6 @@ public record Entry(
 
     /** @param version the catalog's {@code ModifyIndex} of the check; 0 if it is not known */
     public record CheckState(String id, String name, Health status, String output, String notes, long version) {
-        public CheckState(String id, String name, Health status, String output) {
-            this(id, name, status, output, "", 0);
-        }
 
         public static CheckState of(Check check, Health status, String output) {
             return new CheckState(check.id(), check.name(), status, output, check.notes(), 0);

@@ -10,9 +10,6 @@ import java.util.stream.Stream;
  * @param otherAddress its address in the other IP family; empty unless it is dual-stack
  */
 public record Network(String address, Map<String, Integer> ports, String otherAddress) {
-    public Network(String address, Map<String, Integer> ports) {
-        this(address, ports, "");
-    }
 
     /** Those that it has, the primary one first. */
     public Stream<String> addresses() {

@@ -45,11 +45,7 @@ public sealed interface Origin {
      * @param onlyPorts if it is an endpoint's further set of ports, the labels of those that no other set has
      */
     record Endpoint(boolean ready, @Nullable String defaultPort, boolean published, Set<String> onlyPorts)
-            implements Origin {
-        public Endpoint(boolean ready, @Nullable String defaultPort) {
-            this(ready, defaultPort, false, Set.of());
-        }
-    }
+            implements Origin {}
 
     /** The name that a Service of the type ExternalName stands for. */
     record ExternalName(@Nullable String defaultPort) implements Origin {}

@@ -20,10 +20,6 @@ public record Owner(String lease, long fence, @Nullable Owner former, long taken
     private static final String FORMER = "allocsync-former-owner";
     private static final String TAKEN_AT = "allocsync-taken-at";
 
-    public Owner(String lease, long fence) {
-        this(lease, fence, null, 0);
-    }
-
     /** Null if the node has no owner. */
     public static @Nullable Owner in(Map<String, String> meta) {
         Owner owner = parse(meta.getOrDefault(OWNER, ""));
@@ -47,7 +43,7 @@ public record Owner(String lease, long fence, @Nullable Owner former, long taken
 
     private static @Nullable Owner parse(String text) {
         int slash = text.indexOf('/');
-        return slash <= 0 ? null : new Owner(text.substring(0, slash), numberIn(text.substring(slash + 1)));
+        return slash <= 0 ? null : new Owner(text.substring(0, slash), numberIn(text.substring(slash + 1)), null, 0);
     }
 
     private static long numberIn(String text) {

@@ -18,7 +18,7 @@ public final class ReadinessCheck {
     /** @param container empty for the whole Pod */
     public static Check of(String instanceId, String address, Allocation allocation, String container, String field) {
         String id = Marks.checkId(instanceId, hash(address, container));
-        return new Check(id, NAME, reading(allocation, container), null, OnUpdate.REQUIRE_HEALTHY, null, field);
+        return new Check(id, NAME, reading(allocation, container), null, OnUpdate.REQUIRE_HEALTHY, null, field, "");
     }
 
     /** The status of an entry's readiness check, by check ID, found without the spec, which may be broken. */

@@ -18,12 +18,8 @@ public record Resolved(
         int text,
         List<Allocation> namesakes) {
 
-    public Resolved(Allocation allocation, List<Instance> instances, boolean held, List<Problem> problems, int text) {
-        this(allocation, instances, held, problems, text, List.of());
-    }
-
     public static Resolved holding(Allocation allocation, List<Problem> problems) {
-        return new Resolved(allocation, List.of(), true, problems, 0);
+        return new Resolved(allocation, List.of(), true, problems, 0, List.of());
     }
 
     /** Why it is drained, also while it is held; empty if it is not. */

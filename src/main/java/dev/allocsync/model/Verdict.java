@@ -8,8 +8,15 @@ package dev.allocsync.model;
  * @param isNewCause whether the check was seen to go on failing for another cause, which is worth a write
  */
 public record Verdict(Health status, String output, boolean known, String cause, boolean isNewCause) {
-    public Verdict(Health status, String output, boolean known) {
-        this(status, output, known, output, false);
+
+    /** A finding whose output may be shown anywhere. */
+    public static Verdict known(Health status, String output) {
+        return new Verdict(status, output, true, output, false);
+    }
+
+    /** @param last the status that the check keeps meanwhile */
+    public static Verdict unknown(Health last, String why) {
+        return new Verdict(last, why, false, why, false);
     }
 
     public Verdict withNewCause() {

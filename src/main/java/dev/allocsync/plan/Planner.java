@@ -74,7 +74,9 @@ public final class Planner {
                                         new Fingerprint().with("type", "lost").hash()),
                                 "Cluster lost",
                                 Health.CRITICAL,
-                                why))
+                                why,
+                                "",
+                                0))
                         : entry.checks().stream()
                                 .map(check -> check.withStatus(Health.CRITICAL, why))
                                 .toList();
@@ -251,7 +253,7 @@ public final class Planner {
      */
     private Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed) {
         Verdict verdict = fixed != null
-                ? new Verdict(fixed.status(), fixed.output(), true)
+                ? Verdict.known(fixed.status(), fixed.output())
                 : observed.verdicts().get(state.id());
         if (verdict == null || !verdict.known()) {
             return state;

@@ -235,7 +235,8 @@ final class Attempt {
     }
 
     private boolean report(Health status, String finding, Contact contact) {
-        return !result.isDone() && result.complete(new Result(status, exchange.label() + ": " + finding, contact));
+        return !result.isDone()
+                && result.complete(Result.ofNetwork(status, exchange.label() + ": " + finding, contact));
     }
 
     /** First in the pipeline, so that no decoder sees more than the exchange allows. */

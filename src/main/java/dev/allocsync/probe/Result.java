@@ -23,16 +23,13 @@ record Result(@Nullable Health status, String output, String cause, Contact cont
         UNTRIED
     }
 
-    Result(@Nullable Health status, String output, Contact contact) {
-        this(status, output, output, contact);
-    }
-
-    Result(@Nullable Health status, String output) {
-        this(status, output, Contact.UNTRIED);
+    /** The output of a probe over the network holds nothing secret, so it is the cause too. */
+    static Result ofNetwork(@Nullable Health status, String output, Contact contact) {
+        return new Result(status, output, output, contact);
     }
 
     static Result unknown(String output) {
-        return new Result(null, output);
+        return new Result(null, output, output, Contact.UNTRIED);
     }
 
     Verdict verdict(Health judged) {

@@ -43,10 +43,9 @@ final class ScriptProbe {
                     cause,
                     Result.Contact.UNTRIED);
         }
-        return new Result(
-                Health.CRITICAL,
-                "the script did not end within "
-                        + GoDuration.format(script.schedule().timeout()));
+        String cause = "the script did not end within "
+                + GoDuration.format(script.schedule().timeout());
+        return new Result(Health.CRITICAL, cause, cause, Result.Contact.UNTRIED);
     }
 
     private static Result notStarted(String why) {

@@ -11,14 +11,14 @@ import dev.allocsync.model.Verdict;
 record Thresholds(Verdict verdict, int successes, int failures) {
 
     static Thresholds startingAt(Health status) {
-        return new Thresholds(new Verdict(status, "", false), 0, 0);
+        return new Thresholds(Verdict.unknown(status, ""), 0, 0);
     }
 
     Thresholds after(Result result, Schedule schedule) {
         Health found = result.status();
         Health status = verdict.status();
         if (found == null) {
-            return new Thresholds(new Verdict(status, result.output(), false), successes, failures);
+            return new Thresholds(Verdict.unknown(status, result.output()), successes, failures);
         }
         if (found != Health.CRITICAL) {
             int run = Math.min(successes + 1, schedule.successBeforePassing());
@@ -38,6 +38,6 @@ record Thresholds(Verdict verdict, int successes, int failures) {
     }
 
     private Verdict unchanged() {
-        return verdict.known() ? verdict : new Verdict(verdict.status(), "", true);
+        return verdict.known() ? verdict : Verdict.known(verdict.status(), "");
     }
 }

@@ -334,7 +334,8 @@ public final class Resolver {
                 List.copyOf(instances.values()),
                 held,
                 problems.stream().distinct().toList(),
-                ownText);
+                ownText,
+                List.of());
     }
 
     /** Neither of two services with one name and port is applied: there is no telling which the user meant. */

@@ -42,11 +42,14 @@ public final class SelfService {
                 Health.PASSING,
                 OnUpdate.REQUIRE_HEALTHY,
                 null,
-                "ALLOCSYNC_SELF_ADDRESS");
-        Allocation allocation = new Allocation(
-                "leader", new Network(host, Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
+                "ALLOCSYNC_SELF_ADDRESS",
+                "");
+        Allocation allocation = Allocation.builder("leader", new Network(host, Map.of(), ""), new Origin.Listed(0))
+                .build();
         Instance instance = new Instance(id, definition, List.of(check), "ALLOCSYNC_SELF_ADDRESS");
         return new Desired(
-                List.of(new Resolved(allocation, List.of(instance), false, List.of(), 0)), List.of(), List.of());
+                List.of(new Resolved(allocation, List.of(instance), false, List.of(), 0, List.of())),
+                List.of(),
+                List.of());
     }
 }

@@ -47,15 +47,12 @@ final class Backends {
             return AllocationSource.Found.unknown(gap.get());
         }
         List<Allocation> allocations = new ArrayList<>();
-        addresses.forEach((address, ports) -> allocations.add(new Allocation(
+        addresses.forEach((address, ports) -> allocations.add(Allocation.builder(
                         address,
-                        new Network(address, ports.byLabel()),
-                        null,
-                        false,
-                        false,
-                        "",
-                        labels,
+                        new Network(address, ports.byLabel(), ""),
                         SliceEndpoint.originOf(endpoints, ports.usual(), Set.of()))
+                .labels(labels)
+                .build()
                 .withVariables(variables)));
         return AllocationSource.Found.all(allocations, null)
                 .withNotices(

@@ -147,19 +147,18 @@ public record CachedPod(
         String hostIp = requireNonNullElse(pod.getStatus().getHostIP(), hostNetwork ? ip : "");
         String otherIp =
                 Hosts.inOtherFamily(ip, pod.getStatus().getPodIPs().stream().map(PodIP::getIp));
-        return new Allocation(
-                pod.getMetadata().getName(),
-                HOSTS.intern(new Network(
-                        hostIp, Map.copyOf(hostPorts), Hosts.inOtherFamily(hostIp, nodeAddresses.stream()))),
-                new Network(ip, PORTS.intern(Map.copyOf(ports)), otherIp),
-                true,
-                false,
-                Strings.nullToEmpty(pod.getSpec().getNodeName()).intern(),
-                labels,
-                originOf(pod, containers),
-                nodeAddresses,
-                traffic,
-                Map.of());
+        return Allocation.builder(
+                        pod.getMetadata().getName(),
+                        HOSTS.intern(new Network(
+                                hostIp, Map.copyOf(hostPorts), Hosts.inOtherFamily(hostIp, nodeAddresses.stream()))),
+                        originOf(pod, containers))
+                .driver(new Network(ip, PORTS.intern(Map.copyOf(ports)), otherIp))
+                .autoAdvertise(true)
+                .node(Strings.nullToEmpty(pod.getSpec().getNodeName()).intern())
+                .labels(labels)
+                .nodeAddresses(nodeAddresses)
+                .traffic(traffic)
+                .build();
     }
 
     private static Origin.Pod originOf(Pod pod, List<Container> containers) {

@@ -96,22 +96,19 @@ final class ServiceAllocations {
         String zone = there.get(0).zone();
         return usable.stream()
                 .findFirst()
-                .map(address -> new Allocation(
-                        name,
-                        new Network(
-                                address,
-                                ports(CachedService.Port::nodePort),
-                                Hosts.inOtherFamily(address, usable.stream())),
-                        null,
-                        false,
-                        false,
-                        name,
-                        labelsWith(Map.of(Variables.ZONE_LABEL, zone)),
-                        SliceEndpoint.originOf(there, service.defaultPort(), Set.of()),
-                        node.ips(),
-                        Traffic.USUAL,
-                        variables.valuesFrom(
-                                zone.isEmpty() ? node.zone() : zone, node.labels(), Map.of(), service.annotations())));
+                .map(address -> Allocation.builder(
+                                name,
+                                new Network(
+                                        address,
+                                        ports(CachedService.Port::nodePort),
+                                        Hosts.inOtherFamily(address, usable.stream())),
+                                SliceEndpoint.originOf(there, service.defaultPort(), Set.of()))
+                        .node(name)
+                        .labels(labelsWith(Map.of(Variables.ZONE_LABEL, zone)))
+                        .nodeAddresses(node.ips())
+                        .variables(variables.valuesFrom(
+                                zone.isEmpty() ? node.zone() : zone, node.labels(), Map.of(), service.annotations()))
+                        .build());
     }
 
     List<Allocation> ofLoadBalancer(List<SliceEndpoint> behind) {
@@ -165,40 +162,32 @@ final class ServiceAllocations {
         CachedNode node = nodeAddresses.isEmpty() || variables.include(Variables.NODE_LABEL)
                 ? nodes.apply(best.node())
                 : CachedNode.UNKNOWN;
-        return new Allocation(
-                name,
-                new Network(best.address(), ports.equals(best.ports()) ? best.ports() : Map.copyOf(ports), other),
-                null,
-                false,
-                false,
-                best.node(),
-                labelsWith(Map.of(
+        return Allocation.builder(
+                        name,
+                        new Network(
+                                best.address(), ports.equals(best.ports()) ? best.ports() : Map.copyOf(ports), other),
+                        SliceEndpoint.originOf(
+                                behind.isEmpty() ? List.of(best) : behind, service.defaultPort(), onlyPorts))
+                .node(best.node())
+                .labels(labelsWith(Map.of(
                         Variables.ZONE_LABEL,
                         best.zone(),
                         Variables.REF_KIND_LABEL,
                         best.refKind(),
                         Variables.REF_NAME_LABEL,
-                        best.refName())),
-                SliceEndpoint.originOf(behind.isEmpty() ? List.of(best) : behind, service.defaultPort(), onlyPorts),
-                nodeAddresses.isEmpty() ? node.ips() : nodeAddresses,
-                pod.map(CachedPod::traffic).orElse(Traffic.USUAL),
-                variables.valuesFrom(
-                        best.zone(),
-                        node.labels(),
-                        pod.map(CachedPod::labels).orElse(Map.of()),
-                        service.annotations()));
+                        best.refName())))
+                .nodeAddresses(nodeAddresses.isEmpty() ? node.ips() : nodeAddresses)
+                .traffic(pod.map(CachedPod::traffic).orElse(Traffic.USUAL))
+                .variables(variables.valuesFrom(
+                        best.zone(), node.labels(), pod.map(CachedPod::labels).orElse(Map.of()), service.annotations()))
+                .build();
     }
 
     private Allocation front(String address, String otherAddress, Origin origin) {
-        return new Allocation(
-                        address,
-                        new Network(address, ports(CachedService.Port::number), otherAddress),
-                        null,
-                        false,
-                        false,
-                        "",
-                        service.labels(),
-                        origin)
+        return Allocation.builder(
+                        address, new Network(address, ports(CachedService.Port::number), otherAddress), origin)
+                .labels(service.labels())
+                .build()
                 .withVariables(variables.valuesFrom("", Map.of(), Map.of(), service.annotations()));
     }
 

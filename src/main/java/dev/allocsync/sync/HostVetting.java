@@ -93,7 +93,8 @@ final class HostVetting {
                 instances,
                 resolved.held() || instances.size() < resolved.instances().size(),
                 problems,
-                resolved.text());
+                resolved.text(),
+                List.of());
     }
 
     private Optional<Check> vet(AllocationState allocation, Check check, Set<String> live, List<Problem> problems) {

@@ -367,7 +367,7 @@ final class Ownership {
                         new Owner(
                                 held.lease(),
                                 held.transitions(),
-                                new Owner(owner.lease(), owner.fence()),
+                                new Owner(owner.lease(), owner.fence(), null, 0),
                                 standing.version()),
                         standing);
             }
@@ -381,7 +381,7 @@ final class Ownership {
             dueAt = step.in(step.settings.claimTime().multipliedBy(CLAIM_AGAIN));
         } else {
             update(NodeRecords.Update.add(
-                    new Entry.CheckState(id, "Another allocsync claims this cluster id", Health.PASSING, "")));
+                    new Entry.CheckState(id, "Another allocsync claims this cluster id", Health.PASSING, "", "", 0)));
         }
     }
 

@@ -220,7 +220,9 @@ final class PeerGuard {
                             markId,
                             "The cluster is dark",
                             Health.CRITICAL,
-                            "Neither its allocsync nor any of its instances answers the cluster " + step.cluster()),
+                            "Neither its allocsync nor any of its instances answers the cluster " + step.cluster(),
+                            "",
+                            0),
                     question);
         } else if (question == null && !instances.isEmpty() && step.now() >= mayAskAt) {
             step.log(Level.WARN, null, "No instance of the cluster " + peer + " answers; asking its operator");
@@ -228,7 +230,9 @@ final class PeerGuard {
                     questionId,
                     "The cluster " + step.cluster() + " asks whether this one is alive",
                     Health.PASSING,
-                    ""));
+                    "",
+                    "",
+                    0));
         }
         state = state == InstallStatus.Peer.ANSWERING ? InstallStatus.Peer.SILENT : state;
         updateOrRest(update);

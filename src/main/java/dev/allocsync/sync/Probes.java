@@ -129,7 +129,7 @@ final class Probes {
 
     private void start(AllocationState allocation, String id, Probe.Periodic probe, Health status) {
         allocation.probes = allocation.probes.isEmpty() ? new HashMap<>(2) : allocation.probes;
-        allocation.probes.put(id, new AllocationState.RunningProbe(probe, new Verdict(status, "", false)));
+        allocation.probes.put(id, new AllocationState.RunningProbe(probe, Verdict.unknown(status, "")));
         allocation.workload.probes++;
         step.emit(new Effect.StartProbe(allocation.workload.key, allocation.name, id, probe, status));
     }

@@ -70,7 +70,8 @@ class PlannerPropertiesTest {
                 .values())) {
             entry.checks()
                     .forEach(check -> catalog.verdicts.put(
-                            check.id(), new Verdict(pick(random, Health.values()), "", random.nextBoolean())));
+                            check.id(),
+                            new Verdict(pick(random, Health.values()), "", random.nextBoolean(), "", false)));
             Entry edited = switch (random.nextInt(30)) {
                 case 0, 1 -> marked(entry, "_nomad-task-" + entry.id(), "by", "nomad");
                 case 2, 3 -> marked(entry, entry.id() + "0", "allocsync-cluster", "c2");

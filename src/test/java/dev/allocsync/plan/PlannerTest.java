@@ -60,8 +60,9 @@ class PlannerTest {
         catalog.sync(Specs.service(service.formatted("second", secondInterval)));
         catalog.setHealth(name -> Health.PASSING);
         catalog.entries.put(
-                first.id(), first.withChecks(List.of(new Entry.CheckState(checkId, "a", Health.CRITICAL, oldOutput))));
-        catalog.verdicts.put(checkId, new Verdict(Health.CRITICAL, "", false));
+                first.id(),
+                first.withChecks(List.of(new Entry.CheckState(checkId, "a", Health.CRITICAL, oldOutput, "", 0))));
+        catalog.verdicts.put(checkId, Verdict.unknown(Health.CRITICAL, ""));
 
         catalog.sync(Specs.service(edited));
 
@@ -140,15 +141,15 @@ class PlannerTest {
         Desired desired = Specs.service(TWO_CHECKS);
         catalog.sync(desired);
         List<Entry.CheckState> checks = catalog.only().checks();
-        catalog.verdicts.put(checks.get(0).id(), new Verdict(Health.CRITICAL, "refused", true));
+        catalog.verdicts.put(checks.get(0).id(), Verdict.known(Health.CRITICAL, "refused"));
         catalog.sync(desired);
         assertThat(catalog.only().checks().get(0).output()).isEqualTo("refused");
 
-        catalog.verdicts.put(checks.get(0).id(), new Verdict(Health.CRITICAL, "other words", true));
-        catalog.verdicts.put(checks.get(1).id(), new Verdict(Health.PASSING, "", false));
+        catalog.verdicts.put(checks.get(0).id(), Verdict.known(Health.CRITICAL, "other words"));
+        catalog.verdicts.put(checks.get(1).id(), Verdict.unknown(Health.PASSING, ""));
         assertThat(catalog.plan(desired).isEmpty()).isTrue();
 
-        catalog.verdicts.put(checks.get(1).id(), new Verdict(Health.PASSING, "", true));
+        catalog.verdicts.put(checks.get(1).id(), Verdict.known(Health.PASSING, ""));
         assertThat(Iterables.getOnlyElement(catalog.plan(desired).health()).changed())
                 .extracting(Entry.CheckState::name)
                 .containsExactly("b");

@@ -122,7 +122,7 @@ class NetworkProbesTest {
     void theStatusCodeAloneDecides(int code, Health status, String finding) throws Exception {
         RawServer server = server("127.0.0.1", "HTTP/1.1 " + code + " secret\r\nContent-Length: 6\r\n\r\nsecret");
         assertThat(run(get(server.target(), Probe.Tls.OFF)))
-                .isEqualTo(new Result(
+                .isEqualTo(Result.ofNetwork(
                         status, "HTTP GET http://127.0.0.1:" + server.port() + "/: " + finding, Contact.ANSWERED));
     }
 
@@ -245,7 +245,7 @@ class NetworkProbesTest {
     void tcpPassesWhileThePortIsOpen() throws Exception {
         RawServer server = server("127.0.0.1", "");
         assertThat(run(new Probe.Tcp(PATIENT, server.target())))
-                .isEqualTo(new Result(
+                .isEqualTo(Result.ofNetwork(
                         Health.PASSING, "TCP connect 127.0.0.1:" + server.port() + ": connected", Contact.ANSWERED));
         assertCritical(new Probe.Tcp(PATIENT, new Target("127.0.0.2", server.port(), false)), "Connection refused");
     }
@@ -344,7 +344,8 @@ class NetworkProbesTest {
         Probe.Tls tls = secure ? new Probe.Tls(true, false, "web.test") : Probe.Tls.OFF;
 
         assertThat(run(new Probe.Grpc(PATIENT, target, tls, "")))
-                .isEqualTo(new Result(Health.PASSING, "gRPC " + target.authority() + ": SERVING", Contact.ANSWERED));
+                .isEqualTo(
+                        Result.ofNetwork(Health.PASSING, "gRPC " + target.authority() + ": SERVING", Contact.ANSWERED));
         assertThat(run(new Probe.Grpc(PATIENT, target, tls, longName)).status()).isEqualTo(Health.PASSING);
         assertCritical(new Probe.Grpc(PATIENT, target, tls, "shop.Till"), "NOT_SERVING");
         assertCritical(

@@ -89,8 +89,8 @@ class ProbeSchedulerTest {
         assertThat(after(new Scripts.Exited(0, "fine")).status()).isEqualTo(Health.PASSING);
         assertThat(changes).hasValue(2);
         assertThat(after(new Scripts.NotStarted("no route")))
-                .isEqualTo(new Verdict(Health.PASSING, "the script could not be started: no route", false));
-        assertThat(after(new Scripts.Exited(2, ""))).isEqualTo(new Verdict(Health.CRITICAL, "exit code 2", true));
+                .isEqualTo(Verdict.unknown(Health.PASSING, "the script could not be started: no route"));
+        assertThat(after(new Scripts.Exited(2, ""))).isEqualTo(Verdict.known(Health.CRITICAL, "exit code 2"));
         assertThat(after(new Scripts.Exited(2, "other words")).output()).isEqualTo("exit code 2");
         assertThat(changes).hasValue(4);
 
@@ -219,8 +219,8 @@ class ProbeSchedulerTest {
             await().forever().until(() -> verdicts.size() > Lookups.SHARED_THREADS);
             assertThat(verdicts.values())
                     .filteredOn(verdict -> verdict.status() != Health.CRITICAL)
-                    .containsExactly(new Verdict(
-                            Health.PASSING, "the probe could not be started: lookups of other names hang", false));
+                    .containsExactly(Verdict.unknown(
+                            Health.PASSING, "the probe could not be started: lookups of other names hang"));
         } finally {
             answer.countDown();
         }

@@ -32,7 +32,8 @@ class ThresholdsTest {
         Thresholds thresholds = Thresholds.startingAt(byLetter.get(start));
         StringBuilder seen = new StringBuilder();
         for (char letter : Lists.charactersOf(results)) {
-            thresholds = thresholds.after(new Result(byLetter.get(letter), "output"), schedule);
+            thresholds = thresholds.after(
+                    Result.ofNetwork(byLetter.get(letter), "output", Result.Contact.ANSWERED), schedule);
             seen.append(thresholds.verdict().status().word().charAt(0));
             assertThat(thresholds.verdict().known()).isEqualTo(letter != 'u');
         }
@@ -43,8 +44,8 @@ class ThresholdsTest {
     void theOutputExplainsTheStatusThatStands() {
         Schedule schedule = new Schedule(Duration.ofSeconds(1), Duration.ofSeconds(1), 3, 0, 2);
         Thresholds thresholds = Thresholds.startingAt(Health.PASSING)
-                .after(new Result(Health.PASSING, "up"), schedule)
-                .after(new Result(Health.CRITICAL, "down"), schedule);
-        assertThat(thresholds.verdict()).isEqualTo(new Verdict(Health.PASSING, "up", true));
+                .after(Result.ofNetwork(Health.PASSING, "up", Result.Contact.ANSWERED), schedule)
+                .after(Result.ofNetwork(Health.CRITICAL, "down", Result.Contact.ANSWERED), schedule);
+        assertThat(thresholds.verdict()).isEqualTo(Verdict.known(Health.PASSING, "up"));
     }
 }

@@ -55,14 +55,9 @@ public final class Specs {
 
     public static Allocation pod(String ip, boolean ready) {
         Origin origin = new Origin.Pod("uid", ready, Map.of("app", ready), "app", Set.of(), null, true, false);
-        return new Allocation(
-                "web-0",
-                new Network("127.0.0.1", Map.of()),
-                new Network(ip, Map.of("http", 80)),
-                true,
-                false,
-                "",
-                Map.of(),
-                origin);
+        return Allocation.builder("web-0", new Network("127.0.0.1", Map.of(), ""), origin)
+                .driver(new Network(ip, Map.of("http", 80), ""))
+                .autoAdvertise(true)
+                .build();
     }
 }

@@ -132,14 +132,11 @@ final class App {
     private static Allocation allocation(String name, Pod pod) {
         Origin origin =
                 new Origin.Pod(name, pod.isReady(), Map.of("app", pod.isReady()), "app", Set.of(), null, true, false);
-        return new Allocation(
-                name,
-                new Network("", Map.of()),
-                new Network(pod.address(), Map.of()),
-                true,
-                false,
-                pod.node(),
-                Map.of("life", Integer.toString(pod.life())),
-                origin);
+        return Allocation.builder(name, new Network("", Map.of(), ""), origin)
+                .driver(new Network(pod.address(), Map.of(), ""))
+                .autoAdvertise(true)
+                .node(pod.node())
+                .labels(Map.of("life", Integer.toString(pod.life())))
+                .build();
     }
 }

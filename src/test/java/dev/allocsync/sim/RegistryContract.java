@@ -187,21 +187,22 @@ abstract class RegistryContract {
         NodeRecords records = install.registry.records();
         install.sync(Specs.service(WEB));
         FirstNode unowned = records.read("c1");
-        records.update("c1", NodeRecords.Update.setOwner(unowned, new Owner("a", 1), null));
+        records.update("c1", NodeRecords.Update.setOwner(unowned, new Owner("a", 1, null, 0), null));
         FirstNode fence = records.read("c1");
-        assertThat(fence.owner()).isEqualTo(new Owner("a", 1));
+        assertThat(fence.owner()).isEqualTo(new Owner("a", 1, null, 0));
         records.update("c1", NodeRecords.Update.add(passing(FirstNode.CLAIM + "b")));
 
         assertThat(install.setHealth(Health.PASSING, fence)).isNull();
         assertThat(records.read("c1").node()).isEqualTo(fence.node());
 
-        Owner next = new Owner("b", 0, new Owner("a", 1), 7);
+        Owner next = new Owner("b", 0, new Owner("a", 1, null, 0), 7);
         records.update(
                 "c1",
                 NodeRecords.Update.setOwner(
                         fence, next, records.read("c1").checks().get(FirstNode.CLAIM + "b")));
         assertThat(install.setHealth(Health.CRITICAL, fence).kind()).isEqualTo(ConsulFailure.Kind.OUT_OF_STEP);
-        assertThatThrownBy(() -> records.update("c1", NodeRecords.Update.setOwner(fence, new Owner("c", 0), null)))
+        assertThatThrownBy(() ->
+                        records.update("c1", NodeRecords.Update.setOwner(fence, new Owner("c", 0, null, 0), null)))
                 .isInstanceOf(ConsulFailure.class);
         assertThat(install.only().health()).isEqualTo(Health.PASSING);
         assertThat(records.read("c1"))
@@ -279,7 +280,7 @@ abstract class RegistryContract {
     }
 
     private static Entry.CheckState passing(String id) {
-        return new Entry.CheckState(id, "a check", Health.PASSING, "");
+        return new Entry.CheckState(id, "a check", Health.PASSING, "", "", 0);
     }
 
     /** Plans against a fresh read of the first location. */

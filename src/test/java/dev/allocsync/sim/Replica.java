@@ -268,7 +268,7 @@ final class Replica {
                 cluster.isListening(((Probe.Network) probe.probe()).target().host()) ? Health.PASSING : Health.CRITICAL;
         if (verdicts.put(probe.checkId(), status) != status) {
             post(new Input.Probed(
-                    probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, status.word(), true)));
+                    probe.workload(), probe.allocation(), probe.checkId(), Verdict.known(status, status.word())));
         }
     }
 

@@ -15,6 +15,7 @@ import dev.allocsync.resolve.Specs;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -30,7 +31,7 @@ class ServiceSourceTest {
         }
         return caches.sources
                 .services()
-                .open(Specs.KEY, new ServiceRef("web", expose), Variables.NONE, caches.sources.pods())
+                .open(Specs.KEY, new ServiceRef("web", expose, null), Variables.NONE, caches.sources.pods())
                 .read(true);
     }
 
@@ -60,7 +61,7 @@ class ServiceSourceTest {
 
         assertThat(found.allocations())
                 .extracting(one -> one.host().ports(), Allocation::origin)
-                .containsExactly(tuple(Map.of("a", 1, "b", 2), new Origin.Endpoint(true, "a")));
+                .containsExactly(tuple(Map.of("a", 1, "b", 2), new Origin.Endpoint(true, "a", false, Set.of())));
     }
 
     @Test

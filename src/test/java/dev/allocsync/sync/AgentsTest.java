@@ -125,11 +125,15 @@ class AgentsTest {
 
     private static Allocation onMachine(int number, boolean ready) {
         Allocation pod = Script.pod("p" + number, ready);
-        return new Allocation(pod.name(), pod.host(), pod.driver(), true, false, "n" + number, Map.of(), pod.origin());
+        return Allocation.builder(pod.name(), pod.host(), pod.origin())
+                .driver(pod.driver())
+                .autoAdvertise(true)
+                .node("n" + number)
+                .build();
     }
 
     private static Allocation listed(String name, String address) {
-        return new Allocation(
-                name, new Network(address, Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
+        return Allocation.builder(name, new Network(address, Map.of(), ""), new Origin.Listed(0))
+                .build();
     }
 }

@@ -26,7 +26,7 @@ class MaintenanceTest {
         script.settle();
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
         script.step(new Input.Probed(
-                probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
+                probe.workload(), probe.allocation(), probe.checkId(), Verdict.known(Health.PASSING, "")));
         script.settle();
 
         script.drain("new disk");
@@ -89,7 +89,10 @@ class MaintenanceTest {
         script.edit(
                 "web",
                 "{name: web}",
-                List.of(new Allocation("p0", model.host(), model.driver(), true, false, "", Map.of(), gated)));
+                List.of(Allocation.builder("p0", model.host(), gated)
+                        .driver(model.driver())
+                        .autoAdvertise(true)
+                        .build()));
         script.settle();
 
         assertThat(script.status("web").gatesToOpen()).containsOnlyKeys("p0");

@@ -91,10 +91,10 @@ class NewsTest {
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
         Consumer<Verdict> finds = verdict ->
                 script.step(new Input.Probed(probe.workload(), probe.allocation(), probe.checkId(), verdict));
-        finds.accept(new Verdict(Health.CRITICAL, "refused", true));
+        finds.accept(Verdict.known(Health.CRITICAL, "refused"));
         script.settle();
 
-        finds.accept(new Verdict(Health.CRITICAL, "refused, in other words", true));
+        finds.accept(Verdict.known(Health.CRITICAL, "refused, in other words"));
         assertThat(script.writes()).isEmpty();
 
         finds.accept(new Verdict(Health.CRITICAL, "secret output", true, "exit code 2", true));

@@ -138,8 +138,9 @@ class OrderOfWorkTest {
     @Test
     void anAllocationThatCannotBeResolvedHoldsUpNoRemoval() {
         String service = "{name: web, port: http}";
-        Allocation portless = new Allocation(
-                "portless", new Network("127.0.0.9", Map.of()), null, false, false, "", Map.of(), new Origin.Listed(0));
+        Allocation portless = Allocation.builder(
+                        "portless", new Network("127.0.0.9", Map.of(), ""), new Origin.Listed(0))
+                .build();
         script.edit("web", service, List.of(portless, pod("p0", true)));
         script.settle();
 
@@ -156,7 +157,7 @@ class OrderOfWorkTest {
         script.settle();
 
         script.step(new Input.Probed(
-                probe.workload(), probe.allocation(), probe.checkId(), new Verdict(Health.PASSING, "", true)));
+                probe.workload(), probe.allocation(), probe.checkId(), Verdict.known(Health.PASSING, "")));
 
         assertThat(script.writes()).isEmpty();
         assertThat(script.seen(Effect.StopProbe.class)).containsExactly(new Effect.StopProbe(probe.checkId()));
@@ -167,7 +168,7 @@ class OrderOfWorkTest {
         registered("web", "{name: web, port: http, checks: [{type: tcp, checkRestart: {limit: 2}}]}", 1);
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
         Function<Health, Input> result = status ->
-                new Input.Probed(probe.workload(), probe.allocation(), probe.checkId(), new Verdict(status, "", true));
+                new Input.Probed(probe.workload(), probe.allocation(), probe.checkId(), Verdict.known(status, ""));
         script.step(result.apply(Health.CRITICAL));
         script.effects.clear();
 

@@ -84,7 +84,10 @@ final class Script {
 
     static Allocation pod(String name, boolean ready) {
         Allocation model = Specs.pod("127.0.0." + (1 + Math.floorMod(name.hashCode(), 250)), ready);
-        return new Allocation(name, model.host(), model.driver(), true, false, "", Map.of(), model.origin());
+        return Allocation.builder(name, model.host(), model.origin())
+                .driver(model.driver())
+                .autoAdvertise(true)
+                .build();
     }
 
     static List<Allocation> pods(int count) {

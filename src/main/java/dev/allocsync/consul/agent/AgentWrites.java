@@ -127,7 +127,7 @@ final class AgentWrites {
             // As passing: one that has left the catalog since it was read would else take the instance out again.
             change.surplus()
                     .forEach(surplus -> checks.add(AgentCheckJson.ttl(
-                            new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, ""))));
+                            new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, "", "", 0))));
         }
         register(entry, checks);
     }

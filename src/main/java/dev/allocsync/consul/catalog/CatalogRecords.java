@@ -84,7 +84,7 @@ public final class CatalogRecords implements NodeRecords {
         update.set().forEach(check -> operations.add(Operation.onNode(Operation.Verb.SET, name, check, null)));
         for (String id : update.remove()) {
             operations.add(Operation.onNode(
-                    Operation.Verb.DELETE, name, new Entry.CheckState(id, "", Health.PASSING, ""), null));
+                    Operation.Verb.DELETE, name, new Entry.CheckState(id, "", Health.PASSING, "", "", 0), null));
         }
         TxnAnswer.toAllOf(operations, client, fence != null && fence.canFence());
     }

@@ -41,8 +41,8 @@ class RestartRuleTest {
                         "services: [{name: web, port: 80, checks: [{type: tcp, interval: 100ms, checkRestart: %s}]}]"
                                 .formatted(checkRestart),
                         WorkloadSpec.class);
-        Allocation allocation =
-                new Allocation(name, new Network("192.0.2.1", Map.of()), null, false, false, "", Map.of(), origin);
+        Allocation allocation = Allocation.builder(name, new Network("192.0.2.1", Map.of(), ""), origin)
+                .build();
         Check check = new Resolver(
                         new Install("test", CheckTargets.DEFAULT, Set.of()), new WorkloadKey("shop", "web"), spec)
                 .resolve(List.of(allocation))
