@@ -143,7 +143,15 @@ public record CheckSpec(
         @JsonProperty("grpc")
         GRPC,
         @JsonProperty("script")
-        SCRIPT
+        SCRIPT;
+
+        /** Whether it runs a command in the Pod. Any other check probes a port. */
+        public boolean runsInPod() {
+            return switch (this) {
+                case HTTP, TCP, GRPC -> false;
+                case SCRIPT -> true;
+            };
+        }
     }
 
     public enum Status {

@@ -2,6 +2,7 @@ package dev.allocsync.model;
 
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /** Where a check's status comes from. An empty string is an unset field. */
 public sealed interface Probe {
@@ -12,14 +13,30 @@ public sealed interface Probe {
     /** A probe that runs again and again. */
     sealed interface Periodic extends Probe {
         Schedule schedule();
+
+        /** Calls the function for its kind. A new kind adds one, so each caller must handle it to compile. */
+        <R> R match(Function<Network, R> network, Function<Script, R> script);
     }
 
     /** A probe that a Consul agent can run too. */
     sealed interface Network extends Periodic {
         Target target();
+
+        /** Like {@link #match}, for each protocol. */
+        <R> R matchProtocol(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc);
+
+        @Override
+        default <R> R match(Function<Network, R> network, Function<Script, R> script) {
+            return network.apply(this);
+        }
     }
 
-    record Tcp(Schedule schedule, Target target) implements Network {}
+    record Tcp(Schedule schedule, Target target) implements Network {
+        @Override
+        public <R> R matchProtocol(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc) {
+            return tcp.apply(this);
+        }
+    }
 
     /** {@code path} starts with one slash, may have a query, and holds printable ASCII alone. */
     record Http(
@@ -31,12 +48,27 @@ public sealed interface Probe {
             Map<String, List<String>> headers,
             String body,
             boolean disableRedirects)
-            implements Network {}
+            implements Network {
+        @Override
+        public <R> R matchProtocol(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc) {
+            return http.apply(this);
+        }
+    }
 
-    record Grpc(Schedule schedule, Target target, Tls tls, String service) implements Network {}
+    record Grpc(Schedule schedule, Target target, Tls tls, String service) implements Network {
+        @Override
+        public <R> R matchProtocol(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc) {
+            return grpc.apply(this);
+        }
+    }
 
     record Script(Schedule schedule, String namespace, String pod, String container, List<String> command)
-            implements Periodic {}
+            implements Periodic {
+        @Override
+        public <R> R match(Function<Network, R> network, Function<Script, R> script) {
+            return script.apply(this);
+        }
+    }
 
     /** On a plain HTTP probe, {@code skipVerify} is for a redirect to https. */
     record Tls(boolean enabled, boolean skipVerify, String serverName) {

@@ -17,13 +17,8 @@ interface Exchange {
     int mostBytes();
 
     static Exchange of(Probe.Network probe, TlsClient tls) {
-        if (probe instanceof Probe.Http http) {
-            return new HttpProbe(http, tls);
-        }
-        if (probe instanceof Probe.Grpc grpc) {
-            return new GrpcProbe(grpc, tls);
-        }
-        return new Connect(probe.target());
+        return probe.matchProtocol(
+                tcp -> new Connect(tcp.target()), http -> new HttpProbe(http, tls), grpc -> new GrpcProbe(grpc, tls));
     }
 
     record Connect(Target target) implements Exchange {

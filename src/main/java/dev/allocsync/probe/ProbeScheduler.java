@@ -189,9 +189,9 @@ public final class ProbeScheduler implements AutoCloseable {
 
     private CompletableFuture<Result> begin(WorkloadKey workload, Probe.Periodic probe, Runnable onConnect) {
         try {
-            return probe instanceof Probe.Network onNetwork
-                    ? network.run(workload, onNetwork, onConnect)
-                    : ScriptProbe.run(scripts, (Probe.Script) probe);
+            return probe.match(
+                    onNetwork -> network.run(workload, onNetwork, onConnect),
+                    script -> ScriptProbe.run(scripts, script));
         } catch (RuntimeException | Error fault) {
             if (fault instanceof Error) {
                 NetworkProbes.escalate(fault);

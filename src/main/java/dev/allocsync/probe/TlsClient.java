@@ -56,12 +56,14 @@ final class TlsClient {
     /** @param tls the check's own, or those after a redirect */
     void secure(Channel channel, Attempt attempt, Probe.Network check, Probe.Tls tls) {
         // Whoever writes a workload must not be able to change anything in the certificate's name.
-        boolean onlyReads = !(check instanceof Probe.Http http)
-                || http.method().equals("GET")
-                || http.method().equals("HEAD");
+        boolean onlyReads = check.matchProtocol(
+                tcp -> true,
+                http -> http.method().equals("GET") || http.method().equals("HEAD"),
+                grpc -> true);
+        boolean http2 = check.matchProtocol(tcp -> false, http -> false, grpc -> true);
         String serverName = CharMatcher.is('.')
                 .trimTrailingFrom(tls.serverName().isEmpty() ? check.target().host() : tls.serverName());
-        SslHandler handler = context(new Kind(tls.skipVerify(), check instanceof Probe.Grpc, onlyReads))
+        SslHandler handler = context(new Kind(tls.skipVerify(), http2, onlyReads))
                 .newHandler(channel.alloc(), serverName, ((InetSocketAddress) channel.remoteAddress()).getPort());
         handler.setHandshakeTimeoutMillis(0);
         SSLParameters parameters = handler.engine().getSSLParameters();

@@ -34,6 +34,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -84,7 +85,7 @@ final class CheckTemplate {
         port = ownPort.equals(PortRef.NONE) ? servicePort : ownPort;
         restart = restart(parser);
         request = spec.type() == CheckSpec.Type.HTTP ? new RequestTemplate(field, spec, parser) : null;
-        if (spec.type() == CheckSpec.Type.SCRIPT) {
+        if (spec.type().runsInPod()) {
             parser.unless(whole.podSelector() != null, field + ".type", "script works only with podSelector");
             parser.unless(!spec.command().isEmpty(), field + ".command", "is required for a script check");
             if (whole.podSelector() != null && !install.features().contains(Feature.EXEC)) {
@@ -108,27 +109,38 @@ final class CheckTemplate {
 
     /** Those that are set though they belong to another type. */
     private Stream<String> ignoredFields() {
-        boolean http = spec.type() == CheckSpec.Type.HTTP;
-        boolean grpc = spec.type() == CheckSpec.Type.GRPC;
-        boolean script = spec.type() == CheckSpec.Type.SCRIPT;
+        Set<String> own = switch (spec.type()) {
+            case HTTP ->
+                Set.of(
+                        "path",
+                        "protocol",
+                        "method",
+                        "header",
+                        "body",
+                        "disableRedirects",
+                        "tlsSkipVerify",
+                        "tlsServerName");
+            case TCP -> Set.of();
+            case GRPC -> Set.of("tlsSkipVerify", "tlsServerName", "grpcService", "grpcUseTLS");
+            case SCRIPT -> Set.of("command", "args", "container");
+        };
         return Stream.of(
-                        entry("path", !http && !spec.path().isEmpty()),
-                        entry("protocol", !http && spec.protocol() != null),
-                        entry("method", !http && !spec.method().isEmpty()),
-                        entry("header", !http && !spec.header().isEmpty()),
-                        entry("body", !http && !spec.body().isEmpty()),
-                        entry("disableRedirects", !http && spec.disableRedirects()),
-                        entry("tlsSkipVerify", !http && !grpc && spec.tlsSkipVerify()),
-                        entry(
-                                "tlsServerName",
-                                !http && !grpc && !spec.tlsServerName().isEmpty()),
-                        entry("grpcService", !grpc && !spec.grpcService().isEmpty()),
-                        entry("grpcUseTLS", !grpc && spec.grpcUseTLS()),
-                        entry("command", !script && !spec.command().isEmpty()),
-                        entry("args", !script && !spec.args().isEmpty()),
-                        entry("container", !script && !spec.container().isEmpty()))
+                        entry("path", !spec.path().isEmpty()),
+                        entry("protocol", spec.protocol() != null),
+                        entry("method", !spec.method().isEmpty()),
+                        entry("header", !spec.header().isEmpty()),
+                        entry("body", !spec.body().isEmpty()),
+                        entry("disableRedirects", spec.disableRedirects()),
+                        entry("tlsSkipVerify", spec.tlsSkipVerify()),
+                        entry("tlsServerName", !spec.tlsServerName().isEmpty()),
+                        entry("grpcService", !spec.grpcService().isEmpty()),
+                        entry("grpcUseTLS", spec.grpcUseTLS()),
+                        entry("command", !spec.command().isEmpty()),
+                        entry("args", !spec.args().isEmpty()),
+                        entry("container", !spec.container().isEmpty()))
                 .filter(Map.Entry::getValue)
-                .map(Map.Entry::getKey);
+                .map(Map.Entry::getKey)
+                .filter(given -> !own.contains(given));
     }
 
     String field() {
@@ -275,26 +287,26 @@ final class CheckTemplate {
                 .with("successBeforePassing", Math.max(schedule.successBeforePassing(), 1), 1)
                 .with("failuresBeforeWarning", schedule.hasWarningStage() ? schedule.failuresBeforeWarning() : 0, 0)
                 .with("failuresBeforeCritical", Math.max(schedule.failuresBeforeCritical(), 1), 1);
-        if (probe instanceof Probe.Http http) {
-            return withTls(print.with("http", http.target().authority()), http.tls())
-                    .with("method", http.method(), "GET")
-                    .with("path", http.path(), "/")
-                    .with("header", http.headers(), values -> values)
-                    .with("body", http.body())
-                    .with("disableRedirects", http.disableRedirects());
-        }
-        if (probe instanceof Probe.Grpc grpc) {
-            return withTls(print.with("grpc", grpc.target().authority()), grpc.tls())
-                    .with("grpcService", grpc.service());
-        }
-        if (probe instanceof Probe.Script script) {
-            // With the address and port, so that a Pod that returns at another address inherits no status.
-            return print.with("script", script.command())
-                    .with("container", script.container())
-                    .with("address", instance.address())
-                    .with("port", instance.port(), 0);
-        }
-        return print.with("tcp", ((Probe.Tcp) probe).target().authority());
+        return probe.match(
+                network -> withRequest(print, network),
+                // With the address and port, so that a Pod that returns at another address inherits no status.
+                script -> print.with("script", script.command())
+                        .with("container", script.container())
+                        .with("address", instance.address())
+                        .with("port", instance.port(), 0));
+    }
+
+    private static Fingerprint withRequest(Fingerprint print, Probe.Network probe) {
+        String authority = probe.target().authority();
+        return probe.matchProtocol(
+                tcp -> print.with("tcp", authority),
+                http -> withTls(print.with("http", authority), http.tls())
+                        .with("method", http.method(), "GET")
+                        .with("path", http.path(), "/")
+                        .with("header", http.headers(), values -> values)
+                        .with("body", http.body())
+                        .with("disableRedirects", http.disableRedirects()),
+                grpc -> withTls(print.with("grpc", authority), grpc.tls()).with("grpcService", grpc.service()));
     }
 
     private static Fingerprint withTls(Fingerprint print, Probe.Tls tls) {

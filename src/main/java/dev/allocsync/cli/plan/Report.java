@@ -129,19 +129,17 @@ public record Report(
         }
 
         private static String targetOf(Probe.Periodic probe) {
-            if (probe instanceof Probe.Script script) {
-                return String.join(" ", script.command());
-            }
-            String authority = ((Probe.Network) probe).target().authority();
-            if (probe instanceof Probe.Http http) {
-                return http.method() + (http.tls().enabled() ? " https://" : " http://") + authority + http.path();
-            }
-            if (probe instanceof Probe.Grpc grpc) {
-                return authority
-                        + (grpc.service().isEmpty() ? "" : "/" + grpc.service())
-                        + (grpc.tls().enabled() ? " with TLS" : "");
-            }
-            return authority;
+            return probe.match(
+                    network -> network.matchProtocol(
+                            tcp -> tcp.target().authority(),
+                            http -> http.method()
+                                    + (http.tls().enabled() ? " https://" : " http://")
+                                    + http.target().authority()
+                                    + http.path(),
+                            grpc -> grpc.target().authority()
+                                    + (grpc.service().isEmpty() ? "" : "/" + grpc.service())
+                                    + (grpc.tls().enabled() ? " with TLS" : "")),
+                    script -> String.join(" ", script.command()));
         }
     }
 

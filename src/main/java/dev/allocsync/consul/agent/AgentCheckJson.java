@@ -21,9 +21,7 @@ record AgentCheckJson(
         String notes,
         @JsonProperty("TTL") @Nullable String ttl,
         @JsonUnwrapped @Nullable Timing timing,
-        @JsonUnwrapped @Nullable Http http,
-        @JsonUnwrapped @Nullable Grpc grpc,
-        @JsonProperty("TCP") @Nullable String tcp,
+        @JsonUnwrapped @Nullable Request request,
         @JsonProperty("TLSSkipVerify") boolean tlsSkipVerify,
         @JsonProperty("TLSServerName") String tlsServerName) {
 
@@ -38,18 +36,24 @@ record AgentCheckJson(
             int failuresBeforeWarning,
             int failuresBeforeCritical) {}
 
+    /** The fields that say what the agent sends. */
+    sealed interface Request {}
+
+    record Tcp(@JsonProperty("TCP") String target) implements Request {}
+
     @JsonInclude(JsonInclude.Include.NON_DEFAULT)
     record Http(
             @JsonProperty("HTTP") String url,
             String method,
             Map<String, List<String>> header,
             String body,
-            boolean disableRedirects) {}
+            boolean disableRedirects)
+            implements Request {}
 
     @JsonInclude(JsonInclude.Include.NON_DEFAULT)
     record Grpc(
             @JsonProperty("GRPC") String target,
-            @JsonProperty("GRPCUseTLS") boolean useTls) {}
+            @JsonProperty("GRPCUseTLS") boolean useTls) implements Request {}
 
     static AgentCheckJson ttl(Entry.CheckState state) {
         return new AgentCheckJson(
@@ -58,8 +62,6 @@ record AgentCheckJson(
                 state.status().word(),
                 MaintenanceCheck.hasId(state.id()) ? "" : state.notes(),
                 NEVER,
-                null,
-                null,
                 null,
                 null,
                 false,
@@ -78,21 +80,17 @@ record AgentCheckJson(
                 schedule.hasWarningStage() ? schedule.failuresBeforeWarning() : 0,
                 schedule.failuresBeforeCritical());
         String authority = network.target().authority();
-        Probe.Tls tls = Probe.Tls.OFF;
-        Http http = null;
-        Grpc grpc = null;
-        if (probe instanceof Probe.Http request) {
-            tls = request.tls();
-            http = new Http(
-                    (tls.enabled() ? "https://" : "http://") + authority + request.path(),
-                    request.method(),
-                    request.headers(),
-                    request.body(),
-                    request.disableRedirects());
-        } else if (probe instanceof Probe.Grpc call) {
-            tls = call.tls();
-            grpc = new Grpc(call.service().isEmpty() ? authority : authority + "/" + call.service(), tls.enabled());
-        }
+        Probe.Tls tls = network.matchProtocol(tcp -> Probe.Tls.OFF, Probe.Http::tls, Probe.Grpc::tls);
+        Request request = network.matchProtocol(
+                tcp -> new Tcp(authority),
+                http -> new Http(
+                        (tls.enabled() ? "https://" : "http://") + authority + http.path(),
+                        http.method(),
+                        http.headers(),
+                        http.body(),
+                        http.disableRedirects()),
+                grpc -> new Grpc(
+                        grpc.service().isEmpty() ? authority : authority + "/" + grpc.service(), tls.enabled()));
         return new AgentCheckJson(
                 state.id(),
                 state.name(),
@@ -100,9 +98,7 @@ record AgentCheckJson(
                 state.notes(),
                 null,
                 timing,
-                http,
-                grpc,
-                probe instanceof Probe.Tcp ? authority : null,
+                request,
                 tls.skipVerify(),
                 tls.serverName());
     }

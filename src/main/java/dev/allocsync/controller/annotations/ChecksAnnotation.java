@@ -50,7 +50,7 @@ final class ChecksAnnotation {
         }
         for (int i = 0; i < checks.size(); i++) {
             CheckSpec check = checks.get(i);
-            if (check.type() == null || check.type() == CheckSpec.Type.SCRIPT) {
+            if (check.type() == null || !isAllowed(check.type())) {
                 throw bad("[" + i + "].type", "must be http, tcp or grpc; an annotation allows no script");
             }
             if (check.checkRestart() != null) {
@@ -58,6 +58,13 @@ final class ChecksAnnotation {
             }
         }
         return checks;
+    }
+
+    private static boolean isAllowed(CheckSpec.Type type) {
+        return switch (type) {
+            case HTTP, TCP, GRPC -> true;
+            case SCRIPT -> false;
+        };
     }
 
     private static List<CheckSpec> read(String text) {

@@ -68,7 +68,7 @@ final class CheckReader {
 
     /** Whether the object is a check, where it might be a service. */
     static boolean isCheck(Fields fields) {
-        return Stream.concat(Stream.of("HTTP", "TCP", "GRPC"), UNSUPPORTED.keySet().stream())
+        return Stream.concat(Stream.of(CheckSpec.Type.values()).map(CheckReader::keyOf), UNSUPPORTED.keySet().stream())
                 .anyMatch(fields::has);
     }
 
@@ -113,34 +113,60 @@ final class CheckReader {
 
     private Registration.Probe probe(CheckSpec.@Nullable Status initial, String whyNoTarget)
             throws UnreadableFile, LeftOut {
-        if (definition.isSet("HTTP")) {
-            Matcher url = URL.matcher(definition.text("HTTP").strip());
-            if (!url.matches()) {
-                throw new LeftOut("its URL does not start with http:// or https://");
-            }
-            if (url.group(2) != null) {
-                notes.add("the user and password in its URL are left out; add an Authorization header by hand");
-            }
-            boolean tls = url.group(1).equalsIgnoreCase("https");
-            String path = url.group(4).equals("/") ? "" : url.group(4);
-            return probe(CheckSpec.Type.HTTP, target(url.group(3), tls ? 443 : 80), path, tls, initial);
+        CheckSpec.Type type = Stream.of(CheckSpec.Type.values())
+                .filter(one -> definition.isSet(keyOf(one)))
+                .findFirst()
+                .orElseThrow(() -> unsupported(whyNoTarget));
+        return switch (type) {
+            case HTTP -> http(initial);
+            case TCP -> tcp(initial);
+            case GRPC -> grpc(initial);
+            case SCRIPT -> throw unsupported(SCRIPT);
+        };
+    }
+
+    /** The key that defines a check of that type in Consul. */
+    private static String keyOf(CheckSpec.Type type) {
+        return switch (type) {
+            case HTTP -> "HTTP";
+            case TCP -> "TCP";
+            case GRPC -> "GRPC";
+            case SCRIPT -> "Args";
+        };
+    }
+
+    private Registration.Probe http(CheckSpec.@Nullable Status initial) throws UnreadableFile, LeftOut {
+        Matcher url = URL.matcher(definition.text("HTTP").strip());
+        if (!url.matches()) {
+            throw new LeftOut("its URL does not start with http:// or https://");
         }
-        if (definition.isSet("TCP")) {
-            if (definition.flag("TCPUseTLS")) {
-                notes.add("it only opens the connection, without the TLS handshake");
-            }
-            return probe(CheckSpec.Type.TCP, target(definition.text("TCP"), 0), "", false, initial);
+        if (url.group(2) != null) {
+            notes.add("the user and password in its URL are left out; add an Authorization header by hand");
         }
-        if (definition.isSet("GRPC")) {
-            List<String> parts = Splitter.on('/').limit(2).splitToList(definition.text("GRPC"));
-            String service = parts.size() > 1 ? parts.get(1) : "";
-            return probe(CheckSpec.Type.GRPC, target(parts.get(0), 0), service, definition.flag("GRPCUseTLS"), initial);
+        boolean tls = url.group(1).equalsIgnoreCase("https");
+        String path = url.group(4).equals("/") ? "" : url.group(4);
+        return probe(CheckSpec.Type.HTTP, target(url.group(3), tls ? 443 : 80), path, tls, initial);
+    }
+
+    private Registration.Probe tcp(CheckSpec.@Nullable Status initial) throws UnreadableFile, LeftOut {
+        if (definition.flag("TCPUseTLS")) {
+            notes.add("it only opens the connection, without the TLS handshake");
         }
-        throw new LeftOut(UNSUPPORTED.entrySet().stream()
+        return probe(CheckSpec.Type.TCP, target(definition.text("TCP"), 0), "", false, initial);
+    }
+
+    private Registration.Probe grpc(CheckSpec.@Nullable Status initial) throws UnreadableFile, LeftOut {
+        List<String> parts = Splitter.on('/').limit(2).splitToList(definition.text("GRPC"));
+        String service = parts.size() > 1 ? parts.get(1) : "";
+        return probe(CheckSpec.Type.GRPC, target(parts.get(0), 0), service, definition.flag("GRPCUseTLS"), initial);
+    }
+
+    private LeftOut unsupported(String otherwise) {
+        return new LeftOut(UNSUPPORTED.entrySet().stream()
                 .filter(kind -> definition.isSet(kind.getKey()))
                 .map(Map.Entry::getValue)
                 .findFirst()
-                .orElse(whyNoTarget));
+                .orElse(otherwise));
     }
 
     /** @param asked an HTTP path, or a gRPC service */

@@ -47,7 +47,7 @@ final class CheckImport {
         if (type == null) {
             throw new LeftOut("it has no type");
         }
-        boolean script = type == CheckSpec.Type.SCRIPT;
+        boolean script = type.runsInPod();
         if (script && !place.forPods()) {
             throw new LeftOut("script checks work only on Pods");
         }
@@ -62,6 +62,10 @@ final class CheckImport {
                 .findFirst()
                 .map(task -> new Variables(place.in(task), notes))
                 .orElse(variables);
+        boolean hasProtocol = switch (type) {
+            case HTTP -> true;
+            case TCP, GRPC, SCRIPT -> false;
+        };
         OnUpdate onUpdate =
                 word("on_update", check.onUpdate().isEmpty() ? service.onUpdate() : check.onUpdate(), OnUpdate.class);
         return CheckSpec.builder(type)
@@ -74,10 +78,7 @@ final class CheckImport {
                 .successBeforePassing(Math.max(check.successBeforePassing(), 0))
                 .failuresBeforeWarning(Math.max(check.failuresBeforeWarning(), 0))
                 .failuresBeforeCritical(Math.max(check.failuresBeforeCritical(), 0))
-                .protocol(
-                        type == CheckSpec.Type.HTTP
-                                ? word("protocol", check.protocol(), CheckSpec.Protocol.class)
-                                : null)
+                .protocol(hasProtocol ? word("protocol", check.protocol(), CheckSpec.Protocol.class) : null)
                 .path(variables.template(check.path()))
                 .method(variables.constant(check.method()))
                 .header(Credentials.removeFromHeaders(header, notes))
