@@ -3,12 +3,17 @@ package dev.allocsync;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.model.Source;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.time.Clock;
@@ -17,6 +22,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ArchitectureTest {
     private static final JavaClasses SOURCE = new ClassFileImporter()
@@ -95,6 +101,27 @@ class ArchitectureTest {
                 .orShould()
                 .callMethod(InetAddress.class, "getAllByName", String.class)
                 .check(SOURCE);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"podSelector", "canarySelector", "serviceRef", "ingressRef", "routeRef"})
+    void onlySourceTellsTheKindOfASpecsSource(String field) {
+        noClasses()
+                .that()
+                .doNotBelongToAnyOf(Source.class)
+                .should()
+                .callMethod(WorkloadSpec.class, field)
+                .check(SOURCE);
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {ServiceSpec.class, CheckSpec.class})
+    void eachFieldOfASpecIsResolved(Class<?> spec) {
+        assertThat(spec.getRecordComponents())
+                .allSatisfy(field -> assertThat(
+                                SOURCE.get(spec).getMethod(field.getName()).getAccessesToSelf())
+                        .as("uses of %s in resolve", field.getName())
+                        .anyMatch(use -> use.getOriginOwner().getPackageName().equals("dev.allocsync.resolve")));
     }
 
     @Test

@@ -64,11 +64,6 @@ public record WorkloadSpec(
         maintenance = orEmpty(maintenance);
     }
 
-    /** Whether its allocations come from other resources, and not from its own list. */
-    public boolean needsCluster() {
-        return podSelector != null || serviceRef != null || ingressRef != null || routeRef != null;
-    }
-
     public static Builder builder() {
         return new Builder();
     }

@@ -9,16 +9,35 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Origin {
 
     /** Whether Kubernetes says if it is ready. */
-    default boolean hasReadiness() {
-        return this instanceof Pod || this instanceof Endpoint;
-    }
+    boolean hasReadiness();
+
+    /**
+     * False unless it {@link #hasReadiness}.
+     *
+     * @param container empty for the whole allocation
+     */
+    boolean isReady(String container);
 
     /** The label of the port that a service without one gets, which is empty if that port has no name. */
-    default @Nullable String defaultPort() {
-        return null;
-    }
+    @Nullable
+    String defaultPort();
 
-    record Listed(int index) implements Origin {}
+    record Listed(int index) implements Origin {
+        @Override
+        public @Nullable String defaultPort() {
+            return null;
+        }
+
+        @Override
+        public boolean hasReadiness() {
+            return false;
+        }
+
+        @Override
+        public boolean isReady(String container) {
+            return false;
+        }
+    }
 
     /**
      * @param containers whether each container, sidecars included, is ready
@@ -36,7 +55,22 @@ public sealed interface Origin {
             @Nullable Instant startedAt,
             boolean replaceable,
             boolean awaitsGate)
-            implements Origin {}
+            implements Origin {
+        @Override
+        public @Nullable String defaultPort() {
+            return null;
+        }
+
+        @Override
+        public boolean hasReadiness() {
+            return true;
+        }
+
+        @Override
+        public boolean isReady(String container) {
+            return container.isEmpty() ? containersReady : containers.getOrDefault(container, false);
+        }
+    }
 
     /**
      * An address of a Service, an Ingress or a route.
@@ -45,8 +79,28 @@ public sealed interface Origin {
      * @param onlyPorts if it is an endpoint's further set of ports, the labels of those that no other set has
      */
     record Endpoint(boolean ready, @Nullable String defaultPort, boolean published, Set<String> onlyPorts)
-            implements Origin {}
+            implements Origin {
+        @Override
+        public boolean hasReadiness() {
+            return true;
+        }
+
+        @Override
+        public boolean isReady(String container) {
+            return ready;
+        }
+    }
 
     /** The name that a Service of the type ExternalName stands for. */
-    record ExternalName(@Nullable String defaultPort) implements Origin {}
+    record ExternalName(@Nullable String defaultPort) implements Origin {
+        @Override
+        public boolean hasReadiness() {
+            return false;
+        }
+
+        @Override
+        public boolean isReady(String container) {
+            return false;
+        }
+    }
 }

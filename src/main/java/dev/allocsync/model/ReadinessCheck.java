@@ -44,11 +44,6 @@ public final class ReadinessCheck {
     }
 
     private static Probe.Fixed reading(Allocation allocation, String container) {
-        boolean ready = allocation.origin() instanceof Origin.Pod pod
-                ? (container.isEmpty()
-                        ? pod.containersReady()
-                        : pod.containers().getOrDefault(container, false))
-                : allocation.origin() instanceof Origin.Endpoint endpoint && endpoint.ready();
-        return ready ? READY : UNREADY;
+        return allocation.origin().isReady(container) ? READY : UNREADY;
     }
 }

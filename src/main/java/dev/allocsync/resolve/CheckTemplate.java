@@ -11,7 +11,6 @@ import dev.allocsync.api.CheckRestart;
 import dev.allocsync.api.CheckSpec;
 import dev.allocsync.api.OnUpdate;
 import dev.allocsync.api.ServiceSpec;
-import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
@@ -26,6 +25,7 @@ import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Schedule;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
@@ -62,7 +62,7 @@ final class CheckTemplate {
     CheckTemplate(
             Install install,
             WorkloadKey workload,
-            WorkloadSpec whole,
+            Source source,
             ServiceSpec service,
             PortRef servicePort,
             String field,
@@ -86,9 +86,10 @@ final class CheckTemplate {
         restart = restart(parser);
         request = spec.type() == CheckSpec.Type.HTTP ? new RequestTemplate(field, spec, parser) : null;
         if (spec.type().runsInPod()) {
-            parser.unless(whole.podSelector() != null, field + ".type", "script works only with podSelector");
+            boolean hasPods = source.podSelector().isPresent();
+            parser.unless(hasPods, field + ".type", "script works only with podSelector");
             parser.unless(!spec.command().isEmpty(), field + ".command", "is required for a script check");
-            if (whole.podSelector() != null && !install.features().contains(Feature.EXEC)) {
+            if (hasPods && !install.features().contains(Feature.EXEC)) {
                 parser.add(Problem.at(
                         Reason.FEATURE_DISABLED, field, "script checks are off; add exec to ALLOCSYNC_FEATURES"));
             }
@@ -96,9 +97,7 @@ final class CheckTemplate {
             command.addAll(parser.templates(field + ".args", spec.args(), Template.Rule.ANY));
         } else {
             parser.unless(
-                    spec.port() != null
-                            || service.port() != null
-                            || (whole.needsCluster() && whole.podSelector() == null),
+                    spec.port() != null || service.port() != null || source.hasDefaultPort(),
                     field + ".port",
                     "is required, since the service has no port");
         }

@@ -12,6 +12,7 @@ import dev.allocsync.model.Install;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Variables;
 import java.util.ArrayList;
@@ -61,14 +62,22 @@ final class Notices {
     Notices(Install install, WorkloadSpec spec, List<ServiceTemplate> services, List<String> ofFields) {
         this.services = services;
         ofSpec = new ArrayList<>(ofFields);
-        ServiceRef reference = spec.serviceRef();
-        if (reference != null && reference.nodeAddress() != null && reference.expose() != ServiceRef.Expose.NODE_PORT) {
+        Source source = Source.of(spec);
+        if (source instanceof Source.Service service
+                && service.reference().nodeAddress() != null
+                && service.reference().expose() != ServiceRef.Expose.NODE_PORT) {
             ofSpec.add("serviceRef.nodeAddress: is ignored, since expose is not nodePort");
         }
-        if (spec.podSelector() != null) {
+        Set<String> givenLabels = source.match(
+                listed -> Set.of(),
+                pods -> Set.of(),
+                service -> ENDPOINT_LABELS,
+                ingress -> Set.of(),
+                route -> Set.of());
+        if (source.podSelector().isPresent()) {
             suspectRestarts(install);
         }
-        if (spec.needsCluster()) {
+        if (source.needsCluster()) {
             suspectPortZero();
             suspectPublished();
         }
@@ -78,7 +87,7 @@ final class Notices {
                     .filter(Notices::isOutsideDns)
                     .ifPresent(name -> ofSpec.add(outsideDns(service.field() + ".name", name)));
             service.uses().stream()
-                    .filter(use -> !use.optional() && !(reference != null && ENDPOINT_LABELS.contains(use.name())))
+                    .filter(use -> !use.optional() && !givenLabels.contains(use.name()))
                     .forEach(use ->
                             expected.merge(use.name(), use, (first, next) -> isForCanaries(first) ? next : first));
         }

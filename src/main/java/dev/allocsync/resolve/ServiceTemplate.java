@@ -24,6 +24,7 @@ import dev.allocsync.model.Marks;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Traffic;
 import dev.allocsync.model.WorkloadKey;
@@ -68,6 +69,7 @@ final class ServiceTemplate {
         this.workload = workload;
         this.spec = whole.services().get(index);
         this.field = "services[" + index + "]";
+        Source source = Source.of(whole);
         name = parser.template(field + ".name", spec.name(), ServiceTemplate::flawOfName);
         port = parser.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
         address = spec.address().isEmpty()
@@ -98,7 +100,7 @@ final class ServiceTemplate {
         if (spec.readiness() == ServiceSpec.Readiness.CONTAINER) {
             parser.unless(!spec.container().isEmpty(), field + ".container", "is required with readiness: container");
             parser.unless(
-                    whole.podSelector() != null || !whole.needsCluster(),
+                    source.podSelector().isPresent() || !source.needsCluster(),
                     field + ".readiness",
                     "container works only with podSelector");
         }
@@ -106,7 +108,7 @@ final class ServiceTemplate {
             checks.add(new CheckTemplate(
                     install,
                     workload,
-                    whole,
+                    source,
                     spec,
                     port,
                     field + ".checks[" + i + "]",

@@ -2,9 +2,9 @@ package dev.allocsync.source;
 
 import static java.util.function.Predicate.not;
 
-import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Problem;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Variables;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.ArrayList;
@@ -25,7 +25,7 @@ final class PodSource implements AllocationSource {
     private final Nodes nodes;
     private final Dependents.Reader nodeReader;
     private final String namespace;
-    private final WorkloadSpec spec;
+    private final Source.Pods spec;
     private final Variables variables;
     private final boolean needsNodes;
     private final Runnable wake;
@@ -41,7 +41,7 @@ final class PodSource implements AllocationSource {
             PrunedCache<Pod, CachedPod> pods,
             Nodes nodes,
             String namespace,
-            WorkloadSpec spec,
+            Source.Pods spec,
             Variables variables,
             Runnable wake,
             Consumer<PodSource> onClose) {
@@ -110,8 +110,8 @@ final class PodSource implements AllocationSource {
     }
 
     void podChanged(@Nullable CachedPod before, @Nullable CachedPod after) {
-        CachedPod pod = after != null && after.matches(spec.podSelector()) ? after : before;
-        if (pod != null && pod.matches(spec.podSelector())) {
+        CachedPod pod = after != null && after.matches(spec.selector()) ? after : before;
+        if (pod != null && pod.matches(spec.selector())) {
             noteChange(pod.name());
             wake();
         }
@@ -127,17 +127,17 @@ final class PodSource implements AllocationSource {
     }
 
     private Stream<CachedPod> allSelected() {
-        return pods.in(namespace).stream().filter(pod -> pod.matches(spec.podSelector()));
+        return pods.in(namespace).stream().filter(pod -> pod.matches(spec.selector()));
     }
 
     private Optional<CachedPod> selected(String name) {
-        return pods.get(namespace, name).filter(pod -> pod.matches(spec.podSelector()));
+        return pods.get(namespace, name).filter(pod -> pod.matches(spec.selector()));
     }
 
     private Optional<Allocation> allocationOf(CachedPod pod) {
         return Optional.ofNullable(pod.allocation())
                 .map(own -> own.withVariables(valuesOf(pod, own.node())))
-                .map(own -> pod.matches(spec.canarySelector()) ? own.asCanary() : own);
+                .map(own -> pod.matches(spec.canaries()) ? own.asCanary() : own);
     }
 
     private Map<String, String> valuesOf(CachedPod pod, String nodeName) {

@@ -3,10 +3,10 @@ package dev.allocsync.source;
 import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.Multiset;
 import dev.allocsync.api.Selector;
-import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Network;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -63,7 +63,7 @@ public final class Pods implements AutoCloseable {
     }
 
     /** Also those that are no allocation. */
-    public Stream<CachedPod> matching(String namespace, @Nullable Selector selector) {
+    public Stream<CachedPod> matching(String namespace, Selector selector) {
         return cache.in(namespace).stream().filter(pod -> pod.matches(selector));
     }
 
@@ -78,7 +78,7 @@ public final class Pods implements AutoCloseable {
         return addressesOnOwnNode::contains;
     }
 
-    AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables) {
+    AllocationSource open(WorkloadKey key, Source.Pods spec, Variables variables) {
         String namespace = key.namespace();
         Set<PodSource> neighbours = sources.computeIfAbsent(namespace, unused -> ConcurrentHashMap.newKeySet());
         boolean needsAnnotations = variables.include(Variables.ANNOTATION);

@@ -1,14 +1,14 @@
 package dev.allocsync.source;
 
-import dev.allocsync.api.IngressRef;
-import dev.allocsync.api.RouteRef;
-import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Feature;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -58,28 +58,20 @@ public final class Sources implements AutoCloseable {
 
     /** The caller closes it once that version of the spec is of no more use. */
     public AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables) {
-        if (spec.podSelector() != null) {
-            return pods.open(key, spec, variables);
+        Source source = Source.of(spec);
+        Optional<Problem> refusal = source.refusalUnder(features);
+        if (refusal.isPresent()) {
+            return all -> AllocationSource.Found.unknown(refusal.get());
         }
-        ServiceRef service = spec.serviceRef();
-        if (service != null) {
-            return services.open(key, service, variables, pods);
-        }
-        IngressRef ingress = spec.ingressRef();
-        if (ingress != null) {
-            return features.contains(Feature.INGRESS)
-                    ? new IngressSource(services, readerFor(key), key.namespace(), ingress, variables)
-                    : turnedOff("ingressRef", Feature.INGRESS);
-        }
-        RouteRef route = spec.routeRef();
-        if (route != null) {
-            return features.contains(Feature.GATEWAY)
-                    ? new RouteSource(routes, services, readerFor(key), key.namespace(), route, variables)
-                    : turnedOff("routeRef", Feature.GATEWAY);
-        }
-        return all -> all
-                ? AllocationSource.Found.all(Allocation.listedIn(spec), null)
-                : AllocationSource.Found.unchanged(null);
+        return source.<AllocationSource>match(
+                listed -> all -> all
+                        ? AllocationSource.Found.all(Allocation.listedIn(spec), null)
+                        : AllocationSource.Found.unchanged(null),
+                selected -> pods.open(key, selected, variables),
+                service -> services.open(key, service.reference(), variables, pods),
+                ingress -> new IngressSource(services, readerFor(key), key.namespace(), ingress.reference(), variables),
+                route -> new RouteSource(
+                        routes, services, readerFor(key), key.namespace(), route.reference(), variables));
     }
 
     @Override
@@ -92,9 +84,5 @@ public final class Sources implements AutoCloseable {
 
     private Dependents.Reader readerFor(WorkloadKey key) {
         return dependents.new Reader(() -> wake.accept(key));
-    }
-
-    private static AllocationSource turnedOff(String field, Feature feature) {
-        return all -> AllocationSource.Found.unknown(feature.offFor(field));
     }
 }

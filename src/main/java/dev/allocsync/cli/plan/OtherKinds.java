@@ -3,11 +3,11 @@ package dev.allocsync.cli.plan;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
-import dev.allocsync.api.Selector;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.cli.files.Document;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.CachedIngress;
@@ -45,34 +45,47 @@ final class OtherKinds {
     }
 
     Optional<ServiceManifest> serviceOf(WorkloadKey key, WorkloadSpec spec) {
-        return Optional.ofNullable(spec.serviceRef())
-                .map(reference -> services.get(new WorkloadKey(key.namespace(), reference.name())));
+        return Source.of(spec) instanceof Source.Service service ? named(key, service.reference()) : Optional.empty();
     }
 
     /** The ports that the workload names, and its Pods or its Service lack. */
     List<Diagnostic> missingPorts(Install install, WorkloadKey key, WorkloadSpec spec) {
-        Selector selector = spec.podSelector();
-        return selector == null
-                ? serviceOf(key, spec)
-                        .map(service -> service.missingPorts(spec))
-                        .orElse(List.of())
-                : templates.mistakesOf(install, key, spec, selector).stream()
-                        .filter(mistake -> mistake.field().endsWith(".port"))
-                        .toList();
+        return Source.of(spec)
+                .match(
+                        listed -> List.of(),
+                        pods -> templates.mistakesOf(install, key, spec, pods.selector()).stream()
+                                .filter(mistake -> mistake.field().endsWith(".port"))
+                                .toList(),
+                        service -> named(key, service.reference())
+                                .map(manifest -> manifest.missingPorts(spec))
+                                .orElse(List.of()),
+                        ingress -> List.of(),
+                        route -> List.of());
     }
 
     /** Why the workload would probably find nothing. What it refers to may well be in files that were not given. */
     Optional<Diagnostic> doubtAbout(WorkloadKey key, WorkloadSpec spec) {
-        Selector selector = spec.podSelector();
-        ServiceRef reference = spec.serviceRef();
-        if (selector != null) {
-            return templates.doubtAbout(key.namespace(), selector).map(doubt -> Diagnostic.at("podSelector", doubt));
-        }
-        if (reference == null || services.isEmpty()) {
+        return Source.of(spec)
+                .match(
+                        listed -> Optional.empty(),
+                        pods -> templates
+                                .doubtAbout(key.namespace(), pods.selector())
+                                .map(doubt -> Diagnostic.at(pods.field(), doubt)),
+                        service -> doubtAboutService(key, service.reference()),
+                        ingress -> Optional.empty(),
+                        route -> Optional.empty());
+    }
+
+    private Optional<ServiceManifest> named(WorkloadKey key, ServiceRef reference) {
+        return Optional.ofNullable(services.get(new WorkloadKey(key.namespace(), reference.name())));
+    }
+
+    private Optional<Diagnostic> doubtAboutService(WorkloadKey key, ServiceRef reference) {
+        if (services.isEmpty()) {
             return Optional.empty();
         }
         String name = "Service " + Text.quote(reference.name());
-        Optional<ServiceManifest> service = serviceOf(key, spec);
+        Optional<ServiceManifest> service = named(key, reference);
         Optional<String> doubt = service.isEmpty()
                 ? Optional.of("the input has no " + name + " in the namespace " + key.namespace())
                 : service.flatMap(ServiceManifest::selector)

@@ -14,6 +14,7 @@ import dev.allocsync.model.IdentityRule;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
@@ -185,7 +186,7 @@ public final class Preview {
 
     private Desired resolve(Manifest manifest, WorkloadSpec spec, @Nullable Live live) {
         Resolver resolver = new Resolver(install, manifest.key(), spec);
-        if (live == null || !spec.needsCluster()) {
+        if (live == null || !Source.of(spec).needsCluster()) {
             return resolver.resolve(manifest.listedAllocations(spec));
         }
         Desired found = live.resolveInCluster(manifest.key(), spec, resolver);
@@ -203,11 +204,7 @@ public final class Preview {
     }
 
     private List<Problem> sourceProblems(WorkloadSpec spec) {
-        if (spec.ingressRef() != null && !install.features().contains(Feature.INGRESS)) {
-            return List.of(Feature.INGRESS.offFor("ingressRef"));
-        }
-        boolean routesAreOff = spec.routeRef() != null && !install.features().contains(Feature.GATEWAY);
-        return routesAreOff ? List.of(Feature.GATEWAY.offFor("routeRef")) : List.of();
+        return Source.of(spec).refusalUnder(install.features()).stream().toList();
     }
 
     private List<Problem> upstreamProblems(WorkloadSpec spec) {

@@ -14,6 +14,7 @@ import dev.allocsync.model.Instance;
 import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Probe;
+import dev.allocsync.model.Source;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -56,15 +57,17 @@ public record Report(
     public record PerAllocation(String of, List<ServiceSpec> services) {
         /** Empty if the spec lists its allocations. */
         static Optional<PerAllocation> in(WorkloadSpec spec) {
-            return Optional.ofNullable(spec.podSelector())
-                    .map(selector -> "each selected Pod")
-                    .or(() -> Optional.ofNullable(spec.serviceRef())
-                            .map(service -> "each address of the Service " + service.name()))
-                    .or(() -> Optional.ofNullable(spec.ingressRef())
-                            .map(ingress -> "each address of the Ingress " + ingress.name()))
-                    .or(() -> Optional.ofNullable(spec.routeRef())
-                            .map(route -> "each address of the route " + route.name()))
-                    .map(of -> new PerAllocation(of, spec.services()));
+            Optional<String> each = Source.of(spec)
+                    .match(
+                            listed -> Optional.empty(),
+                            pods -> Optional.of("each selected Pod"),
+                            service -> Optional.of("each address of the Service "
+                                    + service.reference().name()),
+                            ingress -> Optional.of("each address of the Ingress "
+                                    + ingress.reference().name()),
+                            route -> Optional.of("each address of the route "
+                                    + route.reference().name()));
+            return each.map(of -> new PerAllocation(of, spec.services()));
         }
     }
 

@@ -11,6 +11,7 @@ import dev.allocsync.api.Selector;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.controller.election.Election;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.CachedPod;
 import dev.allocsync.source.CachedService;
@@ -67,16 +68,25 @@ final class ClusterReader {
     /** Those of its selector, or of the selector of the Service whose endpoints it registers. */
     List<CachedPod> podsOf(ConsulWorkload workload) {
         String namespace = workload.getMetadata().getNamespace();
-        return Optional.ofNullable(workload.getSpec().podSelector())
-                .or(() -> Optional.ofNullable(workload.getSpec().serviceRef())
-                        .filter(reference ->
-                                reference.expose() == null || reference.expose() == ServiceRef.Expose.ENDPOINTS)
-                        .map(reference -> services().get(new WorkloadKey(namespace, reference.name())))
-                        .map(Service::selector))
+        Optional<Selector> selecting = Source.of(workload.getSpec())
+                .match(
+                        listed -> Optional.empty(),
+                        selected -> Optional.of(selected.selector()),
+                        service -> selectorOfEndpoints(namespace, service.reference()),
+                        ingress -> Optional.empty(),
+                        route -> Optional.empty());
+        return selecting
                 .map(selector -> pods.get().get(namespace).stream()
                         .filter(pod -> pod.matches(selector))
                         .toList())
                 .orElse(List.of());
+    }
+
+    private Optional<Selector> selectorOfEndpoints(String namespace, ServiceRef reference) {
+        return reference.expose() == null || reference.expose() == ServiceRef.Expose.ENDPOINTS
+                ? Optional.ofNullable(services().get(new WorkloadKey(namespace, reference.name())))
+                        .map(Service::selector)
+                : Optional.empty();
     }
 
     Map<WorkloadKey, Service> services() {

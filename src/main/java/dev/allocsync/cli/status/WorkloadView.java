@@ -16,6 +16,7 @@ import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
@@ -38,6 +39,7 @@ final class WorkloadView {
 
     private final ConsulWorkload resource;
     private final WorkloadSpec spec;
+    private final Source source;
     private final WorkloadStatus status;
     private final List<CachedPod> pods;
     private final Map<String, Allocation> allocations = new HashMap<>();
@@ -47,6 +49,7 @@ final class WorkloadView {
         this.resource = resource;
         this.pods = pods;
         spec = resource.getSpec();
+        source = Source.of(spec);
         status = resource.getStatus();
         Stream.concat(
                         Allocation.listedIn(spec).stream(),
@@ -130,8 +133,9 @@ final class WorkloadView {
     private Map<String, Resolved> resolveLacking(Install install, @Nullable Multiset<String> registered) {
         Resolver resolver = new Resolver(install, key(), spec);
         Variables variables = resolver.variables();
-        if (spec.serviceRef() != null
-                || (spec.podSelector() != null
+        boolean hasPods = source.podSelector().isPresent();
+        if (!knowsAllocations()
+                || (hasPods
                         && Stream.of(Variables.ZONE, Variables.NODE_LABEL, Variables.ANNOTATION)
                                 .anyMatch(variables::include))) {
             return Map.of();
@@ -139,13 +143,17 @@ final class WorkloadView {
         List<Allocation> lacking = allocations.values().stream()
                 .filter(one -> registered == null
                         || registered.count(one.name()) < spec.services().size())
-                .map(one -> spec.podSelector() == null
-                        ? one
-                        : one.withVariables(variables.valuesFrom("", Map.of(), one.labels(), Map.of())))
+                .map(one ->
+                        hasPods ? one.withVariables(variables.valuesFrom("", Map.of(), one.labels(), Map.of())) : one)
                 .toList();
         return Maps.uniqueIndex(
                 resolver.resolve(lacking).allocations(),
                 resolved -> resolved.allocation().name());
+    }
+
+    /** A Service's Pods are allocations only once they are among its endpoints, and other addresses are not read here. */
+    private boolean knowsAllocations() {
+        return source.match(listed -> true, selected -> true, service -> false, ingress -> false, route -> false);
     }
 
     private static boolean asksNothing(@Nullable Resolved resolved) {
@@ -158,8 +166,7 @@ final class WorkloadView {
         if (failing > 0) {
             return failing + " of its instances " + (failing == 1 ? "does" : "do") + " not pass in Consul";
         }
-        // A Service's Pods are allocations only once they are among its endpoints.
-        boolean lacksOne = spec.serviceRef() == null
+        boolean lacksOne = knowsAllocations()
                 && !spec.services().isEmpty()
                 && allocations.keySet().stream()
                         .anyMatch(name -> !registered.contains(name) && !asksNothing(lacking.get(name)));
@@ -207,7 +214,7 @@ final class WorkloadView {
     }
 
     private String whyMissing() {
-        return spec.serviceRef() == null
+        return knowsAllocations()
                 ? "nothing is wrong with it, but Consul does not list it; if that lasts, see whether the operator runs"
                 : "Consul does not list it; see whether it is among the Service's endpoints";
     }

@@ -5,6 +5,7 @@ import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.controller.Events;
 import dev.allocsync.controller.Refusals;
 import dev.allocsync.controller.Workloads;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.CachedPod;
@@ -78,7 +79,10 @@ public final class ReadinessGate {
                     .filter(pod -> workloads
                             .in(namespace)
                             .filter(other -> !other.isMarkedForDeletion()
-                                    && pod.matches(other.getSpec().podSelector()))
+                                    && Source.of(other.getSpec())
+                                            .podSelector()
+                                            .filter(pod::matches)
+                                            .isPresent())
                             .allMatch(other -> admits(other, name, uid)))
                     .isPresent();
             if (admitted && mayWrite.getAsBoolean() && tried.putIfAbsent(uid, true) == null) {

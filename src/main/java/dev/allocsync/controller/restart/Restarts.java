@@ -6,6 +6,7 @@ import dev.allocsync.controller.Workloads;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Reading;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.CachedPod;
 import dev.allocsync.source.Pods;
@@ -134,8 +135,8 @@ public final class Restarts {
                 return done;
             }
             grace = next.map(reading -> reading.rule().grace()).orElse(grace);
-            List<EvictionLimiter.Member> members = pods.matching(
-                            key.namespace(), workload.getSpec().podSelector())
+            List<EvictionLimiter.Member> members = Source.of(workload.getSpec()).podSelector().stream()
+                    .flatMap(selector -> pods.matching(key.namespace(), selector))
                     .filter(pod -> pod.phase() != CachedPod.Phase.FINISHED)
                     .map(Restarts::memberOf)
                     .toList();
