@@ -3,7 +3,6 @@ package dev.allocsync.cli.files;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Pattern;
 
 /**
  * One document of a file, or one item of a List. Its tree may share nodes, so copy it before changing it.
@@ -11,11 +10,6 @@ import java.util.regex.Pattern;
  * @param repeatedKeys keys that a mapping has twice; the tree holds the last value
  */
 public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys, FieldLines lines) {
-    static final int MAX_DEPTH = 200;
-    static final int MAX_VALUES = 4_000_000;
-
-    private static final Pattern STARTS_AS_JSON = Pattern.compile("\\s*+([{\\[]|/[/*])");
-
     /** For a tree that comes from no file. */
     public Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys) {
         this(line, tree, repeatedKeys, new FieldLines());
@@ -30,8 +24,7 @@ public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys, 
      */
     public static List<Document> parse(String text) throws UnreadableFile {
         List<Document> documents = new ArrayList<>();
-        for (Document document :
-                STARTS_AS_JSON.matcher(text).lookingAt() ? JsonReader.read(text) : YamlReader.read(text)) {
+        for (Document document : YamlReader.read(text)) {
             unwrap(document, documents);
         }
         return documents;
@@ -40,29 +33,6 @@ public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys, 
     /** The line of a field such as {@code spec.services[0].port}, or else of the nearest that would hold it. */
     public int lineOf(String field) {
         return lines.of(tree, field, line);
-    }
-
-    /** Text pasted from a web page has spaces that only look like spaces. */
-    static UnreadableFile malformed(String text, int line, String cause) {
-        long odd = text.lines()
-                        .limit(line)
-                        .takeWhile(one -> one.indexOf('\u00a0') < 0)
-                        .count()
-                + 1;
-        return new UnreadableFile(
-                line,
-                "is not valid " + cause
-                        + (odd <= line && text.indexOf('\u00a0') >= 0
-                                ? "; line " + odd + " has a no-break space"
-                                : ""));
-    }
-
-    static UnreadableFile tooDeep(int line) {
-        return new UnreadableFile(line, "is nested more than " + MAX_DEPTH + " deep");
-    }
-
-    static UnreadableFile tooMany(int line) {
-        return UnreadableFile.pastLimit(line, "holds more than 4 million values; split it");
     }
 
     private static void unwrap(Document document, List<Document> into) {

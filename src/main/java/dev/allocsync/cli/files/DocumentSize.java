@@ -25,7 +25,7 @@ final class DocumentSize {
     void add(int characters) throws UnreadableFile {
         bytes += characters + 1;
         if (bytes > MAX_REQUEST && first != null && first.path("kind").asText().equals("ConsulWorkload")) {
-            throw UnreadableFile.pastLimit(
+            throw new UnreadableFile(
                     line,
                     "holds a workload that is larger than the 1.5 MiB that Kubernetes stores; split the workload");
         }

@@ -2,12 +2,11 @@ package dev.allocsync.cli.files;
 
 import com.google.common.base.Ascii;
 import com.google.common.io.ByteSource;
-import com.google.common.io.ByteStreams;
 import com.google.common.io.CharStreams;
-import com.google.common.io.CountingInputStream;
 import com.google.common.io.MoreFiles;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.model.Text;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.CharacterCodingException;
@@ -92,30 +91,14 @@ public record InputFile(String name, ByteSource bytes) {
 
     /** UTF-8, or whatever a byte-order mark says. */
     public String text() throws UnreadableFile {
-        try (InputStream stream = bytes.openStream()) {
-            long size = bytes.sizeIfKnown().or(0L);
-            if (size > MAX_BYTES) {
-                throw tooLarge();
+        try {
+            byte[] read = bytes.slice(0, MAX_BYTES + 1).read();
+            if (read.length > MAX_BYTES) {
+                throw new UnreadableFile("is larger than 64 MiB; split it");
             }
-            CountingInputStream counted = new CountingInputStream(ByteStreams.limit(stream, MAX_BYTES + 1));
-            StringBuilder read = new StringBuilder((int) size);
-            try {
-                CharStreams.copy(new YamlUnicodeReader(counted), read);
-            } catch (CharacterCodingException e) {
-                // The limit may have cut a character in two.
-                if (counted.getCount() <= MAX_BYTES) {
-                    throw e;
-                }
-            }
-            if (counted.getCount() > MAX_BYTES) {
-                throw tooLarge();
-            }
-            String text = read.toString();
-            if (text.indexOf('\0') >= 0) {
-                throw new UnreadableFile(
-                        "holds NUL bytes, so it is binary, or UTF-16 without a byte-order mark; save it as UTF-8");
-            }
-            return text;
+            StringBuilder text = new StringBuilder(read.length);
+            CharStreams.copy(new YamlUnicodeReader(new ByteArrayInputStream(read)), text);
+            return text.toString();
         } catch (CharacterCodingException e) {
             throw new UnreadableFile("is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8");
         } catch (AccessDeniedException e) {
@@ -125,10 +108,6 @@ public record InputFile(String name, ByteSource bytes) {
         } catch (IOException e) {
             throw new UnreadableFile("cannot be read: " + e.getMessage());
         }
-    }
-
-    private static UnreadableFile tooLarge() {
-        return new UnreadableFile("is larger than 64 MiB; split it");
     }
 
     private static InputFile of(Path path) {

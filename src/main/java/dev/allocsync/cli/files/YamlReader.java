@@ -10,8 +10,10 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
 import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterators;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,6 +30,8 @@ import java.util.stream.IntStream;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.common.Anchor;
 import org.snakeyaml.engine.v2.events.AliasEvent;
+import org.snakeyaml.engine.v2.events.CollectionEndEvent;
+import org.snakeyaml.engine.v2.events.CollectionStartEvent;
 import org.snakeyaml.engine.v2.events.DocumentStartEvent;
 import org.snakeyaml.engine.v2.events.Event;
 import org.snakeyaml.engine.v2.events.MappingEndEvent;
@@ -40,16 +44,19 @@ import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.ReaderException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
 import org.snakeyaml.engine.v2.parser.ParserImpl;
+import org.snakeyaml.engine.v2.scanner.ScannerImpl;
+import org.snakeyaml.engine.v2.scanner.StreamReader;
 
-/** Builds trees from the parser's events, counting each alias at the size of what it stands for. */
+/**
+ * Builds trees from the parser's events, counting each alias at the size of what it stands for. JSON is a part of YAML
+ * 1.2, so it needs no reader of its own.
+ */
 final class YamlReader {
-    /** The parser copies its whole window for each refill, so one endless line would take minutes. */
-    private static final int LONGEST_LINE = 4 * 1024 * 1024;
+    private static final int MAX_DEPTH = 200;
+    private static final int MAX_VALUES = 4_000_000;
 
-    private static final LoadSettings SETTINGS = LoadSettings.builder()
-            .setCodePointLimit(Integer.MAX_VALUE)
-            .setBufferSize(64 * 1024)
-            .build();
+    private static final Pattern NO_BREAK_SPACE = Pattern.compile("\\x{a0}");
+    private static final Pattern SLASH_COMMENT = Pattern.compile("(^|\\s)/[/*]");
 
     private static final Set<String> NULL = Set.of("", "~", "null", "Null", "NULL");
     private static final Set<String> TRUE =
@@ -61,10 +68,15 @@ final class YamlReader {
     private static final int[] RADIX_OF_GROUP = {0, 0, 16, 2, 8, 10};
     private static final Pattern FLOAT = Pattern.compile("[-+]?(\\.[0-9]+|[0-9]+(\\.[0-9]*)?)([eE][-+]?[0-9]+)?");
     private static final int LONGEST_NUMBER = 310;
+    private static final int RECENT_TEXTS = 10_000;
 
     private final Iterator<Event> events;
     private final Map<Anchor, Anchored> anchors = new HashMap<>();
     private final List<Document.RepeatedKey> repeated = new ArrayList<>();
+
+    /** Keys and many values recur in every item, and a large file would hold millions of copies of them. */
+    private final Map<String, String> recent = new HashMap<>();
+
     private FieldLines lines = new FieldLines();
     private DocumentSize size = new DocumentSize(0);
     private long values;
@@ -74,36 +86,71 @@ final class YamlReader {
     private record Anchored(JsonNode node, long values, long characters, int height) {}
 
     private YamlReader(String text) {
-        events = new ParserImpl(SETTINGS, new YamlTokens(SETTINGS, text));
+        LoadSettings settings = LoadSettings.builder()
+                .setCodePointLimit(Integer.MAX_VALUE)
+                // Each refill copies the value that is being read, so an endless one must need few refills.
+                .setBufferSize(Math.max(1024, text.length() / 64))
+                .build();
+        events = new ParserImpl(
+                settings, new AdjacentDocuments(new ScannerImpl(settings, new StreamReader(settings, text))));
     }
 
     static List<Document> read(String text) throws UnreadableFile {
-        int tooMany = ValueCount.linePassing(text, Document.MAX_VALUES);
-        if (tooMany > 0) {
-            throw Document.tooMany(tooMany);
-        }
-        if (text.length() > LONGEST_LINE && text.lines().anyMatch(line -> line.length() > LONGEST_LINE)) {
-            throw new UnreadableFile("has a line longer than 4 MiB");
-        }
         try {
+            if (CharMatcher.anyOf(":,").countIn(text) > MAX_VALUES / 2) {
+                countWithoutBuilding(text);
+            }
             return new YamlReader(text).documents();
         } catch (MarkedYamlEngineException e) {
+            int line = lineOf(e.getProblemMark());
             String context = Strings.isNullOrEmpty(e.getContext())
                     ? ""
                     : " (" + e.getContext() + " from line "
                             + lineOf(e.getContextMark().or(e::getProblemMark)) + ")";
             // The parser blames indentation for any stray character.
             String problem = e.getProblem().replaceFirst("\\. \\(Do not use . for indentation\\)", "");
-            throw Document.malformed(text, lineOf(e.getProblemMark()), "YAML: " + problem + context);
+            throw malformed(
+                    line,
+                    problem
+                            + context
+                            + hint(text, line, NO_BREAK_SPACE, "a no-break space")
+                            + hint(text, line, SLASH_COMMENT, "what looks like a comment, but only # starts one"));
         } catch (ReaderException e) {
             int line = (int) text.substring(0, text.indexOf(e.getCodePoint()) + 1)
                     .lines()
                     .count();
-            throw new UnreadableFile(
-                    line, "is not valid YAML: it holds the control character U+%04X".formatted(e.getCodePoint()));
+            throw malformed(
+                    line,
+                    "it holds the control character U+%04X; remove it, or if the file is in another encoding, save it as UTF-8"
+                            .formatted(e.getCodePoint()));
         } catch (YamlEngineException | IllegalArgumentException e) {
-            throw new UnreadableFile("is not valid YAML: " + e.getMessage());
+            throw malformed(0, String.valueOf(e.getMessage()));
         }
+    }
+
+    /** For a text that may well be past the limit, whose trees would take a gigabyte before it is refused. */
+    private static void countWithoutBuilding(String text) throws UnreadableFile {
+        YamlReader counter = new YamlReader(text);
+        int depth = 1;
+        while (counter.events.hasNext()) {
+            Event event = counter.events.next();
+            if (event instanceof NodeEvent) {
+                counter.count(event, 1, 0, depth);
+            }
+            depth += event instanceof CollectionStartEvent ? 1 : event instanceof CollectionEndEvent ? -1 : 0;
+        }
+    }
+
+    private static UnreadableFile malformed(int line, String cause) {
+        return new UnreadableFile(line, "is not valid YAML or JSON: " + cause);
+    }
+
+    /** Names the first line, up to the last that was read, with a mistake that the parser notices only later. */
+    private static String hint(String text, int lastLine, Pattern mistake, String name) {
+        int index = Iterators.indexOf(
+                text.lines().limit(lastLine).iterator(),
+                line -> mistake.matcher(line).find());
+        return index < 0 ? "" : "; line " + (index + 1) + " has " + name;
     }
 
     private List<Document> documents() throws UnreadableFile {
@@ -155,21 +202,27 @@ final class YamlReader {
         values += moreValues;
         characters += moreCharacters;
         deepest = Math.max(deepest, depth);
-        if (depth > Document.MAX_DEPTH) {
-            throw Document.tooDeep(lineOf(event));
+        if (depth > MAX_DEPTH) {
+            throw new UnreadableFile(lineOf(event), "is nested more than " + MAX_DEPTH + " deep");
         }
-        if (values > Document.MAX_VALUES || characters > InputFile.MAX_BYTES) {
-            throw anchors.isEmpty()
-                    ? Document.tooMany(lineOf(event))
-                    : new UnreadableFile(lineOf(event), "its aliases expand to more than 4 million values or 64 MiB");
+        if (values > MAX_VALUES || characters > InputFile.MAX_BYTES) {
+            throw new UnreadableFile(
+                    lineOf(event),
+                    anchors.isEmpty()
+                            ? "holds more than 4 million values; split it"
+                            : "its aliases expand to more than 4 million values or 64 MiB");
         }
     }
 
-    private static JsonNode scalar(ScalarEvent scalar) {
+    private JsonNode scalar(ScalarEvent scalar) {
+        String text = recent.computeIfAbsent(scalar.getValue(), first -> first);
+        if (recent.size() > RECENT_TEXTS) {
+            recent.clear();
+        }
         boolean typed = scalar.getTag()
                 .map(tag -> tag.matches("tag:yaml.org,2002:(int|float|bool|null)"))
                 .orElse(scalar.isPlain());
-        return typed ? plainScalar(scalar.getValue()) : TextNode.valueOf(scalar.getValue());
+        return typed ? plainScalar(text) : TextNode.valueOf(text);
     }
 
     private JsonNode sequence(int depth) throws UnreadableFile {

@@ -1,33 +1,43 @@
 package dev.allocsync.cli.files;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import java.io.StringWriter;
 import java.util.regex.Pattern;
-import org.yaml.snakeyaml.DumperOptions;
-import org.yaml.snakeyaml.Yaml;
-import org.yaml.snakeyaml.nodes.MappingNode;
-import org.yaml.snakeyaml.nodes.Node;
-import org.yaml.snakeyaml.nodes.NodeTuple;
-import org.yaml.snakeyaml.nodes.ScalarNode;
-import org.yaml.snakeyaml.nodes.SequenceNode;
-import org.yaml.snakeyaml.nodes.Tag;
+import org.snakeyaml.engine.v2.api.DumpSettings;
+import org.snakeyaml.engine.v2.api.lowlevel.Present;
+import org.snakeyaml.engine.v2.api.lowlevel.Serialize;
+import org.snakeyaml.engine.v2.common.FlowStyle;
+import org.snakeyaml.engine.v2.common.ScalarStyle;
+import org.snakeyaml.engine.v2.nodes.MappingNode;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.NodeTuple;
+import org.snakeyaml.engine.v2.nodes.ScalarNode;
+import org.snakeyaml.engine.v2.nodes.SequenceNode;
+import org.snakeyaml.engine.v2.nodes.Tag;
+import org.snakeyaml.engine.v2.schema.FailsafeSchema;
 
-/** Writes YAML for people to edit, with quotes only on text that kubectl would read as something else. */
+/** Writes YAML for people to edit, with quotes only on text that would be read as something else. */
 public final class YamlWriter {
     private static final Pattern PRINTABLE = Pattern.compile("[ -~]*");
+
+    /** Not text to some readers of YAML 1.1: the merge key, a date, a number in base 60, infinity and NaN. */
+    private static final Pattern SPECIAL = Pattern.compile("<<|[0-9]{4}(-[0-9]{1,2}){2}([Tt ].*)?"
+            + "|[-+]?[0-9][0-9_]*+(?::[0-5]?[0-9])++(\\.[0-9_]*)?|[-+]?\\.(?i:inf|nan)");
+
+    private static final DumpSettings SETTINGS = DumpSettings.builder()
+            // To this schema every scalar is text, so it adds no quotes or tags of its own.
+            .setSchema(new FailsafeSchema())
+            .setSplitLines(false)
+            .setIndicatorIndent(2)
+            .setIndentWithIndicator(true)
+            // Escapes survive any console's encoding.
+            .setUseUnicodeEncoding(false)
+            .build();
 
     private YamlWriter() {}
 
     public static String write(JsonNode tree) {
-        DumperOptions options = new DumperOptions();
-        options.setSplitLines(false);
-        options.setIndicatorIndent(2);
-        options.setIndentWithIndicator(true);
-        // Escapes survive any console's encoding.
-        options.setAllowUnicode(false);
-        StringWriter text = new StringWriter();
-        new Yaml(options).serialize(node(tree), text);
-        return text.toString();
+        return new Present(SETTINGS)
+                .emitToString(new Serialize(SETTINGS).serializeOne(node(tree)).iterator());
     }
 
     private static Node node(JsonNode tree) {
@@ -37,28 +47,21 @@ public final class YamlWriter {
                     tree.propertyStream()
                             .map(pair -> new NodeTuple(text(pair.getKey()), node(pair.getValue())))
                             .toList(),
-                    DumperOptions.FlowStyle.BLOCK);
+                    FlowStyle.BLOCK);
         }
         if (tree.isArray()) {
             return new SequenceNode(
-                    Tag.SEQ, tree.valueStream().map(YamlWriter::node).toList(), DumperOptions.FlowStyle.BLOCK);
+                    Tag.SEQ, tree.valueStream().map(YamlWriter::node).toList(), FlowStyle.BLOCK);
         }
-        if (tree.isTextual()) {
-            return text(tree.asText());
-        }
-        Tag tag =
-                tree.isBoolean() ? Tag.BOOL : tree.isIntegralNumber() ? Tag.INT : tree.isNull() ? Tag.NULL : Tag.FLOAT;
-        return new ScalarNode(tag, tree.asText(), null, null, DumperOptions.ScalarStyle.PLAIN);
+        return tree.isTextual() ? text(tree.asText()) : new ScalarNode(Tag.STR, tree.asText(), ScalarStyle.PLAIN);
     }
 
     private static Node text(String text) {
-        boolean plain = YamlReader.plainScalar(text).isTextual()
-                && PRINTABLE.matcher(text).matches();
+        if (!YamlReader.plainScalar(text).isTextual()
+                || !PRINTABLE.matcher(text).matches()) {
+            return new ScalarNode(Tag.STR, text, ScalarStyle.DOUBLE_QUOTED);
+        }
         return new ScalarNode(
-                Tag.STR,
-                text,
-                null,
-                null,
-                plain ? DumperOptions.ScalarStyle.PLAIN : DumperOptions.ScalarStyle.DOUBLE_QUOTED);
+                Tag.STR, text, SPECIAL.matcher(text).matches() ? ScalarStyle.SINGLE_QUOTED : ScalarStyle.PLAIN);
     }
 }

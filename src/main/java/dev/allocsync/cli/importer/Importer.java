@@ -28,6 +28,7 @@ final class Importer {
     private static final Pattern NOMAD_HCL =
             Pattern.compile("(?m)^[ \\t]*+(job|variables?|locals)\\b[^\\n:={]{0,200}\\{");
     private static final Pattern CONSUL_HCL = Pattern.compile("(?m)^[ \\t]*+(services?|checks?)\\s*+(=\\s*+)?[{\\[]");
+    private static final Pattern CONTROLS = Pattern.compile("[\\x80-\\x84\\x86-\\x9f\\x{fffe}\\x{ffff}]");
     private static final String EXPECTED =
             "import reads a Consul service definition in JSON, the body of a register call,"
                     + " or Consul's list of a service's instances. For a Nomad job, " + JobImport.HOW_TO_GET_JSON;
@@ -56,7 +57,8 @@ final class Importer {
         try {
             String text = file.text();
             refuseHcl(text);
-            List<Document> documents = mayBeOther && isHcl(file.name()) ? List.of() : Document.parse(text);
+            List<Document> documents =
+                    mayBeOther && isHcl(file.name()) ? List.of() : Document.parse(escapeControls(text));
             if (documents.isEmpty()) {
                 unknown(file, mayBeOther, new UnreadableFile("is empty; " + EXPECTED));
             }
@@ -71,8 +73,6 @@ final class Importer {
             }
         } catch (UnreadableFile unreadable) {
             refuse(file.name(), unreadable);
-        } catch (OutOfMemoryError full) {
-            refuse(file.name(), new UnreadableFile("does not fit in memory; split it, or raise java's -Xmx"));
         }
     }
 
@@ -133,6 +133,13 @@ final class Importer {
         return nomad.read(document) || consul.read(file, document);
     }
 
+    /** JSON may hold these as they are, and Consul's does where a check has fetched an image. The parser wants escapes. */
+    private static String escapeControls(String json) {
+        return CONTROLS.matcher(json)
+                .replaceAll(
+                        control -> "\\\\u%04X".formatted((int) control.group().charAt(0)));
+    }
+
     private static void refuseHcl(String text) throws UnreadableFile {
         if (NOMAD_HCL.matcher(text).find()) {
             throw new UnreadableFile("is HCL, and only Nomad can tell what that means; " + JobImport.HOW_TO_GET_JSON);
@@ -151,9 +158,8 @@ final class Importer {
         notes.in("file", file.name()).add("skipped, as it holds no job and no service");
     }
 
-    /** A parser quotes the word that it stumbles over, which may be a token without its quotes. */
     private void refuse(String file, UnreadableFile unreadable) {
-        errors.add(Diagnostic.of(file, unreadable).toString().replaceFirst("(?<=Unrecognized token) '.*?'", ""));
+        errors.add(Diagnostic.of(file, unreadable).toString());
     }
 
     private List<String> redacted(Collection<String> lines) {

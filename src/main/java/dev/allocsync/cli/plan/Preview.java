@@ -54,9 +54,6 @@ public final class Preview {
             Document.parse(source.text()).forEach(document -> add(source.name(), document));
         } catch (UnreadableFile unreadable) {
             errors.add(Diagnostic.of(source.name(), unreadable));
-        } catch (OutOfMemoryError full) {
-            errors.add(Diagnostic.of(
-                    source.name(), new UnreadableFile("does not fit in memory; split it, or raise java's -Xmx")));
         }
     }
 

@@ -28,8 +28,11 @@ record ServiceManifest(String file, Document document, WorkloadKey key) {
                 && tree.path("apiVersion").asText().equals("v1");
     }
 
-    /** Empty if Kubernetes could not read it either. */
+    /** Empty if it has no name, or if Kubernetes could not read it either. */
     Optional<CachedService> service() {
+        if (key.name().isEmpty()) {
+            return Optional.empty();
+        }
         return Manifest.readAs(Service.class, withoutNulls(document.tree().deepCopy()), CachedService::of);
     }
 

@@ -7,31 +7,56 @@ import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.exc.InvalidFormatException;
-import com.fasterxml.jackson.databind.exc.MismatchedInputException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
-import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
-import com.fasterxml.jackson.dataformat.yaml.YAMLParser;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.google.common.base.Joiner;
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
 import dev.allocsync.api.CheckSpec;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Text;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Map;
+import org.snakeyaml.engine.v2.api.Load;
+import org.snakeyaml.engine.v2.api.LoadSettings;
+import org.snakeyaml.engine.v2.api.lowlevel.Parse;
+import org.snakeyaml.engine.v2.events.AliasEvent;
+import org.snakeyaml.engine.v2.events.CollectionEndEvent;
+import org.snakeyaml.engine.v2.events.CollectionStartEvent;
+import org.snakeyaml.engine.v2.events.Event;
+import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
+import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+import org.snakeyaml.engine.v2.nodes.Node;
+import org.snakeyaml.engine.v2.nodes.ScalarNode;
+import org.snakeyaml.engine.v2.nodes.Tag;
+import org.snakeyaml.engine.v2.schema.CoreSchema;
 
 /** Reads the annotation that gives a synced Service checks. Anyone who may edit the Service can write it. */
 final class ChecksAnnotation {
     static final String KEY = "allocsync.dev/checks";
 
     private static final String EXAMPLE = "[{type: http, path: /health}]";
-    private static final YAMLMapper YAML = YAMLMapper.builder()
-            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
-            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS, DeserializationFeature.FAIL_ON_NUMBERS_FOR_ENUMS)
-            .disable(DeserializationFeature.ACCEPT_FLOAT_AS_INT)
+    private static final int MAX_DEPTH = 20;
+    private static final LoadSettings YAML = LoadSettings.builder()
+            .setSchema(new CoreSchema())
+            .setTagConstructors(Map.of(
+                    Tag.INT,
+                    ChecksAnnotation::asWritten,
+                    Tag.FLOAT,
+                    ChecksAnnotation::asWritten,
+                    Tag.BOOL,
+                    ChecksAnnotation::asWritten,
+                    Tag.MERGE,
+                    ChecksAnnotation::asWritten,
+                    Tag.ENV_TAG,
+                    ChecksAnnotation::asWritten))
+            .build();
+    private static final JsonMapper JSON = JsonMapper.builder()
+            .enable(DeserializationFeature.FAIL_ON_NUMBERS_FOR_ENUMS)
             .defaultSetterInfo(JsonSetter.Value.forContentNulls(Nulls.FAIL))
             .addMixIn(CheckSpec.class, NoUnknownFields.class)
             .build();
@@ -69,49 +94,54 @@ final class ChecksAnnotation {
 
     private static List<CheckSpec> read(String text) {
         try {
-            return hasValue(text)
-                    ? requireNonNullElse(YAML.readValue(text, new TypeReference<List<CheckSpec>>() {}), List.of())
-                    : List.of();
+            refuseUnbounded(text);
+            String json = JSON.writeValueAsString(new Load(YAML).loadFromString(text));
+            return requireNonNullElse(JSON.readValue(json, new TypeReference<List<CheckSpec>>() {}), List.of());
         } catch (UnrecognizedPropertyException unknown) {
             throw bad(pathOf(unknown), "is not a field of a check");
         } catch (InvalidFormatException invalid) {
             throw bad(
                     pathOf(invalid), Text.quote(String.valueOf(invalid.getValue())) + " is not a value of this field");
-        } catch (MismatchedInputException mismatch) {
+        } catch (JsonMappingException mismatch) {
             throw bad(
                     pathOf(mismatch),
                     mismatch.getPath().size() < 2
                             ? "is not a list of checks, such as " + EXAMPLE
                             : "has the wrong type");
-        } catch (JsonProcessingException malformed) {
-            String cause = malformed
-                    .getOriginalMessage()
-                    .lines()
-                    .filter(line -> !line.startsWith(" "))
-                    .collect(joining(": "));
-            throw bad(
-                    "",
-                    "is not valid YAML at line "
-                            + (malformed.getLocation() == null
-                                    ? 1
-                                    : malformed.getLocation().getLineNr()) + ": " + Text.cut(Text.oneLine(cause), 200));
-        } catch (IOException impossible) {
-            throw new UncheckedIOException(impossible);
+        } catch (MarkedYamlEngineException malformed) {
+            throw malformed(
+                    malformed.getProblemMark().map(mark -> mark.getLine() + 1).orElse(1),
+                    Joiner.on(": ")
+                            .skipNulls()
+                            .join(Strings.emptyToNull(malformed.getContext()), malformed.getProblem()));
+        } catch (YamlEngineException | JsonProcessingException | NumberFormatException malformed) {
+            throw malformed(1, String.valueOf(malformed.getMessage()));
         }
     }
 
-    /** False for nothing but comments. It refuses an alias, which Jackson would read as the name of its anchor. */
-    private static boolean hasValue(String text) throws IOException {
-        boolean any = false;
-        try (YAMLParser parser = YAML.getFactory().createParser(text)) {
-            while (parser.nextToken() != null) {
-                if (parser.isCurrentAlias()) {
-                    throw bad("", "has the alias " + Text.quote("*" + parser.getText()) + "; write its value out");
-                }
-                any = true;
+    /** Aliases could fill the heap, and nesting the stack. */
+    private static void refuseUnbounded(String text) {
+        int depth = 0;
+        for (Event event : new Parse(YAML).parseString(text)) {
+            if (event instanceof AliasEvent alias) {
+                throw bad("", "has the alias " + Text.quote("*" + alias.getAlias()) + "; write its value out");
+            } else if (event instanceof CollectionEndEvent) {
+                depth--;
+            } else if (event instanceof CollectionStartEvent && ++depth > MAX_DEPTH) {
+                throw bad("", "is not a list of checks, such as " + EXAMPLE);
             }
         }
-        return any;
+    }
+
+    /** Leaves the type to the field, so that 1.10 or 007 in a header stays as it is. A port must show as a number. */
+    private static Object asWritten(Node scalar) {
+        String text = ((ScalarNode) scalar).getValue();
+        Integer number = Ints.tryParse(text);
+        return number != null && number.toString().equals(text) ? number : text;
+    }
+
+    private static IllegalArgumentException malformed(int line, String cause) {
+        return bad("", "is not valid YAML at line " + line + ": " + Text.cut(Text.oneLine(cause), 200));
     }
 
     private static String pathOf(JsonMappingException failure) {

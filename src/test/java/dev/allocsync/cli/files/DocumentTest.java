@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.io.ByteSource;
@@ -15,17 +15,13 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.yaml.snakeyaml.DumperOptions;
-import org.yaml.snakeyaml.Yaml;
 
 class DocumentTest {
     private static final String PLAIN = "kind: A\ntags: [zürich, 😀]\ntext: |\n  one\n  two\n";
@@ -44,10 +40,11 @@ class DocumentTest {
     @Test
     void otherEncodingsAreRefusedNotGuessed() {
         for (Charset encoding : List.of(StandardCharsets.ISO_8859_1, StandardCharsets.UTF_16LE)) {
-            assertThatThrownBy(source(PLAIN.getBytes(encoding))::text).hasMessageContaining("save it as UTF-8");
+            for (String text : List.of(PLAIN, "kind: \u00fc")) {
+                assertThatThrownBy(() -> trees(source(text.getBytes(encoding)).text()))
+                        .hasMessageContaining("save it as UTF-8");
+            }
         }
-        assertThatThrownBy(source("kind: A".getBytes(StandardCharsets.UTF_16LE))::text)
-                .hasMessageContaining("UTF-16 without a byte-order mark");
     }
 
     @Test
@@ -58,6 +55,21 @@ class DocumentTest {
         assertThat(trees("{\n\t\"kind\": \"A\"\n}\n{\"kind\": \"B\"}")).hasSize(2);
         assertThat(trees("{kind: A} # flow style\n---\n{kind: B}")).hasSize(2);
         assertThat(trees("a:\tb\t# a tab\nc: [d,\te]\t\n")).containsExactly("{\"a\":\"b\",\"c\":[\"d\",\"e\"]}");
+    }
+
+    @Test
+    void jsonDocumentsNeedNoSeparator() throws Exception {
+        assertThat(Document.parse("{\"a\":\"}{\"}{\"b\":[{}]}\n\n[1][2]\n{\n}"))
+                .map(document -> document.line() + " " + document.tree())
+                .containsExactly("1 {\"a\":\"}{\"}", "1 {\"b\":[{}]}", "3 [1]", "3 [2]", "4 {}");
+        assertUnreadable("[\n{\"a\": 1}\n{\"a\": 2}]", 3, "expected ',' or ']'");
+        assertUnreadable("a: {b: 1} {c: 2}", 1, "is not valid YAML");
+    }
+
+    @Test
+    void jsonOnOneLongLineIsRead() throws Exception {
+        String item = "\"" + "x".repeat(1000) + "\",";
+        assertThat(Document.parse("[" + item.repeat(5000) + "0]").get(0).tree()).hasSize(5001);
     }
 
     @Test
@@ -82,12 +94,12 @@ class DocumentTest {
     @Test
     void aSyntaxErrorHasItsLine() {
         assertUnreadable("a: 1\nb: [\nc: 2\n", 4, "is not valid YAML");
-        assertUnreadable("{\n\"a\": 1\n\"b\": 2}", 3, "is not valid JSON");
+        assertUnreadable("{\n\"a\": 1\n\"b\": 2}", 3, "is not valid YAML or JSON: expected ',' or '}'");
         assertUnreadable("a: 1\nb: {{ .Values.b }}\n", 2, "render it first");
         assertUnreadable("a: 1\nb: \u001b\n", 2, "U+001B");
         assertUnreadable("a:\n\tb: 1\n", 2, "for indentation");
         assertUnreadable("a:\u00a01\nb: 2\n", 2, "line 1 has a no-break space");
-        assertUnreadable("// note\n{\n\"a\": 1}", 1, "(non-standard) comment?");
+        assertUnreadable("// note\n{\n\"a\": 1}", 3, "line 1 has what looks like a comment");
         assertUnreadable("a: &a [*a]", 1, "no finished anchor");
     }
 
@@ -100,7 +112,6 @@ class DocumentTest {
                 8,
                 "aliases expand");
         assertUnreadable(aliases(300, "[*a%d]"), 200, "nested more than 200 deep");
-        assertUnreadable("a: " + "x".repeat(5_000_000), 0, "line longer than 4 MiB");
         InputStream endless = new InputStream() {
             @Override
             public int read() {
@@ -136,35 +147,18 @@ class DocumentTest {
                 .containsExactly(2, 3, 4, 5, 6);
     }
 
-    /** The parser would stop at the mistake that each has, so it did not get that far. */
+    /** Building the tree would stop at the missing anchor that each has, so it did not get that far. */
     @Test
-    void inputPastALimitIsRefusedBeforeItIsAllParsed() throws Exception {
-        assertUnreadable(
-                "a: *missing\n---\n" + "- [a, b, c, d]\n".repeat(1_000_000), 1_000_002, "more than 4 million values");
+    void inputPastALimitIsRefusedBeforeItsTreeIsBuilt() throws Exception {
+        assertUnreadable("- *missing\n" + "- [a, b, c, d]\n".repeat(800_000), 800_001, "more than 4 million values");
         String allocations = "  - {name: %s}\n".formatted("x".repeat(100)).repeat(40_000);
         assertUnreadable(
                 "---\nkind: ConsulWorkload\nspec:\n" + allocations + "a: *missing", 2, "larger than the 1.5 MiB");
         assertUnreadable(
-                "{\"kind\": \"ConsulWorkload\", \"spec\": [" + "1234567, ".repeat(400_000) + "0]}",
+                "{\"kind\": \"ConsulWorkload\", \"spec\": [" + "1234567, ".repeat(400_000) + "*missing]}",
                 1,
                 "larger than the 1.5 MiB");
         assertThat(Document.parse("kind: Other\nspec:\n" + allocations)).hasSize(1);
-    }
-
-    @Test
-    void theQuickCountOfValuesIsNeverTooHigh() throws Exception {
-        List<String> texts = List.of(
-                "plain", "a: b", "- a", "[a, b, c]", "it's, \"so\": x", "# a: b", "a: b\n- c\n\n  d: [e, f]\n", "x,y");
-        Random random = new Random(1);
-        for (int i = 0; i < 2000; i++) {
-            DumperOptions options = new DumperOptions();
-            options.setDefaultFlowStyle(anyOf(random, DumperOptions.FlowStyle.values()));
-            options.setDefaultScalarStyle(anyOf(random, DumperOptions.ScalarStyle.values()));
-            String yaml = "# a: b, c\n" + new Yaml(options).dump(Map.of("root", randomTree(random, texts, 3)));
-            int values = valuesIn(Document.parse(yaml).get(0).tree());
-            assertThat(ValueCount.linePassing(yaml, values)).as(yaml).isZero();
-            assertThat(ValueCount.linePassing(yaml, values / 4)).as(yaml).isPositive();
-        }
     }
 
     @Test
@@ -206,26 +200,14 @@ class DocumentTest {
         }
     }
 
-    private static Object randomTree(Random random, List<String> texts, int depth) {
-        List<Object> children = IntStream.range(0, depth == 0 ? 0 : random.nextInt(4))
-                .mapToObj(i -> randomTree(random, texts, depth - 1))
-                .toList();
-        if (children.isEmpty()) {
-            return texts.get(random.nextInt(texts.size()));
-        }
-        return random.nextBoolean()
-                ? children
-                : IntStream.range(0, children.size()).boxed().collect(Collectors.toMap(i -> "k" + i, children::get));
-    }
-
-    private static <T> T anyOf(Random random, T[] choices) {
-        return choices[random.nextInt(choices.length)];
-    }
-
-    private static int valuesIn(JsonNode node) {
-        return 1
-                + (node.isObject() ? node.size() : 0)
-                + node.valueStream().mapToInt(DocumentTest::valuesIn).sum();
+    @Test
+    void textThatAnyReaderWouldMistakeIsWrittenInQuotes() {
+        ArrayNode texts = JsonNodeFactory.instance.arrayNode();
+        Stream.of("web", "10s", "192.0.2.1:80", "no", "1.10", ".inf", "12:30", "2024-01-02")
+                .forEach(texts::add);
+        assertThat(YamlWriter.write(texts).lines().map(line -> line.strip().substring(2)))
+                .containsExactly(
+                        "web", "10s", "192.0.2.1:80", "\"no\"", "\"1.10\"", "'.inf'", "'12:30'", "'2024-01-02'");
     }
 
     private static String aliases(int levels, String format) {

@@ -45,10 +45,20 @@ class ImporterTest {
     }
 
     @Test
+    void controlsThatJsonLeavesUnescapedAreRead() {
+        String text = "\u0089PNG\u007f\u0085\uffff";
+        JsonNode manifest = imported(
+                        "{\"Name\": \"web\", \"Address\": \"192.0.2.1\", \"Meta\": {\"a\": \"" + text + "\"}}")
+                .manifests()
+                .get(0);
+        assertThat(manifest.at("/spec/services/0/meta/a").asText()).isEqualTo(text);
+    }
+
+    @Test
     void oneBadFileMeansNoOutput() {
         Importer.Result result = imported("{\"Name\": \"web\", \"Address\": \"192.0.2.1\"}", "{\"Name\": \"web\", ");
         assertThat(result.manifests()).isEmpty();
-        assertThat(result.errors()).singleElement().asString().startsWith("1.json:1: is not valid JSON");
+        assertThat(result.errors()).singleElement().asString().startsWith("1.json:1: is not valid YAML or JSON");
     }
 
     @Test

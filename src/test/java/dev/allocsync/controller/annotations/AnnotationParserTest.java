@@ -175,13 +175,25 @@ class AnnotationParserTest {
             [{type: http, header: {A: [null]}}]         | [0].header.A[0]: has the wrong type
             [null]                                      | [0]: is not a list of checks
             {type: tcp}                                 | : is not a list of checks
-            [{type: tcp, type: http}]                   | : is not valid YAML at line 1: Duplicate field 'type'
+            [{type: tcp, type: http}]                   | : is not valid YAML at line 1: while constructing a mapping: found duplicate key type
             [{type: tcp                                 | : is not valid YAML at line 1
             [{type: tcp, name: &a x, notes: *a}]        | : has the alias "*a"
             """)
     void aMistakeInTheChecksIsNamed(String text, String message) {
         assertThat(messageOf(judge("{}", Map.of(ChecksAnnotation.KEY, text))))
                 .startsWith(ChecksAnnotation.KEY + message);
+    }
+
+    @Test
+    void textInTheChecksStaysAsWritten() {
+        String text =
+                "- type: http\n  name: ~\n  tlsSkipVerify: true\n  body: ${X}\n  header: {V: [1.10, 007, 5, no, True]}";
+        CheckSpec check =
+                ChecksAnnotation.parse(text, CheckTargets.parse("127.0.0.0/8")).get(0);
+        assertThat(check.header()).containsEntry("V", List.of("1.10", "007", "5", "no", "True"));
+        assertThat(check.body()).isEqualTo("${X}");
+        assertThat(check.name()).isEmpty();
+        assertThat(check.tlsSkipVerify()).isTrue();
     }
 
     @Test
