@@ -24,6 +24,10 @@ import java.util.concurrent.Executors;
  * threads are kept for those that have no lookup under way. Names that were slow the last time queue apart, and never
  * get that half. So names that hang hold up others only when they are new, and in dozens of workloads at once.
  *
+ * <p>Netty's resolver needs no threads, but it fails names that the system's resolves, and a live instance would turn
+ * critical. It ignores the search domains under {@code ndots:0}, never asks a server again after a lost packet, and
+ * loses most answers when a few hundred names are due at once.
+ *
  * <p>It guards the queues.
  */
 public final class Lookups implements AutoCloseable {
