@@ -1,14 +1,13 @@
 package dev.allocsync.consul;
 
-import com.google.common.collect.Comparators;
 import com.google.common.util.concurrent.RateLimiter;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.threads.Daemons;
+import dev.allocsync.threads.Pause;
 import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 
 /** Repeats one blocking query under the operator's token, on a thread of its own, until it is closed. */
@@ -56,18 +55,16 @@ public final class BlockingQuery implements AutoCloseable {
 
     private void repeat() {
         long index = 0;
-        Duration pause = Duration.ZERO;
-        while (!Uninterruptibles.awaitUninterruptibly(closed, pause)) {
+        Pause pause = new Pause(LONGEST_PAUSE);
+        while (!Uninterruptibles.awaitUninterruptibly(closed, pause.remaining())) {
             rate.acquire();
             try {
                 index = ask(index);
-                pause = Duration.ZERO;
+                pause.restart(Duration.ZERO);
             } catch (ConsulFailure failure) {
                 onFailure.accept(failure);
                 index = 0;
-                pause = Comparators.min(LONGEST_PAUSE, pause.plus(pause).plusMillis(200))
-                        .multipliedBy(ThreadLocalRandom.current().nextInt(70, 101))
-                        .dividedBy(100);
+                pause.backOff();
             }
         }
     }

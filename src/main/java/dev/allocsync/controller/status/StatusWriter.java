@@ -13,6 +13,7 @@ import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.SyncStatus;
 import dev.allocsync.threads.Backoff;
+import dev.allocsync.threads.TokenBucket;
 import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -61,8 +62,7 @@ public final class StatusWriter {
         Stopwatch underWay = Stopwatch.createUnstarted();
         int failures;
 
-        /** When the writes for changes of health will have been paid off, in {@link Uptime}. */
-        long healthPaidAt;
+        final TokenBucket healthWrites = new TokenBucket(HEALTH_BURST, FLAPPING_PAUSE);
     }
 
     private record Step<T>(String op, String path, T value) {}
@@ -103,16 +103,13 @@ public final class StatusWriter {
                 : Duration.ZERO;
         boolean isForHealth = !isUrgent(before, after) && differsInHealth(before, after);
         if (isForHealth) {
-            wait = Comparators.max(
-                    wait,
-                    Duration.ofNanos(history.healthPaidAt - Uptime.now())
-                            .minus(FLAPPING_PAUSE.multipliedBy(HEALTH_BURST)));
+            wait = Comparators.max(wait, Duration.ofNanos(history.healthWrites.readyAt() - Uptime.now()));
         }
         if (wait.toMillis() > 0) {
             return Optional.of(wait);
         }
         if (isForHealth) {
-            history.healthPaidAt = Math.max(history.healthPaidAt, Uptime.now()) + FLAPPING_PAUSE.toNanos();
+            history.healthWrites.take(Uptime.now());
         }
         return write(workload, before, after, history);
     }
