@@ -18,10 +18,15 @@ import org.jspecify.annotations.Nullable;
 final class Cluster {
     static final long LEASE = Scheduler.millis(3000);
 
+    static final long USUAL_DELAY = Scheduler.millis(5);
+
     final String id;
     final int number;
     final Map<String, App> apps = new TreeMap<>();
     final List<Replica> replicas = new ArrayList<>();
+
+    /** By address, with those that are gone. */
+    final Map<String, Pod> everyPod = new LinkedHashMap<>();
 
     /** The tokens that have not been logged out, with their workloads. */
     final Map<Token, WorkloadKey> tokens = new LinkedHashMap<>();
@@ -52,10 +57,13 @@ final class Cluster {
     boolean isApiServerUp = true;
     boolean isDark;
 
+    /** Whether it keeps the orphans of a former owner, as it does until its user purges them. */
+    boolean holdsOrphans;
+
     /** What befalls requests to Consul. */
     Supplier<Wire.Fate> fates = () -> Wire.Fate.ANSWERED;
 
-    long longestDelay = Scheduler.millis(5);
+    long longestDelay = USUAL_DELAY;
     boolean hasWireFault;
 
     /** When it last had no leader that could answer a question or a claim, and when its Pods were last out of reach. */
@@ -75,10 +83,17 @@ final class Cluster {
         return Optional.ofNullable(holder).filter(replicas::contains);
     }
 
+    Optional<Pod> podAt(String address) {
+        Pod pod = everyPod.get(address);
+        for (App app : apps.values()) {
+            if (pod != null && app.pods.containsValue(pod)) {
+                return Optional.of(pod);
+            }
+        }
+        return Optional.empty();
+    }
+
     boolean isListening(String address) {
-        return !isDark
-                && apps.values().stream()
-                        .flatMap(app -> app.pods.values().stream())
-                        .anyMatch(pod -> pod.address().equals(address) && pod.isListening());
+        return !isDark && podAt(address).filter(Pod::answers).isPresent();
     }
 }

@@ -51,8 +51,9 @@ final class Controller {
         for (App app : List.copyOf(cluster.apps.values())) {
             if (app.version.deleting()
                     && statusOf(app).filter(SyncStatus::isSynced).isPresent()) {
-                world.oracle.released(cluster, app);
+                world.oracle.cleanup.released(replica, app);
                 cluster.apps.remove(app.key.name());
+                world.oracle.workloadsChanged(cluster);
             } else if (app.token != null && !app.token.isUsable() && !app.version.deleting()) {
                 world.userOf(cluster).logIn(app);
             }
@@ -61,6 +62,8 @@ final class Controller {
         replica.ask(machine -> {
             machine.entryCounts().keySet().stream()
                     .filter(key -> !cluster.apps.containsKey(key.name()))
+                    .filter(key ->
+                            !cluster.holdsOrphans || !machine.inheritedOrphans().contains(key))
                     .forEach(key -> replica.post(new Input.RemoveOrphans(key)));
             cluster.tokens
                     .entrySet()
@@ -123,7 +126,7 @@ final class Controller {
         boolean isUnused =
                 world.sabotage != Sabotage.NEVER_LOGS_OUT && replica.isInTerm() && machine.isUnused(key, token);
         if (isUnused) {
-            world.oracle.loggedOut(token);
+            world.oracle.cleanup.loggedOut(token);
             Tokens.end(token);
         }
         return isUnused;

@@ -32,8 +32,7 @@ final class Faults {
                         .filter(leader -> cluster.policy != null)
                         .ifPresent(leader -> during(6000, leader::setCutOff)),
                 () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.REFUSED, Wire.Fate.LOST)), 1),
-                () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.values())), 3),
-                () -> disturb(cluster, Wire.Fate.LATE, 4),
+                () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.REFUSED, Wire.Fate.LOST)), 3),
                 () -> disturb(cluster, Wire.Fate.ANSWER_LOST, 3),
                 () -> delay(cluster),
                 () -> remakeLease(cluster),
@@ -45,9 +44,18 @@ final class Faults {
             }
             faults.add(() -> cluster.leader().ifPresent(leader -> changeMode(cluster, leader)));
         }
-        if (world.clusters.size() == 1) {
-            faults.addAll(List.of(this::restore, () -> tamper(cluster)));
-        } else {
+        // Only a resync mends what these leave.
+        if (world.hasResync()) {
+            faults.add(() -> disturb(cluster, Wire.Fate.LATE, 4));
+            faults.add(() -> {
+                disturb(cluster, Wire.Fate.LATE, 2);
+                world.userOf(cluster).createAndDelete();
+            });
+        }
+        if (world.hasResync() && world.clusters.size() == 1) {
+            faults.addAll(List.of(this::restore, () -> world.changeBehindOperator(() -> tamper(cluster))));
+        }
+        if (world.clusters.size() > 1) {
             faults.addAll(List.of(
                     () -> partition(cluster, time.oneOf(world.clusters)),
                     () -> partition(cluster, time.oneOf(world.clusters)),
@@ -88,39 +96,34 @@ final class Faults {
         long noticedAfter = leaves ? 0 : time.between(500, 3000);
         world.note(() -> member.name + (leaves ? " leaves" : " " + member.trouble));
         if (noticedAfter < length && (leaves || member.trouble != ModelMember.Trouble.REFUSES)) {
-            time.after(noticedAfter, () -> {
-                member.state = Member.State.FAILED;
-                if (leaves) {
-                    member.leave();
-                }
-                memberChanged(member);
-            });
+            time.after(
+                    noticedAfter,
+                    () -> change(member, leaves ? member::leave : () -> member.state = Member.State.FAILED));
         }
         time.after(length, () -> {
             if (member.trouble == ModelMember.Trouble.KILLED && time.oneIn(2)) {
                 member.wipe();
             }
-            member.join();
-            memberChanged(member);
+            change(member, member::join);
             time.after(time.between(1, 500), () -> {
                 if (member.isRunning()) {
-                    world.sync(member);
+                    world.consulAgents.sync(member);
                 }
             });
         });
     }
 
-    private void memberChanged(ModelMember member) {
+    private void change(ModelMember member, Runnable change) {
+        world.changeBehindOperator(change);
         member.changedAt = time.now();
         world.note(() -> member.listed() + " is " + member.state);
-        world.oracle.judge(true);
         world.tellLeader(new Input.MembersChanged());
     }
 
     private void disturb(Cluster cluster, Wire.Fate fate, int oneIn) {
         during(5000, on -> {
             cluster.hasWireFault = on;
-            cluster.longestDelay = Scheduler.millis(5);
+            cluster.longestDelay = Cluster.USUAL_DELAY;
             cluster.fates = () -> on && time.oneIn(oneIn) ? fate : Wire.Fate.ANSWERED;
         });
     }
@@ -128,7 +131,7 @@ final class Faults {
     private void delay(Cluster cluster) {
         during(4000, on -> {
             cluster.hasWireFault = on;
-            cluster.longestDelay = Scheduler.millis(on ? 600 : 5);
+            cluster.longestDelay = on ? Scheduler.millis(600) : Cluster.USUAL_DELAY;
             cluster.fates = () -> Wire.Fate.ANSWERED;
         });
     }
@@ -166,8 +169,8 @@ final class Faults {
         var snapshot = world.consul.snapshot();
         time.after(time.between(100, 2500), () -> {
             world.note(() -> "restored");
-            world.consul.nodes = snapshot;
-            world.oracle.restored();
+            world.consul.restoredAt = time.now();
+            world.changeBehindOperator(() -> world.consul.nodes = snapshot);
         });
     }
 
@@ -182,7 +185,6 @@ final class Faults {
                 }
             }
         }
-        world.oracle.judge(true);
     }
 
     private void during(long mostMillis, Consumer<Boolean> fault) {

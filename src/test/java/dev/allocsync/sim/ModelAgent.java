@@ -119,6 +119,7 @@ final class ModelAgent implements Location {
     private boolean apply(Change change) {
         Entry stored = store.find(name, change.entry().id());
         if (change instanceof Change.Register register) {
+            consul.define(register.instance());
             register.instance().checks().stream()
                     .filter(check -> check.probe() instanceof Probe.Network)
                     .forEach(check -> consul.probed.add(check.id()));
@@ -131,7 +132,10 @@ final class ModelAgent implements Location {
                                     : check)
                     .toList()));
         } else if (change instanceof Change.SetHealth health) {
-            if (stored == null || health.changed().stream().anyMatch(check -> stored.check(check.id()) == null)) {
+            if (stored == null
+                    || health.changed().stream()
+                            .anyMatch(check -> stored.check(check.id()) == null
+                                    && health.before().check(check.id()) != null)) {
                 return false;
             }
             store.put(ModelRegistry.withHealth(stored, health));
@@ -150,8 +154,12 @@ final class ModelAgent implements Location {
         }
     }
 
-    private static Map<String, Health> statusesOf(Entry entry) {
-        return entry.checks().stream().collect(toMap(Entry.CheckState::id, Entry.CheckState::status));
+    /** With the outputs of those that do not pass. */
+    private static Map<String, String> statusesOf(Entry entry) {
+        return entry.checks().stream()
+                .collect(toMap(
+                        Entry.CheckState::id,
+                        check -> check.status() + (check.status() == Health.PASSING ? "" : check.output())));
     }
 
     static Entry withoutVersions(Entry entry) {

@@ -1,21 +1,30 @@
 package dev.allocsync.sim;
 
 import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.collect.Maps;
 import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Token;
+import dev.allocsync.model.Check;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Instance;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Owner;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.Schedule;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a Consul holds, in memory: catalog nodes and members, or one agent that is always in step with the catalog. */
@@ -31,9 +40,13 @@ final class ModelConsul {
     /** The checks that the agent probes. */
     final Set<String> probed = new HashSet<>();
 
+    /** Of each check over the network that has been registered. */
+    final Map<String, Schedule> schedules = new HashMap<>();
+
     final Map<String, ModelMember> members = new TreeMap<>();
 
     boolean hasUsedAgents;
+    long restoredAt = -1;
     NavigableMap<String, Node> nodes = new TreeMap<>();
     private long index = 1;
 
@@ -79,6 +92,42 @@ final class ModelConsul {
         return members.containsKey(node) && members.get(node).state == Member.State.FAILED;
     }
 
+    /** Whether the node takes all its instances out, by a failed agent or by a guard's mark. */
+    boolean isOut(String node) {
+        return hasFailed(node)
+                || nodes.get(node).checks.values().stream().anyMatch(check -> check.status() == Health.CRITICAL);
+    }
+
+    boolean isAgent(String node) {
+        return node.equals(AGENT) || members.containsKey(node);
+    }
+
+    void define(Instance instance) {
+        for (Check check : instance.checks()) {
+            if (check.probe() instanceof Probe.Network probe) {
+                schedules.put(check.id(), probe.schedule());
+            }
+        }
+    }
+
+    /** How long the quickest of its checks may take to find that its target has died. */
+    long timeToNotice(Entry entry) {
+        return entry.checks().stream()
+                .flatMap(check -> Stream.ofNullable(schedules.get(check.id())))
+                .mapToLong(
+                        schedule -> schedule.interval().plus(schedule.timeout()).toNanos())
+                .min()
+                .orElse(0);
+    }
+
+    /** The entries without their versions. Those of a failed agent are unsettled. */
+    Set<Entry> asConsumersSee() {
+        return entries().stream()
+                .map(entry -> hasFailed(entry.location()) ? entry.unsettled() : entry)
+                .map(ModelAgent::withoutVersions)
+                .collect(toCollection(LinkedHashSet::new));
+    }
+
     @Nullable
     Owner ownerOf(String cluster) {
         Node first = nodes.get("allocsync-" + cluster);
@@ -112,6 +161,16 @@ final class ModelConsul {
         Entry stored = entry.withChecks(List.copyOf(checks)).withVersion(isSame ? old.version() : version);
         nodes.get(entry.location()).entries.put(entry.id(), stored);
         return stored;
+    }
+
+    /** In the catalog, and at once at the entry's agent too. */
+    Entry setTags(Entry entry, List<String> tags) {
+        ModelMember member = members.get(entry.location());
+        Entry own = member == null ? null : member.own.find(entry.location(), entry.id());
+        if (own != null) {
+            member.own.setTags(own, tags);
+        }
+        return put(entry.withDefinition(entry.definition().withTags(tags)));
     }
 
     void remove(Entry entry) {

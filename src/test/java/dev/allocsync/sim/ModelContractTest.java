@@ -41,6 +41,6 @@ class ModelContractTest extends RegistryContract {
 
     @Override
     void setTags(Entry entry, String... tags) {
-        consul.put(entry.withDefinition(entry.definition().withTags(List.of(tags))));
+        consul.setTags(entry, List.of(tags));
     }
 }

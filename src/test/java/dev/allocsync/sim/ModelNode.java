@@ -128,6 +128,7 @@ final class ModelNode implements Location {
         for (Change change : changes) {
             Entry stored = consul.find(name, change.entry().id());
             if (change instanceof Change.Register register) {
+                consul.define(register.instance());
                 Entry source = register.tagSource() == null
                         ? null
                         : consul.find(
@@ -201,7 +202,8 @@ final class ModelNode implements Location {
     private static Subject subjectOf(Change change) {
         List<Entry.CheckState> checks = List.of();
         if (change instanceof Change.SetHealth health) {
-            checks = health.changed();
+            checks = Stream.concat(health.changed().stream(), health.surplus().stream())
+                    .toList();
         } else if (change instanceof Change.Register register && !register.changesDefinition()) {
             checks = Stream.concat(change.entry().checks().stream(), register.surplus().stream())
                     .sorted(comparing(check -> register.before().check(check.id()) == null))

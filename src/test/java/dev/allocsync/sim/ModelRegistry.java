@@ -149,10 +149,11 @@ final class ModelRegistry implements Registry {
                                 entry.isOwnedBy(cluster) && entry.workload().equals(workload));
     }
 
-    /** The entry as stored, with the checks that the change sets. */
+    /** The entry as stored, with the checks that the change sets and removes. */
     static Entry withHealth(Entry stored, Change.SetHealth change) {
         Map<String, Entry.CheckState> checks = new TreeMap<>(Maps.uniqueIndex(stored.checks(), Entry.CheckState::id));
         change.changed().forEach(check -> checks.put(check.id(), check));
+        change.surplus().forEach(check -> checks.remove(check.id()));
         return stored.withChecks(List.copyOf(checks.values()));
     }
 

@@ -2,12 +2,8 @@ package dev.allocsync.sim;
 
 import com.google.common.base.Throwables;
 import dev.allocsync.consul.Layout;
-import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
-import dev.allocsync.model.Probe;
-import dev.allocsync.model.Target;
 import dev.allocsync.model.Term;
-import dev.allocsync.model.Verdict;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import dev.allocsync.sync.SyncMachine;
@@ -16,18 +12,15 @@ import dev.allocsync.sync.run.Requests;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.slf4j.event.Level;
 
 /**
  * One operator process. It runs the real state machine and the real {@link Requests}, and plays the rest: the election,
- * the probes, and the loop that carries out effects. {@link Controller} plays the reconciler.
+ * and the loop that carries out effects. {@link Controller} plays the reconciler, and {@link Prober} the probes.
  */
 final class Replica {
     static final Duration INTERVAL = Duration.ofSeconds(1);
@@ -43,6 +36,7 @@ final class Replica {
     final Cluster cluster;
     final SyncMachine machine;
     final Controller controller;
+    final Prober prober;
 
     /** Counts the cluster's leaders from 1; 0 on a standby. */
     int epoch;
@@ -56,8 +50,6 @@ final class Replica {
     private final Scheduler time;
     private final Wire wire = new Wire();
     private final Requests requests;
-    private final Map<String, Effect.StartProbe> probes = new TreeMap<>();
-    private final Map<String, Health> verdicts = new HashMap<>();
     private final List<Input> inbox = new ArrayList<>();
     private final List<Consumer<SyncMachine>> questions = new ArrayList<>();
     private int requestsUnderWay;
@@ -75,7 +67,7 @@ final class Replica {
         machine = new SyncMachine(
                 new SyncSettings(
                         install,
-                        INTERVAL,
+                        world.interval,
                         TIMEOUT,
                         cluster.policy != null,
                         true,
@@ -84,9 +76,10 @@ final class Replica {
                         PEER_TIMEOUT,
                         Instant.EPOCH),
                 new SplittableRandom(time.random.nextLong()));
+        prober = new Prober(world, this);
         requests = new Requests(
                 world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy, cluster.agentUse)),
-                (targets, timeout) -> answering(targets));
+                (targets, timeout) -> prober.answering(targets));
         controller = new Controller(world, this);
         cluster.replicas.add(this);
         after(time.between(1, 300), this::round);
@@ -103,6 +96,11 @@ final class Replica {
     /** Whether it is in a state to answer a guard's question, or a claim. */
     boolean canAnswer() {
         return isInTerm() && time.now() >= pausedUntil && !isCutOff && !isStopping;
+    }
+
+    /** Past its term it may still write health, where that can be fenced. */
+    boolean canWrite() {
+        return time.now() >= pausedUntil && !isStopping && (isInTerm() || canBeFenced());
     }
 
     /** Runs it later, unless the process has ended by then. A pause puts it off. */
@@ -149,17 +147,20 @@ final class Replica {
         post(new Input.CutOff(cutOff));
     }
 
+    private boolean canBeFenced() {
+        return cluster.policy != null && world.consul.isConditional;
+    }
+
     private void round() {
         if (reachesApiServer() && !isStopping) {
             elect();
         }
-        if (epoch > 0 && !isInTerm() && !(cluster.policy != null && world.consul.isConditional)) {
+        if (epoch > 0 && !isInTerm() && !canBeFenced()) {
             exit();
             return;
         }
         if (epoch > 0) {
             controller.round();
-            probes.values().stream().filter(probe -> time.oneIn(3)).toList().forEach(this::probe);
         }
         after(ROUND, this::round);
     }
@@ -216,14 +217,14 @@ final class Replica {
     private void carryOut(Effect effect) {
         world.onEffect.accept(effect);
         if (effect instanceof Effect.Request request) {
-            world.oracle.require(++requestsUnderWay <= MOST_REQUESTS, "threads grow", () -> World.describe(request));
-            after(time.random.nextInt(200_000), () -> send(request));
+            world.oracle.require(++requestsUnderWay <= MOST_REQUESTS, "threads grow", () -> Journal.describe(request));
+            after(time.random.nextInt(200_000) + world.sabotage.delayOf(request, time.now()), () -> send(request));
         } else if (effect instanceof Effect.StartProbe start) {
-            probes.put(start.checkId(), start);
-            after(time.between(1, 400), () -> probe(start));
+            prober.start(start);
         } else if (effect instanceof Effect.StopProbe stop) {
-            probes.remove(stop.checkId());
-            verdicts.remove(stop.checkId());
+            prober.stop(stop.checkId());
+        } else if (effect instanceof Effect.LookUp lookUp) {
+            prober.lookUp(lookUp.host());
         } else if (effect instanceof Effect.Publish publish) {
             controller.published(publish.workload(), publish.status());
         } else if (effect instanceof Effect.News news) {
@@ -242,42 +243,23 @@ final class Replica {
     private void send(Effect.Request request) {
         Wire.Fate fate = request instanceof Effect.Connect ? Wire.Fate.ANSWERED : cluster.fates.get();
         boolean mayWrite = isInTerm();
-        Oracle.Sending sending = world.oracle.sending(this);
+        Sending sending = new Sending(world, this, request);
         long delay = time.random.nextLong(cluster.longestDelay);
         time.after(delay, () -> {
             wire.fate = fate;
             wire.mayWrite = mayWrite;
-            wire.onLanded = ofInstances -> world.landed(sending, request, ofInstances);
+            wire.onLanded = ofInstances -> world.landed(sending, ofInstances);
             wire.onLate = write -> time.after(time.between(TIMEOUT.toMillis(), 2 * TIMEOUT.toMillis() + 1000), write);
-            world.note(() -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + World.describe(request));
+            world.note(
+                    () -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + Journal.describe(request));
             Input answer = requests.make(request);
             boolean timesOut = wire.fate == Wire.Fate.LOST && (fate == Wire.Fate.LATE || time.oneIn(2));
-            sending.giveUpAt(time.now() + (timesOut ? TIMEOUT.toNanos() - delay : 0));
+            sending.givenUpAt = time.now() + (timesOut ? TIMEOUT.toNanos() - delay : 0);
+            world.oracle.excuser.sent(sending, wire.fate != Wire.Fate.ANSWERED && wire.fate != Wire.Fate.LATE);
             after(timesOut ? TIMEOUT.toNanos() - delay : time.random.nextLong(cluster.longestDelay), () -> {
                 requestsUnderWay--;
                 post(answer);
             });
         });
-    }
-
-    private void probe(Effect.StartProbe probe) {
-        if (isCutOff || !probes.containsKey(probe.checkId())) {
-            return;
-        }
-        Health status =
-                cluster.isListening(((Probe.Network) probe.probe()).target().host()) ? Health.PASSING : Health.CRITICAL;
-        if (verdicts.put(probe.checkId(), status) != status) {
-            post(new Input.Probed(
-                    probe.workload(), probe.allocation(), probe.checkId(), Verdict.known(status, status.word())));
-        }
-    }
-
-    private List<Target> answering(List<Target> targets) {
-        return targets.stream()
-                .filter(target -> !isCutOff
-                        && world.clusters.stream()
-                                .anyMatch(other ->
-                                        !cluster.unreachable.contains(other) && other.isListening(target.host())))
-                .toList();
     }
 }

@@ -12,6 +12,7 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
+import dev.allocsync.sync.Effect;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -19,7 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** Ways to break the operator on purpose, on its way to Consul, with the rule that must then report it. */
+/** Ways to break the operator on purpose, from outside its machine, with the rule that must then report it. */
 enum Sabotage {
     NONE(""),
     REMOVES_THE_OLD_NAME_FIRST("wanted instance lost"),
@@ -28,12 +29,27 @@ enum Sabotage {
     NEVER_LOGS_OUT("token left"),
     REMOVES_NOTHING("Consul differs from the specs"),
     NEVER_CONFIRMS_A_DELETION("finalizer hangs"),
-    REWRITES_INSTANCES("writes go on");
+    REWRITES_INSTANCES("writes go on"),
+    TAKES_OUT_IN_ONE_SECOND_OF_TEN("unready instance passes"),
+    LEAVES_A_LOST_CLUSTER_PASSING("gone instance passes"),
+    EXPECTS_NO_LATE_WRITE("finalizer released before a late write");
+
+    private static final long SECOND = Scheduler.millis(1000);
 
     final String rule;
 
     Sabotage(String rule) {
         this.rule = rule;
+    }
+
+    /** How long the request is kept back. */
+    long delayOf(Effect.Request request, long now) {
+        return this == TAKES_OUT_IN_ONE_SECOND_OF_TEN
+                        && now % (10 * SECOND) >= SECOND
+                        && request instanceof Effect.Write write
+                        && write.items().stream().noneMatch(item -> item.change() instanceof Change.Register)
+                ? 10 * SECOND - now % (10 * SECOND)
+                : 0;
     }
 
     Registry on(Registry registry) {
@@ -58,15 +74,23 @@ enum Sabotage {
     private Entry misread(Entry entry) {
         Definition old = entry.definition();
         if (this == TAKES_ANOTHER_CLUSTERS_MARK && "elsewhere".equals(old.meta().get(Marks.CLUSTER))) {
-            return entry.withDefinition(World.marked(old, "c0"));
+            return entry.withDefinition(ForeignEntries.marked(old, "c0"));
         }
         return this == REWRITES_INSTANCES ? entry.withDefinition(old.withTags(List.of())) : entry;
     }
 
     private List<Location.Outcome> write(Location location, List<Change> changes, Token token) throws ConsulFailure {
+        if (this == EXPECTS_NO_LATE_WRITE) {
+            return location.write(changes, token).stream()
+                    .map(Sabotage::asNeverSent)
+                    .toList();
+        }
+        if (this == TAKES_OUT_IN_ONE_SECOND_OF_TEN) {
+            return location.write(changes, token);
+        }
         List<Location.Outcome> outcomes = new ArrayList<>();
         for (Change change : changes) {
-            if (this == REMOVES_NOTHING && change instanceof Change.Deregister) {
+            if (isSkipped(change)) {
                 outcomes.add(Location.Outcome.done(change, change.entry()));
             } else if (change instanceof Change.Register register
                     && !register.statusSources().isEmpty()) {
@@ -76,6 +100,21 @@ enum Sabotage {
             }
         }
         return outcomes;
+    }
+
+    private boolean isSkipped(Change change) {
+        return this == REMOVES_NOTHING
+                ? change instanceof Change.Deregister
+                : this == LEAVES_A_LOST_CLUSTER_PASSING
+                        && change.entry().checks().stream()
+                                .anyMatch(check -> check.output().startsWith("Its cluster was lost"));
+    }
+
+    private static Location.Outcome asNeverSent(Location.Outcome outcome) {
+        return outcome.failure() != null && outcome.failure().kind() == ConsulFailure.Kind.UNAVAILABLE
+                ? Location.Outcome.failed(
+                        outcome.change(), new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "refused"))
+                : outcome;
     }
 
     private Change replacing(Change.Register change, Location location, Token token) throws ConsulFailure {

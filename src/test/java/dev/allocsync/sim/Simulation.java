@@ -14,6 +14,7 @@ public final class Simulation {
         long count = args.length > 1 ? Long.parseLong(args[1]) : 1;
         int agents = args.length > 2 ? Integer.parseInt(args[2]) : 0;
         Multiset<World.Shape> shapes = ConcurrentHashMultiset.create();
+        Totals totals = new Totals();
         long failed = LongStream.range(first, first + count)
                 .parallel()
                 .filter(seed -> {
@@ -24,15 +25,19 @@ public final class Simulation {
                         world.run();
                         return false;
                     } catch (AssertionError | RuntimeException failure) {
-                        System.out.println("seed " + seed + " (" + world.shape + "): "
-                                + (failure instanceof Oracle.Violation
-                                        ? failure.getMessage()
-                                        : Throwables.getStackTraceAsString(failure)));
+                        System.out.println(
+                                "seed " + seed + " (" + world.shape + (world.hasResync() ? "" : ", no resync") + "): "
+                                        + (failure instanceof Violation
+                                                ? failure.getMessage()
+                                                : Throwables.getStackTraceAsString(failure)));
                         return true;
+                    } finally {
+                        totals.add(world.oracle.excuses.totals);
                     }
                 })
                 .count();
         System.out.println(shapes);
+        System.out.println(totals);
         System.out.println((count - failed) + " passed, " + failed + " failed");
         System.exit(failed == 0 ? 0 : 1);
     }

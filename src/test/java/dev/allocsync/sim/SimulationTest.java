@@ -8,24 +8,32 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code e2e/simulate SEED} prints all that happens in a seed that fails. */
 class SimulationTest {
+    private static final Totals TOTALS = new Totals();
+
+    @AfterAll
+    static void printTotals() {
+        System.out.println(TOTALS);
+    }
+
     static LongStream seeds() {
         return LongStream.range(0, 300);
     }
 
     @ParameterizedTest
     @MethodSource("seeds")
-    @ValueSource(
-            longs = {2335, 2358, 3511, 5913}) // An agent keeps a failing status that the operator does not know of.
     void noRuleIsBroken(long seed) {
-        assertThatNoException().isThrownBy(new World(seed, Sabotage.NONE, null)::run);
+        World world = new World(seed, Sabotage.NONE, null);
+
+        assertThatNoException().isThrownBy(world::run);
+        TOTALS.add(world.oracle.excuses.totals);
     }
 
     @Test
@@ -42,9 +50,9 @@ class SimulationTest {
     @ParameterizedTest
     @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "NONE")
     void aBrokenOperatorIsFound(Sabotage sabotage) {
-        Stream<String> brokenRules = seeds().limit(20).mapToObj(seed -> {
+        Stream<String> brokenRules = seeds().mapToObj(seed -> {
             Throwable thrown = catchThrowable(new World(seed, sabotage, null)::run);
-            return thrown instanceof Oracle.Violation violation ? violation.rule : "";
+            return thrown instanceof Violation violation ? violation.rule : "";
         });
 
         assertThat(brokenRules.anyMatch(sabotage.rule::equals))

@@ -1,8 +1,13 @@
 package dev.allocsync.sim;
 
+import com.google.common.collect.Iterables;
 import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
+import dev.allocsync.sync.SyncStatus;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
-import java.util.function.UnaryOperator;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -10,11 +15,41 @@ import org.jspecify.annotations.Nullable;
 final class User {
     private static final int APPS = 4;
 
+    /** Each as often as its weight says. */
+    private static final List<Change> CHANGES = Arrays.stream(Change.values())
+            .flatMap(change -> Collections.nCopies(change.weight, change).stream())
+            .toList();
+
     private final World world;
     private final Scheduler time;
     private final Cluster cluster;
     private final int mostPods;
     private int serial;
+
+    private enum Change {
+        /** In a list, whose allocations have no readiness, it replaces some or all. */
+        READINESS(7),
+        MOVE(3),
+        SCALE(7),
+        DRAIN(3),
+        DRAIN_ALL(1),
+        REPOINT_HOST_NAME(2),
+        DELETE(2),
+        REMOVE_FINALIZER(1),
+        SET_TAGS_IN_CONSUL(3),
+        TOKEN(2),
+        BREAK(1),
+        RENAME(8),
+        INTERVAL(4),
+        TAGS(3),
+        DROP_SERVICE(2);
+
+        final int weight;
+
+        Change(int weight) {
+            this.weight = weight;
+        }
+    }
 
     User(World world, Cluster cluster) {
         this.world = world;
@@ -35,34 +70,57 @@ final class User {
             return;
         }
         if (app != null && (!cluster.isApiServerUp || time.oneIn(8))) {
-            changePod(
-                    app,
-                    pod -> new App.Pod(
-                            pod.address(),
-                            pod.node(),
-                            pod.isReady(),
-                            !pod.isListening(),
-                            pod.isListening() ? pod.life() : ++serial));
+            changePod(app, pod -> pod.isListening = !pod.isListening);
         } else if (app != null) {
-            change(app);
+            change(app, time.oneOf(CHANGES));
         } else if (cluster.isApiServerUp) {
             create(name);
         }
         world.changed(cluster);
     }
 
-    /** Leaves no spec broken, and one healthy Pod at least. */
+    /** The deletion comes while the first writes may still be under way. */
+    void createAndDelete() {
+        if (cluster.isApiServerUp) {
+            App app = create("brief" + serial, false);
+            world.changed(cluster);
+            time.after(time.between(20, 500), () -> {
+                app.delete();
+                world.changed(cluster);
+            });
+        }
+    }
+
+    /** Leaves no spec broken, no host name barred, and one healthy Pod at least. */
     void finish() {
-        cluster.apps.values().stream().filter(app -> app.isBroken).forEach(app -> {
-            app.isBroken = false;
-            app.specChanged();
-        });
-        create("last");
+        for (App app : cluster.apps.values()) {
+            app.pods.values().stream()
+                    .filter(pod -> pod.isBarred)
+                    .forEach(pod -> change(app, pod, it -> it.isBarred = false));
+            if (app.isBroken) {
+                app.isBroken = false;
+                app.specChanged();
+            }
+        }
+        create("last", false);
+        world.changed(cluster);
+    }
+
+    /** Builds the cluster anew, with another Lease, and restores one of its workloads. */
+    void rebuild() {
+        cluster.leaseUids.replaceAll(uid -> uid + "-rebuilt");
+        cluster.holder = null;
+        cluster.transitions = 0;
+        cluster.tokens.clear();
+        cluster.apps.clear();
+        cluster.holdsOrphans = true;
+        create("w0");
         world.changed(cluster);
     }
 
     void deleteAll() {
         cluster.apps.values().forEach(App::delete);
+        cluster.holdsOrphans = false;
         world.changed(cluster);
     }
 
@@ -73,50 +131,92 @@ final class User {
         cluster.tokens.put(app.token, app.key);
     }
 
-    private void change(App app) {
-        int port = 1 + time.random.nextInt(2);
-        App.Service service = app.services.get(port);
-        int kind = time.random.nextInt(40);
-        world.note(() -> "change " + kind + " of " + app.key + " in " + cluster.number);
-        if (kind < 7) {
-            changePod(
-                    app,
-                    pod -> new App.Pod(
-                            pod.address(),
-                            pod.node(),
-                            !pod.isReady(),
-                            pod.isListening(),
-                            pod.isReady() ? pod.life() : ++serial));
-        } else if (kind < 10) {
-            changePod(app, pod -> newPod());
-        } else if (kind < 17) {
-            app.pods.compute("p" + time.random.nextInt(mostPods), (name, pod) -> pod == null ? newPod() : null);
-            app.podsChanged();
-        } else if (kind < 19) {
-            app.delete();
-        } else if (kind < 20) {
-            // Its finalizer is taken off by hand.
-            cluster.apps.remove(app.key.name());
-        } else if (kind < 22) {
-            changeToken(app);
-        } else {
-            app.isBroken = kind == 22;
-            app.services.compute(port, (same, old) -> edited(app, service, kind));
-            app.specChanged();
+    private void change(App app, Change change) {
+        world.note(() -> change + " of " + app.key + " in " + cluster.number);
+        switch (change) {
+            case READINESS -> {
+                if (app.isListed) {
+                    replace(app);
+                } else {
+                    changePod(app, pod -> pod.isReady = !pod.isReady);
+                }
+            }
+            case MOVE, SCALE -> {
+                String name = anyPodName(app);
+                boolean existed = app.pods.remove(name) != null;
+                if (existed == (change == Change.MOVE)) {
+                    addPod(app, name);
+                }
+                app.podsChanged();
+            }
+            case DRAIN -> changePod(app, pod -> pod.isDrained = !pod.isDrained);
+            case DRAIN_ALL -> {
+                app.isDrained = !app.isDrained && time.oneIn(2);
+                app.pods.values().forEach(pod -> pod.life = ++serial);
+                app.specChanged();
+            }
+            // Only a resync looks a name up again.
+            case REPOINT_HOST_NAME ->
+                changePod(app, pod -> pod.isBarred = !pod.isBarred && pod.hasHostName() && world.hasResync());
+            case DELETE -> app.delete();
+            case REMOVE_FINALIZER -> cluster.apps.remove(app.key.name());
+            case SET_TAGS_IN_CONSUL -> setTags(app);
+            case TOKEN -> changeToken(app);
+            case BREAK, RENAME, INTERVAL, TAGS, DROP_SERVICE -> {
+                app.isBroken = change == Change.BREAK;
+                app.services.compute(
+                        time.oneOf(App.PORTS), (port, old) -> old == null ? newService(app) : edited(old, change));
+                app.specChanged();
+            }
         }
     }
 
-    private App.@Nullable Service edited(App app, App.@Nullable Service old, int kind) {
-        if (old == null) {
-            return new App.Service('a', 0, 1, ++app.servicesAdded);
+    private App.@Nullable Service edited(App.Service old, Change change) {
+        return change == Change.DROP_SERVICE
+                ? null
+                : new App.Service(
+                        change == Change.RENAME || change == Change.BREAK
+                                ? time.oneOf(List.of('a', 'b', 'c'))
+                                : old.name(),
+                        old.tag() + (change == Change.TAGS ? 1 : 0),
+                        change == Change.INTERVAL ? 3 - old.intervalSeconds() : old.intervalSeconds(),
+                        old.overridesTags(),
+                        old.life());
+    }
+
+    /** One edit takes allocations out of the list, and puts as many others in. */
+    private void replace(App app) {
+        boolean all = time.oneIn(2);
+        for (String name : List.copyOf(app.pods.keySet())) {
+            if (all || time.oneIn(2)) {
+                app.pods.remove(name);
+                addPod(app, "r" + serial);
+            }
         }
-        if (kind < 31) {
-            return new App.Service(time.oneOf(List.of('a', 'b', 'c')), old.tag(), old.intervalSeconds(), old.life());
+        app.podsChanged();
+    }
+
+    /** As a tool that elects a primary would. An edit that is still under way might rightly undo that. */
+    private void setTags(App app) {
+        if (cluster.leader()
+                .flatMap(leader -> leader.controller.statusOf(app))
+                .filter(SyncStatus::isSynced)
+                .isEmpty()) {
+            return;
         }
-        if (kind < 35) {
-            return new App.Service(old.name(), old.tag(), 3 - old.intervalSeconds(), old.life());
+        for (Entry entry : world.consul.entries()) {
+            Pod pod = app.pods.get(entry.allocation());
+            App.Service service = app.services.get(entry.definition().port());
+            if (pod != null
+                    && pod.address.equals(entry.definition().address())
+                    && service != null
+                    && service.overridesTags()
+                    && app.isCurrent(entry, pod)
+                    && entry.definition().tags().equals(service.tags())
+                    && time.oneIn(2)) {
+                world.oracle.tags.set(app, pod, world.consul.setTags(entry, List.of("primary")));
+            }
         }
-        return kind < 38 ? new App.Service(old.name(), 1 - old.tag(), old.intervalSeconds(), old.life()) : null;
     }
 
     private void changeToken(App app) {
@@ -129,28 +229,62 @@ final class User {
         }
     }
 
-    private void changePod(App app, UnaryOperator<App.Pod> change) {
-        app.pods.computeIfPresent("p" + time.random.nextInt(mostPods), (name, pod) -> change.apply(pod));
+    /** That of one of its Pods, or a free one. */
+    private String anyPodName(App app) {
+        int number = time.random.nextInt(mostPods);
+        return app.isListed && number < app.pods.size()
+                ? Iterables.get(app.pods.keySet(), number)
+                : app.isListed ? "r" + serial : "p" + number;
+    }
+
+    private void changePod(App app, Consumer<Pod> change) {
+        Pod pod = app.pods.get(anyPodName(app));
+        if (pod != null) {
+            change(app, pod, change);
+        }
+    }
+
+    private void change(App app, Pod pod, Consumer<Pod> change) {
+        boolean passed = app.shouldPass(pod);
+        change.accept(pod);
+        if (!passed && app.shouldPass(pod)) {
+            pod.life = ++serial;
+        }
+        world.note(() ->
+                pod.address + " is ready " + pod.isReady + ", answers " + pod.answers() + ", drained " + pod.isDrained);
         app.podsChanged();
     }
 
     private void create(String name) {
-        App app = new App(cluster.id, name, "uid-" + cluster.number + "-" + ++serial);
-        app.services.put(1, new App.Service('a', 0, 1, ++app.servicesAdded));
-        IntStream.rangeClosed(0, time.random.nextInt(mostPods)).forEach(number -> app.pods.put("p" + number, newPod()));
+        create(name, time.oneIn(3));
+    }
+
+    private App create(String name, boolean isListed) {
+        App app = new App(cluster.id, name, "uid-" + cluster.number + "-" + ++serial, isListed);
+        world.note(() -> "creates " + app.key + " in " + cluster.number + (isListed ? ", listed" : ""));
+        app.services.put(1, newService(app));
+        IntStream.rangeClosed(0, time.random.nextInt(isListed ? 3 : mostPods))
+                .forEach(number -> addPod(app, "p" + number));
         if (time.oneIn(3)) {
             logIn(app);
         }
         cluster.apps.put(name, app);
+        return app;
     }
 
-    private App.Pod newPod() {
+    private App.Service newService(App app) {
+        return new App.Service('a', 0, 1, time.oneIn(3), ++app.servicesAdded);
+    }
+
+    private void addPod(App app, String name) {
         serial++;
-        return new App.Pod(
-                "127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1),
-                "n" + serial % (world.agents + 1),
-                true,
-                true,
+        Pod pod = new Pod(
+                app.isListed && time.oneIn(2)
+                        ? "vm-" + cluster.number + "-" + serial + ".test"
+                        : "127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1),
+                app.isListed ? "" : "n" + serial % (world.agents + 1),
                 serial);
+        app.pods.put(name, pod);
+        cluster.everyPod.put(pod.address, pod);
     }
 }

@@ -1,39 +1,27 @@
 package dev.allocsync.sim;
 
-import static java.util.stream.Collectors.joining;
-
+import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Sets;
 import dev.allocsync.consul.Layout;
-import dev.allocsync.consul.Member;
-import dev.allocsync.consul.NodeRecords;
-import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
-import dev.allocsync.model.Health;
-import dev.allocsync.model.Marks;
+import dev.allocsync.model.Owner;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.function.BooleanSupplier;
+import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.IntSupplier;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One seed's clusters and their Consul, and the story that they go through. */
+/** One seed's clusters and their Consul. {@link Story} says what they go through, and {@link Oracle} judges it. */
 final class World {
     /** The longest that a watch takes to tell of a change. */
     static final int WATCH_MILLIS = 60;
 
-    private static final long TICK = Scheduler.millis(100);
-    private static final long FAULTS_LAST = Scheduler.millis(20_000);
-
-    /** Longer than a rejected install waits before it claims again. */
-    private static final long PATIENCE = Scheduler.millis(60_000);
+    static final long TICK = Scheduler.millis(100);
 
     final Scheduler time;
     final ModelConsul consul;
@@ -44,13 +32,20 @@ final class World {
     /** How many members have agents. One more machine has none. */
     final int agents;
 
+    /** Between resyncs. In some seeds it outlasts the seed, since a resync hides an event that was missed. */
+    final Duration interval;
+
     final List<Cluster> clusters = new ArrayList<>();
+    final Agents consulAgents;
     Consumer<Effect> onEffect = effect -> {};
+
+    /** How many have landed. */
+    int writes;
+
+    int instanceWrites;
 
     private final List<User> users = new ArrayList<>();
     private final @Nullable Consumer<String> journal;
-    private int instanceWrites;
-    private int writes;
 
     enum Shape {
         CATALOG,
@@ -80,11 +75,13 @@ final class World {
         agents = shape == Shape.NODES ? Math.max(3, manyAgents) : 0;
         consul = new ModelConsul(!time.oneIn(5));
         oracle = new Oracle(this);
+        consulAgents = new Agents(this);
         int count = switch (shape) {
             case CATALOG, AGENT, NODES -> 1;
             case TWINS -> 2;
             case PEERS -> 2 + time.random.nextInt(2);
         };
+        interval = count == 1 && time.oneIn(4) ? Duration.ofHours(1) : Replica.INTERVAL;
         for (int number = 0; number < count; number++) {
             Cluster cluster = new Cluster(
                     "c" + (hasTwins() ? 0 : number),
@@ -100,36 +97,17 @@ final class World {
                     .computeIfAbsent("n" + number, name -> new ModelMember(name, consul))
                     .join();
         }
-        note(() -> shape + " of " + count + ", conditional " + consul.isConditional);
+        note(() -> shape + " of " + count + ", conditional " + consul.isConditional + ", resync " + hasResync());
     }
 
-    /** @throws Oracle.Violation if a rule is broken */
+    /** @throws Violation if a rule is broken */
     void run() {
-        addStrangers();
-        users.forEach(User::begin);
         tick();
-        Faults faults = new Faults(this);
-        for (long end = time.now() + FAULTS_LAST; time.now() < end; time.runFor(time.between(1, 300))) {
-            time.oneOf(users).change();
-            if (time.oneIn(8)) {
-                faults.cause();
-            }
-        }
-        // The last faults and late writes end.
-        time.runFor(Scheduler.millis(16_000));
-        users.forEach(User::finish);
-        settle();
-        rest();
-        if (shape == Shape.PEERS) {
-            goDark(time.oneOf(clusters));
-        }
-        users.forEach(User::deleteAll);
-        settle();
-        await(
-                () -> clusters.stream().filter(oracle::isOwner).allMatch(cluster -> cluster.tokens.isEmpty()),
-                PATIENCE,
-                "token left");
-        await(() -> consul.nodes.size() <= clusters.size() + agents, PATIENCE, "empty node left");
+        new Story(this).run();
+    }
+
+    boolean hasResync() {
+        return interval.equals(Replica.INTERVAL);
     }
 
     boolean hasTwins() {
@@ -144,16 +122,43 @@ final class World {
         return users.get(cluster.number);
     }
 
+    boolean isOwner(Cluster cluster) {
+        Owner owner = consul.ownerOf(cluster.id);
+        return owner == null ? !hasTwins() : cluster.leaseUids.contains(owner.lease());
+    }
+
+    /** The workloads whose instances belong in Consul. */
+    List<App> wantedApps() {
+        return clusters.stream()
+                .filter(cluster -> !cluster.isDark && isOwner(cluster))
+                .flatMap(cluster -> cluster.apps.values().stream())
+                .filter(app -> !app.version.deleting())
+                .toList();
+    }
+
+    /** Empty if it is on none, or this seed has no agents. */
+    String machineOf(Entry entry) {
+        Pod pod = clusters.get(0).everyPod.get(entry.definition().address());
+        return pod == null || agents == 0 ? "" : pod.node;
+    }
+
     void changed(Cluster cluster) {
-        oracle.judge(false);
+        oracle.workloadsChanged(cluster);
         cluster.replicas.forEach(replica -> replica.after(time.between(1, 20), replica.controller::reconcile));
     }
 
-    void landed(Oracle.Sending sending, Effect.Request request, boolean ofInstances) {
+    void landed(Sending sending, boolean ofInstances) {
         writes++;
         instanceWrites += ofInstances ? 1 : 0;
-        note(() -> "lands" + (time.now() >= sending.givenUpAt ? " late " + describe(request) : ""));
-        oracle.landed(sending, request, ofInstances);
+        note(() -> "lands" + (time.now() >= sending.givenUpAt ? " late " + Journal.describe(sending.request) : ""));
+        oracle.landed(sending, ofInstances);
+    }
+
+    /** Runs a change of Consul that is not the operator's, and tells the oracle which entries that has touched. */
+    void changeBehindOperator(Runnable change) {
+        Set<Entry> before = consul.asConsumersSee();
+        change.run();
+        oracle.changedByOthers(List.copyOf(Sets.symmetricDifference(before, consul.asConsumersSee())));
     }
 
     void setDark(Cluster cluster, boolean isDark) {
@@ -163,87 +168,7 @@ final class World {
         if (isDark) {
             List.copyOf(cluster.replicas).forEach(Replica::exit);
         }
-        oracle.judge(false);
-    }
-
-    void note(Supplier<String> line) {
-        if (journal != null) {
-            journal.accept(String.format(Locale.ROOT, "%9.4f %s", time.now() / 1e9, line.get()));
-        }
-    }
-
-    static String describe(Effect.Request request) {
-        if (!(request instanceof Effect.Write write)) {
-            return request instanceof Effect.ReadHealth
-                    ? "ReadHealth"
-                    : request instanceof Effect.UpdateNodes update ? describe(update) : request.toString();
-        }
-        return write.items().stream()
-                .map(Effect.Write.Item::change)
-                .map(change -> change.getClass().getSimpleName() + " "
-                        + change.entry().definition().name() + "/"
-                        + change.entry().allocation()
-                        + change.entry().definition().tags() + " "
-                        + change.entry().ownHealth())
-                .collect(joining(
-                        ", ",
-                        (write.fence() == null ? "Write " : "Fenced write ") + (write.agent() == null ? "" : "agent ")
-                                + write.location() + ": ",
-                        ""));
-    }
-
-    static Definition marked(Definition old, String cluster) {
-        Map<String, String> marks = Map.of(Marks.CLUSTER, cluster, Marks.WORKLOAD, "shop/w1");
-        return new Definition(old.name(), old.address(), old.port(), old.tags(), marks, false, 1, 1, Map.of());
-    }
-
-    private static String describe(Effect.UpdateNodes request) {
-        NodeRecords.Update update = request.update();
-        return "Update " + request.cluster() + " " + update.owner() + " +"
-                + Lists.transform(update.set(), Entry.CheckState::id) + " -" + update.remove();
-    }
-
-    /** Keeps two replicas running, lets the agent probe, and notes who could answer. */
-    private void tick() {
-        for (Cluster cluster : clusters) {
-            if (cluster.replicas.size() < 2 && !cluster.isDark && time.oneIn(5)) {
-                new Replica(this, cluster);
-            }
-            if (cluster.hasWireFault
-                    || cluster.leader().filter(Replica::canAnswer).isEmpty()) {
-                cluster.lastMute = time.now();
-            }
-            if (cluster.isDark
-                    || clusters.stream()
-                            .anyMatch(other -> other.unreachable.contains(cluster)
-                                    || other.replicas.stream().anyMatch(one -> one.isCutOff))) {
-                cluster.lastUnreachable = time.now();
-            }
-        }
-        if (shape == Shape.AGENT) {
-            probeAsAgent(consul, null);
-        }
-        for (ModelMember member : consul.members.values()) {
-            if (member.isRunning()) {
-                probeAsAgent(member.own, member);
-                if (time.oneIn(200)) {
-                    sync(member);
-                }
-            } else if (member.state == Member.State.GONE && consul.nodes.remove(member.name) != null) {
-                // A restore had brought its node back.
-                oracle.judge(true);
-            }
-        }
-        time.after(TICK, this::tick);
-    }
-
-    /** What an agent puts back may be old, which the operator cannot prevent. */
-    void sync(ModelMember member) {
-        if (member.syncAll()) {
-            note(() -> member.name + " syncs");
-            oracle.revived(member.own.entries());
-            tellLeader(new Input.HealthChanged(member.name));
-        }
+        oracle.workloadsChanged(cluster);
     }
 
     void tellLeader(Input input) {
@@ -252,80 +177,21 @@ final class World {
                 .ifPresent(leader -> leader.after(time.between(1, WATCH_MILLIS), () -> leader.post(input)));
     }
 
-    private void probeAsAgent(ModelConsul store, @Nullable ModelMember member) {
-        for (Entry entry : store.entries()) {
-            for (Entry.CheckState check : time.oneIn(5) ? entry.checks() : List.<Entry.CheckState>of()) {
-                Health status =
-                        clusters.get(0).isListening(entry.definition().address()) ? Health.PASSING : Health.CRITICAL;
-                if (consul.probed.contains(check.id())
-                        && (status != check.status() || check.output().isEmpty())) {
-                    Entry now = store.find(entry.location(), entry.id());
-                    store.put(now.withChecks(now.checks().stream()
-                            .map(one -> one.equals(check) ? one.withStatus(status, status.word()) : one)
-                            .toList()));
-                    boolean wasBehind =
-                            member != null && !ModelMember.isSame(now, consul.find(member.name, entry.id()));
-                    if (member != null) {
-                        member.sync(entry.id());
-                    }
-                    if (wasBehind) {
-                        oracle.revived(List.of(entry));
-                    } else {
-                        oracle.judge(false);
-                    }
-                    tellLeader(new Input.HealthChanged(entry.location()));
-                }
+    void note(Supplier<String> line) {
+        if (journal != null) {
+            journal.accept(Strings.padStart(Journal.seconds(time.now()), 9, ' ') + " " + line.get());
+        }
+    }
+
+    /** Keeps two replicas running in each cluster. */
+    private void tick() {
+        for (Cluster cluster : clusters) {
+            if (cluster.replicas.size() < 2 && !cluster.isDark && time.oneIn(5)) {
+                new Replica(this, cluster);
             }
         }
-    }
-
-    private void addStrangers() {
-        String node = shape == Shape.AGENT ? ModelConsul.AGENT : "allocsync-c0";
-        consul.create(node);
-        Definition plain = new Definition("w1-1-a", "127.0.0.1", 1, List.of(), Map.of(), false, 1, 1, Map.of());
-        oracle.watch(consul.put(new Entry("by-hand", plain, List.of(), null, true, "", node, 0)));
-        oracle.watch(consul.put(new Entry("_allocsync-unmarked", plain, List.of(), null, true, "", node, 0)));
-        oracle.watch(consul.put(
-                new Entry("_allocsync-elsewhere", marked(plain, "elsewhere"), List.of(), null, true, "", node, 0)));
-    }
-
-    private void settle() {
-        for (long end = time.now() + PATIENCE; oracle.unsettled().isPresent() && time.now() < end; ) {
-            time.runFor(Scheduler.millis(500));
-        }
-        oracle.unsettled().ifPresent(violation -> {
-            throw violation;
-        });
-    }
-
-    /** A rejected twin goes on claiming, so there only the instances must be at rest. */
-    private void rest() {
-        IntSupplier count = () -> hasTwins() ? instanceWrites : writes;
-        int before = -1;
-        for (int tries = 0; before != count.getAsInt(); tries++) {
-            oracle.require(tries < 8, "writes go on", () -> count.getAsInt() + " so far");
-            before = count.getAsInt();
-            time.runFor(4 * Replica.INTERVAL.toNanos());
-        }
-    }
-
-    private void goDark(Cluster cluster) {
-        Predicate<ModelConsul.Node> isOut =
-                node -> node.checks.values().stream().anyMatch(check -> check.status() == Health.CRITICAL);
-        // A guard that has met a partition may wait this long before it asks again.
-        time.runFor(4 * Replica.PEER_TIMEOUT.toNanos());
-        setDark(cluster, true);
-        await(
-                () -> consul.nodesOf(cluster.id).values().stream().allMatch(isOut),
-                Replica.PEER_TIMEOUT.toNanos() + 4 * Replica.INTERVAL.toNanos(),
-                "a dark cluster passes");
-        setDark(cluster, false);
-        settle();
-    }
-
-    private void await(BooleanSupplier condition, long patience, String rule) {
-        for (long end = time.now() + patience; !condition.getAsBoolean(); time.runFor(Scheduler.millis(250))) {
-            oracle.require(time.now() < end, rule, () -> "after " + Duration.ofNanos(patience));
-        }
+        consulAgents.tick();
+        oracle.tick();
+        time.after(TICK, this::tick);
     }
 }

@@ -1,0 +1,34 @@
+package dev.allocsync.sim;
+
+/** A Pod, or the program behind a listed allocation. No other ever has its address. */
+final class Pod {
+    /** An IP, or a host name. */
+    final String address;
+
+    /** Its machine; empty if it is listed. */
+    final String node;
+
+    boolean isReady = true;
+    boolean isListening = true;
+    boolean isDrained;
+
+    /** Whether its host name resolves to an address that checks may not probe. */
+    boolean isBarred;
+
+    /** Changes at each recovery, and is in the meta, so that the oracle can tell news from what is stale. */
+    int life;
+
+    Pod(String address, String node, int life) {
+        this.address = address;
+        this.node = node;
+        this.life = life;
+    }
+
+    boolean answers() {
+        return isListening && !isBarred;
+    }
+
+    boolean hasHostName() {
+        return address.endsWith(".test");
+    }
+}

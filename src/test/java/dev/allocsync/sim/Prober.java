@@ -1,0 +1,91 @@
+package dev.allocsync.sim;
+
+import com.google.common.net.InetAddresses;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.Target;
+import dev.allocsync.model.Verdict;
+import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.Input;
+import java.net.InetAddress;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Plays one replica's probes, its connections to peers, and its look-ups of host names. */
+final class Prober {
+    private static final InetAddress ALLOWED = InetAddresses.forString("127.100.0.1");
+    private static final InetAddress BARRED = InetAddresses.forString("127.200.0.1");
+
+    private final World world;
+    private final Replica replica;
+    private final Map<String, Running> running = new HashMap<>();
+    private final Map<String, Long> stoppedAt = new HashMap<>();
+
+    private static final class Running {
+        final Effect.StartProbe start;
+
+        @Nullable
+        Health verdict;
+
+        Running(Effect.StartProbe start) {
+            this.start = start;
+        }
+    }
+
+    Prober(World world, Replica replica) {
+        this.world = world;
+        this.replica = replica;
+    }
+
+    void start(Effect.StartProbe start) {
+        Running probe = new Running(start);
+        running.put(start.checkId(), probe);
+        replica.after(world.time.between(1, 400), () -> probe(probe));
+    }
+
+    void stop(String checkId) {
+        running.remove(checkId);
+        stoppedAt.put(checkId, world.time.now());
+    }
+
+    boolean hasProbedAfter(String checkId, long time) {
+        return running.containsKey(checkId) || stoppedAt.getOrDefault(checkId, Long.MIN_VALUE) > time;
+    }
+
+    /** The name of what is gone does not resolve. */
+    void lookUp(String host) {
+        replica.after(world.time.between(1, 50), () -> {
+            List<InetAddress> addresses = replica.cluster
+                    .podAt(host)
+                    .map(pod -> List.of(pod.isBarred ? BARRED : ALLOWED))
+                    .orElse(List.of());
+            replica.post(new Input.LookedUp(host, addresses));
+        });
+    }
+
+    List<Target> answering(List<Target> targets) {
+        return targets.stream()
+                .filter(target -> !replica.isCutOff
+                        && world.clusters.stream()
+                                .anyMatch(other -> !replica.cluster.unreachable.contains(other)
+                                        && other.isListening(target.host())))
+                .toList();
+    }
+
+    private void probe(Running probe) {
+        Effect.StartProbe start = probe.start;
+        if (!probe.equals(running.get(start.checkId()))) {
+            return;
+        }
+        String host = ((Probe.Network) start.probe()).target().host();
+        Health status = replica.cluster.isListening(host) ? Health.PASSING : Health.CRITICAL;
+        if (!replica.isCutOff && probe.verdict != status) {
+            probe.verdict = status;
+            Verdict verdict = Verdict.known(status, status.word());
+            replica.post(new Input.Probed(start.workload(), start.allocation(), start.checkId(), verdict));
+        }
+        replica.after(start.probe().schedule().interval().toNanos(), () -> probe(probe));
+    }
+}

@@ -1,0 +1,99 @@
+package dev.allocsync.sim;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.IntSupplier;
+
+/** What a seed goes through: changes and faults, then rest, then the loss of a guarded cluster, then the deletion of all. */
+final class Story {
+    private static final long FAULTS_LAST = Scheduler.millis(20_000);
+
+    /** Longer than a rejected install waits before it claims again. */
+    private static final long PATIENCE = Scheduler.millis(60_000);
+
+    private final World world;
+    private final Scheduler time;
+    private final List<User> users;
+
+    Story(World world) {
+        this.world = world;
+        this.time = world.time;
+        users = world.clusters.stream().map(world::userOf).toList();
+    }
+
+    void run() {
+        users.forEach(User::begin);
+        Faults faults = new Faults(world);
+        // Many faults at once find races. Few leave less excused.
+        int changesPerFault = time.oneOf(List.of(8, 8, 30));
+        for (long end = time.now() + FAULTS_LAST; time.now() < end; time.runFor(time.between(1, 300))) {
+            time.oneOf(users).change();
+            if (time.oneIn(changesPerFault)) {
+                faults.cause();
+            }
+        }
+        // The last faults and late writes end.
+        time.runFor(Scheduler.millis(16_000));
+        users.forEach(User::finish);
+        settle();
+        rest();
+        if (world.shape == World.Shape.PEERS) {
+            goDark(time.oneOf(world.clusters));
+        }
+        users.forEach(User::deleteAll);
+        settle();
+        await(
+                () -> world.clusters.stream().filter(world::isOwner).allMatch(cluster -> cluster.tokens.isEmpty()),
+                PATIENCE,
+                "token left");
+        if (world.hasResync()) {
+            await(() -> world.consul.nodes.size() <= world.clusters.size() + world.agents, PATIENCE, "empty node left");
+        }
+    }
+
+    private void settle() {
+        EndState state = new EndState(world);
+        for (long end = time.now() + PATIENCE; state.unsettled().isPresent() && time.now() < end; ) {
+            time.runFor(Scheduler.millis(500));
+        }
+        state.unsettled().ifPresent(violation -> {
+            throw violation;
+        });
+    }
+
+    /** A rejected twin goes on claiming, so there only the instances must be at rest. */
+    private void rest() {
+        IntSupplier count = () -> world.hasTwins() ? world.instanceWrites : world.writes;
+        int before = -1;
+        for (int tries = 0; before != count.getAsInt(); tries++) {
+            Violation.require(tries < 8, "writes go on", () -> count.getAsInt() + " so far");
+            before = count.getAsInt();
+            time.runFor(4 * Replica.INTERVAL.toNanos());
+        }
+    }
+
+    /** It comes back, or is rebuilt without most of its workloads, whose entries must then stay out. */
+    private void goDark(Cluster cluster) {
+        // A guard that has met a partition may wait this long before it asks again.
+        time.runFor(4 * Replica.PEER_TIMEOUT.toNanos());
+        world.setDark(cluster, true);
+        await(
+                () -> world.consul.nodesOf(cluster.id).keySet().stream().allMatch(world.consul::isOut),
+                Replica.PEER_TIMEOUT.toNanos() + 4 * Replica.INTERVAL.toNanos(),
+                "a dark cluster passes");
+        if (time.oneIn(2)) {
+            world.userOf(cluster).rebuild();
+        }
+        world.setDark(cluster, false);
+        await(() -> world.isOwner(cluster), PATIENCE, "a rebuilt cluster does not take over");
+        settle();
+        rest();
+    }
+
+    private void await(BooleanSupplier condition, long patience, String rule) {
+        for (long end = time.now() + patience; !condition.getAsBoolean(); time.runFor(Scheduler.millis(250))) {
+            Violation.require(time.now() < end, rule, () -> "after " + Duration.ofNanos(patience));
+        }
+    }
+}
