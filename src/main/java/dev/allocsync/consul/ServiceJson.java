@@ -53,27 +53,40 @@ public record ServiceJson(
 
     private static ServiceJson of(
             Entry entry, @Nullable String service, @Nullable String name, @Nullable Long version) {
-        Definition definition = entry.definition();
-        Map<String, String> meta = definition.meta();
-        if (!entry.writer().isEmpty()) {
-            meta = new HashMap<>(meta);
-            meta.put(Marks.WRITER, entry.writer());
+        return entry.definition()
+                .open(
+                        (ownName,
+                                address,
+                                port,
+                                tags,
+                                meta,
+                                tagOverride,
+                                passingWeight,
+                                warningWeight,
+                                taggedAddresses) -> new ServiceJson(
+                                entry.id(),
+                                service,
+                                name,
+                                address,
+                                port,
+                                tags,
+                                withWriter(meta, entry.writer()),
+                                tagOverride,
+                                new Weights(passingWeight, warningWeight),
+                                taggedAddresses.isEmpty()
+                                        ? null
+                                        : Maps.transformValues(
+                                                taggedAddresses, one -> new Address(one.host(), one.port())),
+                                version));
+    }
+
+    private static Map<String, String> withWriter(Map<String, String> meta, String writer) {
+        if (writer.isEmpty()) {
+            return meta;
         }
-        return new ServiceJson(
-                entry.id(),
-                service,
-                name,
-                definition.address(),
-                definition.port(),
-                definition.tags(),
-                meta,
-                definition.tagOverride(),
-                new Weights(definition.passingWeight(), definition.warningWeight()),
-                definition.taggedAddresses().isEmpty()
-                        ? null
-                        : Maps.transformValues(
-                                definition.taggedAddresses(), one -> new Address(one.host(), one.port())),
-                version);
+        Map<String, String> all = new HashMap<>(meta);
+        all.put(Marks.WRITER, writer);
+        return all;
     }
 
     public boolean hasOurPrefix() {

@@ -24,9 +24,27 @@ public record Definition(
 
     public record TaggedAddress(String host, int port) {}
 
+    /** Takes every field. Code that must not miss one goes through this, so that it stops compiling when one is added. */
+    public interface Fields<R> {
+        R apply(
+                String name,
+                String address,
+                int port,
+                List<String> tags,
+                Map<String, String> meta,
+                boolean tagOverride,
+                int passingWeight,
+                int warningWeight,
+                Map<String, TaggedAddress> taggedAddresses);
+    }
+
+    public <R> R open(Fields<R> reader) {
+        return reader.apply(
+                name, address, port, tags, meta, tagOverride, passingWeight, warningWeight, taggedAddresses);
+    }
+
     public Definition withTags(List<String> others) {
-        return new Definition(
-                name, address, port, others, meta, tagOverride, passingWeight, warningWeight, taggedAddresses);
+        return with(others, meta, taggedAddresses);
     }
 
     /** Whether Consul, given this, would answer with {@code stored}. */
@@ -34,8 +52,12 @@ public record Definition(
         if (taggedAddresses.size() == stored.taggedAddresses.size()) {
             return equals(stored);
         }
-        return equals(
-                stored.withoutTaggedAddresses(Sets.difference(stored.impliedAddresses(), taggedAddresses.keySet())));
+        return equals(stored.withoutAddressesAddedTo(this));
+    }
+
+    /** Without the tagged addresses that an agent adds, unless {@code asked} has them itself. */
+    public Definition withoutAddressesAddedTo(Definition asked) {
+        return withoutTaggedAddresses(Sets.difference(impliedAddresses(), asked.taggedAddresses.keySet()));
     }
 
     /**
@@ -80,21 +102,19 @@ public record Definition(
     }
 
     private Definition withMeta(Map<String, String> other) {
-        return new Definition(
-                name,
-                address,
-                port,
-                tags,
-                Map.copyOf(other),
-                tagOverride,
-                passingWeight,
-                warningWeight,
-                taggedAddresses);
+        return with(tags, Map.copyOf(other), taggedAddresses);
     }
 
     private Definition withoutTaggedAddresses(Set<String> keys) {
-        Map<String, TaggedAddress> rest = Maps.filterKeys(taggedAddresses, key -> !keys.contains(key));
-        return new Definition(name, address, port, tags, meta, tagOverride, passingWeight, warningWeight, rest);
+        return with(tags, meta, Maps.filterKeys(taggedAddresses, key -> !keys.contains(key)));
+    }
+
+    private Definition with(
+            List<String> otherTags, Map<String, String> otherMeta, Map<String, TaggedAddress> otherAddresses) {
+        // This line keeps Fields in step with the record.
+        Fields<Definition> constructor = Definition::new;
+        return constructor.apply(
+                name, address, port, otherTags, otherMeta, tagOverride, passingWeight, warningWeight, otherAddresses);
     }
 
     /** The tagged addresses that an agent may have added. */
@@ -104,16 +124,20 @@ public record Definition(
     }
 
     private String hash() {
-        return new Fingerprint()
-                .with("name", name)
-                .with("address", address)
-                .with("port", port, 0)
-                .with("tags", tags)
-                .with("meta", meta, List::of)
-                .with("enableTagOverride", tagOverride)
-                .with("weights.passing", passingWeight, 1)
-                .with("weights.warning", warningWeight, 1)
-                .with("taggedAddresses", taggedAddresses, one -> List.of(one.host(), Integer.toString(one.port())))
-                .hash();
+        return open((name, address, port, tags, meta, tagOverride, passingWeight, warningWeight, taggedAddresses) ->
+                new Fingerprint()
+                        .with("name", name)
+                        .with("address", address)
+                        .with("port", port, 0)
+                        .with("tags", tags)
+                        .with("meta", meta, List::of)
+                        .with("enableTagOverride", tagOverride)
+                        .with("weights.passing", passingWeight, 1)
+                        .with("weights.warning", warningWeight, 1)
+                        .with(
+                                "taggedAddresses",
+                                taggedAddresses,
+                                one -> List.of(one.host(), Integer.toString(one.port())))
+                        .hash());
     }
 }

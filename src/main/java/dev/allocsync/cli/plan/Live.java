@@ -5,9 +5,11 @@ import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ListMultimap;
-import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
+import com.google.common.collect.Streams;
+import com.google.common.net.HostAndPort;
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Problem;
@@ -25,8 +27,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.BiConsumer;
-import java.util.function.Function;
 
 /** Compares workloads with one reading of Consul. It has no means to write. */
 public final class Live {
@@ -91,7 +91,8 @@ public final class Live {
         Entry before = change.before();
         return before == null
                 ? new Report.Difference(Report.Action.ADD, key.toString(), after, List.of())
-                : new Report.Difference(Report.Action.CHANGE, key.toString(), after, details(shown(before), after));
+                : new Report.Difference(
+                        Report.Action.CHANGE, key.toString(), after, details(before, entry.definition(), after));
     }
 
     /** Deals with the workloads that Consul has in the files' namespaces and the files lack, and gives a warning if it cannot. */
@@ -138,27 +139,33 @@ public final class Live {
         return Report.Shown.of(entry.id(), entry.allocation(), entry.definition(), checks);
     }
 
-    private static List<String> details(Report.Shown before, Report.Shown after) {
+    private record Field(String name, Object value) {}
+
+    /** What consumers see of it, by the names that the spec uses. */
+    private static List<Field> fieldsOf(Definition definition) {
+        return definition.open(
+                (name, address, port, tags, meta, tagOverride, passingWeight, warningWeight, taggedAddresses) ->
+                        List.of(
+                                new Field("name", name),
+                                new Field("address", HostAndPort.fromParts(address, port)),
+                                new Field("tags", tags),
+                                new Field("meta", Report.Shown.usersMeta(meta)),
+                                new Field("enableTagOverride", tagOverride),
+                                new Field("weights", passingWeight + "/" + warningWeight),
+                                new Field("taggedAddresses", Report.Shown.asText(taggedAddresses))));
+    }
+
+    private static List<String> details(Entry stored, Definition asked, Report.Shown after) {
         List<String> details = new ArrayList<>();
-        BiConsumer<String, Function<Report.Shown, Object>> compare = (field, value) -> {
-            if (!value.apply(before).equals(value.apply(after))) {
-                details.add(field + ": " + value.apply(before) + " -> " + value.apply(after));
-            }
-        };
-        compare.accept("name", Report.Shown::service);
-        compare.accept("address", Report.Shown::endpoint);
-        compare.accept("tags", Report.Shown::tags);
-        compare.accept("meta", Report.Shown::meta);
-        compare.accept("enableTagOverride", Report.Shown::enableTagOverride);
-        compare.accept(
-                "weights", one -> one.weights().passing() + "/" + one.weights().warning());
-        compare.accept(
-                "taggedAddresses",
-                one -> Maps.filterEntries(
-                        one.taggedAddresses(),
-                        pair -> after.taggedAddresses().containsKey(pair.getKey())
-                                || !(pair.getKey().matches("[lw]an_ipv[46]")
-                                        && pair.getValue().equals(one.endpoint()))));
+        Streams.forEachPair(
+                fieldsOf(stored.definition().withoutAddressesAddedTo(asked)).stream(),
+                fieldsOf(asked).stream(),
+                (old, next) -> {
+                    if (!old.equals(next)) {
+                        details.add(old.name() + ": " + old.value() + " -> " + next.value());
+                    }
+                });
+        Report.Shown before = shown(stored);
         Set<String> gone = namesMissing(before, after);
         for (String name : namesMissing(after, before)) {
             details.add("check " + Text.quote(name) + (gone.remove(name) ? ": changed" : ": added"));

@@ -86,20 +86,20 @@ public record Report(
             List<ShownCheck> checks) {
 
         static Shown of(String id, String allocation, Definition definition, List<ShownCheck> checks) {
-            return new Shown(
-                    id,
-                    allocation,
-                    definition.name(),
-                    definition.address(),
-                    definition.port(),
-                    definition.tags(),
-                    new TreeMap<>(Maps.filterKeys(definition.meta(), key -> !Marks.isMark(key))),
-                    definition.tagOverride(),
-                    new ServiceSpec.Weights(definition.passingWeight(), definition.warningWeight()),
-                    new TreeMap<>(Maps.transformValues(
-                            definition.taggedAddresses(),
-                            one -> HostAndPort.fromParts(one.host(), one.port()).toString())),
-                    checks);
+            return definition.open(
+                    (name, address, port, tags, meta, tagOverride, passingWeight, warningWeight, taggedAddresses) ->
+                            new Shown(
+                                    id,
+                                    allocation,
+                                    name,
+                                    address,
+                                    port,
+                                    tags,
+                                    usersMeta(meta),
+                                    tagOverride,
+                                    new ServiceSpec.Weights(passingWeight, warningWeight),
+                                    asText(taggedAddresses),
+                                    checks));
         }
 
         static Shown of(String allocation, Instance instance) {
@@ -108,6 +108,16 @@ public record Report(
                     allocation,
                     instance.definition(),
                     instance.checks().stream().map(ShownCheck::of).toList());
+        }
+
+        static Map<String, String> usersMeta(Map<String, String> meta) {
+            return new TreeMap<>(Maps.filterKeys(meta, key -> !Marks.isMark(key)));
+        }
+
+        static Map<String, String> asText(Map<String, Definition.TaggedAddress> addresses) {
+            return new TreeMap<>(Maps.transformValues(
+                    addresses,
+                    one -> HostAndPort.fromParts(one.host(), one.port()).toString()));
         }
 
         String endpoint() {
