@@ -14,27 +14,31 @@ public sealed interface Probe {
     sealed interface Periodic extends Probe {
         Schedule schedule();
 
-        /** Calls the function for its kind. A new kind adds one, so each caller must handle it to compile. */
-        <R> R match(Function<Network, R> network, Function<Script, R> script);
+        <R> R match(ByKind<R> cases);
     }
 
     /** A probe that a Consul agent can run too. */
     sealed interface Network extends Periodic {
         Target target();
 
-        /** Like {@link #match}, for each protocol. */
-        <R> R matchProtocol(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc);
+        <R> R match(ByProtocol<R> cases);
 
         @Override
-        default <R> R match(Function<Network, R> network, Function<Script, R> script) {
-            return network.apply(this);
+        default <R> R match(ByKind<R> cases) {
+            return cases.network().apply(this);
         }
     }
 
+    /** What to do for each kind. A new one adds a component, so each caller must handle it to compile. */
+    record ByKind<R>(Function<Network, R> network, Function<Script, R> script) {}
+
+    /** Like {@link ByKind}, for each protocol. */
+    record ByProtocol<R>(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc) {}
+
     record Tcp(Schedule schedule, Target target) implements Network {
         @Override
-        public <R> R matchProtocol(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc) {
-            return tcp.apply(this);
+        public <R> R match(ByProtocol<R> cases) {
+            return cases.tcp().apply(this);
         }
     }
 
@@ -50,23 +54,23 @@ public sealed interface Probe {
             boolean disableRedirects)
             implements Network {
         @Override
-        public <R> R matchProtocol(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc) {
-            return http.apply(this);
+        public <R> R match(ByProtocol<R> cases) {
+            return cases.http().apply(this);
         }
     }
 
     record Grpc(Schedule schedule, Target target, Tls tls, String service) implements Network {
         @Override
-        public <R> R matchProtocol(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc) {
-            return grpc.apply(this);
+        public <R> R match(ByProtocol<R> cases) {
+            return cases.grpc().apply(this);
         }
     }
 
     record Script(Schedule schedule, String namespace, String pod, String container, List<String> command)
             implements Periodic {
         @Override
-        public <R> R match(Function<Network, R> network, Function<Script, R> script) {
-            return script.apply(this);
+        public <R> R match(ByKind<R> cases) {
+            return cases.script().apply(this);
         }
     }
 

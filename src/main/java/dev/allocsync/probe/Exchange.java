@@ -17,8 +17,8 @@ interface Exchange {
     int mostBytes();
 
     static Exchange of(Probe.Network probe, TlsClient tls) {
-        return probe.matchProtocol(
-                tcp -> new Connect(tcp.target()), http -> new HttpProbe(http, tls), grpc -> new GrpcProbe(grpc, tls));
+        return probe.match(new Probe.ByProtocol<>(
+                tcp -> new Connect(tcp.target()), http -> new HttpProbe(http, tls), grpc -> new GrpcProbe(grpc, tls)));
     }
 
     record Connect(Target target) implements Exchange {

@@ -189,9 +189,9 @@ public final class ProbeScheduler implements AutoCloseable {
 
     private CompletableFuture<Result> begin(WorkloadKey workload, Probe.Periodic probe, Runnable onConnect) {
         try {
-            return probe.match(
+            return probe.match(new Probe.ByKind<>(
                     onNetwork -> network.run(workload, onNetwork, onConnect),
-                    script -> ScriptProbe.run(scripts, script));
+                    script -> ScriptProbe.run(scripts, script)));
         } catch (RuntimeException | Error fault) {
             if (fault instanceof Error) {
                 NetworkProbes.escalate(fault);

@@ -56,11 +56,11 @@ final class TlsClient {
     /** @param tls the check's own, or those after a redirect */
     void secure(Channel channel, Attempt attempt, Probe.Network check, Probe.Tls tls) {
         // Whoever writes a workload must not be able to change anything in the certificate's name.
-        boolean onlyReads = check.matchProtocol(
+        boolean onlyReads = check.match(new Probe.ByProtocol<>(
                 tcp -> true,
                 http -> http.method().equals("GET") || http.method().equals("HEAD"),
-                grpc -> true);
-        boolean http2 = check.matchProtocol(tcp -> false, http -> false, grpc -> true);
+                grpc -> true));
+        boolean http2 = check.match(new Probe.ByProtocol<>(tcp -> false, http -> false, grpc -> true));
         String serverName = CharMatcher.is('.')
                 .trimTrailingFrom(tls.serverName().isEmpty() ? check.target().host() : tls.serverName());
         SslHandler handler = context(new Kind(tls.skipVerify(), http2, onlyReads))

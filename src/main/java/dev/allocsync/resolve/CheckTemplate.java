@@ -286,18 +286,18 @@ final class CheckTemplate {
                 .with("successBeforePassing", Math.max(schedule.successBeforePassing(), 1), 1)
                 .with("failuresBeforeWarning", schedule.hasWarningStage() ? schedule.failuresBeforeWarning() : 0, 0)
                 .with("failuresBeforeCritical", Math.max(schedule.failuresBeforeCritical(), 1), 1);
-        return probe.match(
+        return probe.match(new Probe.ByKind<>(
                 network -> withRequest(print, network),
                 // With the address and port, so that a Pod that returns at another address inherits no status.
                 script -> print.with("script", script.command())
                         .with("container", script.container())
                         .with("address", instance.address())
-                        .with("port", instance.port(), 0));
+                        .with("port", instance.port(), 0)));
     }
 
     private static Fingerprint withRequest(Fingerprint print, Probe.Network probe) {
         String authority = probe.target().authority();
-        return probe.matchProtocol(
+        return probe.match(new Probe.ByProtocol<>(
                 tcp -> print.with("tcp", authority),
                 http -> withTls(print.with("http", authority), http.tls())
                         .with("method", http.method(), "GET")
@@ -305,7 +305,7 @@ final class CheckTemplate {
                         .with("header", http.headers(), values -> values)
                         .with("body", http.body())
                         .with("disableRedirects", http.disableRedirects()),
-                grpc -> withTls(print.with("grpc", authority), grpc.tls()).with("grpcService", grpc.service()));
+                grpc -> withTls(print.with("grpc", authority), grpc.tls()).with("grpcService", grpc.service())));
     }
 
     private static Fingerprint withTls(Fingerprint print, Probe.Tls tls) {

@@ -68,12 +68,12 @@ final class Notices {
                 && service.reference().expose() != ServiceRef.Expose.NODE_PORT) {
             ofSpec.add("serviceRef.nodeAddress: is ignored, since expose is not nodePort");
         }
-        Set<String> givenLabels = source.match(
+        Set<String> givenLabels = source.match(new Source.ByKind<>(
                 listed -> Set.of(),
                 pods -> Set.of(),
                 service -> ENDPOINT_LABELS,
                 ingress -> Set.of(),
-                route -> Set.of());
+                route -> Set.of()));
         if (source.podSelector().isPresent()) {
             suspectRestarts(install);
         }

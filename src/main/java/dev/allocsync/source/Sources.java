@@ -63,7 +63,7 @@ public final class Sources implements AutoCloseable {
         if (refusal.isPresent()) {
             return all -> AllocationSource.Found.unknown(refusal.get());
         }
-        return source.<AllocationSource>match(
+        return source.match(new Source.ByKind<>(
                 listed -> all -> all
                         ? AllocationSource.Found.all(Allocation.listedIn(spec), null)
                         : AllocationSource.Found.unchanged(null),
@@ -71,7 +71,7 @@ public final class Sources implements AutoCloseable {
                 service -> services.open(key, service.reference(), variables, pods),
                 ingress -> new IngressSource(services, readerFor(key), key.namespace(), ingress.reference(), variables),
                 route -> new RouteSource(
-                        routes, services, readerFor(key), key.namespace(), route.reference(), variables));
+                        routes, services, readerFor(key), key.namespace(), route.reference(), variables)));
     }
 
     @Override

@@ -51,7 +51,7 @@ final class OtherKinds {
     /** The ports that the workload names, and its Pods or its Service lack. */
     List<Diagnostic> missingPorts(Install install, WorkloadKey key, WorkloadSpec spec) {
         return Source.of(spec)
-                .match(
+                .match(new Source.ByKind<>(
                         listed -> List.of(),
                         pods -> templates.mistakesOf(install, key, spec, pods.selector()).stream()
                                 .filter(mistake -> mistake.field().endsWith(".port"))
@@ -60,20 +60,20 @@ final class OtherKinds {
                                 .map(manifest -> manifest.missingPorts(spec))
                                 .orElse(List.of()),
                         ingress -> List.of(),
-                        route -> List.of());
+                        route -> List.of()));
     }
 
     /** Why the workload would probably find nothing. What it refers to may well be in files that were not given. */
     Optional<Diagnostic> doubtAbout(WorkloadKey key, WorkloadSpec spec) {
         return Source.of(spec)
-                .match(
+                .match(new Source.ByKind<>(
                         listed -> Optional.empty(),
                         pods -> templates
                                 .doubtAbout(key.namespace(), pods.selector())
                                 .map(doubt -> Diagnostic.at(pods.field(), doubt)),
                         service -> doubtAboutService(key, service.reference()),
                         ingress -> Optional.empty(),
-                        route -> Optional.empty());
+                        route -> Optional.empty()));
     }
 
     private Optional<ServiceManifest> named(WorkloadKey key, ServiceRef reference) {

@@ -58,7 +58,7 @@ public record Report(
         /** Empty if the spec lists its allocations. */
         static Optional<PerAllocation> in(WorkloadSpec spec) {
             Optional<String> each = Source.of(spec)
-                    .match(
+                    .match(new Source.ByKind<>(
                             listed -> Optional.empty(),
                             pods -> Optional.of("each selected Pod"),
                             service -> Optional.of("each address of the Service "
@@ -66,7 +66,7 @@ public record Report(
                             ingress -> Optional.of("each address of the Ingress "
                                     + ingress.reference().name()),
                             route -> Optional.of("each address of the route "
-                                    + route.reference().name()));
+                                    + route.reference().name())));
             return each.map(of -> new PerAllocation(of, spec.services()));
         }
     }
@@ -142,8 +142,8 @@ public record Report(
         }
 
         private static String targetOf(Probe.Periodic probe) {
-            return probe.match(
-                    network -> network.matchProtocol(
+            return probe.match(new Probe.ByKind<>(
+                    network -> network.match(new Probe.ByProtocol<>(
                             tcp -> tcp.target().authority(),
                             http -> http.method()
                                     + (http.tls().enabled() ? " https://" : " http://")
@@ -151,8 +151,8 @@ public record Report(
                                     + http.path(),
                             grpc -> grpc.target().authority()
                                     + (grpc.service().isEmpty() ? "" : "/" + grpc.service())
-                                    + (grpc.tls().enabled() ? " with TLS" : "")),
-                    script -> String.join(" ", script.command()));
+                                    + (grpc.tls().enabled() ? " with TLS" : ""))),
+                    script -> String.join(" ", script.command())));
         }
     }
 

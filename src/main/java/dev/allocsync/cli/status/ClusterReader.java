@@ -69,12 +69,12 @@ final class ClusterReader {
     List<CachedPod> podsOf(ConsulWorkload workload) {
         String namespace = workload.getMetadata().getNamespace();
         Optional<Selector> selecting = Source.of(workload.getSpec())
-                .match(
+                .match(new Source.ByKind<>(
                         listed -> Optional.empty(),
                         selected -> Optional.of(selected.selector()),
                         service -> selectorOfEndpoints(namespace, service.reference()),
                         ingress -> Optional.empty(),
-                        route -> Optional.empty());
+                        route -> Optional.empty()));
         return selecting
                 .map(selector -> pods.get().get(namespace).stream()
                         .filter(pod -> pod.matches(selector))

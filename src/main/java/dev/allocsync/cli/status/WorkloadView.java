@@ -153,7 +153,8 @@ final class WorkloadView {
 
     /** A Service's Pods are allocations only once they are among its endpoints, and other addresses are not read here. */
     private boolean knowsAllocations() {
-        return source.match(listed -> true, selected -> true, service -> false, ingress -> false, route -> false);
+        return source.match(new Source.ByKind<>(
+                listed -> true, selected -> true, service -> false, ingress -> false, route -> false));
     }
 
     private static boolean asksNothing(@Nullable Resolved resolved) {

@@ -80,8 +80,8 @@ record AgentCheckJson(
                 schedule.hasWarningStage() ? schedule.failuresBeforeWarning() : 0,
                 schedule.failuresBeforeCritical());
         String authority = network.target().authority();
-        Probe.Tls tls = network.matchProtocol(tcp -> Probe.Tls.OFF, Probe.Http::tls, Probe.Grpc::tls);
-        Request request = network.matchProtocol(
+        Probe.Tls tls = network.match(new Probe.ByProtocol<>(tcp -> Probe.Tls.OFF, Probe.Http::tls, Probe.Grpc::tls));
+        Request request = network.match(new Probe.ByProtocol<>(
                 tcp -> new Tcp(authority),
                 http -> new Http(
                         (tls.enabled() ? "https://" : "http://") + authority + http.path(),
@@ -90,7 +90,7 @@ record AgentCheckJson(
                         http.body(),
                         http.disableRedirects()),
                 grpc -> new Grpc(
-                        grpc.service().isEmpty() ? authority : authority + "/" + grpc.service(), tls.enabled()));
+                        grpc.service().isEmpty() ? authority : authority + "/" + grpc.service(), tls.enabled())));
         return new AgentCheckJson(
                 state.id(),
                 state.name(),
