@@ -11,8 +11,8 @@ import java.util.List;
  */
 public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys, FieldLines lines) {
     /** For a tree that comes from no file. */
-    public Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys) {
-        this(line, tree, repeatedKeys, new FieldLines());
+    public static Document of(int line, JsonNode tree) {
+        return new Document(line, tree, List.of(), new FieldLines());
     }
 
     /** @param mapping the node of the tree that has it */

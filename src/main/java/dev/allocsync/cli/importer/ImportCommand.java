@@ -153,7 +153,7 @@ public final class ImportCommand implements Callable<Integer> {
 
     private boolean areValid(List<JsonNode> manifests, PrintWriter err) {
         Preview preview = new Preview(ANY_INSTALL, IdentityRule.OFF, requireNonNullElse(namespace, "default"));
-        manifests.forEach(manifest -> preview.add("the output", new Document(0, manifest, List.of())));
+        manifests.forEach(manifest -> preview.add("the output", Document.of(0, manifest)));
         Report report = preview.report(null);
         report.warnings().forEach(warning -> err.println("note: " + warning));
         report.errors().forEach(error -> err.println("error: " + error));

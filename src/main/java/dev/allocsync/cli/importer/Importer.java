@@ -88,7 +88,7 @@ final class Importer {
                     notes.add(LiveCatalog.whyEmpty(name));
                 } else if (instances.isEmpty()) {
                     errors.add(LiveCatalog.whyEmpty(name));
-                } else if (!read(source, new Document(0, instances, List.of()))) {
+                } else if (!read(source, Document.of(0, instances))) {
                     throw new UnreadableFile("is no list of instances; check CONSUL_HTTP_ADDR");
                 }
             } catch (UnreadableFile unreadable) {

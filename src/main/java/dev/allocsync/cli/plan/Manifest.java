@@ -74,7 +74,7 @@ final class Manifest {
                 .put("kind", KIND);
         tree.putObject("metadata").put("name", key.name());
         tree.set("spec", JSON.valueToTree(spec));
-        return new Manifest(file, new Document(line, tree, List.of()), key);
+        return new Manifest(file, Document.of(line, tree), key);
     }
 
     /** The operator's view of a resource of another kind. Empty if it lacks what the API server would insist on. */

@@ -302,7 +302,7 @@ class ConsulImportTest {
         Manifests manifests = new Manifests();
         consul.addTo(manifests);
         Preview preview = new Preview(INSTALL, IdentityRule.OFF, "ns");
-        manifests.trees(null).forEach(manifest -> preview.add("", new Document(0, manifest, List.of())));
+        manifests.trees(null).forEach(manifest -> preview.add("", Document.of(0, manifest)));
         assertThat(preview.report(null).errors()).isEmpty();
         return manifests.trees(null).stream()
                 .map(manifest -> manifest.get("spec"))
