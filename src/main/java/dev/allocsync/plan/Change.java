@@ -1,8 +1,10 @@
 package dev.allocsync.plan;
 
+import com.google.common.collect.Streams;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.Probe;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +34,18 @@ public sealed interface Change {
             implements Change {
         public Register with(Entry other) {
             return new Register(instance, before, other, statusSources, tagSource);
+        }
+
+        /** Placed on an agent, where a check that the agent probes has no output until it has done so. */
+        public Register onAgent(String location, String writer) {
+            List<Entry.CheckState> checks = Streams.zip(
+                            instance.checks().stream(),
+                            entry.checks().stream(),
+                            (check, state) -> check.probe() instanceof Probe.Network
+                                    ? state.withStatus(state.status(), "")
+                                    : state)
+                    .toList();
+            return with(entry.at(location).withChecks(checks).writtenBy(writer));
         }
 
         /** What it overwrites. */

@@ -1,11 +1,10 @@
 package dev.allocsync.plan;
 
 import dev.allocsync.model.Entry;
-import dev.allocsync.model.Instance;
 import dev.allocsync.model.Verdict;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,43 +15,43 @@ import org.jspecify.annotations.Nullable;
  * @param verdicts what the operator's own probes say, by check ID
  * @param writer the mark of the token that the entries should be written with; null if there is no token, so that
  *     nothing may be registered
- * @param blocked instances that may not be registered now
- * @param leaving entries that should move to another location
+ * @param blocked the IDs of the instances that may not be registered now
+ * @param leaving the IDs of the instances that should move to another location
  */
 public record Observed(
         String cluster,
         List<Entry> entries,
         Map<String, Verdict> verdicts,
         @Nullable String writer,
-        Predicate<Instance> blocked,
-        Predicate<Entry> leaving,
+        Set<String> blocked,
+        Set<String> leaving,
         Agents agents) {
+
     /**
      * What differs for the entries that are on agents.
      *
+     * @param locations those of the entries' locations that are agents
      * @param writer the mark that they should carry instead
-     * @param probe by ID, the checks that an agent probes itself, whatever the operator does for a copy elsewhere
+     * @param checks the IDs of those that an agent probes itself, whatever the operator does for a copy elsewhere
      */
-    public record Agents(Predicate<Entry> have, String writer, Predicate<String> probe) {
-        static final Agents NONE = new Agents(entry -> false, "", checkId -> false);
+    public record Agents(Set<String> locations, String writer, Set<String> checks) {
+        public static final Agents NONE = new Agents(Set.of(), "", Set.of());
     }
 
-    /** Where it does not matter which entries are on agents. */
-    public Observed(
-            String cluster,
-            List<Entry> entries,
-            Map<String, Verdict> verdicts,
-            @Nullable String writer,
-            Predicate<Instance> blocked,
-            Predicate<Entry> leaving) {
-        this(cluster, entries, verdicts, writer, blocked, leaving, Agents.NONE);
+    /** For a comparison with what Consul holds, by someone who neither probes nor writes. */
+    public static Observed ofEntriesAlone(String cluster, List<Entry> entries) {
+        return new Observed(cluster, entries, Map.of(), "", Set.of(), Set.of(), Agents.NONE);
     }
 
-    boolean hasRightWriter(Entry entry) {
-        return writer == null || entry.writer().equals(agents.have().test(entry) ? agents.writer() : writer);
+    public boolean isOnAgent(Entry entry) {
+        return agents.locations().contains(entry.location());
     }
 
     public boolean isProbedByAgent(Entry entry, String checkId) {
-        return agents.have().test(entry) && agents.probe().test(checkId);
+        return isOnAgent(entry) && agents.checks().contains(checkId);
+    }
+
+    boolean hasRightWriter(Entry entry) {
+        return writer == null || entry.writer().equals(isOnAgent(entry) ? agents.writer() : writer);
     }
 }

@@ -16,14 +16,16 @@ import java.util.function.Predicate;
  *
  * @param held entries that the spec does not give, kept because the allocation has a problem
  * @param conflicts instances whose ID is taken by an entry that is not ours
+ * @param blocked instances that are to be registered, but may not be now
  */
 public record Plan(
         List<Change.SetHealth> health,
         List<Change.Register> registrations,
         List<Change.Deregister> removals,
         List<Entry> held,
-        List<Instance> conflicts) {
-    public static final Plan NOTHING = new Plan(List.of(), List.of(), List.of(), List.of(), List.of());
+        List<Instance> conflicts,
+        List<Instance> blocked) {
+    public static final Plan NOTHING = new Plan(List.of(), List.of(), List.of(), List.of(), List.of(), List.of());
 
     public boolean hasEdits() {
         return !registrations.isEmpty() || !removals.isEmpty();
@@ -41,8 +43,13 @@ public record Plan(
                         registrations,
                         removals.stream().filter(waits.negate()).toList(),
                         held,
-                        conflicts)
+                        conflicts,
+                        blocked)
                 : this;
+    }
+
+    public Plan withRegistrations(List<Change.Register> others) {
+        return new Plan(health, others, removals, held, conflicts, blocked);
     }
 
     public List<Problem> problems() {

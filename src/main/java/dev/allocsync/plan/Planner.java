@@ -35,6 +35,7 @@ public final class Planner {
     private final List<Change.SetHealth> health = new ArrayList<>();
     private final List<Change.Register> registrations = new ArrayList<>();
     private final List<Instance> conflicts = new ArrayList<>();
+    private final List<Instance> blocked = new ArrayList<>(0);
 
     private Planner(Resolved desired, Observed observed) {
         this.desired = desired;
@@ -58,7 +59,7 @@ public final class Planner {
         }
         List<Change.Deregister> removals =
                 observed.entries().stream().map(Change.Deregister::new).toList();
-        return new Plan(List.of(), List.of(), removals, List.of(), List.of());
+        return new Plan(List.of(), List.of(), removals, List.of(), List.of(), List.of());
     }
 
     /** For entries that must stay though they are known to be dead: it makes each critical. */
@@ -83,7 +84,9 @@ public final class Planner {
                 health.add(new Change.SetHealth(entry, entry.withChecks(checks)));
             }
         }
-        return health.isEmpty() ? Plan.NOTHING : new Plan(health, List.of(), List.of(), List.of(), List.of());
+        return health.isEmpty()
+                ? Plan.NOTHING
+                : new Plan(health, List.of(), List.of(), List.of(), List.of(), List.of());
     }
 
     private Plan plan() {
@@ -106,7 +109,7 @@ public final class Planner {
                 planHealth(entry, state -> latest(state, readinessOf(entry, state)));
             }
         }
-        return new Plan(health, registrations, removals, held, conflicts);
+        return new Plan(health, registrations, removals, held, conflicts, blocked);
     }
 
     /** False if the instance cannot be written now. */
@@ -122,9 +125,14 @@ public final class Planner {
                 ? asked
                 : asked.withTags(tagSource.definition().tags());
         boolean isCurrent = entry != null && isCurrent(entry, definition, instance);
-        boolean isLeaving = entry != null && observed.leaving().test(entry);
+        boolean isLeaving = entry != null && observed.leaving().contains(instance.id());
         String writer = observed.writer();
-        if ((!isCurrent || isLeaving) && writer != null && !observed.blocked().test(instance)) {
+        boolean isBlocked = observed.blocked().contains(instance.id());
+        boolean isDue = !isCurrent || isLeaving;
+        if (isDue && writer != null && isBlocked) {
+            blocked.add(instance);
+        }
+        if (isDue && writer != null && !isBlocked) {
             registrations.add(registration(instance, definition, entry, tagSource, writer, isLeaving));
         } else if (!isCurrent) {
             // What it has is a leftover like any other: kept, unless the allocation has moved.
@@ -181,7 +189,7 @@ public final class Planner {
                 List.copyOf(checks),
                 inPlace == null ? null : inPlace.foreign(),
                 true,
-                inPlace != null && observed.agents().have().test(inPlace)
+                inPlace != null && observed.isOnAgent(inPlace)
                         ? observed.agents().writer()
                         : writer,
                 inPlace == null ? "" : inPlace.location(),

@@ -4,6 +4,7 @@ import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.Access;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.resolve.SelfService;
 import java.util.List;
 import java.util.Set;
 
@@ -35,7 +36,7 @@ public record Declaration(
     }
 
     /** What it says of the workload as a whole. */
-    Declaration withoutAllocations() {
+    public Declaration withoutAllocations() {
         return new Declaration(
                 key,
                 version,
@@ -46,7 +47,12 @@ public record Declaration(
                 access);
     }
 
-    Declaration with(Access other) {
+    /** Whether it only has the entries of a workload removed that does not exist. */
+    public boolean isOfOrphans() {
+        return version.uid().isEmpty() && !key.equals(SelfService.KEY);
+    }
+
+    public Declaration with(Access other) {
         return new Declaration(key, version, desired, complete, gone, registeredNames, other);
     }
 

@@ -44,8 +44,11 @@ public sealed interface Effect {
             @Nullable FirstNode fence)
             implements Request {
         /** @param mayBeHidden whether its entry may only look missing, to a token that may not read it */
-        public record Item(
-                WorkloadKey workload, String allocation, Change change, Access access, boolean mayBeHidden) {}
+        public record Item(WorkloadKey workload, String allocation, Change change, Access access, boolean mayBeHidden) {
+            public AllocationKey key() {
+                return new AllocationKey(workload, allocation);
+            }
+        }
     }
 
     /** @param names the services that the token must be able to read, for an empty answer to prove anything */

@@ -1,5 +1,8 @@
 package dev.allocsync.sync;
 
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Maps;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
@@ -12,8 +15,10 @@ import dev.allocsync.model.Target;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Change;
 import java.net.InetAddress;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -170,6 +175,38 @@ public sealed interface Input {
      * @param ended the workloads' tokens that turned out to be of no more use
      */
     record Written(Effect.Write request, List<Location.Outcome> outcomes, Set<Token> ended) implements Input {
+        public record Done(AllocationKey allocation, Change change, Entry stored) {}
+
+        public record Failed(AllocationKey allocation, Change change, ConsulFailure failure) {}
+
+        public List<Done> successes() {
+            Map<String, Effect.Write.Item> items = itemsById();
+            return outcomes.stream()
+                    .filter(outcome -> outcome.failure() == null)
+                    .map(outcome -> new Done(ownerOf(outcome, items), outcome.change(), outcome.stored()))
+                    .toList();
+        }
+
+        public List<Failed> failures() {
+            List<Location.Outcome> failed = outcomes.stream()
+                    .filter(outcome -> outcome.failure() != null)
+                    .toList();
+            Map<String, Effect.Write.Item> items = failed.isEmpty() ? Map.of() : itemsById();
+            return failed.stream()
+                    .map(outcome ->
+                            new Failed(ownerOf(outcome, items), outcome.change(), requireNonNull(outcome.failure())))
+                    .toList();
+        }
+
+        private Map<String, Effect.Write.Item> itemsById() {
+            return Maps.uniqueIndex(
+                    request.items(), item -> item.change().entry().id());
+        }
+
+        private static AllocationKey ownerOf(Location.Outcome outcome, Map<String, Effect.Write.Item> items) {
+            return requireNonNull(items.get(outcome.change().entry().id())).key();
+        }
+
         @Override
         public void applyTo(Handler handler) {
             handler.on(this);

@@ -29,6 +29,9 @@ public record SyncStatus(
     /** A status lists no more, which keeps it small. */
     public static final int MAX_SERVICES = 64;
 
+    /** A status shows the first few, and counts the rest up to this. */
+    public static final int MAX_PROBLEMS = 1000;
+
     public enum Progress {
         /** Consul has not held all that this version asks yet, or not since the last problem. */
         APPLYING,

@@ -22,6 +22,11 @@ public final class TokenBucket {
         return fullAt - (size - 1) * gap;
     }
 
+    /** Gives back all that was taken. */
+    public void fill(long now) {
+        fullAt = Math.min(fullAt, now);
+    }
+
     public void take(long now) {
         fullAt = Math.max(fullAt, now) + gap;
     }

@@ -1,5 +1,7 @@
 package dev.allocsync.plan;
 
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Multimaps;
 import dev.allocsync.model.Desired;
@@ -31,13 +33,21 @@ final class Catalog {
                 desired,
                 own,
                 Multimaps.index(entries.values(), Entry::id),
-                some -> new Observed("c1", some, verdicts, "", blocked, leaving));
+                some -> new Observed(
+                        "c1",
+                        some,
+                        verdicts,
+                        "",
+                        desired.instances().filter(blocked).map(Instance::id).collect(toSet()),
+                        some.stream().filter(leaving).map(Entry::id).collect(toSet()),
+                        Observed.Agents.NONE));
         return new Plan(
                 all(plans, Plan::health),
                 all(plans, Plan::registrations),
                 all(plans, Plan::removals),
                 all(plans, Plan::held),
-                all(plans, Plan::conflicts));
+                all(plans, Plan::conflicts),
+                all(plans, Plan::blocked));
     }
 
     void sync(Desired desired) {

@@ -10,8 +10,8 @@ import dev.allocsync.model.Resolved;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Input;
-import dev.allocsync.sync.SyncMachine;
 import dev.allocsync.sync.SyncStatus;
+import dev.allocsync.sync.machine.Questions;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -122,7 +122,7 @@ final class Controller {
         return app == null || !token.equals(app.token);
     }
 
-    private boolean logOut(SyncMachine machine, Token token, WorkloadKey key) {
+    private boolean logOut(Questions machine, Token token, WorkloadKey key) {
         boolean isUnused =
                 world.sabotage != Sabotage.NEVER_LOGS_OUT && replica.isInTerm() && machine.isUnused(key, token);
         if (isUnused) {

@@ -306,11 +306,10 @@ abstract class RegistryContract {
 
         Plan plan(Desired desired) throws ConsulFailure {
             Plan plan = Planner.plan(
-                    Iterables.getFirst(desired.allocations(), null),
-                    new Observed("c1", location.read(), Map.of(), "", instance -> false, entry -> false));
+                    Iterables.getFirst(desired.allocations(), null), Observed.ofEntriesAlone("c1", location.read()));
             List<Change.Register> placed = Lists.transform(
                     plan.registrations(), change -> change.with(change.entry().at(name)));
-            return new Plan(plan.health(), placed, plan.removals(), plan.held(), plan.conflicts());
+            return plan.withRegistrations(placed);
         }
 
         void sync(Desired desired) throws ConsulFailure {

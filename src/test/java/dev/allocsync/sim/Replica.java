@@ -6,8 +6,9 @@ import dev.allocsync.model.Install;
 import dev.allocsync.model.Term;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
-import dev.allocsync.sync.SyncMachine;
 import dev.allocsync.sync.SyncSettings;
+import dev.allocsync.sync.machine.Questions;
+import dev.allocsync.sync.machine.SyncMachine;
 import dev.allocsync.sync.run.Requests;
 import java.time.Duration;
 import java.time.Instant;
@@ -51,7 +52,7 @@ final class Replica {
     private final Wire wire = new Wire();
     private final Requests requests;
     private final List<Input> inbox = new ArrayList<>();
-    private final List<Consumer<SyncMachine>> questions = new ArrayList<>();
+    private final List<Consumer<Questions>> questions = new ArrayList<>();
     private int requestsUnderWay;
     private boolean wasReleased;
     private boolean isStopping;
@@ -119,7 +120,7 @@ final class Replica {
     }
 
     /** The question is put after the next step. */
-    void ask(Consumer<SyncMachine> question) {
+    void ask(Consumer<Questions> question) {
         enqueue(questions, question);
     }
 
@@ -189,14 +190,14 @@ final class Replica {
 
     private void step() {
         List<Input> inputs = List.copyOf(inbox);
-        List<Consumer<SyncMachine>> asked = List.copyOf(questions);
+        List<Consumer<Questions>> asked = List.copyOf(questions);
         inbox.clear();
         questions.clear();
         inputs.forEach(input -> world.note(() -> "replica " + epoch + " of " + cluster.number + " takes " + input));
         machine.step(time.now(), inputs).forEach(this::carryOut);
-        asked.forEach(question -> question.accept(machine));
+        asked.forEach(question -> question.accept(machine.questions()));
         if (machine.hasStopped()) {
-            if (machine.mayReleaseLease() && reachesApiServer() && equals(cluster.holder)) {
+            if (machine.questions().mayReleaseLease() && reachesApiServer() && equals(cluster.holder)) {
                 cluster.holder = null;
             }
             exit();

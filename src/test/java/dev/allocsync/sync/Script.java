@@ -20,6 +20,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.resolve.Specs;
+import dev.allocsync.sync.machine.SyncMachine;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
 import java.time.Instant;

@@ -23,7 +23,6 @@ import dev.allocsync.resolve.Resolver;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -64,10 +63,7 @@ public final class Live {
     /** Notes the differences, and adds the problems that only Consul shows. Changes of health are no differences. */
     Desired compare(WorkloadKey key, Desired desired) {
         List<Plan> plans = WorkloadPlanner.plan(
-                desired,
-                owned.get(key),
-                byId,
-                entries -> new Observed(cluster, entries, Map.of(), "", instance -> false, entry -> false));
+                desired, owned.get(key), byId, entries -> Observed.ofEntriesAlone(cluster, entries));
         plans.forEach(plan -> plan.registrations().forEach(change -> differences.add(differenceOf(key, change))));
         Desired judged = desired;
         for (Plan plan : plans) {

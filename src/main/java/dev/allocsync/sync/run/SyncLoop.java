@@ -17,8 +17,9 @@ import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import dev.allocsync.sync.InstallStatus;
-import dev.allocsync.sync.SyncMachine;
 import dev.allocsync.sync.SyncSettings;
+import dev.allocsync.sync.machine.Questions;
+import dev.allocsync.sync.machine.SyncMachine;
 import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Uptime;
 import dev.allocsync.threads.WorkloadLog;
@@ -136,7 +137,7 @@ public final class SyncLoop {
 
     /** Waits for the loop's next step. */
     public Set<WorkloadKey> inheritedOrphans() {
-        return ask(SyncMachine::inheritedOrphans);
+        return ask(Questions::inheritedOrphans);
     }
 
     public boolean mayReleaseLease() {
@@ -166,7 +167,7 @@ public final class SyncLoop {
 
     /** Waits for the loop's next step. */
     public Map<WorkloadKey, Integer> entryCounts() {
-        return ask(SyncMachine::entryCounts);
+        return ask(Questions::entryCounts);
     }
 
     /** Waits for the loop's next step. */
@@ -189,9 +190,9 @@ public final class SyncLoop {
         inbox.add(new Told(input));
     }
 
-    private <T> T ask(Function<SyncMachine, T> question) {
+    private <T> T ask(Function<Questions, T> question) {
         CompletableFuture<T> answer = new CompletableFuture<>();
-        inbox.add(new Question(() -> answer.complete(question.apply(machine))));
+        inbox.add(new Question(() -> answer.complete(question.apply(machine.questions()))));
         return answer.join();
     }
 
@@ -213,7 +214,7 @@ public final class SyncLoop {
                     .forEach(question -> question.answer().run());
             messages.clear();
             lastStep = Uptime.now();
-            mayReleaseLease = machine.mayReleaseLease();
+            mayReleaseLease = machine.questions().mayReleaseLease();
             if (machine.hasStopped()) {
                 stopped.countDown();
             }

@@ -1,0 +1,101 @@
+package dev.allocsync.sync.decide;
+
+import com.google.common.base.Strings;
+import com.google.common.collect.Iterables;
+import dev.allocsync.consul.Access;
+import dev.allocsync.model.Check;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.FailingCheck;
+import dev.allocsync.model.Instance;
+import dev.allocsync.model.Probe;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Resolved;
+import dev.allocsync.sync.Cause;
+import dev.allocsync.sync.EntryView;
+import dev.allocsync.sync.LocationView;
+import dev.allocsync.sync.RunningProbe;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a decision on one allocation depends on.
+ *
+ * @param access null if its workload is not declared, and only has entries
+ * @param desired null if it is gone, or its workload is not declared
+ * @param entries the owned entries with its marks, and any entry with the ID of one of its instances. Of two with one
+ *     ID, the one to keep comes first
+ * @param surprisedAt when a read last found an entry of it that the cache lacked
+ * @param probes by the ID of each check
+ * @param home the member that its instances belong on; null if they belong on a catalog node or the lone agent
+ * @param agentProblem why the member that it belongs on cannot be used, if it cannot
+ * @param failedWrites those of its workload, each with whether it may be tried again
+ * @param isBeingEdited whether a registration or a removal of it is under way, or has an unknown outcome
+ * @param failedBefore what was failing at the last decision, which tells since when
+ */
+public record AllocationView(
+        Circumstances install,
+        @Nullable Access access,
+        @Nullable Resolved desired,
+        List<EntryView> entries,
+        long surprisedAt,
+        Map<String, RunningProbe> probes,
+        @Nullable LocationView home,
+        @Nullable Problem agentProblem,
+        Map<WriteTopic, Boolean> failedWrites,
+        boolean isBeingEdited,
+        Cause cause,
+        boolean awaitsSuccessor,
+        boolean isAwaited,
+        List<FailingCheck> failedBefore,
+        Instant timeOfDay,
+        long now) {
+
+    /** The mark that its entries carry on an agent. */
+    public String agentMark() {
+        return access instanceof Access.Granted granted
+                ? granted.token().mark()
+                : Strings.nullToEmpty(install.agentMark());
+    }
+
+    /** The mark that its entries carry on a catalog node; null while it has no token to register with. */
+    @Nullable
+    String catalogMark() {
+        if (install.agentMark() == null || access instanceof Access.Withheld) {
+            return null;
+        }
+        return access instanceof Access.Granted granted ? granted.token().mark() : "";
+    }
+
+    /** Where one of its entries is. */
+    LocationView locationOf(Entry entry) {
+        return Iterables.find(entries, one -> one.location().name().equals(entry.location()))
+                .location();
+    }
+
+    /** The copy to keep, if the instance has any. */
+    @Nullable
+    EntryView entryOf(Instance instance) {
+        return Iterables.find(entries, one -> one.entry().id().equals(instance.id()), null);
+    }
+
+    /** By their IDs, the checks that need no Pod to run in, and that an agent therefore probes itself. */
+    Map<String, Probe.Network> networkProbes() {
+        Map<String, Probe.Network> found = new HashMap<>();
+        for (Instance instance : desired == null ? List.<Instance>of() : desired.instances()) {
+            for (Check check : instance.checks()) {
+                if (check.probe() instanceof Probe.Network network) {
+                    found.put(check.id(), network);
+                }
+            }
+        }
+        probes.forEach((id, running) -> {
+            if (running.probe() instanceof Probe.Network network) {
+                found.put(id, network);
+            }
+        });
+        return found;
+    }
+}

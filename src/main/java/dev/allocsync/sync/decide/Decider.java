@@ -1,0 +1,178 @@
+package dev.allocsync.sync.decide;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Streams;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Instance;
+import dev.allocsync.model.Resolved;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Observed;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.plan.Planner;
+import dev.allocsync.sync.Cause;
+import dev.allocsync.sync.EntryView;
+import dev.allocsync.sync.LocationView;
+import dev.allocsync.sync.RunningProbe;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Decides on one allocation from its view alone. It keeps nothing, so the same view always gives the same decision. */
+public final class Decider {
+    private final AllocationView view;
+
+    private Decider(AllocationView view) {
+        this.view = view;
+    }
+
+    public static Decision decide(AllocationView view) {
+        return new Decider(view).decide();
+    }
+
+    private Decision decide() {
+        Resolved desired = view.desired();
+        Observed observed = observe();
+        Plan whole = view.access() == null ? Planner.planDead(deadEntries()) : Planner.plan(desired, observed);
+        Plan plan = whole.without(change -> mustWait(topicOf(change)));
+        Successors successors = new Successors(view, whole, plan);
+        boolean isPending = whole.hasEdits() || !whole.blocked().isEmpty() || view.isBeingEdited();
+        Assessor assessor = new Assessor(observed, view.failedBefore(), view.timeOfDay());
+        Assessment assessment = assessor.assess(desired, whole, view.agentProblem());
+        boolean isRemoving = plan.registrations().isEmpty() && !plan.removals().isEmpty();
+        return new Decision(
+                plan,
+                isRemoving && successors.mayRemove() ? Urgency.REMOVAL : urgencyOfRegistrations(plan),
+                isPending,
+                !whole.blocked().isEmpty(),
+                !isPending && whole.health().isEmpty(),
+                failedWritesOf(whole),
+                isRemoving ? successors.awaitedReads() : List.of(),
+                assessment,
+                desired == null || !isHealthKnown()
+                        ? List.of()
+                        : assessor.readings(
+                                desired,
+                                assessment,
+                                Iterables.any(
+                                        view.entries(), one -> one.location().changedAt() > 0)));
+    }
+
+    private Observed observe() {
+        Set<String> blocked = new HashSet<>(0);
+        Set<String> leaving = new HashSet<>(0);
+        for (Instance instance :
+                view.desired() == null ? List.<Instance>of() : view.desired().instances()) {
+            EntryView entry = view.entryOf(instance);
+            if (entry != null && entry.isLeaving()) {
+                leaving.add(instance.id());
+            }
+            if (isBlocked(instance, entry)) {
+                blocked.add(instance.id());
+            }
+        }
+        Set<String> agents = new HashSet<>(0);
+        for (EntryView entry : view.entries()) {
+            if (entry.location().isAgent()) {
+                agents.add(entry.location().name());
+            }
+        }
+        return new Observed(
+                view.install().cluster(),
+                Lists.transform(view.entries(), EntryView::entry),
+                Maps.transformValues(view.probes(), RunningProbe::verdict),
+                view.catalogMark(),
+                blocked,
+                leaving,
+                agents.isEmpty()
+                        ? Observed.Agents.NONE
+                        : new Observed.Agents(
+                                agents, view.agentMark(), view.networkProbes().keySet()));
+    }
+
+    private List<Entry> deadEntries() {
+        long deadUpTo = view.install().deadUpTo();
+        return view.entries().stream()
+                .filter(one -> deadUpTo > 0
+                        && one.entry().version() <= deadUpTo
+                        && !one.location().isAgent())
+                .map(EntryView::entry)
+                .toList();
+    }
+
+    /** An instance that is not in the cache may be at a location that has not been read. */
+    private boolean isBlocked(Instance instance, @Nullable EntryView entry) {
+        LocationView location = destinationOf(entry);
+        return (entry == null && !view.install().isComplete())
+                || (location != null && !location.takesRegistrations())
+                || mustWait(WriteTopic.of(instance, location));
+    }
+
+    /** Null for a catalog node that has yet to be chosen. */
+    private @Nullable LocationView destinationOf(@Nullable EntryView entry) {
+        return entry == null || entry.isLeaving() ? view.home() : entry.location();
+    }
+
+    private WriteTopic topicOf(Change change) {
+        return WriteTopic.of(change, view.locationOf(change.entry()));
+    }
+
+    private boolean mustWait(WriteTopic topic) {
+        return !view.failedWrites().isEmpty()
+                && Iterables.any(
+                        topic.withItsLike(), one -> !view.failedWrites().getOrDefault(one, true));
+    }
+
+    private List<WriteTopic> failedWritesOf(Plan whole) {
+        if (view.failedWrites().isEmpty()) {
+            return List.of();
+        }
+        Stream<WriteTopic> ofRegistrations = Stream.concat(
+                        whole.registrations().stream().map(Change.Register::instance), whole.blocked().stream())
+                .map(instance -> WriteTopic.of(instance, destinationOf(view.entryOf(instance))));
+        return Streams.concat(
+                        ofRegistrations,
+                        whole.health().stream().map(this::topicOf),
+                        whole.removals().stream().map(this::topicOf))
+                .flatMap(topic -> topic.withItsLike().stream())
+                .filter(view.failedWrites()::containsKey)
+                .toList();
+    }
+
+    /** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
+    private @Nullable Urgency urgencyOfRegistrations(Plan plan) {
+        Resolved desired = view.desired();
+        if (desired == null || plan.registrations().isEmpty()) {
+            return null;
+        }
+        if (view.isAwaited()
+                || Iterables.any(
+                        plan.removals(),
+                        removal -> !desired.mayBeAt(removal.entry().origin()))
+                || Iterables.any(plan.registrations(), Decider::correctsAddressOrHealth)) {
+            return Urgency.REMOVAL;
+        }
+        return view.cause() == Cause.EDIT ? Urgency.EDIT : Urgency.DRIFT;
+    }
+
+    /** A change of health alone is planned besides, unless the entry is unsettled or gains or loses a check. */
+    private static boolean correctsAddressOrHealth(Change.Register change) {
+        Entry before = change.before();
+        Entry after = change.entry();
+        return before != null
+                && (!before.origin().equals(after.origin())
+                        || (before.ownHealth() != after.ownHealth()
+                                && (!before.settled()
+                                        || before.checks().size()
+                                                != after.checks().size())));
+    }
+
+    private boolean isHealthKnown() {
+        return !view.install().isCutOff()
+                && !view.install().isDown()
+                && Iterables.all(view.entries(), one -> one.location().isHealthKnown());
+    }
+}

@@ -1,0 +1,157 @@
+package dev.allocsync.sync.decide;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Marks;
+import dev.allocsync.model.Resolved;
+import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.sync.EntryView;
+import dev.allocsync.sync.LocationView;
+import dev.allocsync.sync.RunningProbe;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Decides when an old entry may go. */
+final class Successors {
+    private final AllocationView view;
+    private final Plan whole;
+    private final Plan plan;
+    private final List<Entry> leftovers;
+
+    Successors(AllocationView view, Plan whole, Plan plan) {
+        this.view = view;
+        this.whole = whole;
+        this.plan = plan;
+        leftovers = Lists.transform(whole.removals(), Change::entry);
+    }
+
+    /** An entry that may be serving goes only once what replaces it is known to be in Consul, with its health. */
+    boolean mayRemove() {
+        if (view.desired() == null) {
+            return !view.awaitsSuccessor();
+        }
+        return !mayBeServing()
+                || (whole.health().stream().noneMatch(this::isRecoveryOfSuccessor)
+                        && successors().allMatch(one -> isSafeToLeaveAlone(one) && !mayBeOutdated(one)));
+    }
+
+    List<Decision.AwaitedRead> awaitedReads() {
+        return !mayBeServing()
+                ? List.of()
+                : successors()
+                        .filter(one -> mayBeOutdated(one) || mayKeepOldOutput(one))
+                        .map(one -> new Decision.AwaitedRead(one.location().name(), mayBeOutdated(one)))
+                        .toList();
+    }
+
+    private boolean mayBeServing() {
+        Resolved desired = view.desired();
+        return desired != null
+                && Iterables.any(
+                        plan.removals(),
+                        removal -> desired.mayBeAt(removal.entry().origin()));
+    }
+
+    private Stream<EntryView> successors() {
+        return view.entries().stream().filter(one -> !leftovers.contains(one.entry()));
+    }
+
+    private boolean isRecoveryOfSuccessor(Change.SetHealth change) {
+        return change.entry().ownHealth().compareTo(change.before().ownHealth()) < 0
+                && !leftovers.contains(change.before());
+    }
+
+    /** Another process has written an entry of the allocation since this one was read, and may have removed this one. */
+    private boolean mayBeOutdated(EntryView successor) {
+        return successor.readAt() < view.surprisedAt()
+                && !successor
+                        .location()
+                        .name()
+                        .equals(plan.removals().get(0).entry().location());
+    }
+
+    private boolean isSafeToLeaveAlone(EntryView successor) {
+        // After a change of its member, what the cache has of an agent may be gone.
+        if (successor.location().route() == LocationView.Route.UNREAD_MEMBER) {
+            return false;
+        }
+        Entry entry = successor.entry();
+        boolean isUnprobed = awaitsFirstProbe(successor) || mayKeepOldOutput(successor);
+        return leftovers.stream()
+                .noneMatch(old -> (isUnprobed && mayKnowBetter(old, entry)) || passesWhereItsCopyFails(old, entry));
+    }
+
+    /** Whether a check of the entry fails only by what it was registered with. */
+    private boolean awaitsFirstProbe(EntryView successor) {
+        return failingNetworkChecksOf(successor.entry()).anyMatch(state -> {
+            RunningProbe running = view.probes().get(state.id());
+            return successor.location().isAgent()
+                    ? state.output().isEmpty()
+                    : running != null && !running.hasAnswered();
+        });
+    }
+
+    /** An agent that starts makes each check critical, and keeps its old output until it has probed. */
+    private boolean mayKeepOldOutput(EntryView successor) {
+        long changedAt = successor.location().changedAt();
+        return changedAt > 0
+                && failingNetworkChecksOf(successor.entry())
+                        .filter(state -> !state.output().isEmpty())
+                        .map(state -> requireNonNull(view.networkProbes().get(state.id()))
+                                .schedule())
+                        .anyMatch(schedule -> view.now() - changedAt
+                                < schedule.interval().plus(schedule.timeout()).toNanos());
+    }
+
+    private Stream<Entry.CheckState> failingNetworkChecksOf(Entry entry) {
+        return entry.checks().stream()
+                .filter(state ->
+                        state.status() != Health.PASSING && view.networkProbes().containsKey(state.id()));
+    }
+
+    /**
+     * The operator and an agent can disagree: for a moment after a recovery, or for as long as only one reaches the
+     * target. So can two entries on an agent, where one has kept a status from an earlier life until its next probe.
+     */
+    private boolean passesWhereItsCopyFails(Entry old, Entry copy) {
+        boolean mayDisagree = old.id().equals(copy.id())
+                ? isOnAgent(old) != isOnAgent(copy)
+                : isOnAgent(copy) && isProbedByAgent(old) && isSamePlace(old, copy);
+        return old.health() == Health.PASSING
+                && mayDisagree
+                && failingNetworkChecksOf(copy)
+                        .anyMatch(check ->
+                                Iterables.any(old.checks(), its -> its.id().endsWith(Marks.hashOf(check.id()))));
+    }
+
+    /** Nothing probes what only the catalog has, or what is halfway through its removal, so that would pass for ever. */
+    private boolean isProbedByAgent(Entry entry) {
+        return isOnAgent(entry)
+                && entry.settled()
+                && !entry.definition().hashMark().isEmpty();
+    }
+
+    /**
+     * Whether an old entry should outlast the first probe of its successor, which fails until then. What we know of its
+     * own health may be stale when the instance changes hands between the operator and an agent.
+     */
+    private boolean mayKnowBetter(Entry old, Entry successor) {
+        return isSamePlace(old, successor)
+                && (isOnAgent(old) != isOnAgent(successor)
+                        || (old.ownHealth() == Health.PASSING && !old.location().equals(successor.location())));
+    }
+
+    private boolean isOnAgent(Entry entry) {
+        return view.locationOf(entry).isAgent();
+    }
+
+    private static boolean isSamePlace(Entry one, Entry other) {
+        return one.definition().address().equals(other.definition().address())
+                && one.definition().port() == other.definition().port();
+    }
+}

@@ -1,0 +1,191 @@
+package dev.allocsync.sync.machine;
+
+import com.google.common.collect.Iterables;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
+import dev.allocsync.model.Resolved;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.sync.AllocationKey;
+import dev.allocsync.sync.Effect;
+import dev.allocsync.sync.decide.AllocationView;
+import dev.allocsync.sync.decide.Circumstances;
+import dev.allocsync.sync.decide.Decider;
+import dev.allocsync.sync.decide.Decision;
+import dev.allocsync.sync.observed.Locations;
+import dev.allocsync.sync.write.Work;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.slf4j.event.Level;
+
+/** Decides on each allocation of the agenda, and hands the decision to the parts that act on it. */
+final class Deciding {
+    private static final Problem FAULT =
+            new Problem(Reason.INTERNAL_ERROR, "the operator failed on this workload; see its log");
+
+    private final Parts parts;
+    private final Agenda agenda;
+    private final Views views;
+
+    /** Those whose new version has not been held against Consul yet. */
+    private final Set<Workload> unpaired = new LinkedHashSet<>();
+
+    private boolean hasStarted;
+    private boolean wasComplete;
+    private long deadUpTo;
+
+    Deciding(Parts parts, Agenda agenda, Views views) {
+        this.parts = parts;
+        this.agenda = agenda;
+        this.views = views;
+    }
+
+    boolean hasStarted() {
+        return hasStarted;
+    }
+
+    void pairLater(Workload workload) {
+        unpaired.add(workload);
+    }
+
+    void followDead() {
+        if (deadUpTo != parts.ownership().deadUpTo()) {
+            deadUpTo = parts.ownership().deadUpTo();
+            agenda.decideAll();
+        }
+    }
+
+    void decideWhatChanged() {
+        Locations locations = parts.locations();
+        // At the start there is nothing to compare with, unless it is to tell why.
+        hasStarted |= locations.isComplete() || locations.hasOutage();
+        if (!hasStarted) {
+            return;
+        }
+        if (locations.isComplete() && !wasComplete) {
+            agenda.decideAll();
+        }
+        wasComplete = locations.isComplete();
+        if (locations.isLoaded()) {
+            unpaired.forEach(this::pairSuccessors);
+            unpaired.clear();
+        }
+        Circumstances circumstances = views.circumstances();
+        while (agenda.hasUndecided()) {
+            agenda.takeUndecided().forEach(allocation -> decide(allocation, circumstances));
+        }
+    }
+
+    /** Decides on one allocation ahead of the others. */
+    void decideNow(AllocationKey allocation) {
+        decide(allocation, views.circumstances());
+    }
+
+    private void pairSuccessors(Workload workload) {
+        Iterator<AllocationKey> coming = Iterables.cycle(workload.allocations().stream()
+                        .filter(one -> parts.declared().of(one) != null
+                                && !parts.declared().of(one).instances().isEmpty()
+                                && parts.cache().markedFor(one).isEmpty())
+                        .toList())
+                .iterator();
+        for (AllocationKey going : workload.allocations()) {
+            if (parts.declared().of(going) != null
+                    || parts.cache().markedFor(going).isEmpty()) {
+                continue;
+            }
+            agenda.decide(going);
+            if (!workload.replacements().hasSuccessor(going.name()) && coming.hasNext()) {
+                AllocationKey successor = coming.next();
+                workload.replacements().pair(going.name(), successor.name());
+                agenda.decide(successor);
+            }
+        }
+    }
+
+    private void decide(AllocationKey key, Circumstances circumstances) {
+        Workload workload = parts.workloads().find(key.workload());
+        // The workload's own key, so that the parts share one.
+        AllocationKey allocation = workload == null ? null : workload.find(key.name());
+        if (workload == null || allocation == null) {
+            return;
+        }
+        try {
+            AllocationView view = prepare(workload, allocation, circumstances);
+            actOn(workload, allocation, view, Decider.decide(view));
+        } catch (RuntimeException fault) {
+            // One allocation must not hold up the others.
+            parts.step()
+                    .emit(new Effect.Log(
+                            Level.ERROR,
+                            workload.key(),
+                            "Cannot plan an allocation; trying again at the next resync",
+                            fault));
+            agenda.decideInNextResync(allocation);
+            parts.queue().remove(allocation);
+            workload.backoff().await(allocation.name(), List.of());
+            workload.report().notAssessed(allocation.name(), parts.declared().of(allocation), FAULT);
+        }
+        if (parts.declared().of(allocation) == null
+                && parts.cache().markedFor(allocation).isEmpty()
+                && !parts.writes().isBusy(allocation)) {
+            workload.forget(allocation.name());
+            parts.probes().forget(allocation);
+            parts.placement().forget(allocation);
+            parts.cache().forget(allocation);
+        }
+        agenda.report(workload);
+    }
+
+    /** Starts and stops the lookups and probes that the allocation needs, and returns its view with those. */
+    private AllocationView prepare(Workload workload, AllocationKey allocation, Circumstances circumstances) {
+        Resolved declared = parts.declared().of(allocation);
+        parts.members().assign(allocation, declared);
+        if (declared != null) {
+            parts.hosts().follow(allocation, declared);
+        }
+        AllocationView view = views.of(workload, allocation, circumstances, !unpaired.contains(workload));
+        Resolved desired = view.desired();
+        boolean hasOtherProbes = parts.probes()
+                .follow(
+                        allocation,
+                        desired == null ? List.of() : desired.instances(),
+                        desired == null ? List.of() : view.entries());
+        return hasOtherProbes ? views.of(workload, allocation, circumstances, !unpaired.contains(workload)) : view;
+    }
+
+    private void actOn(Workload workload, AllocationKey allocation, AllocationView view, Decision decision) {
+        String name = allocation.name();
+        Plan placed =
+                parts.placement().place(allocation, decision.plan(), view.entries(), view.home(), view.agentMark());
+        workload.backoff().await(name, decision.failedWrites());
+        workload.progress().follow(name, decision, placed);
+        parts.queue()
+                .set(
+                        allocation,
+                        new Work(
+                                placed,
+                                decision.editUrgency(),
+                                parts.declared().accessOf(workload.key()),
+                                workload.progress().causeOf(name)));
+        for (Decision.AwaitedRead read : decision.awaitedReads()) {
+            agenda.decideAfterRead(read.location(), allocation);
+            if (read.isUrgent()) {
+                parts.locations().get(read.location()).hurry();
+            }
+        }
+        // While a location cannot be read nothing new is registered. What a list replaces stays, but a Pod may be dead.
+        boolean mustWait = (!view.install().isComplete()
+                        || (decision.isBlocked()
+                                && view.home() != null
+                                && parts.members().agentOf(allocation).isWithinReach()
+                                && !view.home().isWritable()))
+                && view.desired() != null
+                && view.desired().allocation().origin() instanceof Origin.Listed;
+        if (placed.registrations().isEmpty() && !view.isBeingEdited() && !mustWait) {
+            agenda.decide(workload, workload.replacements().release(name));
+        }
+        workload.report().assessed(name, decision.assessment(), decision.readings());
+    }
+}

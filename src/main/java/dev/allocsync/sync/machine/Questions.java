@@ -1,0 +1,105 @@
+package dev.allocsync.sync.machine;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.allocsync.consul.Access;
+import dev.allocsync.consul.Token;
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.resolve.SelfService;
+import dev.allocsync.sync.AllocationKey;
+import dev.allocsync.sync.Authority;
+import dev.allocsync.sync.RunningProbe;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** What the rest of the operator may ask the machine between two steps. Asking changes nothing. */
+public final class Questions {
+    private final Parts parts;
+
+    Questions(Parts parts) {
+        this.parts = parts;
+    }
+
+    /** False until the fence keeps an earlier leader out, since a successor to a released Lease raises none. */
+    public boolean mayReleaseLease() {
+        return parts.ownership().mayReleaseLease();
+    }
+
+    /** How many owned entries carry each workload's mark. Empty until every location has been read. */
+    public Map<WorkloadKey, Integer> entryCounts() {
+        Map<WorkloadKey, Integer> counts = new LinkedHashMap<>();
+        for (Workload workload : parts.workloads().all()) {
+            int count = parts.cache().of(workload.key()).count();
+            if (count > 0 && parts.locations().isComplete()) {
+                counts.put(workload.key(), count);
+            }
+        }
+        return counts;
+    }
+
+    public boolean hasEntries(Set<WorkloadKey> keys) {
+        return keys.stream().anyMatch(key -> parts.cache().of(key).count() > 0);
+    }
+
+    /** The workloads that are not declared, and have entries from before this install took its cluster id over. */
+    public Set<WorkloadKey> inheritedOrphans() {
+        long takenAt = parts.ownership().takenAt();
+        return undeclared()
+                .filter(key -> parts.cache()
+                        .of(key)
+                        .all()
+                        .anyMatch(entry -> entry.version() > 0 && entry.version() <= takenAt))
+                .collect(toSet());
+    }
+
+    /** Whether it is certain that no entry, write or declaration needs the workload's token. */
+    public boolean isUnused(WorkloadKey key, Token token) {
+        return isAllKnown()
+                && !parts.cache().hasWriter(token.mark())
+                && !parts.writes().mayWriteWith(token.mark())
+                && !parts.declared().accessOf(key).equals(new Access.Granted(token));
+    }
+
+    /**
+     * Whether Consul has the health of everything that has been decided on: each probe has had a result, and nothing waits
+     * but for edits.
+     *
+     * @param waitsForUndeclared whether a workload that has only entries may yet be declared
+     */
+    boolean isHealthCurrent(boolean waitsForUndeclared) {
+        return isAllKnown()
+                && !(waitsForUndeclared
+                        && undeclared().anyMatch(key -> parts.cache().of(key).count() > 0))
+                && parts.workloads().allocations().allMatch(this::isHealthCurrent);
+    }
+
+    /** Whether the operator's own service is gone, or cannot be removed now. */
+    boolean isDoneWithSelf() {
+        Workload self = parts.workloads().find(SelfService.KEY);
+        return self == null
+                || self.progress().isDone()
+                || !self.backoff().isEmpty()
+                || parts.locations().hasOutage()
+                || parts.ownership().authority() != Authority.ALL;
+    }
+
+    private boolean isHealthCurrent(AllocationKey allocation) {
+        Plan plan = parts.queue().planOf(allocation);
+        return plan.health().isEmpty()
+                && (parts.declared().of(allocation) != null || plan.removals().isEmpty())
+                && parts.probes().of(allocation).values().stream().allMatch(RunningProbe::hasAnswered);
+    }
+
+    private boolean isAllKnown() {
+        return parts.locations().isComplete() && !parts.locations().hasOutage();
+    }
+
+    private Stream<WorkloadKey> undeclared() {
+        return parts.workloads().all().stream()
+                .map(Workload::key)
+                .filter(key -> parts.declared().of(key) == null);
+    }
+}

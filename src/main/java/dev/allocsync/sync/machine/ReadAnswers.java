@@ -1,0 +1,185 @@
+package dev.allocsync.sync.machine;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Layout;
+import dev.allocsync.model.Entry;
+import dev.allocsync.sync.AllocationKey;
+import dev.allocsync.sync.Authority;
+import dev.allocsync.sync.Input;
+import dev.allocsync.sync.observed.EntryCache;
+import dev.allocsync.sync.observed.KnownLocation;
+import dev.allocsync.sync.observed.Locations;
+import dev.allocsync.sync.observed.MemberAgent;
+import dev.allocsync.sync.observed.Members;
+import dev.allocsync.sync.observed.OpenRead;
+import dev.allocsync.sync.observed.Resync;
+import dev.allocsync.sync.step.Step;
+import dev.allocsync.sync.write.OpenWrites;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.slf4j.event.Level;
+
+/** Takes in what surveys and reads of Consul find. */
+final class ReadAnswers {
+    private final Parts parts;
+    private final Locations locations;
+    private final Resync resync;
+    private final Agenda agenda;
+
+    ReadAnswers(Parts parts, Agenda agenda) {
+        this.parts = parts;
+        this.locations = parts.locations();
+        this.resync = parts.resync();
+        this.agenda = agenda;
+    }
+
+    void surveyed(Layout layout) {
+        Layout before = locations.layout();
+        boolean wasFailing = locations.isSurveyFailing();
+        boolean isFirst = resync.awaitsFirstSurvey();
+        boolean isAfresh = resync.surveyed(layout);
+        List<MemberAgent> changed = parts.members().surveyed(layout.members(), isFirst);
+        parts.members().forgetGone(parts.writes().busyLocations()).forEach(parts.batching()::forget);
+        changed.forEach(agenda::decideAt);
+        if (!changed.isEmpty()) {
+            parts.workloads().allocations().filter(this::hasAnotherAgent).forEach(agenda::decide);
+            agenda.reportDeletions();
+        }
+        if (isAfresh) {
+            // What failed before may work now.
+            parts.workloads().all().forEach(workload -> workload.backoff().clear());
+            agenda.decideAll();
+        } else if (requireNonNull(before).policy() != layout.policy()
+                || !before.agentMark().equals(layout.agentMark())) {
+            agenda.decideAll();
+        }
+        if (resync.beginIfDue(isAfresh)) {
+            parts.hosts().refresh(parts.declared());
+            agenda.resyncBegan();
+        }
+        noteRecovery(wasFailing);
+    }
+
+    void surveyFailed(ConsulFailure failure) {
+        boolean isNews = !locations.isSurveyFailing();
+        resync.surveyFailed(failure);
+        if (isNews) {
+            agenda.decideAll();
+        }
+        agenda.reportAll();
+    }
+
+    void read(Input.Read answer) {
+        KnownLocation location = locations.get(answer.location());
+        OpenRead read = parts.reads().end(location);
+        OpenWrites.Overlap writes = parts.writes().readEnded(location.name());
+        boolean wasEmpty = location.entries().isEmpty();
+        boolean wasFailing = location.isFailing();
+        if (!parts.reads().accept(location, read)) {
+            return;
+        }
+        replaceEntries(location, answer.entries(), writes.overtaken());
+        if (location instanceof MemberAgent agent
+                && agent.wasRead(read, !writes.overtaken().isEmpty())) {
+            agenda.decideAt(location);
+            agenda.reportDeletions();
+        }
+        agenda.wasRead(location.name());
+        settleDoubts(location, writes);
+        if (parts.placement().pickLeaving(location) || wasFailing) {
+            agenda.decideAt(location);
+        }
+        if (wasFailing) {
+            parts.workloads()
+                    .all()
+                    .forEach(workload ->
+                            agenda.decide(workload, workload.backoff().retryDue(Step.NEVER)));
+            agenda.reportAll();
+        }
+        noteRecovery(wasFailing);
+        parts.placement().adviseSpreading(location);
+        if (wasEmpty && mayRemove(location)) {
+            resync.closeIfUnused(location, read);
+        }
+        resync.wasRead(location, read);
+    }
+
+    void healthRead(Input.HealthRead answer) {
+        KnownLocation location = locations.get(answer.location());
+        OpenRead read = parts.reads().end(location);
+        Set<String> overtaken = parts.writes().readEnded(location.name()).overtaken();
+        parts.reads().accept(location, read);
+        for (Entry entry : answer.changed()) {
+            if (overtaken.contains(entry.id())
+                    || !Objects.equals(read.agent(), location.view().agent())) {
+                location.healthChanged();
+            } else {
+                agenda.decideFor(parts.cache().put(location, entry));
+            }
+        }
+    }
+
+    void readFailed(Input.ReadFailed answer) {
+        KnownLocation location = locations.get(answer.location());
+        parts.writes().readEnded(location.name());
+        switch (parts.reads().failed(location, parts.reads().end(location), answer.failure())) {
+            case NOTHING -> {}
+            case MEMBER -> {
+                agenda.decideAt(location);
+                agenda.reportDeletions();
+            }
+            case NODE_REFUSED -> agenda.decideAll();
+            case NEW_OUTAGE -> {
+                agenda.decideAt(location);
+                agenda.reportAll();
+            }
+            case OUTAGE -> agenda.reportAll();
+        }
+    }
+
+    void locationRemoved(Input.LocationRemoved answer) {
+        resync.removed(locations.get(answer.location()), answer.isGone());
+        if (answer.isGone()) {
+            parts.batching().forget(answer.location());
+        }
+    }
+
+    private boolean hasAnotherAgent(AllocationKey allocation) {
+        Members members = parts.members();
+        return !Objects.equals(members.agentFor(parts.declared().of(allocation)), members.agentOf(allocation));
+    }
+
+    private void replaceEntries(KnownLocation location, List<Entry> entries, Set<String> overtaken) {
+        EntryCache.Difference difference = parts.cache().replace(location, entries, overtaken);
+        agenda.decideFor(difference.changed());
+        difference.missing().stream()
+                .map(parts.declared()::wanting)
+                .filter(Objects::nonNull)
+                .forEach(allocation -> parts.placement().returnTo(allocation, location));
+    }
+
+    private void settleDoubts(KnownLocation location, OpenWrites.Overlap writes) {
+        parts.writes().settle(location.name(), writes);
+        writes.settled().forEach(agenda::decide);
+        if (parts.writes().hasDoubtAt(location.name())) {
+            location.hurry();
+        }
+    }
+
+    /** Entries that have gone may only be hidden from the token, which the failure of their repair then shows. */
+    private boolean mayRemove(KnownLocation location) {
+        return !parts.writes().busyLocations().contains(location.name())
+                && parts.ownership().authority() == Authority.ALL
+                && parts.workloads().all().stream()
+                        .allMatch(workload -> workload.backoff().isEmpty());
+    }
+
+    private void noteRecovery(boolean wasFailing) {
+        if (wasFailing && !locations.hasOutage()) {
+            parts.step().log(Level.INFO, null, "Consul answers again");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+package dev.allocsync.sync.machine;
+
+import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.sync.AllocationKey;
+import dev.allocsync.sync.report.Progress;
+import dev.allocsync.sync.report.WorkloadReport;
+import dev.allocsync.sync.step.Step;
+import dev.allocsync.sync.write.WriteBackoff;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A workload that is declared or has entries, with its allocations and the parts that it has to itself. */
+final class Workload {
+    private final WorkloadKey key;
+
+    /** By name, those that are declared, have entries or are being written. */
+    private final Map<String, AllocationKey> allocations = new LinkedHashMap<>();
+
+    private final WriteBackoff backoff;
+    private final WorkloadReport report;
+    private final Replacements replacements = new Replacements();
+
+    Workload(Step step, WorkloadKey key) {
+        this.key = key;
+        backoff = new WriteBackoff(step, key);
+        report = new WorkloadReport(step, key);
+    }
+
+    WorkloadKey key() {
+        return key;
+    }
+
+    WriteBackoff backoff() {
+        return backoff;
+    }
+
+    WorkloadReport report() {
+        return report;
+    }
+
+    Progress progress() {
+        return report.progress();
+    }
+
+    Replacements replacements() {
+        return replacements;
+    }
+
+    Collection<AllocationKey> allocations() {
+        return Collections.unmodifiableCollection(allocations.values());
+    }
+
+    Set<String> names() {
+        return Collections.unmodifiableSet(allocations.keySet());
+    }
+
+    @Nullable
+    AllocationKey find(String name) {
+        return allocations.get(name);
+    }
+
+    /** Unless it has it already. */
+    AllocationKey add(String name) {
+        return allocations.computeIfAbsent(name, unused -> new AllocationKey(key, name));
+    }
+
+    void forget(String name) {
+        allocations.remove(name);
+        report.forget(name);
+        replacements.forget(name);
+    }
+}
