@@ -1,5 +1,7 @@
 package dev.allocsync.sync.machine;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Iterables;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
@@ -179,7 +181,8 @@ final class Deciding {
         boolean mustWait = (!view.install().isComplete()
                         || (decision.isBlocked()
                                 && view.home() != null
-                                && parts.members().agentOf(allocation).isWithinReach()
+                                && requireNonNull(parts.members().agentOf(allocation))
+                                        .isWithinReach()
                                 && !view.home().isWritable()))
                 && view.desired() != null
                 && view.desired().allocation().origin() instanceof Origin.Listed;

@@ -3,7 +3,6 @@ package dev.allocsync.sync.observed;
 import static com.google.common.base.Verify.verify;
 
 import com.google.common.collect.HashMultiset;
-import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableMultiset;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -20,7 +19,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What Consul holds, filed by ID, by location and by the allocation that the marks name. Each change returns the entries
@@ -77,7 +75,7 @@ public final class EntryCache {
         if (old != null) {
             unfile(old);
         }
-        byId.merge(entry.id(), List.of(entry), EntryCache::joined);
+        byId.merge(entry.id(), List.of(entry), EntryLists::joined);
         writers.add(entry.writer());
         if (isOwned(entry)) {
             changing(entry.workload()).add(entry);
@@ -178,20 +176,6 @@ public final class EntryCache {
         byWorkload.values().forEach(WorkloadEntries::checkInvariants);
     }
 
-    static List<Entry> joined(List<Entry> some, List<Entry> more) {
-        return ImmutableList.copyOf(Iterables.concat(some, more));
-    }
-
-    /** Null if none is left. */
-    static @Nullable List<Entry> without(List<Entry> entries, Entry gone) {
-        return entries.size() == 1
-                ? null
-                : entries.stream()
-                        .filter(one ->
-                                !one.id().equals(gone.id()) || !one.location().equals(gone.location()))
-                        .toList();
-    }
-
     private static boolean isSame(Entry known, Entry read) {
         // The order of the checks is the spec's after a write, and that of their IDs after a read.
         return known.checks().size() == read.checks().size()
@@ -200,7 +184,7 @@ public final class EntryCache {
     }
 
     private void unfile(Entry entry) {
-        byId.computeIfPresent(entry.id(), (id, copies) -> without(copies, entry));
+        byId.computeIfPresent(entry.id(), (id, copies) -> EntryLists.without(copies, entry));
         writers.remove(entry.writer());
         if (isOwned(entry)) {
             changing(entry.workload()).remove(entry);

@@ -69,14 +69,14 @@ public final class WorkloadEntries {
     }
 
     void add(Entry entry) {
-        marked.merge(entry.allocation(), List.of(entry), EntryCache::joined);
+        marked.merge(entry.allocation(), List.of(entry), EntryLists::joined);
         locations.add(entry.location());
         everAt.add(entry.location());
         vanished.remove(entry.definition().name());
     }
 
     void remove(Entry entry) {
-        marked.computeIfPresent(entry.allocation(), (allocation, entries) -> EntryCache.without(entries, entry));
+        marked.computeIfPresent(entry.allocation(), (allocation, entries) -> EntryLists.without(entries, entry));
         locations.remove(entry.location());
     }
 
