@@ -21,6 +21,11 @@ public final class ReadinessCheck {
         return new Check(id, NAME, reading(allocation, container), null, OnUpdate.REQUIRE_HEALTHY, null, field, "");
     }
 
+    /** Whether the entry was registered for a Pod or an endpoint. */
+    public static boolean isOn(Entry entry) {
+        return entry.checks().stream().anyMatch(check -> check.name().equals(NAME));
+    }
+
     /** The status of an entry's readiness check, by check ID, found without the spec, which may be broken. */
     public static Map<String, Probe.Fixed> readingsFor(Entry entry, Allocation allocation) {
         if (!allocation.origin().hasReadiness()) {

@@ -14,9 +14,10 @@ import java.util.function.Predicate;
  * What to change for one allocation. A change of health holds on its own, so it need not wait for the rest. The
  * removals come after the registrations, so that nothing goes before its successor is in.
  *
- * @param held entries that the spec does not give, kept because the allocation has a problem
+ * @param held entries that the spec does not give, kept because their successors are lacking
  * @param conflicts instances whose ID is taken by an entry that is not ours
  * @param blocked instances that are to be registered, but may not be now
+ * @param isWhole whether Consul will have every instance of the allocation once the registrations are done
  */
 public record Plan(
         List<Change.SetHealth> health,
@@ -24,8 +25,9 @@ public record Plan(
         List<Change.Deregister> removals,
         List<Entry> held,
         List<Instance> conflicts,
-        List<Instance> blocked) {
-    public static final Plan NOTHING = new Plan(List.of(), List.of(), List.of(), List.of(), List.of(), List.of());
+        List<Instance> blocked,
+        boolean isWhole) {
+    public static final Plan NOTHING = new Plan(List.of(), List.of(), List.of(), List.of(), List.of(), List.of(), true);
 
     public boolean hasEdits() {
         return !registrations.isEmpty() || !removals.isEmpty();
@@ -44,12 +46,17 @@ public record Plan(
                         removals.stream().filter(waits.negate()).toList(),
                         held,
                         conflicts,
-                        blocked)
+                        blocked,
+                        isWhole)
                 : this;
     }
 
+    static Plan ofHealth(List<Change.SetHealth> health) {
+        return new Plan(health, List.of(), List.of(), List.of(), List.of(), List.of(), true);
+    }
+
     public Plan withRegistrations(List<Change.Register> others) {
-        return new Plan(health, others, removals, held, conflicts, blocked);
+        return new Plan(health, others, removals, held, conflicts, blocked, isWhole);
     }
 
     public List<Problem> problems() {

@@ -52,14 +52,28 @@ public final class Planner {
         inheritance = new Inheritance(kept, leftovers, state -> latest(state, null));
     }
 
-    /** @param desired null for an allocation that is gone */
-    public static Plan plan(@Nullable Resolved desired, Observed observed) {
-        if (desired != null) {
-            return new Planner(desired, observed).plan();
+    public static Plan plan(Resolved desired, Observed observed) {
+        return new Planner(desired, observed).plan();
+    }
+
+    /** For an allocation that is gone. Its entries keep their health for as long as they wait for their successors. */
+    public static Plan planGone(Observed observed, Successors successors) {
+        List<Change.SetHealth> health = new ArrayList<>(0);
+        List<Change.Deregister> removals = new ArrayList<>();
+        List<Entry> held = new ArrayList<>(0);
+        for (Entry entry : observed.entries()) {
+            boolean stays = !successors.letGo(entry, null);
+            if (stays && successors == Successors.LACKING) {
+                held.add(entry);
+            } else {
+                removals.add(new Change.Deregister(entry));
+            }
+            if (stays) {
+                changeOf(entry, checksOf(entry, observed, state -> latest(state, null, observed)))
+                        .ifPresent(health::add);
+            }
         }
-        List<Change.Deregister> removals =
-                observed.entries().stream().map(Change.Deregister::new).toList();
-        return new Plan(List.of(), List.of(), removals, List.of(), List.of(), List.of());
+        return new Plan(health, List.of(), removals, held, List.of(), List.of(), true);
     }
 
     /** For entries that must stay though they are known to be dead: it makes each critical. */
@@ -84,9 +98,7 @@ public final class Planner {
                 health.add(new Change.SetHealth(entry, entry.withChecks(checks)));
             }
         }
-        return health.isEmpty()
-                ? Plan.NOTHING
-                : new Plan(health, List.of(), List.of(), List.of(), List.of(), List.of());
+        return Plan.ofHealth(health);
     }
 
     private Plan plan() {
@@ -94,22 +106,24 @@ public final class Planner {
         for (Instance instance : desired.instances()) {
             complete &= planInstance(instance);
         }
+        // How they will be once this plan is carried out.
+        Successors successors = complete ? Successors.STANDING : Successors.LACKING;
         List<Change.Deregister> removals = new ArrayList<>();
         List<Entry> held = new ArrayList<>();
         for (Entry entry : leftovers) {
-            boolean isLive = desired.mayBeAt(entry.origin());
-            if (isLive && !complete) {
-                held.add(entry);
-            } else {
+            if (successors.letGo(entry, desired)) {
                 removals.add(new Change.Deregister(entry));
+            } else {
+                held.add(entry);
             }
+            boolean isLive = !Successors.isWithdrawn(entry, desired);
             if (isLive && !complete && entry.settled()) {
                 planHeld(entry);
             } else if (isLive && (entry.settled() || !complete)) {
                 planHealth(entry, state -> latest(state, readinessOf(entry, state)));
             }
         }
-        return new Plan(health, registrations, removals, held, conflicts, blocked);
+        return new Plan(health, registrations, removals, held, conflicts, blocked, complete);
     }
 
     /** False if the instance cannot be written now. */
@@ -135,7 +149,7 @@ public final class Planner {
         if (isDue && writer != null && !isBlocked) {
             registrations.add(registration(instance, definition, entry, tagSource, writer, isLeaving));
         } else if (!isCurrent) {
-            // What it has is a leftover like any other: kept, unless the allocation has moved.
+            // What it has is an old entry like any other.
             Optional.ofNullable(entry).ifPresent(leftovers::add);
             return false;
         }
@@ -212,12 +226,12 @@ public final class Planner {
     }
 
     private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> latest) {
-        planChecks(entry, checksOf(entry, latest));
+        changeOf(entry, checksOf(entry, observed, latest)).ifPresent(health::add);
     }
 
     /** A drain takes effect, and ends, whatever else is wrong with the allocation. */
     private void planHeld(Entry entry) {
-        List<Entry.CheckState> checks = checksOf(entry, state -> latest(state, readinessOf(entry, state)));
+        List<Entry.CheckState> checks = checksOf(entry, observed, state -> latest(state, readinessOf(entry, state)));
         Check maintenance = MaintenanceCheck.of(entry.id(), desired.maintenance(), "");
         Entry.CheckState stored = entry.check(maintenance.id());
         if (desired.maintenance().isEmpty()
@@ -228,19 +242,20 @@ public final class Planner {
                 checks.add(Entry.CheckState.of(maintenance, Health.CRITICAL, desired.maintenance()));
             }
         }
-        planChecks(entry, checks);
+        changeOf(entry, checks).ifPresent(health::add);
     }
 
-    private List<Entry.CheckState> checksOf(Entry entry, UnaryOperator<Entry.CheckState> latest) {
+    private static List<Entry.CheckState> checksOf(
+            Entry entry, Observed observed, UnaryOperator<Entry.CheckState> latest) {
         List<Entry.CheckState> checks = new ArrayList<>(entry.checks());
         checks.replaceAll(state -> observed.isProbedByAgent(entry, state.id()) ? state : latest.apply(state));
         return checks;
     }
 
-    private void planChecks(Entry entry, List<Entry.CheckState> checks) {
-        if (!checks.equals(entry.checks())) {
-            health.add(new Change.SetHealth(entry, entry.withChecks(List.copyOf(checks))));
-        }
+    private static Optional<Change.SetHealth> changeOf(Entry entry, List<Entry.CheckState> checks) {
+        return checks.equals(entry.checks())
+                ? Optional.empty()
+                : Optional.of(new Change.SetHealth(entry, entry.withChecks(List.copyOf(checks))));
     }
 
     /** For a check on the instance's own entry, which may be from an older spec. */
@@ -255,11 +270,15 @@ public final class Planner {
         return latest(state, readinessOf(entry, state));
     }
 
+    private Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed) {
+        return latest(state, fixed, observed);
+    }
+
     /**
      * The check with its latest status. A write wakes every watcher, so an output alone is worth one only to say why
      * the check fails: after its first probe, for a new cause, or for a new reason of a maintenance.
      */
-    private Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed) {
+    private static Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed, Observed observed) {
         Verdict verdict = fixed != null
                 ? Verdict.known(fixed.status(), fixed.output())
                 : observed.verdicts().get(state.id());

@@ -47,7 +47,8 @@ final class Catalog {
                 all(plans, Plan::removals),
                 all(plans, Plan::held),
                 all(plans, Plan::conflicts),
-                all(plans, Plan::blocked));
+                all(plans, Plan::blocked),
+                plans.stream().allMatch(Plan::isWhole));
     }
 
     void sync(Desired desired) {

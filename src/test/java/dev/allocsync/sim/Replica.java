@@ -1,6 +1,7 @@
 package dev.allocsync.sim;
 
 import com.google.common.base.Throwables;
+import com.google.common.base.VerifyException;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Term;
@@ -53,6 +54,7 @@ final class Replica {
     private final Requests requests;
     private final List<Input> inbox = new ArrayList<>();
     private final List<Consumer<Questions>> questions = new ArrayList<>();
+    private int steps;
     private int requestsUnderWay;
     private boolean wasReleased;
     private boolean isStopping;
@@ -195,6 +197,7 @@ final class Replica {
         questions.clear();
         inputs.forEach(input -> world.note(() -> "replica " + epoch + " of " + cluster.number + " takes " + input));
         machine.step(time.now(), inputs).forEach(this::carryOut);
+        checkInvariants();
         asked.forEach(question -> question.accept(machine.questions()));
         if (machine.hasStopped()) {
             if (machine.questions().mayReleaseLease() && reachesApiServer() && equals(cluster.holder)) {
@@ -212,6 +215,17 @@ final class Replica {
                     step();
                 }
             });
+        }
+    }
+
+    /** With a thousand agents that takes long, so such a seed does it in one step of many. */
+    private void checkInvariants() {
+        if (++steps % Math.max(1, world.agents / 10) == 0) {
+            try {
+                machine.checkInvariants();
+            } catch (VerifyException broken) {
+                world.oracle.require(false, "invariant broken", broken::getMessage);
+            }
         }
     }
 

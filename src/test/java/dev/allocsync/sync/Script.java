@@ -108,6 +108,7 @@ final class Script {
                 requests.add(request);
             }
         }
+        machine.checkInvariants();
     }
 
     void pass(Duration time) {

@@ -10,6 +10,7 @@ import dev.allocsync.model.Instance;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.EntryView;
 import dev.allocsync.sync.LocationView;
@@ -33,6 +34,8 @@ import org.jspecify.annotations.Nullable;
  * @param agentProblem why the member that it belongs on cannot be used, if it cannot
  * @param failedWrites those of its workload, each with whether it may be tried again
  * @param isBeingEdited whether a registration or a removal of it is under way, or has an unknown outcome
+ * @param replacement if it is gone, how far the allocation is that an edit has put in its place
+ * @param isAwaited whether it is such an allocation, and an old entry waits for it
  * @param failedBefore what was failing at the last decision, which tells since when
  */
 public record AllocationView(
@@ -47,11 +50,19 @@ public record AllocationView(
         Map<WriteTopic, Boolean> failedWrites,
         boolean isBeingEdited,
         Cause cause,
-        boolean awaitsSuccessor,
+        Successors replacement,
         boolean isAwaited,
         List<FailingCheck> failedBefore,
-        Instant timeOfDay,
-        long now) {
+        Instant timeOfDay) {
+
+    /** The entries whose health still matters. */
+    public List<EntryView> entriesInService() {
+        return desired != null
+                ? entries
+                : entries.stream()
+                        .filter(one -> access != null && !replacement.letGo(one.entry(), null))
+                        .toList();
+    }
 
     /** The mark that its entries carry on an agent. */
     public String agentMark() {

@@ -32,10 +32,10 @@ public record Assessment(
         String unstarted,
         String maintenance,
         boolean isAdmitted) {
-    public static final Assessment NOTHING = ofGone(List.of());
+    public static final Assessment NOTHING = ofGone(List.of(), "");
 
-    static Assessment ofGone(List<Entry> entries) {
-        return new Assessment(null, entries, List.of(), List.of(), 0, "", "", "", "", false);
+    static Assessment ofGone(List<Entry> entries, String doubt) {
+        return new Assessment(null, entries, List.of(), List.of(), 0, "", doubt, "", "", false);
     }
 
     /** For an allocation that could not be compared with Consul. */

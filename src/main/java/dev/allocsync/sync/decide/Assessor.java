@@ -1,6 +1,7 @@
 package dev.allocsync.sync.decide;
 
 import com.google.common.collect.Collections2;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Streams;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Check;
@@ -31,6 +32,9 @@ import org.jspecify.annotations.Nullable;
 /** Judges the health of one allocation's entries. */
 final class Assessor {
 
+    private static final String REPLACED_UNPROBED =
+            "the checks of a replaced allocation keep their last status until its successor is registered";
+
     private final Map<String, Entry> byId = new LinkedHashMap<>();
     private final Observed observed;
     private final List<FailingCheck> earlier;
@@ -59,7 +63,7 @@ final class Assessor {
     Assessment assess(@Nullable Resolved desired, Plan plan, @Nullable Problem ofAgent) {
         List<Entry> listed = List.copyOf(Collections2.filter(byId.values(), Entry::settled));
         if (desired == null) {
-            return Assessment.ofGone(listed);
+            return Assessment.ofGone(listed, Iterables.all(plan.held(), this::isProbed) ? "" : REPLACED_UNPROBED);
         }
         Allocation allocation = desired.allocation();
         isDrained = !desired.maintenance().isEmpty();
@@ -149,6 +153,12 @@ final class Assessor {
         }
         judgeForeign(entry);
         return healthy;
+    }
+
+    private boolean isProbed(Entry entry) {
+        return observed.isOnAgent(entry)
+                || Iterables.all(
+                        entry.checks(), state -> MaintenanceCheck.hasId(state.id()) || verdictOn(entry, state) != null);
     }
 
     private void judgeHeld(Allocation allocation, Entry entry) {
@@ -244,6 +254,8 @@ final class Assessor {
                 Text.cut(Text.oneLine(cause), 256));
         FailingCheck known = earlier.stream()
                 .filter(found::continues)
+                // Two instances of one service can have checks of one name, and each keeps its own history.
+                .skip(failing.stream().filter(found::continues).count())
                 .findFirst()
                 .map(found::after)
                 .orElse(found);

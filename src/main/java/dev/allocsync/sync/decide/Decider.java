@@ -6,11 +6,13 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Observed;
 import dev.allocsync.plan.Plan;
 import dev.allocsync.plan.Planner;
+import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.EntryView;
 import dev.allocsync.sync.LocationView;
@@ -36,21 +38,27 @@ public final class Decider {
     private Decision decide() {
         Resolved desired = view.desired();
         Observed observed = observe();
-        Plan whole = view.access() == null ? Planner.planDead(deadEntries()) : Planner.plan(desired, observed);
-        Plan plan = whole.without(change -> mustWait(topicOf(change)));
-        Successors successors = new Successors(view, whole, plan);
+        Plan whole = planOf(observed);
+        Plan writable = whole.without(change -> mustWait(topicOf(change)));
+        Successors successors = successorsOf(whole);
+        // Removals follow the registrations in any case, and tell until then where those belong.
+        Plan plan = writable.registrations().isEmpty()
+                ? writable.without(
+                        change -> change instanceof Change.Deregister && !successors.letGo(change.entry(), desired))
+                : writable;
         boolean isPending = whole.hasEdits() || !whole.blocked().isEmpty() || view.isBeingEdited();
         Assessor assessor = new Assessor(observed, view.failedBefore(), view.timeOfDay());
         Assessment assessment = assessor.assess(desired, whole, view.agentProblem());
-        boolean isRemoving = plan.registrations().isEmpty() && !plan.removals().isEmpty();
         return new Decision(
                 plan,
-                isRemoving && successors.mayRemove() ? Urgency.REMOVAL : urgencyOfRegistrations(plan),
+                urgencyOfEdits(plan),
+                desired == null ? Successors.STANDING : successors,
                 isPending,
-                !whole.blocked().isEmpty(),
-                !isPending && whole.health().isEmpty(),
+                !isPending && whole.health().isEmpty() && !isWaiting(whole),
                 failedWritesOf(whole),
-                isRemoving ? successors.awaitedReads() : List.of(),
+                desired != null && successors == Successors.UNPROVEN
+                        ? new SuccessorHealth(view, whole).awaitedReads()
+                        : List.of(),
                 assessment,
                 desired == null || !isHealthKnown()
                         ? List.of()
@@ -59,6 +67,38 @@ public final class Decider {
                                 assessment,
                                 Iterables.any(
                                         view.entries(), one -> one.location().changedAt() > 0)));
+    }
+
+    private Plan planOf(Observed observed) {
+        if (view.access() == null) {
+            return Planner.planDead(deadEntries());
+        }
+        return view.desired() == null
+                ? Planner.planGone(observed, view.replacement())
+                : Planner.plan(view.desired(), observed);
+    }
+
+    /** The successors of its old entries are its own instances, or if it is gone, those of the allocation that replaces it. */
+    private Successors successorsOf(Plan whole) {
+        if (view.desired() == null) {
+            return view.replacement();
+        }
+        if (!whole.registrations().isEmpty()) {
+            return Successors.BEING_WRITTEN;
+        }
+        if (!whole.isWhole()) {
+            return Successors.LACKING;
+        }
+        return whole.removals().isEmpty() || new SuccessorHealth(view, whole).isProven()
+                ? Successors.STANDING
+                : Successors.UNPROVEN;
+    }
+
+    /** Whether its edit is only put off: until its successor can be written, or a host name has been looked up. */
+    private boolean isWaiting(Plan whole) {
+        return view.desired() == null
+                ? !whole.held().isEmpty()
+                : Iterables.any(view.desired().problems(), problem -> problem.reason() == Reason.PROGRESSING);
     }
 
     private Observed observe() {
@@ -142,11 +182,11 @@ public final class Decider {
                 .toList();
     }
 
-    /** One that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
-    private @Nullable Urgency urgencyOfRegistrations(Plan plan) {
+    /** A registration that takes a dead address or a wrong health out of Consul, or that a removal waits for, is as urgent as that. */
+    private @Nullable Urgency urgencyOfEdits(Plan plan) {
         Resolved desired = view.desired();
         if (desired == null || plan.registrations().isEmpty()) {
-            return null;
+            return plan.removals().isEmpty() ? null : Urgency.REMOVAL;
         }
         if (view.isAwaited()
                 || Iterables.any(

@@ -2,14 +2,16 @@ package dev.allocsync.sync.decide;
 
 import dev.allocsync.model.Reading;
 import dev.allocsync.plan.Plan;
+import dev.allocsync.plan.Successors;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What to do about one allocation now, and how it stands.
  *
- * @param plan without the changes that wait out a back-off. Its new entries have no location yet
+ * @param plan without the changes that wait out a back-off, or for their successors. Its new entries have no location yet
  * @param editUrgency of its registrations, or else its removals; null if none of them may be written now
+ * @param asSuccessor how far its instances are, for the entries that they replace
  * @param isPending whether it has something to register or remove, now or later
  * @param isInSync whether Consul holds all that it asks, with its health
  * @param failedWrites the earlier failures that its writes fall under
@@ -19,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 public record Decision(
         Plan plan,
         @Nullable Urgency editUrgency,
+        Successors asSuccessor,
         boolean isPending,
-        boolean isBlocked,
         boolean isInSync,
         List<WriteTopic> failedWrites,
         List<AwaitedRead> awaitedReads,

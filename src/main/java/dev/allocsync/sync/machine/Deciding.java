@@ -1,9 +1,5 @@
 package dev.allocsync.sync.machine;
 
-import static java.util.Objects.requireNonNull;
-
-import com.google.common.collect.Iterables;
-import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
@@ -14,12 +10,8 @@ import dev.allocsync.sync.decide.AllocationView;
 import dev.allocsync.sync.decide.Circumstances;
 import dev.allocsync.sync.decide.Decider;
 import dev.allocsync.sync.decide.Decision;
-import dev.allocsync.sync.observed.Locations;
 import dev.allocsync.sync.write.Work;
-import java.util.Iterator;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
 import org.slf4j.event.Level;
 
 /** Decides on each allocation of the agenda, and hands the decision to the parts that act on it. */
@@ -31,49 +23,13 @@ final class Deciding {
     private final Agenda agenda;
     private final Views views;
 
-    /** Those whose new version has not been held against Consul yet. */
-    private final Set<Workload> unpaired = new LinkedHashSet<>();
-
-    private boolean hasStarted;
-    private boolean wasComplete;
-    private long deadUpTo;
-
     Deciding(Parts parts, Agenda agenda, Views views) {
         this.parts = parts;
         this.agenda = agenda;
         this.views = views;
     }
 
-    boolean hasStarted() {
-        return hasStarted;
-    }
-
-    void pairLater(Workload workload) {
-        unpaired.add(workload);
-    }
-
-    void followDead() {
-        if (deadUpTo != parts.ownership().deadUpTo()) {
-            deadUpTo = parts.ownership().deadUpTo();
-            agenda.decideAll();
-        }
-    }
-
     void decideWhatChanged() {
-        Locations locations = parts.locations();
-        // At the start there is nothing to compare with, unless it is to tell why.
-        hasStarted |= locations.isComplete() || locations.hasOutage();
-        if (!hasStarted) {
-            return;
-        }
-        if (locations.isComplete() && !wasComplete) {
-            agenda.decideAll();
-        }
-        wasComplete = locations.isComplete();
-        if (locations.isLoaded()) {
-            unpaired.forEach(this::pairSuccessors);
-            unpaired.clear();
-        }
         Circumstances circumstances = views.circumstances();
         while (agenda.hasUndecided()) {
             agenda.takeUndecided().forEach(allocation -> decide(allocation, circumstances));
@@ -83,27 +39,6 @@ final class Deciding {
     /** Decides on one allocation ahead of the others. */
     void decideNow(AllocationKey allocation) {
         decide(allocation, views.circumstances());
-    }
-
-    private void pairSuccessors(Workload workload) {
-        Iterator<AllocationKey> coming = Iterables.cycle(workload.allocations().stream()
-                        .filter(one -> parts.declared().of(one) != null
-                                && !parts.declared().of(one).instances().isEmpty()
-                                && parts.cache().markedFor(one).isEmpty())
-                        .toList())
-                .iterator();
-        for (AllocationKey going : workload.allocations()) {
-            if (parts.declared().of(going) != null
-                    || parts.cache().markedFor(going).isEmpty()) {
-                continue;
-            }
-            agenda.decide(going);
-            if (!workload.replacements().hasSuccessor(going.name()) && coming.hasNext()) {
-                AllocationKey successor = coming.next();
-                workload.replacements().pair(going.name(), successor.name());
-                agenda.decide(successor);
-            }
-        }
     }
 
     private void decide(AllocationKey key, Circumstances circumstances) {
@@ -132,6 +67,7 @@ final class Deciding {
         if (parts.declared().of(allocation) == null
                 && parts.cache().markedFor(allocation).isEmpty()
                 && !parts.writes().isBusy(allocation)) {
+            agenda.decide(workload, workload.replacements().forget(allocation.name()));
             workload.forget(allocation.name());
             parts.probes().forget(allocation);
             parts.placement().forget(allocation);
@@ -147,14 +83,11 @@ final class Deciding {
         if (declared != null) {
             parts.hosts().follow(allocation, declared);
         }
-        AllocationView view = views.of(workload, allocation, circumstances, !unpaired.contains(workload));
+        AllocationView view = views.of(workload, allocation, circumstances);
         Resolved desired = view.desired();
         boolean hasOtherProbes = parts.probes()
-                .follow(
-                        allocation,
-                        desired == null ? List.of() : desired.instances(),
-                        desired == null ? List.of() : view.entries());
-        return hasOtherProbes ? views.of(workload, allocation, circumstances, !unpaired.contains(workload)) : view;
+                .follow(allocation, desired == null ? List.of() : desired.instances(), view.entriesInService());
+        return hasOtherProbes ? views.of(workload, allocation, circumstances) : view;
     }
 
     private void actOn(Workload workload, AllocationKey allocation, AllocationView view, Decision decision) {
@@ -177,18 +110,7 @@ final class Deciding {
                 parts.locations().get(read.location()).hurry();
             }
         }
-        // While a location cannot be read nothing new is registered. What a list replaces stays, but a Pod may be dead.
-        boolean mustWait = (!view.install().isComplete()
-                        || (decision.isBlocked()
-                                && view.home() != null
-                                && requireNonNull(parts.members().agentOf(allocation))
-                                        .isWithinReach()
-                                && !view.home().isWritable()))
-                && view.desired() != null
-                && view.desired().allocation().origin() instanceof Origin.Listed;
-        if (placed.registrations().isEmpty() && !view.isBeingEdited() && !mustWait) {
-            agenda.decide(workload, workload.replacements().release(name));
-        }
+        agenda.decide(workload, workload.replacements().follow(name, decision.asSuccessor()));
         workload.report().assessed(name, decision.assessment(), decision.readings());
     }
 }

@@ -22,13 +22,15 @@ final class DesiredInputs {
     private final DeclaredWorkloads declared;
     private final Agenda agenda;
     private final Deciding deciding;
+    private final Pairing pairing;
     private final Deletions deletions;
 
-    DesiredInputs(Parts parts, Agenda agenda, Deciding deciding, Deletions deletions) {
+    DesiredInputs(Parts parts, Agenda agenda, Deciding deciding, Pairing pairing, Deletions deletions) {
         this.parts = parts;
         this.declared = parts.declared();
         this.agenda = agenda;
         this.deciding = deciding;
+        this.pairing = pairing;
         this.deletions = deletions;
     }
 
@@ -40,12 +42,15 @@ final class DesiredInputs {
         deletions.declared(workload, next, isNewVersion);
         workload.report().declared();
         declared.declare(next);
-        declareAllocations(workload, next);
+        declareAllocations(workload, next, isNewVersion);
         if (isNewVersion || isNewAccess) {
             startAgain(workload, before == null || isNewAccess);
         }
+        if (before == null) {
+            workload.replacements().declaredFirst();
+        }
         if (isNewVersion) {
-            deciding.pairLater(workload);
+            pairing.edited(workload);
         }
         if (!Objects.equals(declared.of(next.key()), before)) {
             agenda.report(workload);
@@ -86,17 +91,17 @@ final class DesiredInputs {
         }
     }
 
-    private void declareAllocations(Workload workload, Declaration next) {
+    private void declareAllocations(Workload workload, Declaration next, boolean isNewVersion) {
         Set<String> gone = next.complete() ? new LinkedHashSet<>(workload.names()) : new TreeSet<>(next.gone());
         for (Resolved resolved : next.desired().allocations()) {
             gone.remove(resolved.allocation().name());
-            edit(workload, workload.add(resolved.allocation().name()), resolved);
+            edit(workload, workload.add(resolved.allocation().name()), resolved, isNewVersion);
         }
         gone.stream()
                 .map(workload::find)
                 .filter(Objects::nonNull)
                 .toList()
-                .forEach(allocation -> edit(workload, allocation, null));
+                .forEach(allocation -> edit(workload, allocation, null, isNewVersion));
     }
 
     /** What failed before may work now, and all that is left to do is part of this edit. */
@@ -114,8 +119,19 @@ final class DesiredInputs {
         workload.progress().edited(parts.step().now());
     }
 
-    private void edit(Workload workload, AllocationKey allocation, @Nullable Resolved desired) {
-        if (!Objects.equals(declared.of(allocation), desired)) {
+    private void edit(Workload workload, AllocationKey allocation, @Nullable Resolved desired, boolean isNewVersion) {
+        Resolved before = declared.of(allocation);
+        if (!Objects.equals(before, desired)) {
+            // Pods that come and go by themselves replace nothing.
+            if (before == null) {
+                agenda.decide(
+                        workload,
+                        isNewVersion
+                                ? workload.replacements().add(allocation.name())
+                                : workload.replacements().forget(allocation.name()));
+            } else if (desired == null && isNewVersion) {
+                agenda.decide(workload, workload.replacements().remove(allocation.name()));
+            }
             want(allocation, desired);
             workload.progress().setCause(allocation.name(), Cause.EDIT);
             workload.progress().edited(parts.step().now());

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toSet;
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.plan.Plan;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Authority;
@@ -87,9 +86,12 @@ public final class Questions {
     }
 
     private boolean isHealthCurrent(AllocationKey allocation) {
-        Plan plan = parts.queue().planOf(allocation);
-        return plan.health().isEmpty()
-                && (parts.declared().of(allocation) != null || plan.removals().isEmpty())
+        return parts.queue().planOf(allocation).health().isEmpty()
+                && (parts.declared().of(allocation) != null
+                        || !parts.workloads()
+                                .get(allocation.workload())
+                                .progress()
+                                .isPending(allocation.name()))
                 && parts.probes().of(allocation).values().stream().allMatch(RunningProbe::hasAnswered);
     }
 

@@ -1,8 +1,5 @@
 package dev.allocsync.sync.machine;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
 import dev.allocsync.sync.AllocationKey;
@@ -37,39 +34,26 @@ final class ReadAnswers {
     }
 
     void surveyed(Layout layout) {
-        Layout before = locations.layout();
         boolean wasFailing = locations.isSurveyFailing();
         boolean isFirst = resync.awaitsFirstSurvey();
         boolean isAfresh = resync.surveyed(layout);
         List<MemberAgent> changed = parts.members().surveyed(layout.members(), isFirst);
         parts.members().forgetGone(parts.writes().busyLocations()).forEach(parts.batching()::forget);
-        changed.forEach(agenda::decideAt);
         if (!changed.isEmpty()) {
             parts.workloads().allocations().filter(this::hasAnotherAgent).forEach(agenda::decide);
-            agenda.reportDeletions();
         }
         if (isAfresh) {
             // What failed before may work now.
-            parts.workloads().all().forEach(workload -> workload.backoff().clear());
-            agenda.decideAll();
-        } else if (requireNonNull(before).policy() != layout.policy()
-                || !before.agentMark().equals(layout.agentMark())) {
-            agenda.decideAll();
+            parts.workloads()
+                    .all()
+                    .forEach(workload ->
+                            agenda.decide(workload, workload.backoff().clear()));
         }
         if (resync.beginIfDue(isAfresh)) {
             parts.hosts().refresh(parts.declared());
             agenda.resyncBegan();
         }
         noteRecovery(wasFailing);
-    }
-
-    void surveyFailed(ConsulFailure failure) {
-        boolean isNews = !locations.isSurveyFailing();
-        resync.surveyFailed(failure);
-        if (isNews) {
-            agenda.decideAll();
-        }
-        agenda.reportAll();
     }
 
     void read(Input.Read answer) {
@@ -82,14 +66,12 @@ final class ReadAnswers {
             return;
         }
         replaceEntries(location, answer.entries(), writes.overtaken());
-        if (location instanceof MemberAgent agent
-                && agent.wasRead(read, !writes.overtaken().isEmpty())) {
-            agenda.decideAt(location);
-            agenda.reportDeletions();
+        if (location instanceof MemberAgent agent) {
+            agent.wasRead(read, !writes.overtaken().isEmpty());
         }
         agenda.wasRead(location.name());
         settleDoubts(location, writes);
-        if (parts.placement().pickLeaving(location) || wasFailing) {
+        if (parts.placement().pickLeaving(location)) {
             agenda.decideAt(location);
         }
         if (wasFailing) {
@@ -97,7 +79,6 @@ final class ReadAnswers {
                     .all()
                     .forEach(workload ->
                             agenda.decide(workload, workload.backoff().retryDue(Step.NEVER)));
-            agenda.reportAll();
         }
         noteRecovery(wasFailing);
         parts.placement().adviseSpreading(location);
@@ -125,19 +106,7 @@ final class ReadAnswers {
     void readFailed(Input.ReadFailed answer) {
         KnownLocation location = locations.get(answer.location());
         parts.writes().readEnded(location.name());
-        switch (parts.reads().failed(location, parts.reads().end(location), answer.failure())) {
-            case NOTHING -> {}
-            case MEMBER -> {
-                agenda.decideAt(location);
-                agenda.reportDeletions();
-            }
-            case NODE_REFUSED -> agenda.decideAll();
-            case NEW_OUTAGE -> {
-                agenda.decideAt(location);
-                agenda.reportAll();
-            }
-            case OUTAGE -> agenda.reportAll();
-        }
+        parts.reads().failed(location, parts.reads().end(location), answer.failure());
     }
 
     void locationRemoved(Input.LocationRemoved answer) {

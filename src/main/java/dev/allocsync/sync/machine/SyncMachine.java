@@ -1,5 +1,6 @@
 package dev.allocsync.sync.machine;
 
+import com.google.common.base.VerifyException;
 import com.google.common.primitives.Longs;
 import dev.allocsync.model.Desired;
 import dev.allocsync.resolve.SelfService;
@@ -25,16 +26,20 @@ public final class SyncMachine {
     private final Parts parts;
     private final Agenda agenda;
     private final Deletions deletions;
+    private final SharedState shared;
+    private final Pairing pairing;
     private final Deciding deciding;
     private final DesiredInputs desired;
     private final ReadAnswers reads;
     private final Writing writing;
     private final Reporting reporting;
     private final Questions questions;
+    private final Invariants invariants;
     private final Input.Handler handler = new Handler();
 
     private long startedAt = Step.NEVER;
     private long nextStep;
+    private boolean hasStarted;
     private boolean isStopping;
 
     /** @param random gives the jitter of retries */
@@ -42,12 +47,16 @@ public final class SyncMachine {
         parts = Parts.of(new Step(settings, random));
         agenda = new Agenda(parts);
         deletions = new Deletions(parts);
-        deciding = new Deciding(parts, agenda, new Views(parts));
-        desired = new DesiredInputs(parts, agenda, deciding, deletions);
+        Views views = new Views(parts);
+        shared = new SharedState(parts, agenda, views);
+        pairing = new Pairing(parts, agenda);
+        deciding = new Deciding(parts, agenda, views);
+        desired = new DesiredInputs(parts, agenda, deciding, pairing, deletions);
         reads = new ReadAnswers(parts, agenda);
         writing = new Writing(parts, agenda);
         reporting = new Reporting(parts, agenda, deletions);
         questions = new Questions(parts);
+        invariants = new Invariants(parts, agenda, views);
     }
 
     /**
@@ -67,22 +76,20 @@ public final class SyncMachine {
         parts.step().begin(now);
         startedAt = Math.min(startedAt, now);
         inputs.forEach(input -> input.applyTo(handler));
-        if (parts.locations().setObstacle(parts.ownership().obstacle())) {
-            agenda.decideAll();
-        }
+        parts.locations().setObstacle(parts.ownership().obstacle());
         parts.resync().setOwner(parts.ownership().isOwner());
         reporting.wakeDue();
-        deciding.followDead();
 
-        do {
+        // At the start there is nothing to compare with, unless it is to tell why.
+        hasStarted |= parts.locations().isComplete() || parts.locations().hasOutage();
+        if (hasStarted) {
+            shared.noticeChanges();
+            pairing.pairWhatIsKnown();
             deciding.decideWhatChanged();
             if (isStopping) {
                 parts.queue().keepOnly(SelfService.KEY);
             }
             writing.send();
-        } while (deciding.hasStarted() && agenda.hasUndecided());
-
-        if (deciding.hasStarted()) {
             reporting.reportWhatChanged();
         }
         if (isStopping) {
@@ -114,6 +121,14 @@ public final class SyncMachine {
 
     public Questions questions() {
         return questions;
+    }
+
+    /** @throws VerifyException if one of the {@link Invariants} does not hold. Call it between steps */
+    public void checkInvariants() {
+        invariants.checkCounts();
+        if (hasStarted) {
+            invariants.checkDecisions();
+        }
     }
 
     private void stop() {
@@ -173,10 +188,7 @@ public final class SyncMachine {
 
         @Override
         public void on(Input.CutOff input) {
-            if (parts.ownership().isCutOff() != input.isCutOff()) {
-                parts.ownership().setCutOff(input.isCutOff());
-                agenda.decideAll();
-            }
+            parts.ownership().setCutOff(input.isCutOff());
         }
 
         @Override
@@ -212,7 +224,7 @@ public final class SyncMachine {
 
         @Override
         public void on(Input.SurveyFailed input) {
-            reads.surveyFailed(input.failure());
+            parts.resync().surveyFailed(input.failure());
         }
 
         @Override

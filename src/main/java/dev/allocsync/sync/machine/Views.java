@@ -4,6 +4,7 @@ import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.EntryView;
@@ -36,7 +37,7 @@ final class Views {
                 parts.ownership().deadUpTo());
     }
 
-    AllocationView of(Workload workload, AllocationKey allocation, Circumstances circumstances, boolean isPaired) {
+    AllocationView of(Workload workload, AllocationKey allocation, Circumstances circumstances) {
         Declaration declaration = parts.declared().of(workload.key());
         Resolved declared = parts.declared().of(allocation);
         MemberAgent agent = parts.members().agentFor(declared);
@@ -55,11 +56,10 @@ final class Views {
                 workload.backoff().failedWrites(),
                 parts.writes().isBeingEdited(allocation),
                 workload.progress().causeOf(name),
-                !isPaired || workload.replacements().hasSuccessor(name),
+                declared == null ? workload.replacements().successorsOf(name) : Successors.STANDING,
                 workload.replacements().isAwaited(name),
                 workload.report().failedBefore(name),
-                parts.step().timeOfDay(),
-                parts.step().now());
+                parts.step().timeOfDay());
     }
 
     /** An entry counts for the allocation that wants its ID, whatever a hand has done to its marks. */

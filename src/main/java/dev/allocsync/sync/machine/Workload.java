@@ -71,6 +71,11 @@ final class Workload {
     void forget(String name) {
         allocations.remove(name);
         report.forget(name);
-        replacements.forget(name);
+    }
+
+    void checkInvariants() {
+        backoff.checkInvariants();
+        report.checkInvariants(names());
+        replacements.checkInvariants(names());
     }
 }

@@ -10,14 +10,11 @@ import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
-import dev.allocsync.sync.LocationView;
 import dev.allocsync.sync.decide.WriteTopic;
 import dev.allocsync.sync.install.Ownership;
 import dev.allocsync.sync.observed.KnownLocation;
 import dev.allocsync.sync.observed.MemberAgent;
 import dev.allocsync.sync.write.Batching;
-import dev.allocsync.sync.write.WriteBackoff;
-import java.util.List;
 import java.util.Set;
 
 /** Sends what waits in the queue, and takes the outcomes in. */
@@ -32,7 +29,7 @@ final class Writing {
 
     void send() {
         Layout layout = parts.locations().layout();
-        if (layout == null || parts.locations().isDown()) {
+        if (layout == null || parts.locations().hasObstacle()) {
             return;
         }
         Ownership ownership = parts.ownership();
@@ -40,27 +37,11 @@ final class Writing {
                 layout,
                 ownership.authority(),
                 ownership.fence(),
-                !parts.members().all().isEmpty(),
-                this::blocks);
+                !parts.members().all().isEmpty());
         for (Effect.Write request : parts.batching().send(terms)) {
             KnownLocation location = parts.locations().get(request.location());
             request.items().forEach(item -> parts.cache().expectEntries(item.workload(), location));
         }
-    }
-
-    private boolean blocks(AllocationKey allocation, List<Change> changes, LocationView location) {
-        WriteBackoff backoff = parts.workloads().get(allocation.workload()).backoff();
-        for (Change change : changes) {
-            List<WriteTopic> failed = WriteTopic.of(change, location).withItsLike().stream()
-                    .filter(backoff.failedWrites()::containsKey)
-                    .toList();
-            backoff.addWaiting(allocation.name(), failed);
-            if (failed.stream().anyMatch(topic -> !backoff.failedWrites().get(topic))) {
-                agenda.decide(allocation);
-                return true;
-            }
-        }
-        return false;
     }
 
     void written(Input.Written answer) {
@@ -72,8 +53,8 @@ final class Writing {
         if (!parts.batching().ended(answer).isEmpty()) {
             location.hurry();
         }
-        if (location instanceof MemberAgent agent && agent.wasWritten(request.agent(), answer.outcomes())) {
-            agenda.decideAt(location);
+        if (location instanceof MemberAgent agent) {
+            agent.wasWritten(request.agent(), answer.outcomes());
         }
         // Failures first, so that a success of the same batch does not end their back-off.
         answer.failures().forEach(failed -> failed(request, location, failed));
@@ -97,7 +78,9 @@ final class Writing {
         if (request.fence() != null) {
             parts.ownership().readSoon();
         }
-        workload.backoff().failed(WriteTopic.of(failed.change(), location.view()), failure);
+        if (workload.backoff().failed(WriteTopic.of(failed.change(), location.view()), failure)) {
+            holdBackItsLike(workload, location);
+        }
         if (failure.kind() == ConsulFailure.Kind.OUT_OF_STEP
                 && failed.change() instanceof Change.Register register
                 && register.before() == null) {
@@ -106,6 +89,18 @@ final class Writing {
         }
         if (failure.kind() == ConsulFailure.Kind.UNAVAILABLE) {
             parts.cache().expectLateWrite(workload.key(), location);
+        }
+    }
+
+    /** Other instances of the service would be denied too, and may be in the queue already. */
+    private void holdBackItsLike(Workload workload, KnownLocation location) {
+        if (location instanceof MemberAgent) {
+            agenda.decideAt(location);
+        } else {
+            workload.allocations().stream()
+                    .filter(one -> parts.queue().workOf(one) != null
+                            || workload.progress().isPending(one.name()))
+                    .forEach(agenda::decide);
         }
     }
 

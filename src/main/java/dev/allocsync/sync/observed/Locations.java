@@ -17,9 +17,10 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The locations that there are, which of them have been read, and what keeps them from being used. */
@@ -99,6 +100,10 @@ public final class Locations implements LocationViews {
         return surveyFailure != null || obstacle != null;
     }
 
+    public boolean hasObstacle() {
+        return obstacle != null;
+    }
+
     public boolean isSurveyFailing() {
         return surveyFailure != null;
     }
@@ -132,11 +137,18 @@ public final class Locations implements LocationViews {
         return null;
     }
 
-    /** Returns whether that is news. */
-    public boolean setObstacle(@Nullable Problem next) {
-        boolean isNews = !Objects.equals(obstacle, next);
+    /** All that {@link #outageFor} picks from, but for the agents that refuse us. */
+    public List<Problem> outages() {
+        Stream<ConsulFailure> failures = Stream.concat(
+                Stream.ofNullable(surveyFailure), failing.stream().map(location -> requireNonNull(location.outage())));
+        return hasOutage()
+                ? Stream.concat(Stream.ofNullable(obstacle), failures.map(ConsulFailure::problem))
+                        .toList()
+                : List.of();
+    }
+
+    public void setObstacle(@Nullable Problem next) {
         obstacle = next;
-        return isNews;
     }
 
     public void checkInvariants() {

@@ -65,6 +65,9 @@ public final class MemberAgent extends KnownLocation {
         AGENT
     }
 
+    /** What decisions and reports depend on, besides its view. */
+    public record Reach(boolean isWithinReach, @Nullable Problem problem, boolean refuses) {}
+
     MemberAgent(Step step, Member member) {
         super(member.name(), Phase.UNREAD, 0);
         this.step = step;
@@ -86,7 +89,11 @@ public final class MemberAgent extends KnownLocation {
         return Collections.unmodifiableSet(allocations);
     }
 
-    public boolean isWithinReach() {
+    public Reach reach() {
+        return new Reach(isWithinReach(), problem(), refuses());
+    }
+
+    boolean isWithinReach() {
         return isAlive() && failure == null;
     }
 
@@ -129,13 +136,12 @@ public final class MemberAgent extends KnownLocation {
     }
 
     /**
-     * Call it once the cache has the entries. Returns whether its allocations must be planned again.
+     * Call it once the cache has the entries.
      *
      * @param wasWritten whether a write was under way at some time during the read
      */
-    public boolean wasRead(OpenRead read, boolean wasWritten) {
+    public void wasRead(OpenRead read, boolean wasWritten) {
         Source before = source;
-        Problem problem = problem();
         if (read.agent() == null) {
             source = Source.CATALOG;
         } else if (read.agent().equals(member)) {
@@ -147,35 +153,29 @@ public final class MemberAgent extends KnownLocation {
         } else {
             source = Source.NONE;
         }
-        boolean hasChanged = source != before || !Objects.equals(problem, problem());
-        if (hasChanged && wasWritten) {
+        if (source != before && wasWritten) {
             // Writes during this read used the previous route, agent or catalog, so read again.
             reads().readBy(step.now());
         }
-        return hasChanged;
     }
 
-    /** Returns whether its allocations must be planned again. */
-    public boolean callFailed(Member called, ConsulFailure cause) {
-        boolean isNews = called.equals(member) && failed(cause);
+    void callFailed(Member called, ConsulFailure cause) {
+        if (called.equals(member)) {
+            failed(cause);
+        }
         // Its node is read from the catalog next, which also tells whether the fault was Consul's as a whole.
         hurry();
-        return isNews;
     }
 
-    /**
-     * Returns whether its allocations must be planned again.
-     *
-     * @param called null if the write went through the catalog
-     */
-    public boolean wasWritten(@Nullable Member called, List<Location.Outcome> outcomes) {
+    /** @param called null if the write went through the catalog */
+    public void wasWritten(@Nullable Member called, List<Location.Outcome> outcomes) {
         if (!Objects.equals(called, view().agent())) {
             // The write used the previous route, so the cache is about to mix the two accounts.
             hurry();
-            return false;
+            return;
         }
         if (called == null) {
-            return false;
+            return;
         }
         if (Iterables.any(
                 outcomes,
@@ -184,7 +184,6 @@ public final class MemberAgent extends KnownLocation {
             // It may pass before the watch has seen it fail.
             reads().readHealthBy(step.in(FIRST_PROBES));
         }
-        Problem before = problem();
         ConsulFailure fault = outcomes.stream()
                 .map(MemberAgent::faultOfAgent)
                 .filter(Objects::nonNull)
@@ -194,12 +193,10 @@ public final class MemberAgent extends KnownLocation {
             if (++failedBatches >= BATCHES_TO_GIVE_UP || fault.isOutage()) {
                 writeFailure = fault;
                 failed(fault);
-                return true;
             }
         } else if (outcomes.stream().anyMatch(outcome -> outcome.failure() == null)) {
             recovered();
         }
-        return !Objects.equals(before, problem());
     }
 
     Member member() {
@@ -302,14 +299,12 @@ public final class MemberAgent extends KnownLocation {
         }
     }
 
-    private boolean failed(ConsulFailure cause) {
-        Problem before = problem();
+    private void failed(ConsulFailure cause) {
         failure = cause;
         retryAt = step.retryAfter(++failedCalls, LONGEST_WAIT);
         if (isAlive() && Backoff.isWorthLogging(failedCalls)) {
             step.log(Level.WARN, null, "Cannot use " + cause.from(member).getMessage());
         }
-        return !Objects.equals(before, problem());
     }
 
     private void recovered() {

@@ -55,9 +55,22 @@ public final class Placement {
     /** Where an allocation's new instances go, and how many places it has taken there. */
     private record Choice(KnownLocation target, int places) {}
 
+    /** What decides where the instances of every allocation belong. The policy is null until the first survey. */
+    public record Rules(Layout.@Nullable Policy policy, boolean isRefused, int refusals) {}
+
     public Placement(Step step, Locations locations) {
         this.step = step;
         this.locations = locations;
+    }
+
+    public Rules rules() {
+        Layout layout = locations.layout();
+        return new Rules(layout == null ? null : layout.policy(), isRefused, refusals);
+    }
+
+    /** Whether it is overfull, and some of its entries are to move. */
+    public boolean isShedding(KnownLocation location) {
+        return !location.leaving().isEmpty() && location.size() > capacity();
     }
 
     /** The locations at which the workload has places for instances that are yet to be written. */
@@ -83,7 +96,7 @@ public final class Placement {
             case STAY, GATHER -> location.number() > 0;
             case FILL -> false;
             case BALANCE ->
-                !isRefused && location.size() > capacity() && location.leaving().contains(entry.id());
+                !isRefused && isShedding(location) && location.leaving().contains(entry.id());
         };
     }
 

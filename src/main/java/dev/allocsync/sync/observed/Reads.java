@@ -50,8 +50,7 @@ public final class Reads {
         }
         List<OpenRead> started = new ArrayList<>(0);
         long next = resync.surveyIfDue();
-        for (KnownLocation location :
-                locations.isSurveyFailing() ? List.<KnownLocation>of() : List.copyOf(locations.all())) {
+        for (KnownLocation location : List.copyOf(locations.all())) {
             if (!location.reads().isOpen()) {
                 next = Math.min(
                         next,
@@ -88,28 +87,16 @@ public final class Reads {
         return true;
     }
 
-    /** What a failed read has changed. */
-    public enum Failure {
-        NOTHING,
-        MEMBER,
-        NODE_REFUSED,
-        NEW_OUTAGE,
-        OUTAGE
-    }
-
-    public Failure failed(KnownLocation location, OpenRead read, ConsulFailure failure) {
+    public void failed(KnownLocation location, OpenRead read, ConsulFailure failure) {
         if (location instanceof MemberAgent agent && read.agent() != null) {
-            boolean isNews = agent.callFailed(read.agent(), failure);
+            agent.callFailed(read.agent(), failure);
             resync.finish(location);
-            return isNews ? Failure.MEMBER : Failure.NOTHING;
         } else if (location.phase() == KnownLocation.Phase.NEW && failure.kind() == ConsulFailure.Kind.DENIED) {
             placement.refused(failure);
             resync.drop(location);
-            return Failure.NODE_REFUSED;
         } else {
             retryLater(location, failure);
             resync.missed(location);
-            return location.failures() == 1 ? Failure.NEW_OUTAGE : Failure.OUTAGE;
         }
     }
 

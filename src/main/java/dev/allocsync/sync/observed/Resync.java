@@ -13,7 +13,7 @@ import org.slf4j.event.Level;
 
 /**
  * The round in which all of Consul is read again: a survey of the locations, and then a read of each, spread over the
- * sync interval. If the survey fails, Consul as a whole has an outage.
+ * sync interval. If the survey keeps failing, Consul as a whole has an outage.
  */
 public final class Resync {
     static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
@@ -98,11 +98,17 @@ public final class Resync {
         return false;
     }
 
+    /** The last survey's locations are still read and written, each for as long as it answers. */
     public void surveyFailed(ConsulFailure failure) {
         isSurveyingOrRemoving = false;
         surveyAt = step.retryAfter(++surveyFailures, LONGEST_WAIT);
-        if (Backoff.isWorthLogging(surveyFailures) && (surveyFailures > 1 || !locations.hasOutage())) {
-            step.log(Level.WARN, null, "Cannot read Consul, so nothing is changed: " + failure.getMessage());
+        // One failure is no outage, unless nothing is known without that survey.
+        int failuresInOutage = surveyFailures - (awaitsFirstSurvey ? 0 : 1);
+        if (failuresInOutage == 0) {
+            return;
+        }
+        if (Backoff.isWorthLogging(failuresInOutage) && (failuresInOutage > 1 || !locations.hasOutage())) {
+            step.log(Level.WARN, null, "Cannot read Consul: " + failure.getMessage());
         }
         locations.surveyFailed(failure);
     }

@@ -10,7 +10,6 @@ import dev.allocsync.sync.decide.Decision;
 import dev.allocsync.sync.step.Step;
 import java.util.HashSet;
 import java.util.List;
-import java.util.OptionalLong;
 import java.util.Set;
 
 /** Which of one workload's allocations Consul does not hold yet, and why. Allocations go by their names here. */
@@ -28,7 +27,6 @@ public final class Progress {
     /** Whether allocations that become pending are awaited too: from an edit on, and while there are problems. */
     private boolean awaitsAll;
 
-    /** When the oldest edit came that Consul does not hold yet. */
     private long editedAt = Step.NEVER;
 
     Progress() {}
@@ -82,14 +80,18 @@ public final class Progress {
         awaitsAll = hasProblems;
     }
 
-    /** Returns when the edits came that Consul has come to hold since the last call, if it now holds all. */
-    OptionalLong finishEdits() {
-        if (!edited.isEmpty() || editedAt == Step.NEVER) {
-            return OptionalLong.empty();
-        }
-        OptionalLong since = OptionalLong.of(editedAt);
+    /** Whether Consul holds every edit. */
+    boolean hasAllEdits() {
+        return edited.isEmpty();
+    }
+
+    /** When the oldest edit came that has not been measured; never if there is none. */
+    long editedAt() {
+        return editedAt;
+    }
+
+    void measured() {
         editedAt = Step.NEVER;
-        return since;
     }
 
     void forget(String allocation) {

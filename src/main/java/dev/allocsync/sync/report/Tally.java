@@ -3,6 +3,7 @@ package dev.allocsync.sync.report;
 import static com.google.common.base.Verify.verify;
 import static java.util.Comparator.comparing;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.TreeMultiset;
@@ -53,6 +54,9 @@ final class Tally {
             .thenComparing(FailingCheck::status)
             .thenComparing(FailingCheck::cause));
     private final Map<String, String> gatesToOpen = new HashMap<>();
+    /** Those of the allocations that are gone. */
+    private final Multiset<String> doubtsOfGone = TreeMultiset.create();
+
     private int allocations;
     private int checks;
     private int failures;
@@ -128,7 +132,7 @@ final class Tally {
             return "nothing is registered";
         }
         return (doubts.isEmpty() && failures == 0 ? unstarted : doubts)
-                .values().stream().findFirst().orElse("");
+                .values().stream().findFirst().orElse(Iterables.getFirst(doubtsOfGone, ""));
     }
 
     Map<String, String> gatesToOpen() {
@@ -144,6 +148,7 @@ final class Tally {
                 doubts,
                 unstarted,
                 drained,
+                doubtsOfGone,
                 failingChecks,
                 gatesToOpen,
                 allocations,
@@ -169,6 +174,9 @@ final class Tally {
         }
         Allocation allocation = assessment.allocation();
         if (allocation == null) {
+            if (!assessment.doubt().isEmpty()) {
+                doubtsOfGone.setCount(assessment.doubt(), doubtsOfGone.count(assessment.doubt()) + sign);
+            }
             return;
         }
         allocations += sign;

@@ -24,7 +24,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -212,9 +211,8 @@ public final class WorkloadReport {
             }
         }
         publishAt = Step.NEVER;
-        OptionalLong editedAt = stage == SyncStatus.Progress.DONE ? progress.finishEdits() : OptionalLong.empty();
-        if (editedAt.isPresent() && problems.isEmpty()) {
-            step.emit(new Effect.Measure(Effect.Metric.CHANGE_LATENCY_NANOS, step.now() - editedAt.getAsLong()));
+        if (stage == SyncStatus.Progress.DONE) {
+            measureLatency(!problems.isEmpty());
         }
         Desired desired = view.declaration().desired();
         boolean isInvalid = tally.hasProblems() || !desired.problems().isEmpty();
@@ -231,6 +229,16 @@ public final class WorkloadReport {
                         tally.maintenance(),
                         view.isComplete() ? tally.oldestFailing() : null),
                 outage == null ? tally.gatesToOpen() : Map.of()));
+    }
+
+    /** An edit that meets a problem says nothing of the operator's speed. */
+    private void measureLatency(boolean hasProblems) {
+        if (hasProblems) {
+            progress.measured();
+        } else if (progress.hasAllEdits() && progress.editedAt() != Step.NEVER) {
+            step.emit(new Effect.Measure(Effect.Metric.CHANGE_LATENCY_NANOS, step.now() - progress.editedAt()));
+            progress.measured();
+        }
     }
 
     /** The most telling first. */

@@ -49,17 +49,13 @@ public final class Batching {
     private final WriteLanes health;
     private int turn;
 
-    public interface Gate {
-        boolean blocks(AllocationKey allocation, List<Change> changes, LocationView location);
-    }
-
     /**
      * What may be written now, and how.
      *
      * @param fence unless null, the leader is past its term, and each write is fenced by this
      */
     public record Terms(
-            Layout layout, Authority authority, @Nullable FirstNode fence, boolean hasMembers, Gate gate) {}
+            Layout layout, Authority authority, @Nullable FirstNode fence, boolean hasMembers) {}
 
     public Batching(Step step, LocationViews locations, WorkQueue queue, OpenWrites open) {
         this.step = step;
@@ -158,16 +154,13 @@ public final class Batching {
         for (AllocationKey allocation : Iterables.filter(queue.waitingAt(urgency, location.name()), this::isIdle)) {
             Work work = requireNonNull(queue.workOf(allocation));
             List<Change> changes = work.changesAt(location.name(), lane);
-            if (!terms.gate().blocks(allocation, changes, location)
-                    && !batch.add(Lists.transform(changes, change -> work.itemFor(allocation, change)))) {
+            if (!batch.add(Lists.transform(changes, change -> work.itemFor(allocation, change)))) {
                 break;
             }
             served.add(allocation);
         }
         served.forEach(allocation -> queue.served(urgency, allocation));
-        if (batch.items().isEmpty()) {
-            return true;
-        }
+
         if (mayGather) {
             pacing.startedTransaction(batch.room() <= most / 2);
         }

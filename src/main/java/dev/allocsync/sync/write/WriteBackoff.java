@@ -72,6 +72,10 @@ public final class WriteBackoff {
                 .toList();
     }
 
+    public Set<WriteTopic> awaitedBy(String allocation) {
+        return Collections.unmodifiableSet(topics.get(allocation));
+    }
+
     public long nextRetry() {
         return failures.values().stream().mapToLong(Failure::retryAt).min().orElse(Step.NEVER);
     }
@@ -81,17 +85,15 @@ public final class WriteBackoff {
         if (topics.containsKey(allocation)) {
             topics.removeAll(allocation).forEach(topic -> waiting.remove(topic, allocation));
         }
-        addWaiting(allocation, failed);
-    }
 
-    public void addWaiting(String allocation, List<WriteTopic> failed) {
         for (WriteTopic topic : failed) {
             topics.put(allocation, topic);
             waiting.put(topic, allocation);
         }
     }
 
-    public void failed(WriteTopic write, ConsulFailure cause) {
+    /** Returns whether the same write of other instances must wait from now on. */
+    public boolean failed(WriteTopic write, ConsulFailure cause) {
         WriteTopic topic = write;
         // A denial would meet its like as well. The rest may be due to this instance, or to its location alone.
         if (cause.kind() == ConsulFailure.Kind.DENIED) {
@@ -101,13 +103,14 @@ public final class WriteBackoff {
         }
         Failure before = failures.get(topic);
         if (before != null && !before.isDue()) {
-            return;
+            return false;
         }
         int count = before == null ? 1 : before.count() + 1;
         failures.put(topic, new Failure(cause, count, step.retryAfter(count, Backoff.LONGEST)));
         if (Backoff.isWorthLogging(count) && failures.size() <= MOST_LOGGED && logged.add(problem(topic, cause))) {
             step.log(Level.WARN, workload, problem(topic, cause).message());
         }
+        return !topic.equals(write);
     }
 
     /** Returns the allocations that need wait no longer. */

@@ -7,7 +7,6 @@ import com.google.common.collect.Lists;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Marks;
-import dev.allocsync.model.Resolved;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Plan;
 import dev.allocsync.sync.EntryView;
@@ -16,45 +15,29 @@ import dev.allocsync.sync.RunningProbe;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Decides when an old entry may go. */
-final class Successors {
+/** Judges whether consumers would get all that they get now if an allocation's old entries went. */
+final class SuccessorHealth {
     private final AllocationView view;
-    private final Plan whole;
     private final Plan plan;
     private final List<Entry> leftovers;
 
-    Successors(AllocationView view, Plan whole, Plan plan) {
+    SuccessorHealth(AllocationView view, Plan plan) {
         this.view = view;
-        this.whole = whole;
         this.plan = plan;
-        leftovers = Lists.transform(whole.removals(), Change::entry);
+        leftovers = Lists.transform(plan.removals(), Change::entry);
     }
 
-    /** An entry that may be serving goes only once what replaces it is known to be in Consul, with its health. */
-    boolean mayRemove() {
-        if (view.desired() == null) {
-            return !view.awaitsSuccessor();
-        }
-        return !mayBeServing()
-                || (whole.health().stream().noneMatch(this::isRecoveryOfSuccessor)
-                        && successors().allMatch(one -> isSafeToLeaveAlone(one) && !mayBeOutdated(one)));
+    boolean isProven() {
+        return plan.health().stream().noneMatch(this::isRecoveryOfSuccessor)
+                && successors().allMatch(one -> isSafeToLeaveAlone(one) && !mayBeOutdated(one));
     }
 
+    /** The reads that could prove it. Any other proof changes an entry or a verdict. */
     List<Decision.AwaitedRead> awaitedReads() {
-        return !mayBeServing()
-                ? List.of()
-                : successors()
-                        .filter(one -> mayBeOutdated(one) || mayKeepOldOutput(one))
-                        .map(one -> new Decision.AwaitedRead(one.location().name(), mayBeOutdated(one)))
-                        .toList();
-    }
-
-    private boolean mayBeServing() {
-        Resolved desired = view.desired();
-        return desired != null
-                && Iterables.any(
-                        plan.removals(),
-                        removal -> desired.mayBeAt(removal.entry().origin()));
+        return successors()
+                .filter(one -> mayBeOutdated(one) || mayKeepOldOutput(one))
+                .map(one -> new Decision.AwaitedRead(one.location().name(), mayBeOutdated(one)))
+                .toList();
     }
 
     private Stream<EntryView> successors() {
@@ -69,10 +52,9 @@ final class Successors {
     /** Another process has written an entry of the allocation since this one was read, and may have removed this one. */
     private boolean mayBeOutdated(EntryView successor) {
         return successor.readAt() < view.surprisedAt()
-                && !successor
-                        .location()
-                        .name()
-                        .equals(plan.removals().get(0).entry().location());
+                && Iterables.any(
+                        leftovers,
+                        old -> !old.location().equals(successor.location().name()));
     }
 
     private boolean isSafeToLeaveAlone(EntryView successor) {
@@ -104,7 +86,7 @@ final class Successors {
                         .filter(state -> !state.output().isEmpty())
                         .map(state -> requireNonNull(view.networkProbes().get(state.id()))
                                 .schedule())
-                        .anyMatch(schedule -> view.now() - changedAt
+                        .anyMatch(schedule -> successor.readAt() - changedAt
                                 < schedule.interval().plus(schedule.timeout()).toNanos());
     }
 
