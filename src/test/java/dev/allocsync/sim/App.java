@@ -19,6 +19,7 @@ import dev.allocsync.model.Origin;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.sync.Declaration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -39,6 +40,9 @@ final class App {
     final boolean isListed;
     final Map<String, Pod> pods = new TreeMap<>();
 
+    /** Also those that it no longer has. */
+    final List<String> everyAddress = new ArrayList<>();
+
     /** By port, which a service keeps through its renames. */
     final Map<Integer, Service> services = new TreeMap<>();
 
@@ -46,6 +50,9 @@ final class App {
     boolean isBroken;
     boolean isDrained;
     int servicesAdded;
+
+    /** Counts the edits that take an allocation out of its list, or move one, and name no successor. */
+    int listLife;
 
     /** Null unless it has an identity. */
     @Nullable

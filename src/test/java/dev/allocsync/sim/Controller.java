@@ -84,9 +84,10 @@ final class Controller {
             }
         }
         for (App app : cluster.apps.values()) {
-            Declaration whole =
-                    new Declaration(app.key, app.version, app.desired(), true, Set.of(), Set.of(), app.access());
-            Declaration last = declared.put(app.key, whole);
+            Declaration last = declared.get(app.key);
+            Declaration whole = world.sabotage.on(
+                    last, new Declaration(app.key, app.version, app.desired(), true, Set.of(), Set.of(), app.access()));
+            declared.put(app.key, whole);
             if (!whole.equals(last)) {
                 Declaration next = last != null && last.version().equals(whole.version())
                         ? difference(last.desired(), whole)

@@ -14,6 +14,7 @@ enum Lapse {
     DEAD_PASSES("dead target passes"),
     DEAD_PASSES_ON_AGENT("dead target passes on an agent"),
     LOST("wanted instance lost"),
+    EMPTIED("service emptied"),
     TAGS_LOST("overridden tags lost"),
     OUTLIVES_FINALIZER("finalizer released early"),
     OUTLIVES_TOKEN("token logged out early");
@@ -24,7 +25,7 @@ enum Lapse {
     /** Only a write of the operator ends these. */
     static final Set<Lapse> MISSED_WRITES = EnumSet.range(UNREADY_PASSES, DEAD_PASSES);
 
-    static final Set<Lapse> LOSSES = EnumSet.of(LOST, TAGS_LOST);
+    static final Set<Lapse> LOSSES = EnumSet.of(LOST, EMPTIED, TAGS_LOST);
 
     /** What an entry can cause that the operator does not know of. */
     static final Set<Lapse> OF_UNKNOWN_ENTRIES = Sets.complementOf(LOSSES);

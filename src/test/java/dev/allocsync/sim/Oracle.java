@@ -34,7 +34,8 @@ final class Oracle {
                 new ForeignEntries(world.consul, world.shape == World.Shape.AGENT ? ModelConsul.AGENT : "allocsync-c0"),
                 dead,
                 lost,
-                tags);
+                tags,
+                new EmptiedServices(world, excuses));
     }
 
     void require(boolean holds, String rule, Supplier<String> detail) {

@@ -12,6 +12,7 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
+import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Effect;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
@@ -19,6 +20,8 @@ import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Ways to break the operator on purpose, from outside its machine, with the rule that must then report it. */
 enum Sabotage {
@@ -31,6 +34,7 @@ enum Sabotage {
     NEVER_CONFIRMS_A_DELETION("finalizer hangs"),
     REWRITES_INSTANCES("writes go on"),
     TAKES_OUT_IN_ONE_SECOND_OF_TEN("unready instance passes"),
+    PAIRS_NO_SUCCESSORS("service emptied"),
     LEAVES_A_LOST_CLUSTER_PASSING("gone instance passes"),
     EXPECTS_NO_LATE_WRITE("finalizer released before a late write");
 
@@ -50,6 +54,17 @@ enum Sabotage {
                         && write.items().stream().noneMatch(item -> item.change() instanceof Change.Register)
                 ? 10 * SECOND - now % (10 * SECOND)
                 : 0;
+    }
+
+    /** The machine pairs allocations only at a new version, so it is told of that after the allocations. */
+    Declaration on(@Nullable Declaration last, Declaration next) {
+        return this == PAIRS_NO_SUCCESSORS
+                        && last != null
+                        && !next.version().deleting()
+                        && last.version().uid().equals(next.version().uid())
+                        && !last.desired().equals(next.desired())
+                ? new Declaration(next.key(), last.version(), next.desired(), true, Set.of(), Set.of(), next.access())
+                : next;
     }
 
     Registry on(Registry registry) {
@@ -85,7 +100,7 @@ enum Sabotage {
                     .map(Sabotage::asNeverSent)
                     .toList();
         }
-        if (this == TAKES_OUT_IN_ONE_SECOND_OF_TEN) {
+        if (this == TAKES_OUT_IN_ONE_SECOND_OF_TEN || this == PAIRS_NO_SUCCESSORS) {
             return location.write(changes, token);
         }
         List<Location.Outcome> outcomes = new ArrayList<>();

@@ -144,6 +144,7 @@ final class User {
             case MOVE, SCALE -> {
                 String name = anyPodName(app);
                 boolean existed = app.pods.remove(name) != null;
+                app.listLife += existed ? 1 : 0;
                 if (existed == (change == Change.MOVE)) {
                     addPod(app, name);
                 }
@@ -285,6 +286,7 @@ final class User {
                 app.isListed ? "" : "n" + serial % (world.agents + 1),
                 serial);
         app.pods.put(name, pod);
+        app.everyAddress.add(pod.address);
         cluster.everyPod.put(pod.address, pod);
     }
 }
