@@ -82,8 +82,11 @@ public record AllocationView(
 
     /** Where one of its entries is. */
     LocationView locationOf(Entry entry) {
-        return Iterables.find(entries, one -> one.location().name().equals(entry.location()))
-                .location();
+        return entries.stream()
+                .map(EntryView::location)
+                .filter(location -> location.name().equals(entry.location()))
+                .findFirst()
+                .orElseThrow();
     }
 
     /** The copy to keep, if the instance has any. */

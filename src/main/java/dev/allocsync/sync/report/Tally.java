@@ -3,7 +3,6 @@ package dev.allocsync.sync.report;
 import static com.google.common.base.Verify.verify;
 import static java.util.Comparator.comparing;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.TreeMultiset;
@@ -131,8 +130,11 @@ final class Tally {
         if (services.isEmpty() && failures == 0 && hasProblems) {
             return "nothing is registered";
         }
-        return (doubts.isEmpty() && failures == 0 ? unstarted : doubts)
-                .values().stream().findFirst().orElse(Iterables.getFirst(doubtsOfGone, ""));
+        return Stream.concat(
+                        (doubts.isEmpty() && failures == 0 ? unstarted : doubts).values().stream(),
+                        doubtsOfGone.stream())
+                .findFirst()
+                .orElse("");
     }
 
     Map<String, String> gatesToOpen() {
