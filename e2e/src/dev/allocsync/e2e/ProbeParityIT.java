@@ -79,7 +79,7 @@ class ProbeParityIT {
                     .filter(instance -> instance.service().equals("parity-" + one.name()))
                     .flatMap(instance -> instance.checks().stream())
                     .toList();
-            return checks.size() == 1 && checks.get(0).status().equals(right)
+            return checks.size() == 1 && checks.get(0).status().matches(right)
                     ? Stream.empty()
                     : Stream.of("%s, %s: not %s but %s".formatted(one.name(), stage.mode(), right, checks));
         });
@@ -109,7 +109,9 @@ class ProbeParityIT {
         answers("folded-header", PASSING, head + "A: b\r\n c\r\n\r\n");
         answers("space-in-name", PASSING, head + "A b: c\r\n\r\n");
         answers("space-before-colon", PASSING, head + "A : c\r\n\r\n");
-        answers("empty-name", PASSING, head + ": c\r\n\r\n");
+        // An agent's verdict depends on the Go that built it, and not on its own release.
+        page("/empty-name", head + ": c\r\n\r\n");
+        cases.add(new Case("empty-name", web, "type: http, path: /empty-name", PASSING, PASSING + "|" + CRITICAL));
         answers("high-bytes", PASSING, head + "A: \u00e9\u00ff\r\n\r\n");
         answers("large-headers", PASSING, head + ("A: " + "x".repeat(1000) + "\r\n").repeat(50) + "\r\n");
         answers("same-length-twice", PASSING, head + "Content-Length: 0\r\nContent-Length: 0\r\n\r\n");
