@@ -153,7 +153,7 @@ class CheckRestartIT {
 
     @EndToEnd
     void aPodWithoutConsentOrAControllerIsOnlyReported(Rig rig) {
-        Stage stage = ScriptsIT.withFeatures(rig, Mode.AGENT);
+        Stage stage = ScriptsIT.withFeatures(rig, Mode.NODES);
         replicaSet(stage, 1, "exec");
         stage.pods()
                 .run(

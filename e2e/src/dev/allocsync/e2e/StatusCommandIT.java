@@ -96,7 +96,7 @@ class StatusCommandIT {
 
     @EndToEnd
     void manyServicesTakeOneRequestAndARefusedServiceIsListed(Rig rig) {
-        Stage stage = rig.shared(Mode.CATALOG, "annotations");
+        Stage stage = ScriptsIT.withFeatures(rig, Mode.CATALOG);
         stage.apply(
                         "many",
                         "allocations: [{name: a, address: 127.0.0.1}]\nservices: "

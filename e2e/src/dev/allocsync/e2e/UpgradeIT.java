@@ -67,7 +67,7 @@ class UpgradeIT {
 
         assertThat(stage.proxy().writes())
                 .as("writes, of which one may be to the node itself")
-                .hasSizeLessThanOrEqualTo(mode == Mode.CATALOG ? 1 : 0)
+                .hasSizeLessThanOrEqualTo(mode == Mode.AGENT ? 0 : 1)
                 .noneMatch(
                         write -> write.mentions("_allocsync-") || write.path().startsWith("/v1/acl/"));
         assertThat(stage.instances()).containsExactlyInAnyOrderElementsOf(instances);
