@@ -137,8 +137,10 @@ public final class Operator implements AutoCloseable {
     /** Waits until this many resyncs have both begun and ended. */
     public void awaitResyncs(int count) {
         double wanted = metric("allocsync_resyncs_total") + count + 1;
-        eventually(() ->
-                assertThat(metric("allocsync_resyncs_total")).as("resyncs").isGreaterThanOrEqualTo(wanted));
+        eventually(() -> {
+            Preconditions.checkState(isAlive(), "The operator has exited");
+            assertThat(metric("allocsync_resyncs_total")).as("resyncs").isGreaterThanOrEqualTo(wanted);
+        });
     }
 
     public String log() {
