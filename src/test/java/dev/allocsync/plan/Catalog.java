@@ -1,7 +1,9 @@
 package dev.allocsync.plan;
 
+import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Multimaps;
 import dev.allocsync.model.Desired;
@@ -10,29 +12,32 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.resolve.Specs;
+import dev.allocsync.sim.FakeConsul;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
-/** Entries to plan against, which take a plan as Consul would. */
+/** Plans against one node of the fake Consul. */
 final class Catalog {
-    final Map<String, Entry> entries = new TreeMap<>();
+    private static final String NODE = "allocsync-c1";
+
+    private final FakeConsul consul = new FakeConsul();
     final Map<String, Verdict> verdicts = new HashMap<>();
     Predicate<Instance> blocked = instance -> false;
     Predicate<Entry> leaving = entry -> false;
 
     /** The plans of all allocations as one. */
     Plan plan(Desired desired) {
-        List<Entry> own = entries.values().stream()
+        List<Entry> own = entries().stream()
                 .filter(entry -> entry.isOwnedBy("c1") && entry.workload().equals(Specs.KEY))
                 .toList();
         List<Plan> plans = WorkloadPlanner.plan(
                 desired,
                 own,
-                Multimaps.index(entries.values(), Entry::id),
+                Multimaps.index(entries(), Entry::id),
                 some -> new Observed(
                         "c1",
                         some,
@@ -53,20 +58,34 @@ final class Catalog {
 
     void sync(Desired desired) {
         Plan plan = plan(desired);
-        Iterables.<Change>concat(plan.health(), plan.registrations())
-                .forEach(change -> entries.put(change.entry().id(), change.entry()));
-        plan.removals().forEach(change -> entries.remove(change.entry().id()));
+        consul.apply(
+                ImmutableList.copyOf(Iterables.concat(plan.health(), plan.registrations(), plan.removals())), NODE);
     }
 
     /** Gives every check the status that this says for its name. */
     void setHealth(Function<String, Health> byName) {
-        entries.replaceAll((id, entry) -> entry.withChecks(entry.checks().stream()
+        change(entry -> entry.withChecks(entry.checks().stream()
                 .map(check -> check.withStatus(byName.apply(check.name()), ""))
                 .toList()));
     }
 
+    List<Entry> entries() {
+        return consul.entries();
+    }
+
+    /** Like the next, behind the operator's back. */
+    void put(Entry entry) {
+        consul.put(entry.at(NODE));
+    }
+
+    void change(UnaryOperator<Entry> how) {
+        entries().forEach(entry -> put(how.apply(entry)));
+    }
+
+    /** With its checks in the order of their names, where Consul's is that of their IDs. */
     Entry only() {
-        return Iterables.getOnlyElement(entries.values());
+        Entry entry = Iterables.getOnlyElement(entries());
+        return entry.withChecks(ImmutableList.sortedCopyOf(comparing(Entry.CheckState::name), entry.checks()));
     }
 
     private static <T> List<T> all(List<Plan> plans, Function<Plan, List<T>> part) {

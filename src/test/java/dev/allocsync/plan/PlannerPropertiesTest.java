@@ -39,18 +39,20 @@ class PlannerPropertiesTest {
             String spec = spec(random);
             Desired desired = Specs.resolve(spec);
             disturb(catalog, random);
-            Map<String, Entry> foreign = Map.copyOf(Maps.filterValues(catalog.entries, entry -> !isOurs(entry)));
+            Map<String, Entry> foreign = Map.copyOf(
+                    Maps.filterValues(Maps.uniqueIndex(catalog.entries(), Entry::id), entry -> !isOurs(entry)));
 
             catalog.sync(desired);
 
             Plan again = catalog.plan(desired);
             assertThat(again.isEmpty()).as("%s after%n%s", again, spec).isTrue();
-            assertThat(Maps.filterValues(catalog.entries, entry -> !isOurs(entry)))
+            assertThat(Maps.filterValues(Maps.uniqueIndex(catalog.entries(), Entry::id), entry -> !isOurs(entry)))
                     .as(spec)
                     .isEqualTo(foreign);
             Set<String> asked =
                     Sets.difference(desired.instances().map(Instance::id).collect(toSet()), foreign.keySet());
-            Set<String> ours = Maps.filterValues(catalog.entries, PlannerPropertiesTest::isOurs)
+            Set<String> ours = Maps.filterValues(
+                            Maps.uniqueIndex(catalog.entries(), Entry::id), PlannerPropertiesTest::isOurs)
                     .keySet();
             assertThat(ours).as(spec).containsAll(asked);
             if (desired.allProblems().findAny().isEmpty() && again.conflicts().isEmpty()) {
@@ -66,8 +68,9 @@ class PlannerPropertiesTest {
     }
 
     private static void disturb(Catalog catalog, Random random) {
-        for (Entry entry : List.copyOf(Maps.filterValues(catalog.entries, PlannerPropertiesTest::isOurs)
-                .values())) {
+        for (Entry entry : List.copyOf(
+                Maps.filterValues(Maps.uniqueIndex(catalog.entries(), Entry::id), PlannerPropertiesTest::isOurs)
+                        .values())) {
             entry.checks()
                     .forEach(check -> catalog.verdicts.put(
                             check.id(),
@@ -82,7 +85,7 @@ class PlannerPropertiesTest {
                 case 11, 12 -> entry.unsettled();
                 default -> entry;
             };
-            catalog.entries.put(edited.id(), edited);
+            catalog.put(edited);
         }
     }
 

@@ -59,9 +59,7 @@ class PlannerTest {
         String checkId = first.checks().get(0).id();
         catalog.sync(Specs.service(service.formatted("second", secondInterval)));
         catalog.setHealth(name -> Health.PASSING);
-        catalog.entries.put(
-                first.id(),
-                first.withChecks(List.of(new Entry.CheckState(checkId, "a", Health.CRITICAL, oldOutput, "", 0))));
+        catalog.put(first.withChecks(List.of(new Entry.CheckState(checkId, "a", Health.CRITICAL, oldOutput, "", 0))));
         catalog.verdicts.put(checkId, Verdict.unknown(Health.CRITICAL, ""));
 
         catalog.sync(Specs.service(edited));
@@ -78,7 +76,7 @@ class PlannerTest {
 
         catalog.sync(Specs.resolve(services.formatted("sql", "sql-primary")));
 
-        assertThat(catalog.entries.values())
+        assertThat(catalog.entries())
                 .extracting(entry -> entry.definition().name(), Entry::health)
                 .containsExactlyInAnyOrder(tuple("sql", Health.PASSING), tuple("sql-primary", Health.CRITICAL));
     }
@@ -92,7 +90,7 @@ class PlannerTest {
         assertThat(catalog.only().health()).isEqualTo(Health.CRITICAL);
 
         catalog.sync(Specs.resolve(broken, Specs.pod("127.0.0.10", true)));
-        assertThat(catalog.entries).isEmpty();
+        assertThat(catalog.entries()).isEmpty();
     }
 
     @Test

@@ -76,7 +76,7 @@ class TagOverrideTest {
         override("db", "primary");
         Entry entry = catalog.only();
         Definition.TaggedAddress own = new Definition.TaggedAddress("127.0.0.1", 1);
-        catalog.entries.put(entry.id(), withAddresses(entry, Map.of("lan_ipv4", own, "wan_ipv4", own)));
+        catalog.put(withAddresses(entry, Map.of("lan_ipv4", own, "wan_ipv4", own)));
 
         catalog.sync(overridable(DB + ", meta: {a: b}"));
 
@@ -111,7 +111,6 @@ class TagOverrideTest {
     void aMoveTakesTheTagsAlong() {
         catalog.sync(overridable(DB));
         override("db", "primary");
-        catalog.entries.replaceAll((id, entry) -> entry.at("old"));
         catalog.leaving = entry -> true;
 
         Change.Register move = registration(DB + ", meta: {a: b}");
@@ -141,15 +140,14 @@ class TagOverrideTest {
     }
 
     private void override(String service, String tag) {
-        catalog.entries.replaceAll((id, entry) -> entry.definition().name().equals(service)
+        catalog.change(entry -> entry.definition().name().equals(service)
                 ? entry.withDefinition(entry.definition().withTags(List.of(tag)))
                 : entry);
     }
 
     private Map<String, List<String>> tagsByName() {
         Map<String, List<String>> tags = new HashMap<>();
-        catalog.entries
-                .values()
+        catalog.entries()
                 .forEach(entry ->
                         tags.put(entry.definition().name(), entry.definition().tags()));
         return tags;

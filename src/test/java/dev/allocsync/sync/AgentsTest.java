@@ -7,12 +7,9 @@ import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Entry;
-import dev.allocsync.model.Network;
-import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -20,9 +17,11 @@ import org.junit.jupiter.api.Test;
 class AgentsTest {
     private static final String WEB = "{name: web}";
 
-    private final Script script = new Script(IntStream.range(0, 30)
-            .mapToObj(number -> new Member("n" + number, "127.2.0." + number, "", Member.State.ALIVE))
-            .toList());
+    private final Script script = Script.setup()
+            .members(IntStream.range(0, 30)
+                    .mapToObj(number -> new Member("n" + number, "127.2.0." + number, "", Member.State.ALIVE))
+                    .toList())
+            .start();
 
     @Test
     void onlyAgentsThatAreNeededAreCalled() {
@@ -33,7 +32,7 @@ class AgentsTest {
                 .filteredOn(read -> read.agent() != null)
                 .extracting(Effect.Read::location)
                 .containsOnly("n0", "n1");
-        assertThat(script.consul.values()).extracting(Entry::location).containsExactlyInAnyOrder("n0", "n1");
+        assertThat(script.consul.entries()).extracting(Entry::location).containsExactlyInAnyOrder("n0", "n1");
     }
 
     @Test
@@ -58,7 +57,7 @@ class AgentsTest {
         script.fail(0, ConsulFailure.Kind.DENIED);
         script.settle();
 
-        assertThat(script.consul).hasSize(9);
+        assertThat(script.consul.entries()).hasSize(9);
         assertThat(script.status("web").problems())
                 .singleElement()
                 .extracting(Problem::message)
@@ -82,7 +81,7 @@ class AgentsTest {
             script.pass(Duration.ofMillis(100));
         }
 
-        assertThat(script.consul.values()).extracting(Entry::location).containsExactly(Script.NODE);
+        assertThat(script.consul.entries()).extracting(Entry::location).containsExactly(Script.NODE);
         assertThat(script.seen(Effect.Write.class)).as("writes in a minute").hasSizeLessThan(25);
         assertThat(script.status("web").problems())
                 .extracting(Problem::message)
@@ -96,23 +95,26 @@ class AgentsTest {
 
         script.surveyFinds(List.of());
         script.settle();
-        assertThat(script.consul.values()).extracting(Entry::location).containsExactly("n0");
+        assertThat(script.consul.entries()).extracting(Entry::location).containsExactly("n0");
 
         script.pass(Duration.ofSeconds(5));
         script.settle();
-        assertThat(script.consul.values()).extracting(Entry::location).containsExactly(Script.NODE);
+        assertThat(script.consul.entries()).extracting(Entry::location).containsExactly(Script.NODE);
     }
 
     @Test
     void aListedAllocationGoesToItsAgentOnlyWithinExplicitCheckTargets() {
-        Script guarded = new Script(List.of(
-                new Member("vm", "192.0.2.1", "", Member.State.ALIVE),
-                new Member("near", "127.2.0.1", "", Member.State.ALIVE)));
+        Script guarded = Script.setup()
+                .members(List.of(
+                        new Member("vm", "192.0.2.1", "", Member.State.ALIVE),
+                        new Member("near", "127.2.0.1", "", Member.State.ALIVE)))
+                .start();
 
-        guarded.edit("db", "{name: db}", List.of(listed("far", "192.0.2.1"), listed("near", "127.2.0.1")));
+        guarded.edit(
+                "db", "{name: db}", List.of(Script.listed("far", "192.0.2.1"), Script.listed("near", "127.2.0.1")));
         guarded.settle();
 
-        assertThat(guarded.consul.values())
+        assertThat(guarded.consul.entries())
                 .extracting(Entry::allocation, Entry::location)
                 .containsExactlyInAnyOrder(tuple("far", Script.NODE), tuple("near", "near"));
     }
@@ -129,11 +131,6 @@ class AgentsTest {
                 .driver(pod.driver())
                 .autoAdvertise(true)
                 .node("n" + number)
-                .build();
-    }
-
-    private static Allocation listed(String name, String address) {
-        return Allocation.builder(name, new Network(address, Map.of(), ""), new Origin.Listed(0))
                 .build();
     }
 }

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
 import dev.allocsync.consul.ConsulFailure;
-import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;
@@ -19,7 +18,7 @@ import org.junit.jupiter.api.Test;
 class FailuresTest {
     private static final String WEB = "{name: web}";
 
-    private final Script script = new Script(Layout.Policy.FILL, 2);
+    private final Script script = Script.setup().filling(2).start();
 
     @Test
     void aReadThatAWriteHasOvertakenUndoesNothing() {
@@ -30,7 +29,7 @@ class FailuresTest {
 
         script.podChanges("web", WEB, pod("p0", false));
         script.finish(0);
-        script.answer(script.pending(Effect.Read.class).get(0), before);
+        script.answer(script.pending(Effect.Read.class).get(0), new Input.Read(Script.NODE, before));
 
         assertThat(script.writes()).isEmpty();
         assertThat(script.status("web").counts().instances()).containsEntry(Health.CRITICAL, 1);
@@ -69,8 +68,8 @@ class FailuresTest {
 
     @Test
     void aDenialHoldsBackTheWholeServiceAndARefusalOnlyItsInstances() {
-        Script denied = new Script(Layout.Policy.GATHER, 0);
-        Script refused = new Script(Layout.Policy.GATHER, 0);
+        Script denied = Script.setup().start();
+        Script refused = Script.setup().start();
         Stream.of(denied, refused).forEach(one -> one.edit("web", WEB, pods(4)));
 
         denied.fail(0, ConsulFailure.Kind.DENIED);
@@ -114,6 +113,33 @@ class FailuresTest {
     }
 
     @Test
+    void oneSurveyThatFailsStopsNoWriteAndChangesNoStatus() {
+        registered(1);
+        script.effects.clear();
+
+        failSurvey();
+        assertThat(script.effects).hasOnlyElementsOfType(Effect.Survey.class);
+
+        script.podChanges("web", WEB, pod("p0", false));
+        assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
+    }
+
+    @Test
+    void surveysThatKeepFailingAreReportedWhileHealthAndRemovalsGoOn() {
+        registered(2);
+        failSurvey();
+        failSurvey();
+
+        script.podChanges("web", WEB, pod("p0", false));
+        script.podGoes("web", "p1");
+
+        assertThat(script.writes()).containsExactly("SetHealth web/p0 critical", "Deregister web/p1 passing");
+        assertThat(script.status("web").problems())
+                .extracting(Problem::reason)
+                .containsExactly(Reason.CONSUL_UNAVAILABLE);
+    }
+
+    @Test
     void aResyncReadsOneLocationAfterAnother() {
         registered(6);
 
@@ -151,17 +177,24 @@ class FailuresTest {
     @Test
     void aCopyThatTurnsUpElsewhereStaysUntilTheOtherIsSeenAgain() {
         registered(3);
-        Entry moved = Iterables.getOnlyElement(script.at(Script.NODE + ".1")).at(Script.NODE);
-        script.consul.values().removeIf(entry -> entry.id().equals(moved.id()));
-        script.consul.put(Script.NODE + moved.id(), moved);
+        Entry moved = Iterables.getOnlyElement(script.at(Script.NODE + ".1"));
+        script.consul.remove(moved);
+        script.consul.put(moved.at(Script.NODE));
         script.pass(Duration.ofSeconds(30));
         script.answerSurveys();
 
-        script.answer(script.pending(Effect.Read.class).get(0), script.at(Script.NODE));
+        script.answer(script.pending(Effect.Read.class).get(0));
         assertThat(script.writes()).isEmpty();
 
         script.settle();
-        assertThat(script.consul.values()).hasSize(3).contains(moved);
+        assertThat(script.at(Script.NODE)).hasSize(3);
+        assertThat(script.consul.entries()).hasSize(3);
+    }
+
+    private void failSurvey() {
+        script.step(new Input.MembersChanged());
+        script.answer(
+                new Effect.Survey(), new Input.SurveyFailed(new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "no")));
     }
 
     private void registered(int count) {

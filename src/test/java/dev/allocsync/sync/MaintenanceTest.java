@@ -3,7 +3,6 @@ package dev.allocsync.sync;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
-import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.FailingCheck;
@@ -18,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class MaintenanceTest {
     private static final String WEB = "{name: web, port: http, checks: [{type: tcp, checkRestart: {limit: 1}}]}";
 
-    private final Script script = new Script(Layout.Policy.GATHER, 0);
+    private final Script script = Script.setup().start();
 
     @Test
     void aDrainedPodIsNamedIsNeverEvictedAndEndsItsDrainAsHealthyAsItWas() {
@@ -73,7 +72,7 @@ class MaintenanceTest {
             script.edit("web", "{name: web, tags: ['$(typo)']}", Script.pods(1));
             script.settle();
 
-            assertThat(Iterables.getOnlyElement(script.consul.values()).checks())
+            assertThat(Iterables.getOnlyElement(script.consul.entries()).checks())
                     .filteredOn(check -> check.status() == Health.CRITICAL)
                     .extracting(Entry.CheckState::output)
                     .isEqualTo(reason.isEmpty() ? List.of() : List.of(reason));

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
-import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.FailingCheck;
@@ -13,7 +12,6 @@ import dev.allocsync.model.Verdict;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -21,7 +19,7 @@ import org.junit.jupiter.api.Test;
 class NewsTest {
     private static final String WEB = "{name: web}";
 
-    private final Script script = new Script(Layout.Policy.GATHER, 0);
+    private final Script script = Script.setup().start();
 
     @Test
     void scalingUpOnePodAtATimeIsToldInAFewLines() {
@@ -70,7 +68,7 @@ class NewsTest {
                 Script.key("web"),
                 List.of(new FailingCheck(
                         "p29", "web", "Kubernetes readiness", Health.CRITICAL, longAgo, "Not ready"))));
-        script.consul.putAll(registered(30));
+        registered(30).forEach(script.consul::put);
         script.pass(Duration.ofSeconds(30));
         script.answerReads();
 
@@ -104,11 +102,11 @@ class NewsTest {
                 .containsExactly("exit code 2");
     }
 
-    private static Map<String, Entry> registered(int count) {
-        Script former = new Script(Layout.Policy.GATHER, 0);
+    private static List<Entry> registered(int count) {
+        Script former = Script.setup().start();
         former.edit("web", WEB, unready(count));
         former.settle();
-        return former.consul;
+        return former.consul.entries();
     }
 
     private static List<Allocation> unready(int count) {

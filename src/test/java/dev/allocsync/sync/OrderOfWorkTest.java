@@ -5,7 +5,6 @@ import static dev.allocsync.sync.Script.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
-import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Network;
@@ -24,7 +23,7 @@ class OrderOfWorkTest {
     private static final String WEB = "{name: web}";
     private static final String TAGGED = "{name: web, tags: [new]}";
 
-    private final Script script = new Script(Layout.Policy.GATHER, 0);
+    private final Script script = Script.setup().start();
 
     @ParameterizedTest
     @ValueSource(strings = {TAGGED, "{name: renamed}"})
@@ -62,12 +61,12 @@ class OrderOfWorkTest {
 
     @Test
     void editsThatKeepComingOneByOneGatherWhileHealthDoesNot() {
-        Script roomy = new Script(Layout.Policy.GATHER, 0, 64);
+        Script roomy = Script.setup().batchSize(64).start();
         for (int number = 0; number < 30; number++) {
             roomy.edit("w" + number, WEB, pods(1));
             roomy.settle();
         }
-        assertThat(roomy.consul).hasSize(11);
+        assertThat(roomy.consul.entries()).hasSize(11);
 
         roomy.podChanges("w0", WEB, pod("p0", false));
         assertThat(roomy.writes()).containsExactly("SetHealth web/p0 critical");
@@ -82,7 +81,7 @@ class OrderOfWorkTest {
     @Test
     void driftIsRepairedWhileALargeEditGoesOn() {
         registered("small", "{name: small}", 1);
-        script.consul.clear();
+        script.consul.entries().forEach(script.consul::remove);
         script.edit("big", "{name: big}", pods(60));
         script.pass(Duration.ofSeconds(30));
         script.answerReads();

@@ -1,6 +1,6 @@
 package dev.allocsync.sync;
 
-import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -15,72 +15,131 @@ import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Network;
+import dev.allocsync.model.Origin;
+import dev.allocsync.model.Term;
+import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.plan.Change;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.resolve.Specs;
+import dev.allocsync.sim.FakeConsul;
 import dev.allocsync.sync.machine.SyncMachine;
+import dev.allocsync.sync.run.Requests;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
-import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** Drives the machine by hand: a test gives the inputs, and answers each request when it chooses to. */
+/**
+ * Drives the machine by hand: a test gives the inputs, and chooses when each request is answered, and whether by the fake
+ * Consul or by a failure. The machine's invariants are checked after each step.
+ */
 final class Script {
     static final String NODE = "allocsync-c1";
 
-    final SyncMachine machine = new SyncMachine(
-            new SyncSettings(
-                    new Install("c1", CheckTargets.parse("127.0.0.0/8"), Specs.INSTALL.features()),
-                    Duration.ofSeconds(30),
-                    Duration.ofSeconds(10),
-                    false,
-                    false,
-                    Duration.ofMinutes(1),
-                    List.of(),
-                    Duration.ofSeconds(30),
-                    Instant.EPOCH),
-            new SplittableRandom(1));
+    final FakeConsul consul;
+    final SyncMachine machine;
 
     /** Those that have not been answered, the oldest first. */
     final List<Effect.Request> requests = new ArrayList<>();
 
     final List<Effect> effects = new ArrayList<>();
-    final Map<String, Entry> consul = new LinkedHashMap<>();
 
-    private Layout layout;
+    /** Every input and effect, in words. */
+    final List<String> transcript = new ArrayList<>();
+
+    /** Whether the addresses of a peer accept connections. */
+    boolean peersAnswer = true;
+
+    private final Setup setup;
+    private final Requests toConsul;
     private final Map<String, Long> generations = new HashMap<>();
+    private List<Member> members;
     private String maintenance = "";
     private long now = 1;
 
-    /** A batch holds two instances with a check each, and one edit is written at a time to each location. */
-    Script(Layout.Policy policy, int capacity) {
-        this(policy, capacity, 4);
+    /** By default a batch holds two instances with a check each, and one edit is written at a time to each location. */
+    static final class Setup {
+        private FakeConsul consul = new FakeConsul();
+        private String cluster = "c1";
+        private Layout.Policy policy = Layout.Policy.GATHER;
+        private int capacity;
+        private int batchSize = 4;
+        private List<Member> members = List.of();
+        private boolean isElected;
+        private List<String> peers = List.of();
+
+        Setup filling(int instancesOnEachNode) {
+            policy = Layout.Policy.FILL;
+            capacity = instancesOnEachNode;
+            return this;
+        }
+
+        Setup batchSize(int size) {
+            batchSize = size;
+            return this;
+        }
+
+        Setup on(FakeConsul shared) {
+            consul = shared;
+            return this;
+        }
+
+        /** In nodes mode. */
+        Setup members(List<Member> agents) {
+            members = agents;
+            return this;
+        }
+
+        /** It writes nothing until it has been given a term, and owns its first node. */
+        Setup elected(FakeConsul shared, String clusterId, String... guarded) {
+            on(shared);
+            cluster = clusterId;
+            isElected = true;
+            peers = List.of(guarded);
+            return this;
+        }
+
+        Script start() {
+            return new Script(this);
+        }
     }
 
-    Script(Layout.Policy policy, int capacity, int batchSize) {
-        this(policy, capacity, batchSize, Layout.AgentUse.NONE, List.of());
-    }
-
-    /** In nodes mode. */
-    Script(List<Member> members) {
-        this(Layout.Policy.GATHER, 0, 4, Layout.AgentUse.EACH_NODE, members);
-    }
-
-    private Script(Layout.Policy policy, int capacity, int batchSize, Layout.AgentUse agentUse, List<Member> members) {
-        layout = new Layout(
-                List.of(NODE), policy, capacity, batchSize, 1, agentUse, members, Token.parse("test", ""), "");
+    private Script(Setup setup) {
+        this.setup = setup;
+        consul = setup.consul;
+        members = setup.members;
+        members.forEach(consul::join);
+        machine = new SyncMachine(
+                new SyncSettings(
+                        install(),
+                        Duration.ofSeconds(30),
+                        Duration.ofSeconds(10),
+                        setup.isElected,
+                        setup.isElected,
+                        Duration.ofMinutes(1),
+                        setup.peers,
+                        Duration.ofSeconds(30),
+                        Instant.EPOCH),
+                new SplittableRandom(1));
+        toConsul =
+                new Requests(consul.registryOf(setup.cluster), (targets, timeout) -> peersAnswer ? targets : List.of());
         step();
         answerReads();
+    }
+
+    static Setup setup() {
+        return new Setup();
     }
 
     static Allocation pod(String name, boolean ready) {
@@ -97,13 +156,30 @@ final class Script {
                 .toList();
     }
 
+    static Allocation listed(String name, String address) {
+        return Allocation.builder(name, new Network(address, Map.of(), ""), new Origin.Listed(0))
+                .build();
+    }
+
     static WorkloadKey key(String workload) {
         return new WorkloadKey("shop", workload);
     }
 
+    /** Lets the time pass for all of them, second by second, with each request answered at once. */
+    static void run(Duration time, Script... scripts) {
+        for (long second = 0; second < time.toSeconds(); second++) {
+            for (Script script : scripts) {
+                script.pass(Duration.ofSeconds(1));
+                script.answerAll();
+            }
+        }
+    }
+
     void step(Input... inputs) {
+        Stream.of(inputs).forEach(input -> transcript.add("in   " + Words.of(input)));
         for (Effect effect : machine.step(++now, List.of(inputs))) {
             effects.add(effect);
+            Words.of(effect).ifPresent(words -> transcript.add("out  " + words));
             if (effect instanceof Effect.Request request) {
                 requests.add(request);
             }
@@ -114,6 +190,11 @@ final class Script {
     void pass(Duration time) {
         now += time.toNanos();
         step();
+    }
+
+    /** Gives it a term of that Lease, which nobody has released. */
+    void lead(String lease, int transitions, Duration term) {
+        step(new Input.Renewed(new Term(lease, List.of(), transitions, false, now + term.toNanos())));
     }
 
     /** Sets {@code spec.maintenance} for the declarations that follow; empty ends it. */
@@ -142,16 +223,31 @@ final class Script {
                 new Declaration(key(workload), version, Desired.NOTHING, true, Set.of(), Set.of(), Access.OPERATOR)));
     }
 
+    /** Gives that result for each probe that was ever started for the allocation. */
+    void probe(String allocation, Health status) {
+        step(seen(Effect.StartProbe.class).stream()
+                .filter(probe -> probe.allocation().equals(allocation))
+                .map(probe -> new Input.Probed(
+                        probe.workload(),
+                        allocation,
+                        probe.checkId(),
+                        Verdict.known(status, status == Health.PASSING ? "" : "refused")))
+                .toArray(Input[]::new));
+    }
+
     /** The writes under way, each as its changes, such as {@code Register web/p0 passing}. */
     List<String> writes() {
-        return pending(Effect.Write.class).stream()
-                .map(write -> write.items().stream()
-                        .map(Effect.Write.Item::change)
-                        .map(change -> change.getClass().getSimpleName() + " "
-                                + change.entry().definition().name() + "/"
-                                + change.entry().allocation() + " "
-                                + change.entry().ownHealth().word())
-                        .collect(joining(", ")))
+        return Lists.transform(pending(Effect.Write.class), Words::changesOf);
+    }
+
+    /** What Consul holds, such as {@code web/p0 passing}. */
+    List<String> instances() {
+        return Lists.transform(consul.entries(), Words::of);
+    }
+
+    List<Entry> at(String location) {
+        return consul.entries().stream()
+                .filter(entry -> entry.location().equals(location))
                 .toList();
     }
 
@@ -170,82 +266,94 @@ final class Script {
                 .status();
     }
 
+    InstallStatus installStatus() {
+        return Iterables.getLast(seen(Effect.PublishInstall.class)).status();
+    }
+
+    /** Lets Consul answer it. */
+    void answer(Effect.Request request) {
+        answer(request, request instanceof Effect.Survey ? new Input.Surveyed(layout()) : toConsul.make(request));
+    }
+
+    void answer(Effect.Request request, Input answer) {
+        assertThat(requests.remove(request)).as("%s is under way", request).isTrue();
+        step(answer);
+    }
+
     /** Lets the write under way with that index succeed. */
     void finish(int index) {
-        Effect.Write write = pending(Effect.Write.class).get(index);
-        for (Effect.Write.Item item : write.items()) {
-            Entry entry = item.change().entry();
-            consul.compute(
-                    entry.location() + entry.id(),
-                    (id, old) -> item.change() instanceof Change.Deregister ? null : entry);
-        }
-        answer(write, change -> Location.Outcome.done(change, change.entry()));
+        answer(pending(Effect.Write.class).get(index));
     }
 
+    /** Lets it fail, and change nothing. */
     void fail(int index, ConsulFailure.Kind kind) {
+        Effect.Write write = pending(Effect.Write.class).get(index);
+        ConsulFailure failure = new ConsulFailure(kind, "no");
         answer(
-                pending(Effect.Write.class).get(index),
-                change -> Location.Outcome.failed(change, new ConsulFailure(kind, "no")));
+                write,
+                new Input.Written(
+                        write,
+                        Lists.transform(write.items(), item -> Location.Outcome.failed(item.change(), failure)),
+                        Set.of()));
     }
 
-    /** Answers everything but the confirmation of a deletion, until nothing is left to do. */
+    void answerSurveys() {
+        pending(Effect.Survey.class).forEach(this::answer);
+    }
+
+    void answerReads() {
+        answerWhile(request -> request instanceof Effect.Survey
+                || request instanceof Effect.Read
+                || request instanceof Effect.ReadHealth);
+    }
+
+    /** Answers reads and writes until nothing is left to do. */
     void settle() {
         for (answerReads(); !writes().isEmpty(); answerReads()) {
             finish(0);
         }
     }
 
-    void answerReads() {
-        while (!pending(Effect.Survey.class).isEmpty()
-                || !pending(Effect.Read.class).isEmpty()) {
-            answerSurveys();
-            pending(Effect.Read.class).forEach(read -> answer(read, at(read.location())));
-        }
+    void answerAll() {
+        answerWhile(request -> true);
     }
 
     /** From a survey that starts now. */
-    void surveyFinds(List<Member> members) {
-        layout = new Layout(
-                layout.locations(),
-                layout.policy(),
-                layout.capacity(),
-                layout.batchSize(),
-                layout.lanes(),
-                layout.agentUse(),
-                members,
-                layout.token(),
-                "");
+    void surveyFinds(List<Member> listed) {
+        members = listed;
         step(new Input.MembersChanged());
         answerSurveys();
     }
 
-    void answerSurveys() {
-        if (requests.removeIf(Effect.Survey.class::isInstance)) {
-            step(new Input.Surveyed(layout));
+    private void answerWhile(Predicate<Effect.Request> which) {
+        while (requests.stream().anyMatch(which)) {
+            requests.stream().filter(which).toList().forEach(this::answer);
         }
     }
 
-    void answer(Effect.Read read, List<Entry> entries) {
-        requests.remove(read);
-        step(new Input.Read(read.location(), entries));
+    private Layout layout() {
+        Layout.AgentUse agentUse = setup.members.isEmpty() ? Layout.AgentUse.NONE : Layout.AgentUse.EACH_NODE;
+        return new Layout(
+                consul.nodesOf(setup.cluster),
+                setup.policy,
+                setup.capacity,
+                setup.batchSize,
+                1,
+                agentUse,
+                members,
+                Token.parse("test", ""),
+                "");
     }
 
-    List<Entry> at(String location) {
-        return consul.values().stream()
-                .filter(entry -> entry.location().equals(location))
-                .toList();
-    }
-
-    private void answer(Effect.Write write, Function<Change, Location.Outcome> outcome) {
-        requests.remove(write);
-        step(new Input.Written(write, Lists.transform(write.items(), item -> outcome.apply(item.change())), Set.of()));
+    private Install install() {
+        return new Install(setup.cluster, CheckTargets.parse("127.0.0.0/8"), Set.of());
     }
 
     private Input declaring(
             String workload, String service, List<Allocation> allocations, boolean complete, Set<String> gone) {
         WorkloadSpec spec = new KubernetesSerialization()
                 .unmarshal(maintenance + "podSelector: {}\nservices: [" + service + "]", WorkloadSpec.class);
-        Desired desired = new Resolver(Specs.INSTALL, key(workload), spec).resolve(allocations);
+        Desired desired = new Resolver(install(), key(workload), spec).resolve(allocations);
         Declaration.Version version = new Declaration.Version(workload, generations.get(workload), false);
         return new Input.Declare(
                 new Declaration(key(workload), version, desired, complete, gone, Set.of(), Access.OPERATOR));
