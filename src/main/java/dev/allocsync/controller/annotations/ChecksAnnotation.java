@@ -8,14 +8,18 @@ import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.type.TypeReference;
+import com.fasterxml.jackson.databind.DeserializationContext;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
+import com.fasterxml.jackson.databind.deser.DeserializationProblemHandler;
 import com.fasterxml.jackson.databind.exc.InvalidFormatException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.google.common.base.Ascii;
 import com.google.common.base.Joiner;
 import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
+import com.google.common.primitives.Primitives;
 import dev.allocsync.api.CheckSpec;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Text;
@@ -58,12 +62,24 @@ final class ChecksAnnotation {
     private static final JsonMapper JSON = JsonMapper.builder()
             .enable(DeserializationFeature.FAIL_ON_NUMBERS_FOR_ENUMS)
             .defaultSetterInfo(JsonSetter.Value.forContentNulls(Nulls.FAIL))
+            .addHandler(new YesAndNo())
             .addMixIn(CheckSpec.class, NoUnknownFields.class)
             .build();
 
     /** No API server checks this text, and a mistyped field would be dropped in silence. */
     @JsonIgnoreProperties(ignoreUnknown = false)
     private interface NoUnknownFields {}
+
+    /** A switch also takes YAML 1.1's words for true and false, as in a manifest. */
+    private static final class YesAndNo extends DeserializationProblemHandler {
+        private static final Map<String, Boolean> WORDS = Map.of("yes", true, "on", true, "no", false, "off", false);
+
+        @Override
+        public Object handleWeirdStringValue(DeserializationContext context, Class<?> type, String text, String why) {
+            Boolean value = WORDS.get(Ascii.toLowerCase(text));
+            return value != null && Primitives.wrap(type) == Boolean.class ? value : NOT_HANDLED;
+        }
+    }
 
     private ChecksAnnotation() {}
 

@@ -187,13 +187,14 @@ class AnnotationParserTest {
     @Test
     void textInTheChecksStaysAsWritten() {
         String text =
-                "- type: http\n  name: ~\n  tlsSkipVerify: true\n  body: ${X}\n  header: {V: [1.10, 007, 5, no, True]}";
+                "- type: http\n  name: ~\n  tlsSkipVerify: true\n  disableRedirects: yes\n  grpcUseTLS: Off\n  body: ${X}\n  header: {V: [1.10, 007, 5, no, True]}";
         CheckSpec check =
                 ChecksAnnotation.parse(text, CheckTargets.parse("127.0.0.0/8")).get(0);
         assertThat(check.header()).containsEntry("V", List.of("1.10", "007", "5", "no", "True"));
         assertThat(check.body()).isEqualTo("${X}");
         assertThat(check.name()).isEmpty();
-        assertThat(check.tlsSkipVerify()).isTrue();
+        assertThat(List.of(check.tlsSkipVerify(), check.disableRedirects(), check.grpcUseTLS()))
+                .containsExactly(true, true, false);
     }
 
     @Test
