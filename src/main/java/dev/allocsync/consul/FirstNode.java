@@ -39,10 +39,6 @@ public record FirstNode(@Nullable NodeJson node, Map<String, Entry.CheckState> c
         return checks.get("serfHealth");
     }
 
-    public boolean isMarkedDark() {
-        return !idsOf(DARK).isEmpty();
-    }
-
     public List<String> idsOf(String kind) {
         return checks.keySet().stream()
                 .filter(id -> id.startsWith(kind))

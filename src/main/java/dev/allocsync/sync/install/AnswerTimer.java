@@ -17,13 +17,16 @@ final class AnswerTimer {
     }
 
     /**
-     * Notes that a read has found it standing, and tells whether it has done so for that long.
+     * A read has found it standing.
      *
      * @param dueAt when that read should have begun
      */
-    boolean hasLasted(Duration time, long dueAt) {
+    void foundStanding(long dueAt) {
         Duration tolerance = Comparators.max(step.settings().poll(), Duration.ofSeconds(1));
         since = step.now() - dueAt > tolerance.toNanos() ? step.now() : Math.min(since, step.now());
+    }
+
+    boolean hasLasted(Duration time) {
         return step.now() - since >= time.toNanos();
     }
 

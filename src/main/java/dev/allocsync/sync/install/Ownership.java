@@ -145,8 +145,9 @@ public final class Ownership {
         return authority() == Authority.ALL && !isCutOff;
     }
 
-    boolean isMarkedDark() {
-        return isOwner() && seen != null && seen.isMarkedDark();
+    /** By the last read of its node. */
+    public boolean isMarkedDark() {
+        return isOwner() && seen != null && !seen.idsOf(FirstNode.DARK).isEmpty();
     }
 
     /** Consul's index when this install took its cluster id from another; 0 if it did not. */
@@ -237,7 +238,6 @@ public final class Ownership {
     }
 
     void read(FirstNode node, Writes writes) {
-        long wasDeadUpTo = deadUpTo();
         long wasDueAt = dueAt;
         isBusy = false;
         dueAt = step.in(step.settings().poll());
@@ -248,9 +248,9 @@ public final class Ownership {
             become(State.AGENT);
         } else if (term == null) {
             become(State.OWNER);
-            answerGuards(node, List.of(), writes, wasDeadUpTo);
+            answerGuards(node, List.of(), writes);
         } else if (owner != null && owner.lease().equals(term.lease())) {
-            readOwn(node, owner, term, writes, wasDeadUpTo);
+            readOwn(node, owner, term, writes);
         } else if (!isInTerm()) {
             become(state == State.REJECTED ? State.REJECTED : State.REPLACED);
         } else if (owner == null || term.formerLeases().contains(owner.lease())) {
@@ -297,7 +297,7 @@ public final class Ownership {
         failures = 0;
     }
 
-    private void readOwn(FirstNode node, Owner owner, Term held, Writes writes, long wasDeadUpTo) {
+    private void readOwn(FirstNode node, Owner owner, Term held, Writes writes) {
         hasClaimed = false;
         if (isInTerm() && fence >= 0 && owner.fence() > fence) {
             contested(
@@ -334,7 +334,7 @@ public final class Ownership {
             contested(
                     "Another install claims the cluster id " + Text.quote(step.cluster()) + ", but this one keeps it");
         }
-        answerGuards(node, claims, writes, wasDeadUpTo);
+        answerGuards(node, claims, writes);
     }
 
     private void contested(String how) {
@@ -343,15 +343,14 @@ public final class Ownership {
     }
 
     /** Removing a claim rejects it, and removing a question answers it. */
-    private void answerGuards(FirstNode node, List<String> claims, Writes writes, long wasDeadUpTo) {
+    private void answerGuards(FirstNode node, List<String> claims, Writes writes) {
         List<String> answered = new ArrayList<>(claims);
         if (!isCutOff) {
             answered.addAll(node.idsOf(FirstNode.QUESTION));
             List<String> marks = node.idsOf(FirstNode.DARK);
-            // Entries that only this read shows to be dead have yet to be made critical.
-            boolean isHealthCurrent = writes.isHealthCurrent() && deadUpTo() == wasDeadUpTo;
+
             // Not together with a question: while that stands, a guard may mark a node that was just cleared.
-            if (answered.isEmpty() && !marks.isEmpty() && isHealthCurrent) {
+            if (answered.isEmpty() && !marks.isEmpty() && writes.isHealthCurrent()) {
                 step.log(
                         Level.INFO,
                         null,
@@ -371,7 +370,8 @@ public final class Ownership {
         fence = -1;
         if (standing != null) {
             hasClaimed = true;
-            if (claimTimer.hasLasted(step.settings().claimTime(), wasDueAt)) {
+            claimTimer.foundStanding(wasDueAt);
+            if (claimTimer.hasLasted(step.settings().claimTime())) {
                 step.log(
                         Level.WARN,
                         null,

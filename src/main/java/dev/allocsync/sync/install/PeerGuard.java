@@ -106,10 +106,12 @@ final class PeerGuard {
         }
         hasAsked = isAsked;
         hasMarked &= isAsked && isMarked;
-        if (!isAsked) {
+        if (isAsked) {
+            questionTimer.foundStanding(dueAt);
+        } else {
             questionTimer.reset();
         }
-        isOverdue = isAsked && questionTimer.hasLasted(step.settings().peerTimeout(), dueAt) && !hasMarked;
+        isOverdue = isAsked && questionTimer.hasLasted(step.settings().peerTimeout()) && !hasMarked;
         // What a former leader of this install left shows that it had seen the peer answer.
         if (isMarked || isAsked || state == InstallStatus.Peer.DARK) {
             state = isMarked ? InstallStatus.Peer.DARK : InstallStatus.Peer.SILENT;

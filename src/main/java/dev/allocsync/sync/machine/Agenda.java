@@ -1,5 +1,7 @@
 package dev.allocsync.sync.machine;
 
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.SetMultimap;
 import dev.allocsync.model.Entry;
@@ -118,11 +120,7 @@ final class Agenda {
     }
 
     private static <T> List<T> take(Set<T> items) {
-        List<T> taken = List.copyOf(items);
-        if (!taken.isEmpty()) {
-            // Clearing costs as much as the set once held, also if it is empty.
-            items.clear();
-        }
-        return taken;
+        // Not by clearing it, which costs as much as the set has ever held.
+        return ImmutableList.copyOf(Iterables.consumingIterable(items));
     }
 }

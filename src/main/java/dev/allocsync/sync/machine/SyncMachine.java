@@ -138,8 +138,9 @@ public final class SyncMachine {
 
     private void firstNodeRead(Input.FirstNodeRead input) {
         Step step = parts.step();
-        // It looks at every allocation, and matters only to an install that a guard has marked.
-        boolean isHealthCurrent = input.node().isMarkedDark()
+        // It matters only once a guard's mark is known, which is also when the entries that it shows dead are decided
+        // on.
+        boolean isHealthCurrent = parts.ownership().isMarkedDark()
                 && !agenda.hasUndecided()
                 && questions.isHealthCurrent(
                         step.now() - startedAt < step.settings().claimTime().toNanos());
