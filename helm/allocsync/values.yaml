@@ -23,6 +23,8 @@ consul:
   loginMethod: ""
   # With loginMethod: the path of another bearer token, such as a projected one with Consul's audience.
   loginTokenFile: ""
+  # Where the logins of the operator and of identities go, for a global auth method in the primary datacenter.
+  loginDatacenter: ""
   # For Consul Enterprise: where everything of this install lives.
   namespace: ""
   partition: ""

@@ -76,6 +76,7 @@ CONSUL_HTTP_ADDR: {{ quote .address }}
 CONSUL_HTTP_TOKEN_FILE: {{ if .tokenSecret.name }}/etc/allocsync/token{{ else }}{{ quote .tokenFile }}{{ end }}
 ALLOCSYNC_LOGIN_METHOD: {{ quote .loginMethod }}
 ALLOCSYNC_LOGIN_TOKEN_FILE: {{ quote .loginTokenFile }}
+ALLOCSYNC_LOGIN_DATACENTER: {{ quote .loginDatacenter }}
 CONSUL_NAMESPACE: {{ quote .namespace }}
 CONSUL_PARTITION: {{ quote .partition }}
 {{- with .tls }}

@@ -18,6 +18,9 @@
 {{- if and .consul.loginTokenFile (not .consul.loginMethod) }}
 {{- fail "consul.loginTokenFile: needs consul.loginMethod" }}
 {{- end }}
+{{- if and .consul.loginDatacenter (not (or .consul.loginMethod .identity.authMethod)) }}
+{{- fail "consul.loginDatacenter: needs consul.loginMethod or identity.authMethod" }}
+{{- end }}
 {{- if and .identity.audience (not .identity.authMethod) }}
 {{- fail "identity.audience: needs identity.authMethod" }}
 {{- end }}

@@ -40,7 +40,10 @@ record AuthMethod(Consul consul) {
 
     /** An install on a Consul that denies by default, in which each of the namespaces has a binding rule and the role of {@code uploader}. */
     static Setup install(Rig rig, Mode mode, Namespace... teams) {
-        Consul consul = rig.consul(new Consul.Options().acls());
+        return install(rig, mode, rig.consul(new Consul.Options().acls()), teams);
+    }
+
+    static Setup install(Rig rig, Mode mode, Consul consul, Namespace... teams) {
         assertThat(REVIEWER.get()).contains("consul-reviewer created");
         Cluster cluster = Cluster.shared();
         String rules = Stream.of(teams)

@@ -132,7 +132,7 @@ class ChartIT {
                   {prefix: k8s-, namespaceSuffix: true, byDefault: true, denyNamespaces: [a, b], clusterIP: false,
                    loadBalancerEndpoints: true, ingress: true, ingressAddresses: true}
                 identity: {authMethod: k8s, audience: consul, required: true, namespaces: [shop]}
-                consul: {loginMethod: k8s, loginTokenFile: /var/run/jwt, namespace: shop, partition: east}
+                consul: {loginMethod: k8s, loginTokenFile: /var/run/jwt, loginDatacenter: dc1, namespace: shop, partition: east}
                 rbac: {aggregateToEdit: true}
                 commonLabels: {team: platform, app.kubernetes.io/name: other}
                 networkPolicy: {enabled: true}

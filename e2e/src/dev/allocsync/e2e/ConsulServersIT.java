@@ -4,6 +4,7 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.ConsulProxy;
+import dev.allocsync.e2e.rig.ConsulRelease;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.Instance;
@@ -18,7 +19,7 @@ class ConsulServersIT {
 
     /** Each proxy plays a server. Nothing listens at the first address. */
     @EndToEnd
-    void aServerThatRefusesHangsOrHasNoLeaderIsLeftForTheNext(Rig rig) {
+    void aServerThatRefusesHangsIsBusyOrHasNoLeaderIsLeftForTheNext(Rig rig) {
         Stage stage =
                 rig.stage(Mode.CATALOG).set("ALLOCSYNC_REQUEST_TIMEOUT", "3s").prepare();
         ConsulProxy first = stage.proxy();
@@ -38,12 +39,17 @@ class ConsulServersIT {
             assertThat(hang.hits()).as("requests to the server that hangs").isEqualTo(held);
         }
 
-        second.inject(request -> true, Fault.fail(500, "No cluster leader"));
+        try (var ignored = second.inject(request -> true, Fault.fail(429, "rate limit exceeded"))) {
+            web.apply(SPEC.formatted("busy")).awaitReady();
+            assertThat(first.writes("_allocsync-busy")).isNotEmpty();
+        }
+
+        first.inject(request -> true, Fault.fail(500, "No cluster leader"));
         web.apply(SPEC.formatted("three")).awaitReady();
 
         eventually(() ->
                 assertThat(stage.instances()).extracting(Instance::service).containsExactly("three"));
-        assertThat(stage.operator().metric("allocsync_consul_failovers_total")).isGreaterThanOrEqualTo(2);
+        assertThat(stage.operator().metric("allocsync_consul_failovers_total")).isGreaterThanOrEqualTo(3);
         assertThat(stage.operator().log()).containsPattern("Using Consul at http://localhost.* timed out");
         assertThat(stage.operator()
                         .command("purge", "--dry-run")
@@ -51,5 +57,30 @@ class ConsulServersIT {
                         .run()
                         .err())
                 .contains("CONSUL_HTTP_ADDR: agent mode needs one agent");
+    }
+
+    @EndToEnd
+    void aProxyThatDropsConsulsHeadersTurnsNothingOffInSilence(Rig rig) {
+        Stage stage = rig.stage(Mode.CATALOG).features("upstreams").prepare();
+        stage.proxy().dropConsulsHeaders();
+        stage.operator().start();
+        Imports imports = new Imports(stage.consul(), stage.namespace());
+
+        stage.apply("web", SPEC.formatted("one"))
+                .awaitReady()
+                .apply(SPEC.formatted("two"))
+                .awaitReady();
+        stage.apply("client", "upstreams: [{service: db}]").awaitReady();
+        imports.register("db", "192.0.2.1", 5432, "passing");
+
+        imports.await("db", "192.0.2.1:5432");
+        boolean isRecent = ConsulRelease.underTest().isAtLeast(1, 9);
+        assertThat(stage.proxy().writes("delete-cas").isEmpty()).isEqualTo(!isRecent);
+        assertThat(stage.operator().metric("allocsync_consul_conditional_writes"))
+                .isEqualTo(isRecent ? 1 : 0);
+        assertThat(stage.operator().log().contains("fencing are off")).isEqualTo(!isRecent);
+        assertThat(stage.operator().log()).contains("Polling Consul");
+        assertThat(stage.proxy().requests())
+                .noneMatch(request -> request.query().contains("stale"));
     }
 }

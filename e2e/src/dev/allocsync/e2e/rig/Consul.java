@@ -76,6 +76,19 @@ public final class Consul implements AutoCloseable {
         return servers;
     }
 
+    /** Starts the servers of {@code dc1}, the primary datacenter, and of {@code dc2}, which replicates its tokens. */
+    public static List<Consul> startDatacenters() {
+        Options options = new Options().acls();
+        int wanPort = Ports.free();
+        Consul primary = start(options.config("{\"ports\": {\"serf_wan\": %d}}".formatted(wanPort)));
+        return List.of(primary, start(options.member(1, List.of()).config("""
+                {"datacenter": "dc2", "ports": {"serf_wan": %d},
+                 "retry_join_wan": ["127.0.0.1:%d"], "retry_interval_wan": "200ms",
+                 "acl": {"enable_token_replication": true, "tokens": {"replication": "%s"}}}
+                """.formatted(
+                        Ports.free(), wanPort, primary.rootToken))));
+    }
+
     /** Starts an agent that is no server, with the servers' options. */
     public static Consul startClient(List<Consul> servers) {
         return startClient(servers, options -> options);

@@ -39,6 +39,7 @@ public final class ConsulProxy implements AutoCloseable {
     private volatile Consul consul;
     private volatile boolean posesAsEnterprise;
     private volatile boolean saysAclsFilter;
+    private volatile boolean dropsConsulsHeaders;
     private volatile Consumer<ConsulRequest> onEnd = request -> {};
 
     public ConsulProxy(Consul consul) {
@@ -68,6 +69,11 @@ public final class ConsulProxy implements AutoCloseable {
     /** Has each answer say that ACLs hid a part of it, as Consul does from 1.11 on. */
     public void sayAclsFilter() {
         saysAclsFilter = true;
+    }
+
+    /** Passes on no {@code X-Consul-} header of an answer. */
+    public void dropConsulsHeaders() {
+        dropsConsulsHeaders = true;
     }
 
     /** In order of arrival, with those that are unanswered or met a fault. */
@@ -146,7 +152,7 @@ public final class ConsulProxy implements AutoCloseable {
         }
         HttpResponse<byte[]> response = forward(exchange, body);
         response.headers().map().forEach((name, values) -> {
-            if (isEndToEnd(name)) {
+            if (isEndToEnd(name) && !(dropsConsulsHeaders && name.matches("(?i)x-consul-.*"))) {
                 exchange.getResponseHeaders().put(name, values);
             }
         });

@@ -34,7 +34,7 @@ public final class Io {
         });
     }
 
-    static Path write(Path file, String text) {
+    public static Path write(Path file, String text) {
         return get(() -> Files.writeString(file, text));
     }
 

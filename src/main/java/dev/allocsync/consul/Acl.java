@@ -8,6 +8,7 @@ import dev.allocsync.model.Text;
 import java.time.Duration;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -15,9 +16,11 @@ import org.jspecify.annotations.Nullable;
 /** Begins, tests and ends the tokens that come from logins. */
 public final class Acl {
     private static final int SPREAD_POLLS = 40;
+    private static final int REPLICATION_POLLS = 200;
     private static final Duration SPREAD_PAUSE = Duration.ofMillis(50);
 
     private final ConsulClient client;
+    private final String datacenter;
 
     /** @param lifetime empty for a token that does not expire */
     public record Issued(Token token, String accessor, Optional<Duration> lifetime) {}
@@ -27,6 +30,7 @@ public final class Acl {
     private record Answer(
             @JsonProperty("AccessorID") @Nullable String accessor,
             @JsonProperty("SecretID") @Nullable String secret,
+            boolean local,
             @Nullable String createTime,
             @Nullable String expirationTime) {
 
@@ -50,6 +54,12 @@ public final class Acl {
 
     public Acl(ConsulClient client) {
         this.client = client;
+        datacenter = client.loginDatacenter();
+    }
+
+    /** Tells a method from one of the same name in another datacenter, whose tokens are no substitute for its own. */
+    public String qualified(String method) {
+        return datacenter.isEmpty() ? method : method + "@" + datacenter;
     }
 
     /**
@@ -61,13 +71,39 @@ public final class Acl {
         String name = method.substring(method.indexOf('/') + 1);
         String target = name.equals(method) ? "/v1/acl/login" : "/v1/acl/login?ns=default";
         byte[] body = Json.write(new Credentials(name, bearer.secret(), meta));
+        String subject = "the auth method " + Text.quote(method)
+                + (datacenter.isEmpty() ? "" : " of the datacenter " + Text.quote(datacenter));
         try {
-            return Json.read(client.post(target, body, Token.ANONYMOUS, bearer), new TypeReference<Answer>() {})
-                    .flatMap(Answer::issued)
+            boolean isElsewhere = !datacenter.isEmpty() && !datacenter.equals(ownDatacenter());
+            Optional<Answer> answer = Json.read(
+                    client.post(inLoginDatacenter(target), body, Token.ANONYMOUS, bearer),
+                    new TypeReference<Answer>() {});
+            Issued issued = answer.flatMap(Answer::issued)
                     .orElseThrow(() -> new ConsulFailure(ConsulFailure.Kind.REFUSED, "Consul's answer holds no token"));
+            if (isElsewhere && answer.orElseThrow().local()) {
+                sendLogout(issued.token());
+                throw new ConsulFailure(
+                        ConsulFailure.Kind.REFUSED,
+                        subject + " gives tokens that are valid only there; create it with -token-locality=global,"
+                                + " or unset ALLOCSYNC_LOGIN_DATACENTER");
+            }
+            return issued;
         } catch (ConsulFailure failure) {
-            throw explained(failure, "the auth method " + Text.quote(method), setting);
+            throw explained(failure, subject, setting);
         }
+    }
+
+    /** Consul lists them by distance, and to any token. */
+    private String ownDatacenter() throws ConsulFailure {
+        return Json.read(
+                        client.get("/v1/catalog/datacenters", Map.of(), Token.ANONYMOUS),
+                        new TypeReference<List<String>>() {})
+                .flatMap(all -> all.stream().findFirst())
+                .orElse("");
+    }
+
+    private String inLoginDatacenter(String target) {
+        return datacenter.isEmpty() ? target : target + (target.contains("?") ? "&" : "?") + "dc=" + datacenter;
     }
 
     /** The mark of the operator's token. It is empty without ACLs, and without a token. */
@@ -99,6 +135,10 @@ public final class Acl {
      * it repeats that for 30 s. The operator's token does the asking: the answer's index is that of all tokens.
      */
     public void awaitSpread(Token token) throws ConsulFailure {
+        if (!datacenter.isEmpty()) {
+            // First to our leader, since the indexes of two datacenters cannot be compared.
+            awaitKnown(token, "consistent");
+        }
         long issued = token.lookUp(() -> client.askLeaderFor(token)).index();
         for (int poll = 0; poll < SPREAD_POLLS && staleIndex() < issued; poll++) {
             Uninterruptibles.sleepUninterruptibly(SPREAD_PAUSE);
@@ -107,9 +147,13 @@ public final class Acl {
 
     /** The same for the operator's own token, which has no other to do the asking. It never fails, so that the token is not lost. */
     public void awaitOwnSpread(Token token) {
-        for (int poll = 0; poll < SPREAD_POLLS; poll++) {
+        awaitKnown(token, "stale");
+    }
+
+    private void awaitKnown(Token token, String consistency) {
+        for (int poll = 0; poll < (datacenter.isEmpty() ? SPREAD_POLLS : REPLICATION_POLLS); poll++) {
             try {
-                client.get("/v1/acl/token/self", Map.of("stale", ""), token.asOperators(() -> {}));
+                client.get("/v1/acl/token/self", Map.of(consistency, ""), token.asOperators(() -> {}));
                 return;
             } catch (ConsulFailure failure) {
                 if (!failure.isTokenGone()) {
@@ -127,7 +171,19 @@ public final class Acl {
 
     /** Succeeds for a token that is gone already. */
     public void logout(Token token) throws ConsulFailure {
-        token.end(() -> client.askLeaderFor(token), () -> client.post("/v1/acl/logout", new byte[0], token, token));
+        token.end(() -> client.askLeaderFor(token), () -> sendLogout(token));
+    }
+
+    private ConsulClient.Reply sendLogout(Token token) throws ConsulFailure {
+        try {
+            return client.post(inLoginDatacenter("/v1/acl/logout"), new byte[0], token, token);
+        } catch (ConsulFailure failure) {
+            if (!failure.isTokenGone() || datacenter.isEmpty()) {
+                throw failure;
+            }
+            // It may be a local one, from before logins went elsewhere.
+            return client.post("/v1/acl/logout", new byte[0], token, token);
+        }
     }
 
     private static ConsulFailure explained(ConsulFailure failure, String method, String setting) {
@@ -137,8 +193,16 @@ public final class Acl {
                     : "add a binding rule for it to " + method;
             return new ConsulFailure(failure.kind(), failure.getMessage() + "; " + advice);
         }
+        if (failure.says("No path to datacenter")) {
+            return new ConsulFailure(failure.kind(), failure.getMessage() + "; check ALLOCSYNC_LOGIN_DATACENTER");
+        }
+        if (failure.says("Token replication is required")) {
+            return new ConsulFailure(
+                    ConsulFailure.Kind.REFUSED,
+                    failure.getMessage() + "; set acl.enable_token_replication on this datacenter's servers");
+        }
         // This is also how Consul says that it could not have the bearer token reviewed.
-        if (failure.status() == 500 && !failure.says("leader")) {
+        if (failure.status() == 500 && !failure.says("leader") && !failure.says("Remote DC")) {
             return new ConsulFailure(
                     ConsulFailure.Kind.REFUSED,
                     failure.getMessage() + "; check the host, the CA and the reviewer's token of " + method);

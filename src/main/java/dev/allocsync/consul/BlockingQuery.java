@@ -85,7 +85,7 @@ public final class BlockingQuery implements AutoCloseable {
             return 0;
         }
         onReply.take(reply);
-        return Math.max(reply.index(), 1);
+        return reply.index();
     }
 
     private void started(Runnable abortIt) {

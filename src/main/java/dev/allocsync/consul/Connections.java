@@ -108,7 +108,7 @@ final class Connections implements AutoCloseable {
         return new Pool(client, timeout);
     }
 
-    /** The default ACL policy that the last good answer named. Consul names it from 1.9 on, so it is empty before. */
+    /** The default ACL policy that the last good answer named. It is empty before Consul 1.9, or if a proxy drops it. */
     String defaultPolicy() {
         return defaultPolicy;
     }

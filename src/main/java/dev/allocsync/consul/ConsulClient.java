@@ -3,6 +3,7 @@ package dev.allocsync.consul;
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.net.HostAndPort;
 import com.google.common.net.UrlEscapers;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.model.GoDuration;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
@@ -14,8 +15,11 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The requests that can be made of Consul, each under the right token. Safe on any thread.
@@ -26,6 +30,9 @@ public final class ConsulClient implements AutoCloseable {
 
     /** No blocking query stays with Consul for longer. */
     public static final Duration LONGEST_WATCH = WAIT.plus(WAIT.dividedBy(16));
+
+    private static final Logger LOG = LoggerFactory.getLogger(ConsulClient.class);
+    private static final Duration POLL = Duration.ofSeconds(1);
 
     private final OperatorToken operatorToken;
     private final Exchanges exchanges;
@@ -43,6 +50,9 @@ public final class ConsulClient implements AutoCloseable {
     private final URI firstAddress;
     private final MeterRegistry meters;
     private final Tenancy tenancy;
+    private final String loginDatacenter;
+    private final ConditionalWrites conditionalWrites;
+    private final AtomicBoolean lacksWatchHeaders = new AtomicBoolean();
     private volatile boolean isTenancyProven;
 
     /** The API of one agent. The client's other requests, such as the lookup of a token, never go through a member. */
@@ -75,6 +85,7 @@ public final class ConsulClient implements AutoCloseable {
     /**
      * An answer with status 200, or the 409 of a transaction.
      *
+     * @param index 0 if the answer lacks one of the two headers on which a blocking query depends
      * @param isFiltered whether Consul says that it has left out what the token may not read
      */
     public record Reply(String body, long index, boolean knownLeader, boolean isFiltered) {}
@@ -88,6 +99,8 @@ public final class ConsulClient implements AutoCloseable {
         this.operatorToken = new OperatorToken(settings);
         tenancy = settings.tenancy();
         isTenancyProven = tenancy.isDefault();
+        loginDatacenter = settings.loginDatacenter();
+        conditionalWrites = new ConditionalWrites(meters);
         exchanges = new Exchanges(new Servers(settings.addresses(), meters), tenancy, meters);
         this.mayWrite = mayWrite;
         connections = new Connections(settings, timeout);
@@ -121,12 +134,39 @@ public final class ConsulClient implements AutoCloseable {
     }
 
     public Reply get(String path, Map<String, String> query, Token token) throws ConsulFailure {
-        return token.carry(() -> askLeaderFor(token), () -> read(path, query, token));
+        return token.carry(() -> askLeaderFor(token), () -> inDatacenterOf(query, () -> read(path, query, token)));
     }
 
-    /** Unlike other requests, this one passes an agent's cache, and waits for a new leader to catch up. */
+    /** Another datacenter may lag behind ours, and knows no local token. So its word must not end a token. */
+    private static Reply inDatacenterOf(Map<String, String> query, Token.Request<Reply> request) throws ConsulFailure {
+        try {
+            return request.send();
+        } catch (ConsulFailure failure) {
+            String datacenter = query.get("dc");
+            throw datacenter != null && failure.isTokenGone()
+                    ? ConsulFailure.deniedIn(datacenter, "Consul does not know the token")
+                    : failure;
+        }
+    }
+
+    /**
+     * Unlike other requests, this one passes an agent's cache, and waits for a new leader to catch up. A token that our
+     * datacenter lacks may still be on its way from the one that issued it, which has the last word.
+     */
     Reply askLeaderFor(Token token) throws ConsulFailure {
-        return read("/v1/acl/token/self", Map.of("consistent", ""), token);
+        try {
+            return read("/v1/acl/token/self", Map.of("consistent", ""), token);
+        } catch (ConsulFailure failure) {
+            if (!failure.isTokenGone() || loginDatacenter.isEmpty()) {
+                throw failure;
+            }
+            return read("/v1/acl/token/self", Map.of("consistent", "", "dc", loginDatacenter), token);
+        }
+    }
+
+    /** Empty for that of {@code CONSUL_HTTP_ADDR}. */
+    String loginDatacenter() {
+        return loginDatacenter;
     }
 
     public <T> Optional<T> list(String path, Map<String, String> query, TypeReference<T> type) throws ConsulFailure {
@@ -134,7 +174,8 @@ public final class ConsulClient implements AutoCloseable {
     }
 
     /**
-     * Blocks until the answer's index passes {@code index}. It never carries a workload's token.
+     * Blocks until the answer's index passes {@code index}. It never carries a workload's token. Behind a proxy that
+     * drops the headers for that, it polls instead, and the reply's index is 0.
      *
      * @param onStart is given what ends the query at once, with an empty reply
      */
@@ -144,7 +185,16 @@ public final class ConsulClient implements AutoCloseable {
         Map<String, String> blocking = new TreeMap<>(query);
         blocking.put("index", Long.toString(index));
         blocking.put("wait", GoDuration.format(WAIT));
-        return exchanges.watch(watches, Exchanges.Call.get(path, blocking, token), onStart);
+        Reply reply = inDatacenterOf(
+                query, () -> exchanges.watch(watches, Exchanges.Call.get(path, blocking, token), onStart));
+        if (reply.index() == 0) {
+            if (!lacksWatchHeaders.getAndSet(true)) {
+                LOG.warn("Polling Consul once a second instead of watching it. Have the proxy before it pass on"
+                        + " the headers X-Consul-Index and X-Consul-KnownLeader");
+            }
+            Uninterruptibles.sleepUninterruptibly(POLL);
+        }
+        return reply;
     }
 
     public Reply put(String path, byte[] body, Token token) throws ConsulFailure {
@@ -168,13 +218,21 @@ public final class ConsulClient implements AutoCloseable {
         return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret), mayWrite);
     }
 
-    /**
-     * Whether all servers agree on each entry's {@code ModifyIndex}. An old one that loads a snapshot makes up its own,
-     * and would then refuse a conditional write that the leader takes. That was mended before 1.9 began to name its
-     * default policy.
-     */
+    /** Whether a write may depend on a {@code ModifyIndex}, as of the last {@link #checkConditionalWrites}. */
     public boolean hasConditionalWrites() {
-        return !connections.defaultPolicy().isEmpty();
+        return conditionalWrites.areOn();
+    }
+
+    /** Call it after another request, and before a write. It rarely makes a request of its own. */
+    public void checkConditionalWrites() {
+        if (!connections.defaultPolicy().isEmpty()) {
+            conditionalWrites.turnOn();
+            return;
+        }
+        conditionalWrites.learnFrom(() -> read(ConditionalWrites.ROUTE_OF_1_9, Map.of(), operatorToken()));
+        if (mayWrite.getAsBoolean()) {
+            conditionalWrites.warnIfOff();
+        }
     }
 
     /** Whether ACLs are off, or allow what no rule denies. Call it after another request. */
@@ -184,7 +242,7 @@ public final class ConsulClient implements AutoCloseable {
         }
         try {
             if (connections.defaultPolicy().isEmpty()) {
-                // Before 1.9 it shows only in what the anonymous token may do.
+                // Without the header it shows only in what the anonymous token may do.
                 read("/v1/operator/raft/configuration", Map.of(), Token.ANONYMOUS);
                 return true;
             }
@@ -211,11 +269,16 @@ public final class ConsulClient implements AutoCloseable {
 
     /** Whether a listing would show the service. A token that may not read it gets empty answers, not errors. */
     public boolean mayRead(String service) throws ConsulFailure {
+        return mayRead(service, Map.of(), operatorToken());
+    }
+
+    /** @param where empty, or names a datacenter */
+    boolean mayRead(String service, Map<String, String> where, Token token) throws ConsulFailure {
         try {
-            get("/v1/config/service-defaults/" + segment(service), Map.of(), operatorToken());
+            get("/v1/config/service-defaults/" + segment(service), where, token);
             return true;
         } catch (ConsulFailure failure) {
-            if (failure.isOutage() && !failure.says("not found")) {
+            if (failure.isOutage()) {
                 throw failure;
             }
             return failure.kind() != ConsulFailure.Kind.DENIED;

@@ -14,13 +14,17 @@ public final class ConsulFailure extends Exception {
     public enum Kind {
         /** No usable answer came, so a write may yet land. */
         UNAVAILABLE,
-        /** No connection could be made, so nothing was sent. */
+        /** Nothing was applied: no connection could be made, or a rate limit turned the request away. */
         UNREACHABLE,
         DENIED,
         REFUSED,
         /** Consul does not hold what the write took for granted, or does not show what it took. */
         OUT_OF_STEP
     }
+
+    /** Consul's own 503. A proxy's says nothing of whether the request has arrived, nor of the other servers. */
+    private static final String LEADERS_LIMIT =
+            "rate limit exceeded for operation that can only be performed by the leader";
 
     private final Kind kind;
     private final int status;
@@ -36,9 +40,13 @@ public final class ConsulFailure extends Exception {
     }
 
     /** For an answer with an error status. */
-    static ConsulFailure answered(int status, String body) {
+    static ConsulFailure answered(int given, String body) {
         String words = wordsOf(body);
-        Kind kind = status == 408 || status == 429 || status >= 500 ? Kind.UNAVAILABLE : Kind.REFUSED;
+        // An old Consul says this with 500.
+        int status = words.contains("Config entry not found") ? 404 : given;
+        Kind kind = status == 429 || words.contains(LEADERS_LIMIT)
+                ? Kind.UNREACHABLE
+                : status == 408 || status >= 500 ? Kind.UNAVAILABLE : Kind.REFUSED;
         return new ConsulFailure(
                 status == 403 || isDenial(words) ? Kind.DENIED : kind,
                 status,
@@ -62,6 +70,17 @@ public final class ConsulFailure extends Exception {
         return new ConsulFailure(Kind.DENIED, doubt).needing("service", service, "write");
     }
 
+    /** @param datacenter empty for our own */
+    static ConsulFailure deniedIn(String datacenter, String cause) {
+        return new ConsulFailure(
+                Kind.DENIED,
+                datacenter.isEmpty()
+                        ? cause
+                        : cause + " in the datacenter " + Text.quote(datacenter)
+                                + ". A local token has no rights outside its own, so use a global one;"
+                                + " for logins, see ALLOCSYNC_LOGIN_DATACENTER");
+    }
+
     private static String wordsOf(String text) {
         return Text.cut(Text.oneLine(text.strip()), 300);
     }
@@ -83,9 +102,22 @@ public final class ConsulFailure extends Exception {
         return kind == Kind.UNAVAILABLE || kind == Kind.UNREACHABLE;
     }
 
+    /** Whether the leader takes no more writes for now, whichever server passes them on. */
+    boolean isLeadersLimit() {
+        return says(LEADERS_LIMIT);
+    }
+
     /** Whether Consul does not know the token at all. */
     public boolean isTokenGone() {
         return kind == Kind.DENIED && says("ACL not found");
+    }
+
+    /** Whether Consul has no service or check of the ID that was to be changed or removed. */
+    public boolean isUnknownId() {
+        return status == 404
+                || says("Unknown service")
+                || says("Unknown check")
+                || says("does not have associated TTL");
     }
 
     public boolean isAboutCertificate() {

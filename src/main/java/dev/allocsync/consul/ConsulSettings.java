@@ -15,9 +15,13 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** How to reach Consul, from the variables that its own CLI reads. */
+/**
+ * How to reach Consul, mostly from the variables that its own CLI reads.
+ *
+ * @param loginDatacenter where logins and logouts go; empty for the datacenter of the addresses
+ */
 public record ConsulSettings(
-        List<URI> addresses, Token token, @Nullable Path tokenFile, Tls tls, Tenancy tenancy) {
+        List<URI> addresses, Token token, @Nullable Path tokenFile, Tls tls, Tenancy tenancy, String loginDatacenter) {
 
     public record Tls(
             boolean verify,
@@ -43,7 +47,8 @@ public record ConsulSettings(
                 Token.parse("CONSUL_HTTP_TOKEN", value.apply("CONSUL_HTTP_TOKEN")),
                 file("CONSUL_HTTP_TOKEN_FILE", value),
                 tls,
-                Tenancy.from(value));
+                Tenancy.from(value),
+                datacenter("ALLOCSYNC_LOGIN_DATACENTER", value));
     }
 
     /** For messages. */
@@ -73,6 +78,15 @@ public record ConsulSettings(
         }
         throw new IllegalArgumentException(
                 "CONSUL_HTTP_ADDR: must be host:port, http://host:port or https://host:port, or a comma list of those");
+    }
+
+    private static String datacenter(String name, Function<String, String> value) {
+        if (!value.apply(name).matches("[A-Za-z0-9_-]{0,64}")) {
+            throw new IllegalArgumentException(
+                    name + ": " + Text.quote(value.apply(name)) + " is not the name of a datacenter");
+        }
+        // Consul puts its own datacenter's name in lower case, but not that of a request.
+        return value.apply(name).toLowerCase(Locale.ROOT);
     }
 
     private static boolean flag(String name, Function<String, String> value, boolean usual) {

@@ -5,7 +5,10 @@ import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.base.Strings;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import dev.allocsync.model.Upstream;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -24,6 +27,10 @@ public final class Discovery {
 
     private final ConsulClient client;
 
+    /** Those whose last answer was empty, and was found not to be the work of ACLs. */
+    private final Cache<Reader, Boolean> trulyEmpty =
+            CacheBuilder.newBuilder().expireAfterWrite(Duration.ofMinutes(10)).build();
+
     /**
      * @param index is the same for two tokens that ask at one state of the catalog
      * @param isPartial whether Consul says that it hides further instances from the token
@@ -34,13 +41,16 @@ public final class Discovery {
 
     private record Listed(@Nullable Located node, @Nullable Located service) {
         Address address() {
-            Located own = requireNonNullElse(service, new Located(null, 0));
+            Located own = requireNonNullElse(service, new Located(null, 0, null));
             String host = Strings.isNullOrEmpty(own.address()) && node != null ? node.address() : own.address();
-            return new Address(Strings.nullToEmpty(host), own.port());
+            return new Address(Strings.nullToEmpty(host), PortJson.defaultOf(own.port(), own.ports()));
         }
     }
 
-    private record Located(@Nullable String address, int port) {}
+    private record Located(
+            @Nullable String address, int port, @Nullable List<PortJson> ports) {}
+
+    private record Reader(Upstream.Query query, Token token) {}
 
     public Discovery(ConsulClient client) {
         this.client = client;
@@ -50,7 +60,7 @@ public final class Discovery {
     public Passing read(Upstream.Query query, Token token) throws ConsulFailure {
         Map<String, String> parameters = parametersOf(query);
         parameters.put("consistent", "");
-        return passing(query, client.get(pathOf(query), parameters, token));
+        return passing(query, token, client.get(pathOf(query), parameters, token));
     }
 
     public Passing read(Upstream.Query query) throws ConsulFailure {
@@ -65,7 +75,7 @@ public final class Discovery {
                         pathOf(query),
                         parametersOf(query),
                         SERVICE_QUERIES_PER_SECOND,
-                        reply -> onAnswer.accept(passing(query, reply)),
+                        reply -> onAnswer.accept(passing(query, client.operatorToken(), reply)),
                         onFailure)
                 .start();
     }
@@ -112,17 +122,44 @@ public final class Discovery {
         return new TreeMap<>(datacenter.isEmpty() ? Map.<String, String>of() : Map.of("dc", datacenter));
     }
 
-    static Passing passing(Upstream.Query query, ConsulClient.Reply reply) throws ConsulFailure {
+    private Passing passing(Upstream.Query query, Token token, ConsulClient.Reply reply) throws ConsulFailure {
         List<Listed> listed =
                 Json.read(reply, new TypeReference<List<Listed>>() {}).orElse(List.of());
-        if (listed.isEmpty() && reply.isFiltered()) {
-            throw new ConsulFailure(
-                    ConsulFailure.Kind.DENIED,
-                    "Consul hides every instance from the token, which needs the rules "
-                            + ConsulFailure.rule("service", query.service(), "read") + " and "
-                            + ConsulFailure.rule("node_prefix", "", "read"));
+        Reader reader = new Reader(query, token);
+        if (!listed.isEmpty()) {
+            trulyEmpty.invalidate(reader);
+        } else if (reply.isFiltered()) {
+            throw hidden(query);
+        } else if (trulyEmpty.getIfPresent(reader) == null) {
+            if (!wouldSeeInstances(query, token)) {
+                throw hidden(query);
+            }
+            trulyEmpty.put(reader, true);
         }
         return new Passing(
                 listed.stream().map(Listed::address).collect(toUnmodifiableSet()), reply.index(), reply.isFiltered());
+    }
+
+    /**
+     * The header that tells hidden from absent is missing before Consul 1.11, behind some proxies, and for the anonymous
+     * token, as which a local token arrives in another datacenter. In its own, the operator always sees some node.
+     */
+    private boolean wouldSeeInstances(Upstream.Query query, Token token) throws ConsulFailure {
+        Map<String, String> where = in(query.datacenter());
+        return client.mayRead(query.service(), where, token)
+                && (where.isEmpty()
+                        || !Json.read(
+                                        client.get("/v1/catalog/nodes", where, token),
+                                        new TypeReference<List<NodeJson>>() {})
+                                .orElse(List.of())
+                                .isEmpty());
+    }
+
+    private static ConsulFailure hidden(Upstream.Query query) {
+        return ConsulFailure.deniedIn(
+                query.datacenter(),
+                "Consul hides every instance from the token, which needs the rules "
+                        + ConsulFailure.rule("service", query.service(), "read") + " and "
+                        + ConsulFailure.rule("node_prefix", "", "read"));
     }
 }

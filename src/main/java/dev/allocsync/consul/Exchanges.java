@@ -57,6 +57,11 @@ final class Exchanges {
             return new Call("GET", query.isEmpty() ? path : path + "?" + parameters, null, token, token);
         }
 
+        /** Whether it names a datacenter, to which the server passes it on. */
+        boolean isForwarded() {
+            return target.contains("?dc=") || target.contains("&dc=");
+        }
+
         HttpUriRequest to(Servers.Server server, Tenancy tenancy) {
             String prefix =
                     CharMatcher.is('/').trimTrailingFrom(server.address().getRawPath());
@@ -100,7 +105,9 @@ final class Exchanges {
             if (!reply.knownLeader()) {
                 ConsulFailure failure =
                         new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "the server that answers knows no leader");
-                servers.leave(server, failure);
+                if (!call.isForwarded()) {
+                    servers.leave(server, failure);
+                }
                 throw failure;
             }
             return reply;
@@ -108,7 +115,7 @@ final class Exchanges {
             if (!isClosed.get()) {
                 throw new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "Consul at " + server + " has failed");
             }
-            return new ConsulClient.Reply("null", 0, true, false);
+            return new ConsulClient.Reply("null", 1, true, false);
         } finally {
             servers.watched(abort);
         }
@@ -119,7 +126,7 @@ final class Exchanges {
         Header leader = answer.getFirstHeader("X-Consul-KnownLeader");
         return new ConsulClient.Reply(
                 textOf(answer),
-                index == null ? 0 : requireNonNullElse(Longs.tryParse(index.getValue()), 0L),
+                index == null || leader == null ? 0 : requireNonNullElse(Longs.tryParse(index.getValue()), 0L),
                 leader == null || !leader.getValue().equals("false"),
                 answer.containsHeader("X-Consul-Results-Filtered-By-ACLs"));
     }
@@ -138,7 +145,7 @@ final class Exchanges {
                 return send(operation, pool, call, server, call.to(server, tenancy), reader);
             } catch (ConsulFailure failure) {
                 boolean mayRepeat = call.body() == null || failure.kind() == ConsulFailure.Kind.UNREACHABLE;
-                if (!isServersFault(failure) || !mayRepeat || tried.contains(servers.current())) {
+                if (!isServersFault(failure, call) || !mayRepeat || tried.contains(servers.current())) {
                     throw failure;
                 }
             }
@@ -165,7 +172,7 @@ final class Exchanges {
             if (failure.isTokenGone()) {
                 call.token().doubt();
             }
-            if (isServersFault(failure)) {
+            if (isServersFault(failure, call)) {
                 servers.leave(server, failure);
             }
             throw failure;
@@ -200,13 +207,21 @@ final class Exchanges {
                 "Consul at " + server + " does not answer: " + secret.redact(Text.causeOf(cause)));
     }
 
-    /** Consul also answers 500 to requests that no server would take. */
-    private static boolean isServersFault(ConsulFailure failure) {
-        return failure.isOutage()
+    /** Whether another server may do better. Consul also answers 500 to requests that no server would take. */
+    private static boolean isServersFault(ConsulFailure failure, Call call) {
+        if (!failure.isOutage() || failure.isLeadersLimit()) {
+            return false;
+        }
+        boolean isUnconnected = failure.status() == 0 && failure.kind() == ConsulFailure.Kind.UNREACHABLE;
+        if (isUnconnected || failure.says("No known Consul servers")) {
+            return true;
+        }
+        // Any other failure of a forwarded request may be that of the other datacenter.
+        return !call.isForwarded()
                 && (failure.status() == 0
+                        || failure.status() == 429
                         || failure.status() > 500
-                        || failure.says("leader")
-                        || failure.says("No known Consul servers"));
+                        || failure.says("leader"));
     }
 
     private static String outcomeOf(@Nullable ConsulFailure failure) {

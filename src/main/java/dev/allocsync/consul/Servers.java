@@ -117,7 +117,8 @@ final class Servers {
                 left.add(server.ip());
             }
         }
-        if (!current().equals(server)) {
+        // One that is only busy still answers its blocking queries, and starting them again would add to the load.
+        if (cause.status() != 429 && !current().equals(server)) {
             watchesOn(server).forEach(Runnable::run);
         }
     }

@@ -9,6 +9,7 @@ import java.util.Optional;
 /**
  * A token that a workload, or the operator itself, got from Consul.
  *
+ * @param method as {@link Acl#qualified} gives it
  * @param renewAt empty for a token that does not expire
  */
 public record Login(

@@ -96,7 +96,7 @@ final class Logins {
                     bearerOf(workload.namespace(), account),
                     Map.of(Marks.CLUSTER, settings.clusterId(), Marks.WORKLOAD, workload.toString()));
             succeeded.increment();
-            return Login.of(workload, account, method, issued);
+            return Login.of(workload, account, acl.qualified(method), issued);
         } catch (ConsulFailure failure) {
             (failure.isOutage() ? unavailable : failure.kind() == ConsulFailure.Kind.DENIED ? denied : refused)
                     .increment();

@@ -80,7 +80,7 @@ public final class OperatorLogin {
                 Acl acl = new Acl(consul);
                 Acl.Issued issued = acl.login("ALLOCSYNC_LOGIN_METHOD", name, bearer, Map.of(Marks.CLUSTER, clusterId));
                 acl.awaitOwnSpread(issued.token());
-                return Login.of(KEY, "", name, issued);
+                return Login.of(KEY, "", acl.qualified(name), issued);
             } catch (IOException | IllegalArgumentException unreadable) {
                 throw new ConsulFailure(
                         ConsulFailure.Kind.DENIED, "ALLOCSYNC_LOGIN_TOKEN_FILE cannot be read as a token");
@@ -182,7 +182,7 @@ public final class OperatorLogin {
     private void adopt(List<Login> saved) {
         saved.forEach(login -> replaced.put(login, 0L));
         saved.stream()
-                .filter(login -> login.method().equals(method.name()))
+                .filter(login -> login.method().equals(acl.qualified(method.name())))
                 .max(comparing(Login::issuedAt))
                 .ifPresent(newest -> {
                     replaced.remove(newest);

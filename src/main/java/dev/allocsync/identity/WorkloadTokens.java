@@ -82,7 +82,7 @@ final class WorkloadTokens {
         return held.stream()
                 .map(one -> one.login)
                 .filter(login -> login.account().equals(account)
-                        && login.method().equals(method)
+                        && login.method().equals(acl.qualified(method))
                         && login.token().isUsable())
                 .max(comparing(Login::issuedAt));
     }

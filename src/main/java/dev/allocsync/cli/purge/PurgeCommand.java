@@ -71,6 +71,7 @@ public final class PurgeCommand implements Callable<Integer> {
                 Setting.AUTH_METHOD,
                 Setting.LOGIN_METHOD,
                 Setting.LOGIN_TOKEN_FILE,
+                Setting.LOGIN_DATACENTER,
                 Setting.HOME_NAMESPACE);
     }
 

@@ -36,6 +36,7 @@ public enum Setting {
             "",
             "The Consul auth method that the operator logs in to for its own token. Default: it uses the token that it is given."),
     LOGIN_TOKEN_FILE("/var/run/secrets/kubernetes.io/serviceaccount/token", "The bearer token for that login."),
+    LOGIN_DATACENTER("", "Where all logins go, for a global auth method in the primary datacenter. Default: its own."),
     REQUIRE_IDENTITY("false", "Refuse services and upstreams of a workload without an identity."),
     SELF_ADDRESS("", "Register the leader at this address, as the service allocsync."),
     SERVICE_PREFIX("", "With annotations: put this before each Service's name."),

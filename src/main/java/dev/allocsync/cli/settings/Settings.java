@@ -231,7 +231,7 @@ public final class Settings {
 
     public ConsulSettings consul() {
         Map<String, String> variables = new HashMap<>(System.getenv());
-        List.of(Setting.CONSUL_NAMESPACE, Setting.CONSUL_PARTITION)
+        List.of(Setting.CONSUL_NAMESPACE, Setting.CONSUL_PARTITION, Setting.LOGIN_DATACENTER)
                 .forEach(setting -> variables.put(setting.variable(), text(setting)));
         ConsulSettings consul = BadSetting.unless(() -> ConsulSettings.from(variables));
         if (consul.addresses().size() > 1 && mode() == Mode.AGENT) {

@@ -89,7 +89,7 @@ public final class AgentRegistry implements Registry {
                 // The filter matches nothing: only the index is of interest.
                 long next = client.watch(path, Map.of("filter", "CheckID == \"-\""), index, abort -> {})
                         .index();
-                index = next < index ? 0 : Math.max(next, 1);
+                index = next < index ? 0 : next;
                 failures = 0;
             } catch (ConsulFailure failure) {
                 // The read that follows will meet the failure too, and report it.

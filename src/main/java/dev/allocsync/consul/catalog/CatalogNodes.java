@@ -306,6 +306,8 @@ final class CatalogNodes {
         } catch (ConsulFailure failure) {
             throw needingRule(first, failure, "read");
         }
+        // Every write to the catalog is planned on such a reading.
+        client.checkConditionalWrites();
         return found;
     }
 
