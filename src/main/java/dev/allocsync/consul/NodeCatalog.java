@@ -2,8 +2,12 @@ package dev.allocsync.consul;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.core.type.TypeReference;
+import com.google.common.base.Preconditions;
+import com.google.common.base.Strings;
 import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.ListMultimap;
 import dev.allocsync.model.Entry;
@@ -13,15 +17,26 @@ import dev.allocsync.plan.Change;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Reads what the catalog lists on one node. The reads are consistent, since removals are decided on them. */
+/** What the catalog lists on one node. The reads are consistent, since removals are decided on them. */
 public final class NodeCatalog {
     private final ConsulClient client;
     private final String node;
 
     private record Listing(
             @Nullable NodeJson node, @Nullable List<ServiceJson> services) {}
+
+    private record Deregistration(
+            String node,
+            @JsonProperty("ServiceID") @Nullable String serviceId,
+            @JsonProperty("CheckID") @Nullable String checkId) {
+        Deregistration {
+            // With neither, Consul would delete the whole node.
+            Preconditions.checkArgument(!Strings.isNullOrEmpty(serviceId) || !Strings.isNullOrEmpty(checkId));
+        }
+    }
 
     public NodeCatalog(ConsulClient client, String node) {
         this.client = client;
@@ -43,11 +58,7 @@ public final class NodeCatalog {
         if (services.isEmpty() || services.get().isEmpty()) {
             return services.map(none -> List.of());
         }
-        ListMultimap<String, CheckJson> checks = CheckJson.byService(client.list(
-                        "/v1/health/node/" + ConsulClient.segment(node),
-                        Map.of("consistent", ""),
-                        new TypeReference<List<CheckJson>>() {})
-                .orElse(List.of()));
+        ListMultimap<String, CheckJson> checks = CheckJson.byService(checks(""));
         return Optional.of(services.get().stream()
                 .map(service -> service.toEntry(node, checks))
                 .toList());
@@ -83,6 +94,43 @@ public final class NodeCatalog {
                 : change.withTagsOf(find(List.of(source.id())).get(source.id()));
     }
 
+    /** Those of these few checks that the catalog has. */
+    public Set<String> findChecks(List<String> ids) throws ConsulFailure {
+        return checks(Json.anyOf("CheckID", ids)).stream()
+                .map(CheckJson::checkId)
+                .collect(toSet());
+    }
+
+    public void removeService(String id, Token token) throws ConsulFailure {
+        deregister(new Deregistration(node, id, null), token);
+    }
+
+    public void removeCheck(String id, Token token) throws ConsulFailure {
+        deregister(new Deregistration(node, null, id), token);
+    }
+
+    private void deregister(Deregistration what, Token token) throws ConsulFailure {
+        try {
+            client.put("/v1/catalog/deregister", Json.write(what), token);
+        } catch (ConsulFailure failure) {
+            if (!failure.isUnknownId()) {
+                throw failure;
+            }
+        }
+    }
+
+    private List<CheckJson> checks(String filter) throws ConsulFailure {
+        return client.list(
+                        "/v1/health/node/" + ConsulClient.segment(node),
+                        consistent(filter),
+                        new TypeReference<List<CheckJson>>() {})
+                .orElse(List.of());
+    }
+
+    private static Map<String, String> consistent(String filter) {
+        return filter.isEmpty() ? Map.of("consistent", "") : Map.of("consistent", "", "filter", filter);
+    }
+
     private String servicesPath() {
         return "/v1/catalog/node-services/" + ConsulClient.segment(node);
     }
@@ -93,10 +141,7 @@ public final class NodeCatalog {
 
     private Optional<List<ServiceJson>> services(String filter) throws ConsulFailure {
         try {
-            return client.list(
-                            servicesPath(),
-                            filter.isEmpty() ? Map.of("consistent", "") : Map.of("consistent", "", "filter", filter),
-                            new TypeReference<Listing>() {})
+            return client.list(servicesPath(), consistent(filter), new TypeReference<Listing>() {})
                     .filter(listing -> listing.node() != null)
                     .map(listing -> requireNonNullElse(listing.services(), List.of()));
         } catch (ConsulFailure failure) {

@@ -17,6 +17,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -25,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One agent. It answers 200 even when it cannot sync, so each read and each write is held against the catalog. */
 final class AgentLocation implements Location {
+    private static final int CHECKS_IN_A_FILTER = 32;
+
     private final ConsulClient client;
     private final String clusterId;
     private final String name;
@@ -125,7 +128,8 @@ final class AgentLocation implements Location {
                         ? statusSources.refresh(withPresentTags(register))
                         : planned;
                 new AgentWrites(agent, token, marks.of(token)).apply(change);
-                if (change instanceof Change.SetHealth) {
+                if (change instanceof Change.SetHealth health
+                        && health.surplus().isEmpty()) {
                     outcomes.add(Outcome.done(change, change.entry()));
                 } else {
                     accepted.add(change);
@@ -140,7 +144,7 @@ final class AgentLocation implements Location {
                 }
             }
         }
-        outcomes.addAll(confirm(accepted));
+        outcomes.addAll(confirm(accepted, token));
         return outcomes;
     }
 
@@ -154,7 +158,7 @@ final class AgentLocation implements Location {
         return known.isEmpty() ? change : catalogOf(known.get()).withPresentTags(change);
     }
 
-    private List<Outcome> confirm(List<Change> accepted) {
+    private List<Outcome> confirm(List<Change> accepted, Token token) {
         if (accepted.isEmpty()) {
             return List.of();
         }
@@ -165,7 +169,7 @@ final class AgentLocation implements Location {
             }
             Optional<String> known = node.name();
             Map<String, Entry> listed =
-                    known.isEmpty() ? Map.of() : catalogOf(known.get()).find(Lists.transform(entries, Entry::id));
+                    known.isEmpty() ? Map.of() : finishRemovals(accepted, catalogOf(known.get()), token);
             ListMultimap<String, CheckJson> running = checksOfSuccessors(accepted);
             return accepted.stream()
                     .map(change -> shows(change, listed.get(change.entry().id()))
@@ -184,6 +188,32 @@ final class AgentLocation implements Location {
     }
 
     /**
+     * From Consul 1.15 on, an agent removes from the catalog with its own token. If that may not write its node, what it
+     * has dropped would stay there with its last status. Returns the entries that the catalog lists afterwards.
+     */
+    private static Map<String, Entry> finishRemovals(List<Change> accepted, NodeCatalog catalog, Token token)
+            throws ConsulFailure {
+        Map<String, Entry> listed = new HashMap<>(
+                catalog.find(Lists.transform(accepted, change -> change.entry().id())));
+        List<String> checks = new ArrayList<>();
+        for (Change change : accepted) {
+            if (change instanceof Change.Register register) {
+                register.surplus().forEach(check -> checks.add(check.id()));
+            } else if (change instanceof Change.SetHealth health) {
+                health.surplus().forEach(check -> checks.add(check.id()));
+            } else if (listed.remove(change.entry().id()) != null) {
+                catalog.removeService(change.entry().id(), token);
+            }
+        }
+        for (List<String> few : Lists.partition(checks, CHECKS_IN_A_FILTER)) {
+            for (String id : catalog.findChecks(few)) {
+                catalog.removeCheck(id, token);
+            }
+        }
+        return listed;
+    }
+
+    /**
      * The agent may have had the instance already, from a write whose answer was lost or from before an outage. Then it
      * has kept those checks and their statuses, which must be known before the entry that serves now is removed.
      */
@@ -199,12 +229,12 @@ final class AgentLocation implements Location {
     }
 
     private static boolean shows(Change change, @Nullable Entry listed) {
-        if (change instanceof Change.Deregister) {
-            return listed == null;
-        }
-        return listed != null
-                && listed.definition().meta().equals(change.entry().definition().meta())
-                && listed.writer().equals(change.entry().writer());
+        return !(change instanceof Change.Register)
+                || (listed != null
+                        && listed.definition()
+                                .meta()
+                                .equals(change.entry().definition().meta())
+                        && listed.writer().equals(change.entry().writer()));
     }
 
     private static ConsulFailure notSynced() {

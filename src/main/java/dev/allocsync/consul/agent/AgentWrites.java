@@ -185,7 +185,7 @@ final class AgentWrites {
                     Json.write(new Update(check.status().word(), check.output())),
                     token);
         } catch (ConsulFailure failure) {
-            throw isUnknownId(failure)
+            throw failure.isUnknownId()
                     ? new ConsulFailure(ConsulFailure.Kind.OUT_OF_STEP, failure.getMessage())
                     : failure;
         }
@@ -199,16 +199,9 @@ final class AgentWrites {
         try {
             agent.put("/v1/agent/" + kind + "/deregister/" + ConsulClient.segment(id), NO_BODY, token);
         } catch (ConsulFailure failure) {
-            if (!isUnknownId(failure)) {
+            if (!failure.isUnknownId()) {
                 throw failure;
             }
         }
-    }
-
-    private static boolean isUnknownId(ConsulFailure failure) {
-        return failure.status() == 404
-                || failure.says("Unknown service")
-                || failure.says("Unknown check")
-                || failure.says("does not have associated TTL");
     }
 }
