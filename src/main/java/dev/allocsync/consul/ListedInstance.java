@@ -55,6 +55,7 @@ public record ListedInstance(Entry entry, String address, List<Check> checks) {
 
     private record OfNode(
             String node,
+            @Nullable String peerName,
             @Nullable String address,
             @Nullable List<ServiceJson> services,
             @Nullable List<Check> checks) {
@@ -78,6 +79,8 @@ public record ListedInstance(Entry entry, String address, List<Check> checks) {
                     .list("/v1/internal/ui/nodes", Map.of(), new TypeReference<List<OfNode>>() {})
                     .orElse(List.of())
                     .stream()
+                    // What a peer exports is in another catalog, which a consumer gets only by asking for that peer.
+                    .filter(node -> Strings.isNullOrEmpty(node.peerName()))
                     .flatMap(OfNode::instances)
                     .toList();
         }

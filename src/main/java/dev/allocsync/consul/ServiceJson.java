@@ -21,6 +21,7 @@ public record ServiceJson(
         @Nullable String name,
         @Nullable String address,
         int port,
+        @Nullable List<PortJson> ports,
         @Nullable List<String> tags,
         @Nullable Map<String, String> meta,
         boolean enableTagOverride,
@@ -69,6 +70,7 @@ public record ServiceJson(
                                 name,
                                 address,
                                 port,
+                                null,
                                 tags,
                                 withWriter(meta, entry.writer()),
                                 tagOverride,
@@ -100,7 +102,7 @@ public record ServiceJson(
         Definition definition = new Definition(
                 requireNonNullElse(service, ""),
                 requireNonNullElse(address, ""),
-                port,
+                PortJson.defaultOf(port, ports),
                 tags == null ? List.of() : List.copyOf(tags),
                 Map.copyOf(
                         marks.containsKey(Marks.WRITER)
