@@ -9,4 +9,5 @@ consul:
   tls:
     caSecret: {name: consul-ca}
     # server.DATACENTER.DOMAIN. Leave it out in nodes mode, since the clients' certificates do not have this name.
+    # With global.tls.enableAutoEncrypt they also have another authority: see docs/modes.md.
     serverName: server.dc1.consul
