@@ -23,7 +23,6 @@ import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.model.Source;
-import dev.allocsync.plan.Observed;
 import dev.allocsync.threads.Backoff;
 import dev.allocsync.threads.Uptime;
 import java.net.InetAddress;
@@ -126,7 +125,7 @@ class ArchitectureTest {
     void noPartOfTheMachineKeepsAFunction() {
         noFields()
                 .that()
-                .areDeclaredInClassesThat(MACHINE.or(JavaClass.Predicates.belongToAnyOf(Observed.class)))
+                .areDeclaredInClassesThat(MACHINE.or(JavaClass.Predicates.resideInAPackage("dev.allocsync.plan")))
                 .should()
                 .haveRawType(JavaClass.Predicates.resideInAPackage("java.util.function")
                         .or(JavaClass.Predicates.assignableTo(Runnable.class)))

@@ -11,6 +11,9 @@ public sealed interface Origin {
     /** Whether Kubernetes says if it is ready. */
     boolean hasReadiness();
 
+    /** Whether the spec names it, and not Kubernetes. */
+    boolean isListed();
+
     /**
      * False unless it {@link #hasReadiness}.
      *
@@ -26,6 +29,11 @@ public sealed interface Origin {
         @Override
         public @Nullable String defaultPort() {
             return null;
+        }
+
+        @Override
+        public boolean isListed() {
+            return true;
         }
 
         @Override
@@ -62,6 +70,11 @@ public sealed interface Origin {
         }
 
         @Override
+        public boolean isListed() {
+            return false;
+        }
+
+        @Override
         public boolean hasReadiness() {
             return true;
         }
@@ -81,6 +94,11 @@ public sealed interface Origin {
     record Endpoint(boolean ready, @Nullable String defaultPort, boolean published, Set<String> onlyPorts)
             implements Origin {
         @Override
+        public boolean isListed() {
+            return false;
+        }
+
+        @Override
         public boolean hasReadiness() {
             return true;
         }
@@ -93,6 +111,11 @@ public sealed interface Origin {
 
     /** The name that a Service of the type ExternalName stands for. */
     record ExternalName(@Nullable String defaultPort) implements Origin {
+        @Override
+        public boolean isListed() {
+            return false;
+        }
+
         @Override
         public boolean hasReadiness() {
             return false;

@@ -15,23 +15,22 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Finds the status that a new check starts with, so that a rename or an edit takes no healthy instance out. */
 public final class Inheritance {
     private final List<Entry> kept;
     private final List<Entry> leftovers;
-    private final UnaryOperator<Entry.CheckState> latest;
+    private final Observed observed;
 
     /**
      * @param kept the allocation's entries that the spec still gives
      * @param leftovers its other entries
      */
-    Inheritance(List<Entry> kept, List<Entry> leftovers, UnaryOperator<Entry.CheckState> latest) {
+    Inheritance(List<Entry> kept, List<Entry> leftovers, Observed observed) {
         this.kept = kept;
         this.leftovers = leftovers;
-        this.latest = latest;
+        this.observed = observed;
     }
 
     /** The worst of the probes, each at the best that any of the checks has for it. */
@@ -86,7 +85,7 @@ public final class Inheritance {
     /** A check is critical with no output until its first probe. */
     private boolean wasProbed(Entry entry) {
         return healthChecksOf(entry)
-                .map(latest)
+                .map(state -> observed.latest(state, null))
                 .noneMatch(state ->
                         state.status() == Health.CRITICAL && state.output().isEmpty());
     }
@@ -95,7 +94,7 @@ public final class Inheritance {
         return entries.stream()
                 .flatMap(Inheritance::healthChecksOf)
                 .filter(which)
-                .map(latest)
+                .map(state -> observed.latest(state, null))
                 .toList();
     }
 

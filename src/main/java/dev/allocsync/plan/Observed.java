@@ -1,6 +1,9 @@
 package dev.allocsync.plan;
 
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.MaintenanceCheck;
+import dev.allocsync.model.Probe;
 import dev.allocsync.model.Verdict;
 import java.util.List;
 import java.util.Map;
@@ -49,6 +52,26 @@ public record Observed(
 
     public boolean isProbedByAgent(Entry entry, String checkId) {
         return isOnAgent(entry) && agents.checks().contains(checkId);
+    }
+
+    /**
+     * The check with its latest status. A write wakes every watcher, so an output alone is worth one only to say why
+     * the check fails: after its first probe, for a new cause, or for a new reason of a maintenance.
+     */
+    Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed) {
+        Verdict verdict = fixed != null ? Verdict.known(fixed.status(), fixed.output()) : verdicts.get(state.id());
+        if (verdict == null || !verdict.known()) {
+            return state;
+        }
+        boolean explains = fixed == null
+                ? state.status() != Health.PASSING && (state.output().isEmpty() || verdict.isNewCause())
+                : MaintenanceCheck.hasId(state.id());
+        return verdict.status() != state.status()
+                        || (explains
+                                && !verdict.output().isEmpty()
+                                && !verdict.output().equals(state.output()))
+                ? state.withStatus(verdict.status(), verdict.output())
+                : state;
     }
 
     boolean hasRightWriter(Entry entry) {

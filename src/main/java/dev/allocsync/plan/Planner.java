@@ -49,7 +49,7 @@ public final class Planner {
             }
         }
         retired = Iterables.filter(leftovers, entry -> !wanted.contains(entry.id()));
-        inheritance = new Inheritance(kept, leftovers, state -> latest(state, null));
+        inheritance = new Inheritance(kept, List.copyOf(leftovers), observed);
     }
 
     public static Plan plan(Resolved desired, Observed observed) {
@@ -57,19 +57,19 @@ public final class Planner {
     }
 
     /** For an allocation that is gone. Its entries keep their health for as long as they wait for their successors. */
-    public static Plan planGone(Observed observed, Successors successors) {
+    public static Plan planGone(Observed observed, Replacement replacement) {
         List<Change.SetHealth> health = new ArrayList<>(0);
         List<Change.Deregister> removals = new ArrayList<>();
         List<Entry> held = new ArrayList<>(0);
         for (Entry entry : observed.entries()) {
-            boolean stays = !successors.letGo(entry, null);
-            if (stays && successors == Successors.LACKING) {
+            boolean stays = !replacement.letsGo(entry);
+            if (stays && replacement.successors() == Successors.LACKING) {
                 held.add(entry);
             } else {
                 removals.add(new Change.Deregister(entry));
             }
             if (stays) {
-                changeOf(entry, checksOf(entry, observed, state -> latest(state, null, observed)))
+                changeOf(entry, checksOf(entry, observed, state -> observed.latest(state, null)))
                         .ifPresent(health::add);
             }
         }
@@ -106,7 +106,7 @@ public final class Planner {
         for (Instance instance : desired.instances()) {
             complete &= planInstance(instance);
         }
-        // How they will be once this plan is carried out.
+        // Old entries are judged as if the registrations were done, since their removal follows those.
         Successors successors = complete ? Successors.STANDING : Successors.LACKING;
         List<Change.Deregister> removals = new ArrayList<>();
         List<Entry> held = new ArrayList<>();
@@ -120,7 +120,7 @@ public final class Planner {
             if (isLive && !complete && entry.settled()) {
                 planHeld(entry);
             } else if (isLive && (entry.settled() || !complete)) {
-                planHealth(entry, state -> latest(state, readinessOf(entry, state)));
+                planHealth(entry, state -> observed.latest(state, readinessOf(entry, state)));
             }
         }
         return new Plan(health, registrations, removals, held, conflicts, blocked, complete);
@@ -194,7 +194,10 @@ public final class Planner {
             }
             // An agent keeps the status of a check that it probes, whatever the registration says.
             Entry.CheckState kept = Entry.CheckState.of(check, stored.status(), stored.output());
-            checks.add(!moves && observed.isProbedByAgent(before, check.id()) ? kept : latest(kept, fixedOf(check)));
+            checks.add(
+                    !moves && observed.isProbedByAgent(before, check.id())
+                            ? kept
+                            : observed.latest(kept, fixedOf(check)));
         }
         Entry inPlace = moves ? null : before;
         Entry entry = new Entry(
@@ -222,7 +225,7 @@ public final class Planner {
             found.ifPresent(states -> statusSources.put(check.id(), Lists.transform(states, Entry.CheckState::id)));
             status = found.map(Inheritance::statusOf).orElse(Health.CRITICAL);
         }
-        return latest(Entry.CheckState.of(check, status, ""), null);
+        return observed.latest(Entry.CheckState.of(check, status, ""), null);
     }
 
     private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> latest) {
@@ -231,7 +234,8 @@ public final class Planner {
 
     /** A drain takes effect, and ends, whatever else is wrong with the allocation. */
     private void planHeld(Entry entry) {
-        List<Entry.CheckState> checks = checksOf(entry, observed, state -> latest(state, readinessOf(entry, state)));
+        List<Entry.CheckState> checks =
+                checksOf(entry, observed, state -> observed.latest(state, readinessOf(entry, state)));
         Check maintenance = MaintenanceCheck.of(entry.id(), desired.maintenance(), "");
         Entry.CheckState stored = entry.check(maintenance.id());
         if (desired.maintenance().isEmpty()
@@ -264,36 +268,10 @@ public final class Planner {
             if (check.id().equals(state.id())) {
                 return passesElsewhere(instance, check, state)
                         ? state.withStatus(Health.PASSING, "")
-                        : latest(state, fixedOf(check));
+                        : observed.latest(state, fixedOf(check));
             }
         }
-        return latest(state, readinessOf(entry, state));
-    }
-
-    private Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed) {
-        return latest(state, fixed, observed);
-    }
-
-    /**
-     * The check with its latest status. A write wakes every watcher, so an output alone is worth one only to say why
-     * the check fails: after its first probe, for a new cause, or for a new reason of a maintenance.
-     */
-    private static Entry.CheckState latest(Entry.CheckState state, Probe.@Nullable Fixed fixed, Observed observed) {
-        Verdict verdict = fixed != null
-                ? Verdict.known(fixed.status(), fixed.output())
-                : observed.verdicts().get(state.id());
-        if (verdict == null || !verdict.known()) {
-            return state;
-        }
-        boolean explains = fixed == null
-                ? state.status() != Health.PASSING && (state.output().isEmpty() || verdict.isNewCause())
-                : MaintenanceCheck.hasId(state.id());
-        return verdict.status() != state.status()
-                        || (explains
-                                && !verdict.output().isEmpty()
-                                && !verdict.output().equals(state.output()))
-                ? state.withStatus(verdict.status(), verdict.output())
-                : state;
+        return observed.latest(state, readinessOf(entry, state));
     }
 
     /** Until our first probe of a check has ended, a leftover may know better than the status that it was left with. */

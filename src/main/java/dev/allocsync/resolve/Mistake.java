@@ -1,7 +1,6 @@
 package dev.allocsync.resolve;
 
 import dev.allocsync.model.Allocation;
-import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
@@ -23,8 +22,7 @@ final class Mistake extends RuntimeException {
 
     /** The spec does not fit this allocation. A Pod or an endpoint may yet be replaced by one that fits. */
     static Mistake on(Allocation allocation, String field, String cause) {
-        Reason reason =
-                allocation.origin() instanceof Origin.Listed ? Reason.INVALID_SPEC : Reason.ALLOCATION_UNRESOLVED;
+        Reason reason = allocation.origin().isListed() ? Reason.INVALID_SPEC : Reason.ALLOCATION_UNRESOLVED;
         return new Mistake(Problem.at(reason, field, "allocation " + Text.quote(allocation.name()) + " " + cause));
     }
 

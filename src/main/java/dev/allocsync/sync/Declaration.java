@@ -47,7 +47,7 @@ public record Declaration(
                 access);
     }
 
-    /** Whether it only has the entries of a workload removed that does not exist. */
+    /** Whether it stands in for a workload that does not exist, to have its entries removed. */
     public boolean isOfOrphans() {
         return version.uid().isEmpty() && !key.equals(SelfService.KEY);
     }

@@ -140,6 +140,19 @@ class FailuresTest {
     }
 
     @Test
+    void driftIsRepairedWhileSurveysKeepFailing() {
+        registered(1);
+        script.consul.entries().forEach(script.consul::remove);
+
+        script.pass(Duration.ofSeconds(30));
+        failSurvey();
+        failSurvey();
+        script.answer(new Effect.Read(Script.NODE, null));
+
+        assertThat(script.writes()).containsExactly("Register web/p0 passing");
+    }
+
+    @Test
     void aResyncReadsOneLocationAfterAnother() {
         registered(6);
 

@@ -109,6 +109,45 @@ class ReplacementsTest {
         assertThat(script.writes()).containsExactly("Deregister web/blue passing");
     }
 
+    @Test
+    void itWaitsForAnotherNewAllocationIfItsSuccessorIsTakenOut() {
+        registered(WEB, A);
+        script.edit("web", WEB, List.of(B, C));
+        refuse(ConsulFailure.Kind.DENIED);
+
+        script.edit("web", WEB, List.of(C));
+
+        assertThat(script.writes()).containsExactly("Register web/c passing");
+    }
+
+    @Test
+    void aNewLeaderWhoseFirstReadFailsStillFindsThePair() {
+        registered(WEB, A);
+        Script next = Script.setup().on(script.consul).startUnanswered();
+        next.edit("web", WEB, List.of(B));
+        next.answerSurveys();
+
+        next.answer(
+                new Effect.Read(Script.NODE, null),
+                new Input.ReadFailed(Script.NODE, new ConsulFailure(ConsulFailure.Kind.UNAVAILABLE, "429")));
+        next.pass(Duration.ofSeconds(1));
+        next.answerReads();
+
+        assertThat(next.writes()).containsExactly("Register web/b passing");
+    }
+
+    @Test
+    void aPodWithNoReadinessCheckThatDiedWhileNobodyLedGoesThoughANewOneIsRefused() {
+        String unchecked = "{name: web, readiness: none}";
+        registered(unchecked, Script.pod("old", true));
+        Script next = Script.setup().on(script.consul).start();
+
+        next.edit("web", unchecked, List.of(Script.pod("new", true)));
+        next.fail(0, ConsulFailure.Kind.DENIED);
+
+        assertThat(next.writes()).containsExactly("Deregister web/old passing");
+    }
+
     private void registered(String service, Allocation... allocations) {
         script.edit("web", service, List.of(allocations));
         script.settle();

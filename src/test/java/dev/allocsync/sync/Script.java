@@ -111,6 +111,12 @@ final class Script {
         }
 
         Script start() {
+            Script script = startUnanswered();
+            script.answerReads();
+            return script;
+        }
+
+        Script startUnanswered() {
             return new Script(this);
         }
     }
@@ -135,7 +141,6 @@ final class Script {
         toConsul =
                 new Requests(consul.registryOf(setup.cluster), (targets, timeout) -> peersAnswer ? targets : List.of());
         step();
-        answerReads();
     }
 
     static Setup setup() {

@@ -10,7 +10,7 @@ import dev.allocsync.model.Instance;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Resolved;
-import dev.allocsync.plan.Successors;
+import dev.allocsync.plan.Replacement;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.EntryView;
 import dev.allocsync.sync.LocationView;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * @param agentProblem why the member that it belongs on cannot be used, if it cannot
  * @param failedWrites those of its workload, each with whether it may be tried again
  * @param isBeingEdited whether a registration or a removal of it is under way, or has an unknown outcome
- * @param replacement if it is gone, how far the allocation is that an edit has put in its place
+ * @param replacement if it is gone, what an edit has put in its place
  * @param isAwaited whether it is such an allocation, and an old entry waits for it
  * @param failedBefore what was failing at the last decision, which tells since when
  */
@@ -50,7 +50,7 @@ public record AllocationView(
         Map<WriteTopic, Boolean> failedWrites,
         boolean isBeingEdited,
         Cause cause,
-        Successors replacement,
+        Replacement replacement,
         boolean isAwaited,
         List<FailingCheck> failedBefore,
         Instant timeOfDay) {
@@ -60,7 +60,7 @@ public record AllocationView(
         return desired != null
                 ? entries
                 : entries.stream()
-                        .filter(one -> access != null && !replacement.letGo(one.entry(), null))
+                        .filter(one -> access != null && !replacement.letsGo(one.entry()))
                         .toList();
     }
 

@@ -43,8 +43,7 @@ public final class Decider {
         Successors successors = successorsOf(whole);
         // Removals follow the registrations in any case, and tell until then where those belong.
         Plan plan = writable.registrations().isEmpty()
-                ? writable.without(
-                        change -> change instanceof Change.Deregister && !successors.letGo(change.entry(), desired))
+                ? writable.without(change -> change instanceof Change.Deregister && !mayGo(change.entry(), successors))
                 : writable;
         boolean isPending = whole.hasEdits() || !whole.blocked().isEmpty() || view.isBeingEdited();
         Assessor assessor = new Assessor(observed, view.failedBefore(), view.timeOfDay());
@@ -52,13 +51,11 @@ public final class Decider {
         return new Decision(
                 plan,
                 urgencyOfEdits(plan),
-                desired == null ? Successors.STANDING : successors,
+                successors,
                 isPending,
                 !isPending && whole.health().isEmpty() && !isWaiting(whole),
                 failedWritesOf(whole),
-                desired != null && successors == Successors.UNPROVEN
-                        ? new SuccessorHealth(view, whole).awaitedReads()
-                        : List.of(),
+                successors == Successors.UNPROVEN ? new SuccessorHealth(view, whole).awaitedReads() : List.of(),
                 assessment,
                 desired == null || !isHealthKnown()
                         ? List.of()
@@ -78,10 +75,14 @@ public final class Decider {
                 : Planner.plan(view.desired(), observed);
     }
 
-    /** The successors of its old entries are its own instances, or if it is gone, those of the allocation that replaces it. */
+    private boolean mayGo(Entry old, Successors own) {
+        return view.desired() == null ? view.replacement().letsGo(old) : own.letGo(old, view.desired());
+    }
+
+    /** How far its own instances are. */
     private Successors successorsOf(Plan whole) {
         if (view.desired() == null) {
-            return view.replacement();
+            return Successors.STANDING;
         }
         if (!whole.registrations().isEmpty()) {
             return Successors.BEING_WRITTEN;

@@ -66,9 +66,10 @@ final class Agenda {
         }
     }
 
-    /** Those that have an entry there, or belong there. */
+    /** Those that have an entry there, have reserved a place there, or belong there. */
     void decideAt(KnownLocation location) {
         decideFor(location.entries());
+        undecided.addAll(parts.placement().reservedAt(location));
         if (location instanceof MemberAgent agent) {
             undecided.addAll(agent.allocations());
         }
@@ -91,9 +92,12 @@ final class Agenda {
         faulty.add(allocation);
     }
 
+    void decided(AllocationKey allocation) {
+        faulty.remove(allocation);
+    }
+
     void resyncBegan() {
         undecided.addAll(faulty);
-        faulty.clear();
     }
 
     void report(Workload workload) {

@@ -4,6 +4,7 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.plan.Plan;
+import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.decide.AllocationView;
@@ -51,6 +52,7 @@ final class Deciding {
         try {
             AllocationView view = prepare(workload, allocation, circumstances);
             actOn(workload, allocation, view, Decider.decide(view));
+            agenda.decided(allocation);
         } catch (RuntimeException fault) {
             // One allocation must not hold up the others.
             parts.step()
@@ -60,6 +62,7 @@ final class Deciding {
                             "Cannot plan an allocation; trying again at the next resync",
                             fault));
             agenda.decideInNextResync(allocation);
+            agenda.decide(workload, workload.replacements().follow(allocation.name(), Successors.LACKING));
             parts.queue().remove(allocation);
             workload.backoff().await(allocation.name(), List.of());
             workload.report().notAssessed(allocation.name(), parts.declared().of(allocation), FAULT);
@@ -110,7 +113,7 @@ final class Deciding {
                 parts.locations().get(read.location()).hurry();
             }
         }
-        agenda.decide(workload, workload.replacements().follow(name, decision.asSuccessor()));
+        agenda.decide(workload, workload.replacements().follow(name, views.asSuccessor(decision, placed)));
         workload.report().assessed(name, decision.assessment(), decision.readings());
     }
 }

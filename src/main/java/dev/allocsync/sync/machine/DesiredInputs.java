@@ -9,6 +9,7 @@ import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Input;
 import dev.allocsync.sync.desired.DeclaredWorkloads;
+import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -122,20 +123,30 @@ final class DesiredInputs {
     private void edit(Workload workload, AllocationKey allocation, @Nullable Resolved desired, boolean isNewVersion) {
         Resolved before = declared.of(allocation);
         if (!Objects.equals(before, desired)) {
-            // Pods that come and go by themselves replace nothing.
-            if (before == null) {
-                agenda.decide(
-                        workload,
-                        isNewVersion
-                                ? workload.replacements().add(allocation.name())
-                                : workload.replacements().forget(allocation.name()));
-            } else if (desired == null && isNewVersion) {
-                agenda.decide(workload, workload.replacements().remove(allocation.name()));
-            }
+            agenda.decide(
+                    workload,
+                    noteReplacement(workload.replacements(), allocation.name(), before, desired, isNewVersion));
             want(allocation, desired);
             workload.progress().setCause(allocation.name(), Cause.EDIT);
             workload.progress().edited(parts.step().now());
         }
+    }
+
+    /** Pods that come and go by themselves, within one version, replace nothing. */
+    private static Collection<String> noteReplacement(
+            Replacements replacements,
+            String name,
+            @Nullable Resolved before,
+            @Nullable Resolved after,
+            boolean isNewVersion) {
+        if (before == null && after != null) {
+            return isNewVersion
+                    ? replacements.add(name, after.allocation().origin().isListed())
+                    : replacements.forget(name);
+        }
+        return before != null && after == null && isNewVersion
+                ? replacements.remove(name, before.allocation().origin().isListed())
+                : List.of();
     }
 
     private void want(AllocationKey allocation, @Nullable Resolved desired) {

@@ -86,6 +86,9 @@ final class Invariants {
                     allocation,
                     location);
         }
+        if (workload.replacements().isAwaited(name)) {
+            same(allocation, "progress", workload.replacements().progressOf(name), views.asSuccessor(afresh, plan));
+        }
     }
 
     private static List<Change.Register> unplaced(Plan plan) {

@@ -23,10 +23,14 @@ final class Pairing {
 
     void edited(Workload workload) {
         edited.add(workload);
+        if (!parts.locations().isComplete()) {
+            // What earlier edits have removed is still unpaired, and this one may bring its successor.
+            workload.allocations().forEach(agenda::decide);
+        }
     }
 
     void pairWhatIsKnown() {
-        if (parts.locations().isLoaded() && !edited.isEmpty()) {
+        if (parts.locations().isComplete() && !edited.isEmpty()) {
             edited.forEach(this::pair);
             edited.clear();
         }
@@ -46,10 +50,9 @@ final class Pairing {
         List<String> coming = going.isEmpty()
                 ? List.of()
                 : workload.allocations().stream()
-                        .filter(one -> replacements.isNew(one.name()) && isYetToCome(one, services))
+                        .filter(one -> replacements.maySucceed(one.name()) && isYetToCome(one, services))
                         .map(AllocationKey::name)
                         .toList();
-        going.forEach(agenda::decide);
         agenda.decide(workload, replacements.pair(Lists.transform(going, AllocationKey::name), coming));
     }
 

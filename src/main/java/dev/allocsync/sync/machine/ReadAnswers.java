@@ -1,5 +1,6 @@
 package dev.allocsync.sync.machine;
 
+import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
 import dev.allocsync.sync.AllocationKey;
@@ -49,11 +50,15 @@ final class ReadAnswers {
                     .forEach(workload ->
                             agenda.decide(workload, workload.backoff().clear()));
         }
-        if (resync.beginIfDue(isAfresh)) {
-            parts.hosts().refresh(parts.declared());
-            agenda.resyncBegan();
-        }
+        resyncIfDue(isAfresh);
         noteRecovery(wasFailing);
+    }
+
+    void surveyFailed(ConsulFailure failure) {
+        resync.surveyFailed(failure);
+        if (locations.isSurveyFailing() && !resync.awaitsFirstSurvey()) {
+            resyncIfDue(false);
+        }
     }
 
     void read(Input.Read answer) {
@@ -82,8 +87,8 @@ final class ReadAnswers {
         }
         noteRecovery(wasFailing);
         parts.placement().adviseSpreading(location);
-        if (wasEmpty && mayRemove(location)) {
-            resync.closeIfUnused(location, read);
+        if (wasEmpty && resync.isUnused(location, read) && mayRemove(location)) {
+            resync.close(location);
         }
         resync.wasRead(location, read);
     }
@@ -107,12 +112,23 @@ final class ReadAnswers {
         KnownLocation location = locations.get(answer.location());
         parts.writes().readEnded(location.name());
         parts.reads().failed(location, parts.reads().end(location), answer.failure());
+        if (locations.find(location.name()) == null) {
+            // Consul has denied the new node, so its instances need another.
+            agenda.decideAt(location);
+        }
     }
 
     void locationRemoved(Input.LocationRemoved answer) {
         resync.removed(locations.get(answer.location()), answer.isGone());
         if (answer.isGone()) {
             parts.batching().forget(answer.location());
+        }
+    }
+
+    private void resyncIfDue(boolean isAfresh) {
+        if (resync.beginIfDue(isAfresh)) {
+            parts.hosts().refresh(parts.declared());
+            agenda.resyncBegan();
         }
     }
 

@@ -1,11 +1,11 @@
 package dev.allocsync.sync.machine;
 
+import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Problem;
 import dev.allocsync.sync.LocationView;
 import dev.allocsync.sync.decide.Circumstances;
 import dev.allocsync.sync.observed.KnownLocation;
 import dev.allocsync.sync.observed.MemberAgent;
-import dev.allocsync.sync.observed.Placement;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,11 +24,12 @@ final class SharedState {
     private @Nullable OfInstall install;
     private @Nullable ForReports reports;
 
-    private record OfInstall(Circumstances circumstances, Placement.Rules placement) {}
+    private record OfInstall(Circumstances circumstances, Layout.@Nullable Policy policy) {}
 
     private record ForReports(List<Problem> outages, boolean isOwner, boolean isRejected) {}
 
-    private record OfLocation(LocationView view, boolean isShedding, MemberAgent.@Nullable Reach reach) {}
+    private record OfLocation(
+            LocationView view, boolean isFailing, boolean isShedding, MemberAgent.@Nullable Reach reach) {}
 
     SharedState(Parts parts, Agenda agenda, Views views) {
         this.parts = parts;
@@ -37,8 +38,8 @@ final class SharedState {
     }
 
     void noticeChanges() {
-        OfInstall ofInstall =
-                new OfInstall(views.circumstances(), parts.placement().rules());
+        Layout layout = parts.locations().layout();
+        OfInstall ofInstall = new OfInstall(views.circumstances(), layout == null ? null : layout.policy());
         if (!ofInstall.equals(install)) {
             install = ofInstall;
             agenda.decideAll();
@@ -55,6 +56,7 @@ final class SharedState {
         for (KnownLocation location : parts.locations().all()) {
             OfLocation state = new OfLocation(
                     location.view(),
+                    location.isFailing(),
                     parts.placement().isShedding(location),
                     location instanceof MemberAgent agent ? agent.reach() : null);
             if (!state.equals(locations.get(location))) {

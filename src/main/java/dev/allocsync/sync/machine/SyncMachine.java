@@ -80,7 +80,7 @@ public final class SyncMachine {
         parts.resync().setOwner(parts.ownership().isOwner());
         reporting.wakeDue();
 
-        // At the start there is nothing to compare with, unless it is to tell why.
+        // Nothing is decided before Consul has been read, unless it cannot be and the statuses must say so.
         hasStarted |= parts.locations().isComplete() || parts.locations().hasOutage();
         if (hasStarted) {
             shared.noticeChanges();
@@ -138,8 +138,7 @@ public final class SyncMachine {
 
     private void firstNodeRead(Input.FirstNodeRead input) {
         Step step = parts.step();
-        // It matters only once a guard's mark is known, which is also when the entries that it shows dead are decided
-        // on.
+        // A guard's mark is cleared by a later read than the one that finds it, once dead entries are decided on.
         boolean isHealthCurrent = parts.ownership().isMarkedDark()
                 && !agenda.hasUndecided()
                 && questions.isHealthCurrent(
@@ -225,7 +224,7 @@ public final class SyncMachine {
 
         @Override
         public void on(Input.SurveyFailed input) {
-            parts.resync().surveyFailed(input.failure());
+            reads.surveyFailed(input.failure());
         }
 
         @Override

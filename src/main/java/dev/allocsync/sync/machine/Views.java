@@ -1,15 +1,19 @@
 package dev.allocsync.sync.machine;
 
+import com.google.common.collect.Iterables;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.plan.Plan;
+import dev.allocsync.plan.Replacement;
 import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.EntryView;
 import dev.allocsync.sync.decide.AllocationView;
 import dev.allocsync.sync.decide.Circumstances;
+import dev.allocsync.sync.decide.Decision;
 import dev.allocsync.sync.observed.KnownLocation;
 import dev.allocsync.sync.observed.Locations;
 import dev.allocsync.sync.observed.MemberAgent;
@@ -32,6 +36,7 @@ final class Views {
                 parts.step().cluster(),
                 layout == null ? null : layout.agentMark(),
                 locations.isComplete(),
+                locations.isLoaded(),
                 locations.isDown(),
                 parts.ownership().isCutOff(),
                 parts.ownership().deadUpTo());
@@ -56,10 +61,18 @@ final class Views {
                 workload.backoff().failedWrites(),
                 parts.writes().isBeingEdited(allocation),
                 workload.progress().causeOf(name),
-                declared == null ? workload.replacements().successorsOf(name) : Successors.STANDING,
+                declared == null ? workload.replacements().of(name, circumstances.isLoaded()) : Replacement.NONE,
                 workload.replacements().isAwaited(name),
                 workload.report().failedBefore(name),
                 parts.step().timeOfDay());
+    }
+
+    /** A registration that waits for a location which cannot be read is no more under way than one that was refused. */
+    Successors asSuccessor(Decision decision, Plan placed) {
+        boolean isStuck = Iterables.any(
+                placed.registrations(),
+                change -> parts.locations().get(change.entry().location()).isFailing());
+        return isStuck ? Successors.LACKING : decision.asSuccessor();
     }
 
     /** An entry counts for the allocation that wants its ID, whatever a hand has done to its marks. */

@@ -115,7 +115,7 @@ public final class Members {
             return null;
         }
         Allocation allocation = desired.allocation();
-        if (allocation.origin() instanceof Origin.Listed) {
+        if (allocation.origin().isListed()) {
             return ifAllowed(byAddress.get(Hosts.canonical(allocation.host().address())));
         }
         MemberAgent named = byName.get(allocation.node());

@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -35,7 +36,7 @@ public final class Placement {
 
     private final Step step;
     private final Locations locations;
-    private final Map<AllocationKey, Choice> choices = new HashMap<>();
+    private final Map<AllocationKey, Choice> choices = new LinkedHashMap<>();
 
     // The places in the choices, summed in two ways.
     private final Multiset<KnownLocation> reserved = HashMultiset.create();
@@ -55,22 +56,25 @@ public final class Placement {
     /** Where an allocation's new instances go, and how many places it has taken there. */
     private record Choice(KnownLocation target, int places) {}
 
-    /** What decides where the instances of every allocation belong. The policy is null until the first survey. */
-    public record Rules(Layout.@Nullable Policy policy, boolean isRefused, int refusals) {}
-
     public Placement(Step step, Locations locations) {
         this.step = step;
         this.locations = locations;
     }
 
-    public Rules rules() {
-        Layout layout = locations.layout();
-        return new Rules(layout == null ? null : layout.policy(), isRefused, refusals);
+    /** Those that have places there for instances that are yet to be written. */
+    public List<AllocationKey> reservedAt(KnownLocation location) {
+        return !reserved.contains(location)
+                ? List.of()
+                : choices.entrySet().stream()
+                        .filter(one -> one.getValue().places() > 0
+                                && one.getValue().target().equals(location))
+                        .map(Map.Entry::getKey)
+                        .toList();
     }
 
     /** Whether it is overfull, and some of its entries are to move. */
     public boolean isShedding(KnownLocation location) {
-        return !location.leaving().isEmpty() && location.size() > capacity();
+        return !isRefused && !location.leaving().isEmpty() && location.size() > capacity();
     }
 
     /** The locations at which the workload has places for instances that are yet to be written. */
@@ -95,8 +99,7 @@ public final class Placement {
         return switch (layout().policy()) {
             case STAY, GATHER -> location.number() > 0;
             case FILL -> false;
-            case BALANCE ->
-                !isRefused && isShedding(location) && location.leaving().contains(entry.id());
+            case BALANCE -> isShedding(location) && location.leaving().contains(entry.id());
         };
     }
 

@@ -86,7 +86,7 @@ public final class Resync {
         return isAfresh;
     }
 
-    /** Call it once a survey has been taken in. Returns whether a resync has begun. */
+    /** Call it once a survey has ended. Returns whether a resync has begun. */
     public boolean beginIfDue(boolean isAfresh) {
         if (isAfresh || (toRead.isEmpty() && step.now() >= nextStart())) {
             begin(isAfresh);
@@ -120,14 +120,16 @@ public final class Resync {
         }
     }
 
-    /** Call it for a location that was empty before the read too, and that no write is under way at. */
-    public void closeIfUnused(KnownLocation location, OpenRead read) {
-        if (location.number() > 0
+    /** Whether it is an extra node that nothing needs, by a read of the resync under way. */
+    public boolean isUnused(KnownLocation location, OpenRead read) {
+        return location.number() > 0
                 && placement.sizeOf(location) == 0
                 && !location.mayMissLateWrite(read)
-                && toRead.contains(location)) {
-            location.becomeClosing();
-        }
+                && toRead.contains(location);
+    }
+
+    public void close(KnownLocation location) {
+        location.becomeClosing();
     }
 
     public void removed(KnownLocation location, boolean isGone) {
@@ -205,7 +207,7 @@ public final class Resync {
 
     private void begin(boolean atOnce) {
         startedAt = step.now();
-        hasReadAll = true;
+        hasReadAll = !locations.isSurveyFailing();
         toRead.clear();
         List<KnownLocation> due =
                 locations.all().stream().filter(this::isWorthReading).toList();
