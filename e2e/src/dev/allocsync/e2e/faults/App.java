@@ -3,8 +3,11 @@ package dev.allocsync.e2e.faults;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.allocsync.e2e.rig.Json;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What the user wants of one workload. It gives both the spec and what Consul must hold for it. */
@@ -18,12 +21,29 @@ record App(String name, int serial, boolean pods, boolean identity, List<Member>
      *     operator has seen that change.
      */
     record Member(String name, String address, boolean ready, boolean canary, int life) {
+        /** How the name of a Pod begins, and of a listed allocation. */
+        static final String POD = "p";
+
+        static final String LISTED = "m";
+
+        private static final String LIFE = "life-";
+
+        /** Once the run has settled. */
         boolean isHealthy() {
+            return ready && !address.equals(Targets.DEAD);
+        }
+
+        boolean staysHealthy() {
             return ready && Targets.LIVE.contains(address);
         }
 
         String lifeTag() {
-            return "life-" + life;
+            return LIFE + life;
+        }
+
+        /** Zero for any other tag. */
+        static int lifeIn(String tag) {
+            return tag.startsWith(LIFE) ? Integer.parseInt(tag.substring(LIFE.length())) : 0;
         }
     }
 
@@ -31,6 +51,11 @@ record App(String name, int serial, boolean pods, boolean identity, List<Member>
     record Slot(String id, char variant, String port, int revision, List<Probe> probes) {
         String service() {
             return id + "-" + variant;
+        }
+
+        Duration shortestInterval() {
+            return Duration.ofSeconds(
+                    probes.stream().mapToInt(Probe::seconds).min().orElseThrow());
         }
     }
 
@@ -42,6 +67,12 @@ record App(String name, int serial, boolean pods, boolean identity, List<Member>
 
     App withSlots(List<Slot> changed) {
         return new App(name, serial, pods, identity, members, changed);
+    }
+
+    Set<Subject> subjects() {
+        return slots.stream()
+                .flatMap(slot -> members.stream().map(member -> new Subject(slot.id(), member.name())))
+                .collect(Collectors.toSet());
     }
 
     Map<String, String> labelsOf(Member member) {

@@ -3,6 +3,7 @@ package dev.allocsync.e2e.faults;
 import dev.allocsync.e2e.faults.App.Member;
 import dev.allocsync.e2e.faults.App.Probe;
 import dev.allocsync.e2e.faults.App.Slot;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -12,6 +13,8 @@ import java.util.stream.Stream;
 
 /** Draws the user's next change. The sequence depends on the seed alone. */
 final class Changes {
+    static final Duration LONGEST_INTERVAL = Duration.ofSeconds(3);
+
     private static final List<Kind> COMMON = List.copyOf(EnumSet.complementOf(EnumSet.of(Kind.REPLACE, Kind.ABANDON)));
 
     private static final int MOST_MEMBERS = 4;
@@ -19,6 +22,7 @@ final class Changes {
     private final Random random;
     private final boolean identities;
     private int serials;
+    private int created;
 
     enum Kind {
         RETAG,
@@ -46,12 +50,15 @@ final class Changes {
 
     App create(String prefix) {
         int serial = ++serials;
+        // Each seed has both sources from the start, and the mortal target in each.
+        boolean pods = ++created % 2 == 0;
+        String first = created <= 2 ? Targets.MORTAL : address();
         return new App(
                 prefix + serial,
                 serial,
-                random.nextBoolean(),
+                pods,
                 random.nextBoolean() && identities,
-                List.of(member(), member()),
+                List.of(member(pods, first), member(pods, address())),
                 List.of(slot("web")));
     }
 
@@ -100,7 +107,7 @@ final class Changes {
     private App scale(App app) {
         List<Member> members = new ArrayList<>(app.members());
         if (members.size() == 1 || (members.size() < MOST_MEMBERS && random.nextBoolean())) {
-            members.add(member());
+            members.add(member(app.pods(), address()));
         } else {
             members.remove(random.nextInt(members.size()));
         }
@@ -122,9 +129,9 @@ final class Changes {
         return edited;
     }
 
-    private Member member() {
+    private Member member(boolean pod, String address) {
         int serial = ++serials;
-        return new Member("m" + serial, address(), true, random.nextInt(3) == 0, serial);
+        return new Member((pod ? Member.POD : Member.LISTED) + serial, address, true, random.nextInt(3) == 0, serial);
     }
 
     private Slot slot(String port) {
@@ -134,11 +141,17 @@ final class Changes {
     private List<Probe> probes() {
         return Stream.of("alive", "well")
                 .limit(1 + random.nextInt(2))
-                .map(name -> new Probe(name, random.nextBoolean() ? "tcp" : "http", 1 + random.nextInt(3)))
+                .map(name -> new Probe(
+                        name,
+                        random.nextBoolean() ? "tcp" : "http",
+                        1 + random.nextInt((int) LONGEST_INTERVAL.toSeconds())))
                 .toList();
     }
 
     private String address() {
-        return random.nextInt(10) == 0 ? Targets.DEAD : Targets.LIVE.get(random.nextInt(Targets.LIVE.size()));
+        int draw = random.nextInt(10);
+        return draw == 0
+                ? Targets.DEAD
+                : draw < 3 ? Targets.MORTAL : Targets.LIVE.get(random.nextInt(Targets.LIVE.size()));
     }
 }

@@ -39,9 +39,18 @@ final class Datacenter {
 
     /** Empty unless the answer is 200. The next call then asks another server. */
     Optional<HttpResponse<String>> tryGet(String path) {
+        return trySend("GET", path);
+    }
+
+    /** A write that wakes no watcher of the catalog. Returns whether it was committed. */
+    boolean tryWrite() {
+        return trySend("PUT", "/v1/kv/beat").isPresent();
+    }
+
+    private Optional<HttpResponse<String>> trySend(String method, String path) {
         try {
             HttpResponse<String> answer =
-                    servers.get(asked.get() % servers.size()).send("GET", path, "");
+                    servers.get(asked.get() % servers.size()).send(method, path, "");
             if (answer.statusCode() == 200) {
                 return Optional.of(answer);
             }

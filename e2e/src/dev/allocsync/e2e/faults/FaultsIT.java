@@ -10,14 +10,18 @@ import java.time.Duration;
 
 class FaultsIT {
     @InBothModes
-    void aShortSeedConvergesAndLosesNothing(Mode mode, Rig rig) {
+    void aShortSeedKeepsTheBoundsLosesNothingAndConverges(Mode mode, Rig rig) {
         Site site = new Site(rig, mode, new Consul.Options(), 2, Duration.ofSeconds(3), false);
 
         Run.Result result = new Run(site, mode + "-short", 1).withFaults(6);
 
+        System.out.println(mode + ": " + result);
         assertThat(result.violations())
                 .as("violations, with the journal and the logs in %s", result.evidence())
                 .isEmpty();
         assertThat(result.promises()).isPositive();
+        assertThat(result.verdict().checked())
+                .as("deaths that no excuse covered")
+                .isNotEmpty();
     }
 }

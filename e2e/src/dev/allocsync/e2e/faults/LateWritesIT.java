@@ -125,7 +125,7 @@ class LateWritesIT {
     /** Lets the held writes go on after the story. Consul's index for the service shows that they changed nothing. */
     private static void holdWhile(Stage stage, Predicate<ConsulRequest> which, Consumer<ConsulProxy.Rule> story) {
         Set<ConsulRequest> unended = ConcurrentHashMap.newKeySet();
-        stage.proxy().onEnd(unended::remove);
+        stage.proxy().onEnd((request, status) -> unended.remove(request));
         String before;
         try (var held = stage.proxy().inject(request -> which.test(request) && unended.add(request), Fault.hold())) {
             story.accept(held);

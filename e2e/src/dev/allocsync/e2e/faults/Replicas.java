@@ -3,9 +3,11 @@ package dev.allocsync.e2e.faults;
 import com.google.common.collect.Range;
 import com.google.common.collect.RangeSet;
 import com.google.common.collect.TreeRangeSet;
+import dev.allocsync.e2e.rig.ApiRelay;
 import dev.allocsync.e2e.rig.Child;
 import dev.allocsync.e2e.rig.Operator;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -13,29 +15,46 @@ import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /** The operator's replicas and their kubelet, which restarts one that has exited. It guards their processes. */
 final class Replicas {
     private static final int KILLED = 137;
 
     private final List<Operator> all;
+    private final Map<Operator, ApiRelay> relays = new HashMap<>();
     private final Map<Operator, Integer> logRead = new HashMap<>();
     private final List<Instant> exits = new ArrayList<>();
 
     /** When a leader was killed or paused. */
     private final RangeSet<Instant> stops = TreeRangeSet.create();
 
-    Replicas(List<Operator> all) {
+    /** @param newRelay gives each its own way to the API server */
+    Replicas(List<Operator> all, Supplier<ApiRelay> newRelay) {
         this.all = all;
-        all.forEach(Operator::launch);
+        for (Operator replica : all) {
+            ApiRelay relay = newRelay.get();
+            relays.put(replica, relay);
+            replica.set(
+                            "KUBECONFIG",
+                            relay.reroute(Path.of(replica.setting("KUBECONFIG")))
+                                    .toString())
+                    .launch();
+        }
     }
 
     List<Operator> all() {
         return all;
     }
 
-    /** The only good reasons to exit are our SIGKILL and a lost lease. */
-    synchronized void restartExited(Journal journal) {
+    ApiRelay relayOf(Operator replica) {
+        return relays.get(replica);
+    }
+
+    /** The only good reasons to exit are our SIGKILL and a lost lease. Returns whether there was one to restart. */
+    synchronized boolean restartExited(Journal journal) {
+        int before = exits.size();
         for (Operator replica : all) {
             if (!replica.isAlive()) {
                 int code = replica.awaitExit();
@@ -50,6 +69,7 @@ final class Replicas {
                 replica.launch();
             }
         }
+        return exits.size() > before;
     }
 
     synchronized void judgeLogs(Journal journal) {
@@ -104,7 +124,20 @@ final class Replicas {
                 .orElseThrow(() -> new NoSuchElementException("No replica leads")));
     }
 
-    private static boolean leads(Operator replica) {
+    /** Whether one of those has its caches filled, so that it can take the Lease when that runs out. */
+    boolean hasReady(Predicate<Operator> among) {
+        return all.stream().filter(among).anyMatch(Replicas::isReady);
+    }
+
+    private static boolean isReady(Operator replica) {
+        try {
+            return replica.get("/readyz").statusCode() == 200;
+        } catch (UncheckedIOException starting) {
+            return false;
+        }
+    }
+
+    static boolean leads(Operator replica) {
         try {
             return replica.metric("allocsync_leader") == 1;
         } catch (UncheckedIOException | NoSuchElementException starting) {

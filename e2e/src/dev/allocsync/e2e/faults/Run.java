@@ -1,28 +1,29 @@
 package dev.allocsync.e2e.faults;
 
-import static java.util.stream.Collectors.partitioningBy;
-
 import com.google.common.base.Throwables;
+import com.google.common.collect.Range;
 import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.Operator;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One seed: fills the site, changes it under faults, lets it settle, and empties it, all before the oracle's eyes. */
 final class Run {
     private static final int MILLIS_BETWEEN_CHANGES = 150;
+    private static final Duration LONGEST_CALM = Duration.ofSeconds(30);
 
     private final Site site;
     private final Journal journal;
-    private final Promises promises;
+    private final Oracle oracle;
     private final Random random;
     private final Lookout lookout;
     private final Traffic traffic;
@@ -34,6 +35,9 @@ final class Run {
     private int changesSinceWrite;
     private int strayTokens;
 
+    /** When a replica exited, if none has been ready since. */
+    private @Nullable Instant vacantSince;
+
     /** What the oracle found, and how much it had to judge. */
     record Result(
             List<String> violations,
@@ -44,14 +48,13 @@ final class Run {
             int looks,
             int straddlingLooks,
             int promises,
-            int excusedLate,
-            int excusedRestore,
+            Verdict verdict,
             int restarts,
             int logouts,
             int excusedTokens) {
         @Override
         public String toString() {
-            return "%d changes, %d writes (%d late), %d restarts, %d looks (%d at a service on several nodes), %d promises (excused: %d by a restore, %d by a late write), %d logouts (%d tokens excused)"
+            return "%d changes, %d writes (%d late), %d restarts, %d looks (%d at a service on several nodes), %d promises, %d logouts (%d tokens excused)\n%s"
                     .formatted(
                             changes,
                             writes,
@@ -60,34 +63,37 @@ final class Run {
                             looks,
                             straddlingLooks,
                             promises,
-                            excusedRestore,
-                            excusedLate,
                             logouts,
-                            excusedTokens);
+                            excusedTokens,
+                            verdict.toString().indent(2).stripTrailing());
         }
     }
 
     Run(Site site, String name, long seed) {
         this.site = site;
         journal = new Journal(name);
-        promises = new Promises(journal);
+        oracle = new Oracle(new Excuses(site.lease(), site.probesPastTerm()), Instant.now());
         // Random's first draws are alike for seeds that are close.
         random = new Random(new SplittableRandom(seed).nextLong());
         Strangers strangers = new Strangers(site, journal);
-        lookout = new Lookout(site, promises, strangers);
-        traffic = new Traffic(strangers, site.replicas(), journal);
+        lookout = new Lookout(site, oracle, strangers);
+        traffic = new Traffic(site, strangers, oracle.excuses(), journal);
         settling = new Settling(site, strangers, traffic, journal);
-        user = new User(site, promises, journal, new Random(random.nextLong()));
+        user = new User(site, oracle, journal, new Random(random.nextLong()));
         tokens = new Tokens(site);
         site.proxies()
-                .forEach(proxy -> proxy.onEnd(request -> {
+                .forEach(proxy -> proxy.onEnd((request, status) -> {
                     tokens.saw(request);
-                    traffic.ended(request);
+                    traffic.ended(proxy, request, status);
                 }));
     }
 
     Result withFaults(int count) {
         return around(saboteur -> {
+            // Once the lanes run, some excuse is nearly always in force. So the plain bounds get a time with no fault,
+            // and the longer ones a fault that meets no other.
+            stayCalm();
+            saboteur.cause(random.nextBoolean() ? Mishap.KILL_LEADER : Mishap.CUT_LEADER_OFF_API_SERVER, random);
             List<Mishap> dealt = Mishap.deal(site.mode(), count, random);
             CompletableFuture.allOf(Stream.of(Mishap.Lane.values())
                             .map(lane -> {
@@ -105,6 +111,7 @@ final class Run {
     Result around(Consumer<Saboteur> trouble) {
         int restarts = site.replicas().restarts();
         try (Loop ignoredKubelet = new Loop(100, this::tend);
+                Loop ignoredClock = new Loop(FairClock.BEAT.toMillis(), this::beat);
                 Loop ignoredWatch = new Loop(0, lookout::look)) {
             play(trouble);
         } catch (RuntimeException | AssertionError stuck) {
@@ -114,9 +121,9 @@ final class Run {
         if (site.spreads() && lookout.straddlingLooks() == 0) {
             journal.violation("nothing spread", "no service of a workload was ever on several nodes");
         }
-        Map<Boolean, List<Promises.Gap>> gaps =
-                promises.gaps().stream().collect(partitioningBy(gap -> traffic.explains(gap, this::isBeyondRecall)));
-        gaps.get(false).forEach(gap -> journal.violation("wanted instance lost", gap.toString()));
+        traffic.excuseLateWrites();
+        Verdict verdict = oracle.verdict();
+        verdict.findings().forEach(finding -> journal.violation(finding.check(), finding.detail()));
         if (!journal.violations().isEmpty()) {
             journal.attach("consul.log", site.agent().log());
             List<Operator> replicas = site.replicas().all();
@@ -130,19 +137,21 @@ final class Run {
                 traffic.lateWrites(),
                 lookout.looks(),
                 lookout.straddlingLooks(),
-                promises.given(),
-                gaps.get(true).size(),
-                promises.takenByRestores(),
+                oracle.losses().promises(),
+                verdict,
                 site.replicas().restarts() - restarts,
                 tokens.logouts(),
                 strayTokens);
     }
 
-    /** Only the replica that sent a write knows to revoke it. */
-    private boolean isBeyondRecall(Instant sent, Instant ended) {
-        // A paused leader exits only once it has woken.
-        return !site.hasConditionalWrites()
-                || site.replicas().exitedBetween(sent, ended.plus(site.lease().multipliedBy(2)));
+    /** A starved machine may fail a request, whose excuse then covers the first seconds. */
+    private void stayCalm() {
+        Duration began = oracle.clock().now();
+        Duration calm;
+        do {
+            Pace.pause(500);
+            calm = oracle.clock().now().minus(began);
+        } while (calm.compareTo(oracle.verdict().checked().isEmpty() ? LONGEST_CALM : Mortality.DEAD_FOR) < 0);
     }
 
     private void play(Consumer<Saboteur> trouble) {
@@ -150,13 +159,14 @@ final class Run {
             Ballast.load(site.namespace());
         }
         user.createAll();
-        if (!settling.await(() -> promises.coverAllWanted()
+        if (!settling.await(() -> oracle.losses().promisesCoverAllWanted()
                 ? List.of()
                 : List.of(new Settling.Finding("Consul differs from the specs", "before any fault")))) {
             return;
         }
-        try (Loop ignored = new Loop(MILLIS_BETWEEN_CHANGES, this::change)) {
-            trouble.accept(new Saboteur(site, promises, lookout, traffic, tokens, journal));
+        try (Loop ignored = new Loop(MILLIS_BETWEEN_CHANGES, this::change);
+                Mortality ignoredToo = new Mortality(site.targets(), oracle, journal)) {
+            trouble.accept(new Saboteur(site, oracle.excuses(), lookout, traffic, tokens, journal));
         }
         journal.note("the faults have ended");
         Supplier<List<Settling.Finding>> writes = settling.writes();
@@ -184,8 +194,23 @@ final class Run {
         user.change();
     }
 
+    private void beat() {
+        // On a starved machine Consul may lose its leader with no fault, and the agents then cannot sync.
+        if (!site.makeRound()) {
+            oracle.excuses().consulAway(Range.singleton(Instant.now()));
+        }
+        oracle.clock().beat(Instant.now());
+    }
+
     private void tend() {
-        site.replicas().restartExited(journal);
+        Instant now = Instant.now();
+        if (site.replicas().restartExited(journal) && vacantSince == null) {
+            vacantSince = now;
+        }
+        if (vacantSince != null && site.replicas().hasReady(replica -> true)) {
+            oracle.excuses().leaderLost(Range.closed(vacantSince, Instant.now()));
+            vacantSince = null;
+        }
         site.proxies().forEach(ConsulProxy::forget);
     }
 }

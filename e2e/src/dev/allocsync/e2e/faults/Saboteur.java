@@ -4,6 +4,8 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.collect.Range;
+import dev.allocsync.e2e.rig.ApiRelay;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.ConsulProxy;
@@ -20,19 +22,19 @@ import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 
-/** Causes faults, and ends each before it returns. */
+/** Causes faults, and ends each before it returns. It tells the oracle what each excuses. */
 final class Saboteur {
     private final Site site;
-    private final Promises promises;
+    private final Excuses excuses;
     private final Lookout lookout;
     private final Traffic traffic;
     private final Tokens tokens;
     private final Journal journal;
 
-    Saboteur(Site site, Promises promises, Lookout lookout, Traffic traffic, Tokens tokens, Journal journal) {
+    Saboteur(Site site, Excuses excuses, Lookout lookout, Traffic traffic, Tokens tokens, Journal journal) {
         this.tokens = tokens;
         this.site = site;
-        this.promises = promises;
+        this.excuses = excuses;
         this.lookout = lookout;
         this.traffic = traffic;
         this.journal = journal;
@@ -43,17 +45,19 @@ final class Saboteur {
         awaitWrites(mishap.lane() == Mishap.Lane.PROXY ? 1 + random.nextInt(3) : 3 + random.nextInt(8));
         journal.note("BEGIN " + mishap);
         switch (mishap) {
-            case KILL_LEADER -> site.replicas().kill(site.replicas().awaitLeader());
+            case KILL_LEADER -> killLeader();
+            case CUT_LEADER_OFF_API_SERVER -> cutLeaderOff();
             case PAUSE_LEADER -> pauseLeader(random);
-            case RESTART_API_SERVER -> site.namespace().cluster().restart();
-            case API_SERVER_AWAY -> keepApiServerAway();
+            case RESTART_API_SERVER -> keepApiServerAway(Duration.ZERO);
+            // For so long that the leader goes on past its term.
+            case API_SERVER_AWAY -> keepApiServerAway(site.lease().multipliedBy(2));
             case DELETE_LEASE -> site.deleteLease();
             case RIVAL_CLAIMS -> awaitRemovalOf("allocsync-claim.rival", "passing");
             case GUARD_MARKS -> {
                 awaitRemovalOf("allocsync-question.guard", "passing");
                 awaitRemovalOf("allocsync-dark.guard", "critical");
             }
-            case KILL_CONSUL_LEADER -> killConsulLeader();
+            case KILL_CONSUL_LEADER -> excuses.consulAway(timed(this::killConsulLeader));
             case RESTORE_SNAPSHOT -> restoreSnapshot(random);
             case DELAY -> disturb(Fault.delay(Duration.ofMillis(100 + random.nextInt(600))), random);
             case DROP -> disturb(Fault.drop(), random);
@@ -66,19 +70,56 @@ final class Saboteur {
         journal.note("END " + mishap);
     }
 
+    private void killLeader() {
+        Operator leader = site.replicas().awaitLeader();
+        excuses.leaderLost(timed(() -> {
+            site.replicas().kill(leader);
+            awaitReady(replica -> true);
+        }));
+    }
+
+    /** Until the standby leads. The standby and the user still reach the API server. */
+    private void cutLeaderOff() {
+        Operator leader = site.replicas().awaitLeader();
+        Predicate<Operator> isStandby = replica -> replica != leader;
+        awaitReady(isStandby);
+        ApiRelay relay = site.replicas().relayOf(leader);
+        excuses.leaderLost(timed(relay::cut));
+        try {
+            eventually(
+                    Site.PATIENCE,
+                    () -> assertThat(site.replicas().all())
+                            .as("replicas, of which the standby must lead")
+                            .filteredOn(isStandby)
+                            .anyMatch(Replicas::leads));
+        } finally {
+            relay.mend();
+        }
+    }
+
+    private void awaitReady(Predicate<Operator> among) {
+        eventually(
+                Site.PATIENCE,
+                () -> assertThat(site.replicas().hasReady(among))
+                        .as("a replica is ready")
+                        .isTrue());
+    }
+
     /** From half a lease, which it survives, to one and a half, after which it wakes as a deposed leader. */
     private void pauseLeader(Random random) {
         Operator leader = site.replicas().awaitLeader();
         long millis = (long) (site.lease().toMillis() * (0.5 + random.nextDouble()));
-        site.replicas().pause(leader, millis);
+        excuses.leaderLost(timed(() -> site.replicas().pause(leader, millis)));
     }
 
-    /** For so long that the leader goes on past its term. */
-    private void keepApiServerAway() {
+    private void keepApiServerAway(Duration time) {
         Cluster cluster = site.namespace().cluster();
-        cluster.stop();
-        Pace.pause(2 * site.lease().toMillis());
-        cluster.restart();
+        site.replicas().awaitLeader();
+        excuses.apiServerAway(timed(() -> {
+            cluster.stop();
+            Pace.pause(time.toMillis());
+            cluster.restart();
+        }));
     }
 
     /** Plays another install, whose check on the first node a live leader must remove. */
@@ -101,7 +142,7 @@ final class Saboteur {
     private void troubleAgent(Mishap mishap, Random random) {
         Machine machine = site.machines().get(random.nextInt(site.machines().size()));
         journal.note("on " + machine.name());
-        promises.suspendFor(machine.name());
+        Instant began = Instant.now();
         if (mishap == Mishap.PAUSE_AGENT) {
             machine.agent().process().pause();
         } else {
@@ -119,7 +160,7 @@ final class Saboteur {
         awaitSerfHealth(machine, "passing");
         // An agent syncs all that it has up to three seconds after it has found a server.
         Pace.pause(4000);
-        promises.suspendFor("");
+        excuses.agentInTrouble(machine.name(), Range.closed(began, Instant.now()));
     }
 
     private void awaitSerfHealth(Machine machine, String status) {
@@ -158,8 +199,18 @@ final class Saboteur {
             hitWrite.compareAndSet(false, hit && request.isWrite());
             return hit;
         };
-        List<ConsulProxy.Rule> rules =
-                site.proxies().stream().map(proxy -> proxy.inject(hits, fault)).toList();
+        List<ConsulProxy.Rule> rules = site.proxies().stream()
+                .map(proxy -> proxy.inject(
+                        request -> {
+                            boolean hit = hits.test(request);
+                            // A short delay looks like no failure at the request's end.
+                            if (hit && fault instanceof Fault.Delay) {
+                                excuses.requestFailed(site.writtenThrough(proxy), Range.singleton(request.time()));
+                            }
+                            return hit;
+                        },
+                        fault))
+                .toList();
         try {
             Pace.pause(300 + random.nextInt(700));
             eventually(
@@ -185,6 +236,12 @@ final class Saboteur {
         } finally {
             rules.forEach(ConsulProxy.Rule::close);
         }
+    }
+
+    private static Range<Instant> timed(Runnable fault) {
+        Instant began = Instant.now();
+        fault.run();
+        return Range.closed(began, Instant.now());
     }
 
     private void awaitWrites(int count) {

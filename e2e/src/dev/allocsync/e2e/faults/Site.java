@@ -3,6 +3,7 @@ package dev.allocsync.e2e.faults;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.allocsync.e2e.rig.ApiRelay;
 import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
@@ -15,11 +16,15 @@ import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Setup;
 import dev.allocsync.e2e.rig.Stage;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -30,10 +35,13 @@ final class Site {
 
     static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(2);
 
+    static final Duration PROBATION = Duration.ofSeconds(2);
+
     private final Datacenter datacenter;
-    private final Map<String, Integer> ports;
+    private final Targets targets;
     private final Duration lease;
-    private final boolean conditionalWrites;
+    private final boolean isRecentConsul;
+    private final KubernetesClient impatientClient;
     private final boolean spreads;
     private final Stage stage;
     private final Replicas replicas;
@@ -50,15 +58,14 @@ final class Site {
         machines = mode == Mode.NODES
                 ? Machine.start(rig, datacenter.servers(), agentPort, "node-0", "node-1")
                 : List.of();
-        ports = Targets.start(rig);
+        targets = new Targets(rig);
         Consul agent = mode == Mode.AGENT
                 ? rig.own(Consul.startClient(datacenter.servers()))
                 : datacenter.servers().get(0);
-        conditionalWrites = mode == Mode.CATALOG
-                && agent.send("GET", "/v1/status/leader", "")
-                        .headers()
-                        .firstValue(Consul.HEADER_OF_1_9)
-                        .isPresent();
+        isRecentConsul = agent.send("GET", "/v1/status/leader", "")
+                .headers()
+                .firstValue(Consul.HEADER_OF_1_9)
+                .isPresent();
         Namespace namespace = cluster.join().newNamespace();
         Setup setup = rig.stage(mode)
                 .namespaces(namespace)
@@ -67,7 +74,7 @@ final class Site {
                 .set("ALLOCSYNC_LEASE_DURATION", lease.toMillis() + "ms")
                 .set("ALLOCSYNC_REQUEST_TIMEOUT", REQUEST_TIMEOUT.toMillis() + "ms")
                 .set("ALLOCSYNC_AGENT_PORT", Integer.toString(agentPort))
-                .set("ALLOCSYNC_PROBATION", "2s");
+                .set("ALLOCSYNC_PROBATION", PROBATION.toMillis() + "ms");
         // Left to itself, the choice would depend on whether the strangers or the operator made the first node.
         if (mode != Mode.AGENT) {
             setup.set("ALLOCSYNC_SPREAD", Boolean.toString(spreads));
@@ -76,9 +83,18 @@ final class Site {
             Acls.arrange(setup, agent, namespace);
         }
         stage = setup.prepare();
-        replicas = new Replicas(Stream.iterate(stage.operator(), first -> rig.own(first.replica()))
-                .limit(replicaCount)
-                .toList());
+        replicas = new Replicas(
+                Stream.iterate(stage.operator(), first -> rig.own(first.replica()))
+                        .limit(replicaCount)
+                        .toList(),
+                () -> rig.own(new ApiRelay(stage.cluster())));
+        impatientClient = stage.cluster()
+                .client()
+                .newClient(new RequestConfigBuilder(
+                                stage.cluster().client().getConfiguration().getRequestConfig())
+                        .withRequestRetryBackoffLimit(0)
+                        .build())
+                .adapt(KubernetesClient.class);
     }
 
     /** Repeats the call until it gives a value. */
@@ -101,7 +117,33 @@ final class Site {
     }
 
     boolean hasConditionalWrites() {
-        return conditionalWrites;
+        return isRecentConsul && mode() == Mode.CATALOG;
+    }
+
+    /** Whether a leader goes on writing health when it cannot renew its Lease. */
+    boolean probesPastTerm() {
+        return isRecentConsul && mode() != Mode.AGENT;
+    }
+
+    /**
+     * Goes the way of a change: the API server, each replica and Consul's log. One that is down answers at once.
+     *
+     * @return whether Consul took the write
+     */
+    boolean makeRound() {
+        try {
+            impatientClient.namespaces().withName(namespace().name()).get();
+        } catch (KubernetesClientException down) {
+            // A fault, which has an excuse of its own.
+        }
+        replicas.all().forEach(Replicas::leads);
+        return datacenter.tryWrite();
+    }
+
+    /** A machine's proxy carries the writes of its Pods. Nothing is written without reads through the first. */
+    Predicate<Subject> writtenThrough(ConsulProxy proxy) {
+        return subject ->
+                machines.stream().noneMatch(machine -> machine.proxy() == proxy && !subject.isPodOn(machine.name()));
     }
 
     Datacenter datacenter() {
@@ -145,7 +187,11 @@ final class Site {
     }
 
     Map<String, Integer> ports() {
-        return ports;
+        return targets.ports();
+    }
+
+    Targets targets() {
+        return targets;
     }
 
     String firstNode() {

@@ -3,9 +3,11 @@ package dev.allocsync.e2e.faults;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 
 import com.google.common.collect.Maps;
+import com.google.common.collect.Range;
 import dev.allocsync.e2e.faults.App.Member;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Workload;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -14,7 +16,7 @@ import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** Makes changes through the API server, and tells the oracle of each before it is made. */
+/** Makes changes through the API server, and tells the oracle of each before and after it is made. */
 final class User {
     private static final int WORKLOADS = 6;
 
@@ -22,16 +24,16 @@ final class User {
     private static final int LASTING = 3;
 
     private final Site site;
-    private final Promises promises;
+    private final Oracle oracle;
     private final Journal journal;
     private final Random random;
     private final Changes changes;
     private final List<App> apps = new ArrayList<>();
     private int made;
 
-    User(Site site, Promises promises, Journal journal, Random random) {
+    User(Site site, Oracle oracle, Journal journal, Random random) {
         this.site = site;
-        this.promises = promises;
+        this.oracle = oracle;
         this.journal = journal;
         this.random = random;
         changes = new Changes(random, site.hasAcls());
@@ -68,8 +70,7 @@ final class User {
             App edited = changes.edit(app, kind);
             journal.note(kind + " " + edited);
             apps.set(apps.indexOf(app), edited);
-            promises.want(apps);
-            apply(app, edited);
+            make(() -> apply(app, edited));
         }
     }
 
@@ -85,25 +86,34 @@ final class User {
     private void create(App app) {
         journal.note("CREATE " + app);
         apps.add(app);
-        promises.want(apps);
-        apply(app.withMembers(List.of()).withSlots(List.of()), app);
+        make(() -> apply(app.withMembers(List.of()).withSlots(List.of()), app));
     }
 
     /** @param abandon also takes the finalizer off, which leaves orphans */
     private void delete(App app, boolean abandon) {
         journal.note((abandon ? "ABANDON " : "DELETE ") + app.name());
         apps.remove(app);
-        promises.want(apps);
         Workload workload = site.namespace().workload(app.name());
-        insist(workload::delete);
-        insist(() -> {
-            if (abandon && workload.exists()) {
-                workload.mergePatch("{\"metadata\": {\"finalizers\": null}}");
-            }
-        });
+        make(() -> insist(workload::delete));
+        if (abandon) {
+            Instant began = Instant.now();
+            insist(() -> {
+                if (workload.exists()) {
+                    workload.mergePatch("{\"metadata\": {\"finalizers\": null}}");
+                }
+            });
+            oracle.excuses().abandoned(app.subjects(), Range.closed(began, Instant.now()));
+        }
         if (app.pods()) {
             app.members().forEach(this::removePod);
         }
+    }
+
+    /** @param requests make Kubernetes hold what {@link #apps} says */
+    private void make(Runnable requests) {
+        oracle.intend(apps, Instant.now());
+        requests.run();
+        oracle.deaths().applied(Instant.now());
     }
 
     private void apply(App before, App after) {

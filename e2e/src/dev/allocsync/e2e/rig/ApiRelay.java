@@ -34,7 +34,7 @@ public final class ApiRelay implements AutoCloseable {
         inBackground(() -> {
             while (!server.isClosed()) {
                 Socket client = server.accept();
-                inBackground(() -> relay(client));
+                relayInBackground(client, () -> relay(client));
             }
         });
     }
@@ -80,7 +80,7 @@ public final class ApiRelay implements AutoCloseable {
         if (isCut) {
             cut();
         }
-        inBackground(() -> copy(upstream, client, client));
+        relayInBackground(client, () -> copy(upstream, client, client));
         copy(client, upstream, client);
     }
 
@@ -98,6 +98,19 @@ public final class ApiRelay implements AutoCloseable {
         if (!dead.contains(client)) {
             to.shutdownOutput();
         }
+    }
+
+    /** The client must learn that the API server has refused or reset the connection. */
+    private void relayInBackground(Socket client, Io.Action task) {
+        inBackground(() -> {
+            try {
+                task.run();
+            } catch (IOException ended) {
+                if (!dead.contains(client)) {
+                    client.close();
+                }
+            }
+        });
     }
 
     /** A failure means that a socket was closed, which ends the task. */

@@ -24,7 +24,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
@@ -40,7 +40,7 @@ public final class ConsulProxy implements AutoCloseable {
     private volatile boolean posesAsEnterprise;
     private volatile boolean saysAclsFilter;
     private volatile boolean dropsConsulsHeaders;
-    private volatile Consumer<ConsulRequest> onEnd = request -> {};
+    private volatile ObjIntConsumer<ConsulRequest> onEnd = (request, status) -> {};
 
     public ConsulProxy(Consul consul) {
         this(consul, "127.0.0.1", Ports.free());
@@ -97,8 +97,8 @@ public final class ConsulProxy implements AutoCloseable {
         return answerBytes.get();
     }
 
-    /** Tells when each request has ended, whether it was answered or not. */
-    public void onEnd(Consumer<ConsulRequest> listener) {
+    /** Tells when each request has ended, with the status of its answer, or -1 if it got none. */
+    public void onEnd(ObjIntConsumer<ConsulRequest> listener) {
         onEnd = listener;
     }
 
@@ -127,7 +127,7 @@ public final class ConsulProxy implements AutoCloseable {
         try {
             serve(exchange, request, body);
         } finally {
-            onEnd.accept(request);
+            onEnd.accept(request, exchange.getResponseCode());
         }
     }
 
