@@ -148,6 +148,16 @@ class ReplacementsTest {
         assertThat(next.writes()).containsExactly("Deregister web/old passing");
     }
 
+    @Test
+    void anEntryWhoseRegistrationWasUnderWayWaitsToo() {
+        script.edit("web", WEB, List.of(A));
+
+        script.edit("web", WEB, List.of(B));
+        script.finish(0);
+
+        assertThat(script.writes()).containsExactly("Register web/b passing");
+    }
+
     private void registered(String service, Allocation... allocations) {
         script.edit("web", service, List.of(allocations));
         script.settle();

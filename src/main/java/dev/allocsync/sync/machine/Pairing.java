@@ -41,7 +41,8 @@ final class Pairing {
         List<AllocationKey> going = workload.allocations().stream()
                 .filter(one -> replacements.awaitsPairing(one.name())
                         && parts.declared().of(one) == null)
-                .filter(one -> !parts.cache().markedFor(one).isEmpty())
+                .filter(one -> !parts.cache().markedFor(one).isEmpty()
+                        || parts.writes().isBusy(one))
                 .toList();
         Set<String> services = going.stream()
                 .flatMap(one -> parts.cache().markedFor(one).stream())
