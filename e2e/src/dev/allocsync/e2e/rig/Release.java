@@ -8,7 +8,7 @@ import java.time.Duration;
 
 /** The last release, built from the repository's history and kept in the user's cache. */
 public final class Release {
-    public static final String COMMIT = "ede7f448618e7c54ce77243fe90e58f1c8c6673f";
+    public static final String COMMIT = "41b3d876fa488701846eaa2b70d62f7931408a96";
 
     private static final Path CACHED = Programs.CACHE.resolve("release-" + COMMIT + ".jar");
     private static final Once<Path> JAR = new Once<>(Release::build);
