@@ -38,14 +38,14 @@ final class Agents {
                 }
             } else if (member.state == Member.State.GONE && consul.nodes.containsKey(member.name)) {
                 // A restore had brought its node back.
-                world.changeBehindOperator(() -> consul.nodes.remove(member.name));
+                world.changeBehindOperator(member, () -> consul.nodes.remove(member.name));
             }
         }
     }
 
     /** What an agent puts back may be old, which the operator cannot prevent. */
     void sync(ModelMember member) {
-        world.changeBehindOperator(() -> {
+        world.changeBehindOperator(member, () -> {
             if (member.syncAll()) {
                 world.note(() -> member.name + " syncs");
                 world.tellLeader(new Input.HealthChanged(member.name));

@@ -83,14 +83,12 @@ final class Cluster {
         return Optional.ofNullable(holder).filter(replicas::contains);
     }
 
+    boolean has(Pod pod) {
+        return pod.app.equals(apps.get(pod.app.key.name())) && pod.equals(pod.app.pods.get(pod.name));
+    }
+
     Optional<Pod> podAt(String address) {
-        Pod pod = everyPod.get(address);
-        for (App app : apps.values()) {
-            if (pod != null && app.pods.containsValue(pod)) {
-                return Optional.of(pod);
-            }
-        }
-        return Optional.empty();
+        return Optional.ofNullable(everyPod.get(address)).filter(this::has);
     }
 
     boolean isListening(String address) {

@@ -31,15 +31,14 @@ final class DeadInstances implements Rule {
 
     /** Call it at each change of the cluster's workloads. */
     void follow(Cluster cluster) {
-        Map<String, App> apps = new HashMap<>();
-        cluster.apps.values().forEach(app -> app.pods.values().forEach(pod -> apps.put(pod.address, app)));
         for (Pod pod : cluster.everyPod.values()) {
-            App app = apps.get(pod.address);
+            App app = pod.app;
+            boolean exists = cluster.has(pod);
             for (int port : App.PORTS) {
                 Map<Lapse, Long> since =
                         deaths.computeIfAbsent(new Place(pod.address, port), unused -> new EnumMap<>(Lapse.class));
-                note(since, Lapse.GONE_PASSES, app == null);
-                if (app != null) {
+                note(since, Lapse.GONE_PASSES, !exists);
+                if (exists) {
                     note(since, Lapse.UNREADY_PASSES, !pod.isReady);
                     note(since, Lapse.DRAINED_PASSES, app.isDrained(pod));
                     note(since, Lapse.WITHDRAWN_PASSES, app.version.deleting() || !app.services.containsKey(port));

@@ -1,14 +1,17 @@
 package dev.allocsync.sim;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Marks;
 import dev.allocsync.plan.Change;
 import dev.allocsync.sync.Effect;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -155,7 +158,7 @@ final class Excuser {
         Predicate<Entry> allocation = allocationsOf(List.of(entry));
         ModelMember member = world.consul.members.get(world.machineOf(entry));
         if ((member != null && member.changedAt >= unknownFrom)
-                || instances.passingSince(allocation).anyMatch(since -> since >= unknownFrom)) {
+                || instances.hasPassed(allocation, since -> since >= unknownFrom)) {
             excuses.grant(Excuse.WATCH_LAG, allocation, time.now());
         }
         if (change instanceof Change.Register register
@@ -269,11 +272,13 @@ final class Excuser {
 
     /** An allocation's entries replace each other, so what befalls one may cost another. */
     private static Predicate<Entry> allocationsOf(List<Entry> entries) {
-        return entry -> entries.stream()
-                .anyMatch(one -> one.allocation().equals(entry.allocation())
-                        && one.workload().equals(entry.workload())
-                        && Objects.equals(
-                                one.definition().meta().get(Marks.CLUSTER),
-                                entry.definition().meta().get(Marks.CLUSTER)));
+        Set<List<String>> allocations =
+                entries.stream().map(Excuser::allocationOf).collect(toSet());
+        return entry -> allocations.contains(allocationOf(entry));
+    }
+
+    private static List<String> allocationOf(Entry entry) {
+        Map<String, String> meta = entry.definition().meta();
+        return Arrays.asList(meta.get(Marks.CLUSTER), meta.get(Marks.WORKLOAD), entry.allocation());
     }
 }

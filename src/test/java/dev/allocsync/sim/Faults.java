@@ -114,7 +114,7 @@ final class Faults {
     }
 
     private void change(ModelMember member, Runnable change) {
-        world.changeBehindOperator(change);
+        world.changeBehindOperator(member, change);
         member.changedAt = time.now();
         world.note(() -> member.listed() + " is " + member.state);
         world.tellLeader(new Input.MembersChanged());

@@ -97,9 +97,8 @@ final class InstallRules {
             } else if (marks.add(mark)) {
                 // A late mark was decided earlier, and still lands only on a question that nobody has answered.
                 long since = time.now() - Replica.PEER_TIMEOUT.toNanos() - (isLate ? 3 * Replica.TIMEOUT.toNanos() : 0);
-                boolean hasInstances = instances
-                        .passingSince(entry -> entry.isOwnedBy(peer.id))
-                        .anyMatch(passing -> passing < since);
+                boolean hasInstances =
+                        instances.hasPassed(entry -> entry.isOwnedBy(peer.id), passing -> passing < since);
                 require(peer.lastMute >= since, "taken out while its leader answers", () -> mark);
                 require(
                         peer.lastUnreachable >= since || !hasInstances,

@@ -7,8 +7,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongPredicate;
 import java.util.function.Predicate;
-import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** Once a wanted, healthy instance has passed, it goes on passing, under whatever name and wherever it is registered. */
@@ -28,11 +28,11 @@ final class LostInstances implements Rule {
         this.excuses = excuses;
     }
 
-    /** Since when each of those instances has been passing. */
-    LongStream passingSince(Predicate<Entry> instances) {
+    /** Whether one of those instances has been passing since such a time. */
+    boolean hasPassed(Predicate<Entry> instances, LongPredicate since) {
         return promises.values().stream()
-                .filter(promise -> instances.test(promise.entries().get(0)))
-                .mapToLong(Promise::since);
+                .anyMatch(promise -> since.test(promise.since())
+                        && instances.test(promise.entries().get(0)));
     }
 
     @Override

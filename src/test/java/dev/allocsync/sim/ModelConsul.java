@@ -121,8 +121,8 @@ final class ModelConsul {
     }
 
     /** The entries without their versions. Those of a failed agent are unsettled. */
-    Set<Entry> asConsumersSee() {
-        return entries().stream()
+    Set<Entry> asConsumersSee(List<Entry> entries) {
+        return entries.stream()
                 .map(entry -> hasFailed(entry.location()) ? entry.unsettled() : entry)
                 .map(ModelAgent::withoutVersions)
                 .collect(toCollection(LinkedHashSet::new));
@@ -143,6 +143,10 @@ final class ModelConsul {
         List<Entry> all = new ArrayList<>();
         nodes.values().forEach(node -> all.addAll(node.entries.values()));
         return all;
+    }
+
+    List<Entry> entriesOn(String node) {
+        return nodes.containsKey(node) ? List.copyOf(nodes.get(node).entries.values()) : List.of();
     }
 
     /** Like Consul, it raises the version of a service or a check only if that changes. Returns what it stored. */

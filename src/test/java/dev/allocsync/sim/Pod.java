@@ -2,6 +2,9 @@ package dev.allocsync.sim;
 
 /** A Pod, or the program behind a listed allocation. No other ever has its address. */
 final class Pod {
+    final App app;
+    final String name;
+
     /** An IP, or a host name. */
     final String address;
 
@@ -18,7 +21,9 @@ final class Pod {
     /** Changes at each recovery, and is in the meta, so that the oracle can tell news from what is stale. */
     int life;
 
-    Pod(String address, String node, int life) {
+    Pod(App app, String name, String address, String node, int life) {
+        this.app = app;
+        this.name = name;
         this.address = address;
         this.node = node;
         this.life = life;

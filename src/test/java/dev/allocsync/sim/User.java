@@ -280,6 +280,8 @@ final class User {
     private void addPod(App app, String name) {
         serial++;
         Pod pod = new Pod(
+                app,
+                name,
                 app.isListed && time.oneIn(2)
                         ? "vm-" + cluster.number + "-" + serial + ".test"
                         : "127." + (cluster.number + 1) + "." + serial / 250 + "." + (serial % 250 + 1),

@@ -156,9 +156,20 @@ final class World {
 
     /** Runs a change of Consul that is not the operator's, and tells the oracle which entries that has touched. */
     void changeBehindOperator(Runnable change) {
-        Set<Entry> before = consul.asConsumersSee();
+        changeBehindOperator(consul::entries, change);
+    }
+
+    void changeBehindOperator(ModelMember member, Runnable change) {
+        changeBehindOperator(() -> consul.entriesOn(member.name), change);
+    }
+
+    private void changeBehindOperator(Supplier<List<Entry>> entries, Runnable change) {
+        Set<Entry> before = consul.asConsumersSee(entries.get());
         change.run();
-        oracle.changedByOthers(List.copyOf(Sets.symmetricDifference(before, consul.asConsumersSee())));
+        Set<Entry> changed = Sets.symmetricDifference(before, consul.asConsumersSee(entries.get()));
+        if (!changed.isEmpty()) {
+            oracle.changedByOthers(List.copyOf(changed));
+        }
     }
 
     void setDark(Cluster cluster, boolean isDark) {
