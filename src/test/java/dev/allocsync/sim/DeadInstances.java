@@ -44,7 +44,9 @@ final class DeadInstances implements Rule {
                     note(since, Lapse.WITHDRAWN_PASSES, app.version.deleting() || !app.services.containsKey(port));
                     note(since, Lapse.DEAD_PASSES, cluster.isDark || !pod.answers());
                 } else {
-                    since.keySet().retainAll(List.of(Lapse.GONE_PASSES));
+                    since.keySet().retainAll(List.of(Lapse.GONE_PASSES, Lapse.DEAD_PASSES));
+                    // It may stay for its successor, and must then still be probed.
+                    note(since, Lapse.DEAD_PASSES, app.isListed && cluster.apps.containsValue(app));
                 }
             }
         }

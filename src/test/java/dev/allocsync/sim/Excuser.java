@@ -32,6 +32,9 @@ final class Excuser {
     private final Map<Cluster, Boolean> owns = new HashMap<>();
     private final Map<Cluster, Long> hangsUntil = new HashMap<>();
 
+    /** When each check was last registered as a new one. */
+    private final Map<String, Long> addedAt = new HashMap<>();
+
     /** The present run of failures, whose length limits the back-off. */
     private long failingSince;
 
@@ -104,6 +107,7 @@ final class Excuser {
         if (!(sending.request instanceof Effect.Write write)) {
             return;
         }
+        write.items().forEach(item -> noteNewChecks(item.change()));
         if (sending.isLate()) {
             Predicate<Entry> written = allocationsOf(sending.entries());
             awaitResync(written);
@@ -127,6 +131,15 @@ final class Excuser {
         awaitResync(changed);
     }
 
+    private void noteNewChecks(Change change) {
+        if (change instanceof Change.Register register) {
+            register.entry().checks().stream()
+                    .filter(check ->
+                            register.before() == null || register.before().check(check.id()) == null)
+                    .forEach(check -> addedAt.put(check.id(), time.now()));
+        }
+    }
+
     /** It holds a lane of its location until it is given up. Several that hang may hold all lanes of the install. */
     private void excuseFailedWrite(Sending sending, Effect.Write write) {
         Cluster cluster = sending.sender.cluster;
@@ -147,7 +160,7 @@ final class Excuser {
         for (Effect.Write.Item item : write.items()) {
             App app = cluster.apps.get(item.workload().name());
             if (app != null && app.isListed && item.change() instanceof Change.Register) {
-                excuses.grant(Excuse.GAP_PREDECESSOR_NOT_PROBED, of(cluster, app), retry);
+                excuseHeldEntries(cluster, app, retry);
             }
         }
     }
@@ -195,16 +208,22 @@ final class Excuser {
             return;
         }
         long until = isDenied ? retryAfter(next) : isBarred ? next + RESYNC : next;
+        excuses.grant(Excuse.GAP_EDIT_HOLDS_REMOVAL, of(cluster, app), until);
+        excuseHeldEntries(cluster, app, until);
+    }
+
+    /** Those that stay because what replaces them cannot be registered. */
+    private void excuseHeldEntries(Cluster cluster, App app, long until) {
         Predicate<Entry> workload = of(cluster, app);
-        excuses.grant(Excuse.GAP_EDIT_HOLDS_REMOVAL, workload, until);
         if (app.isListed) {
-            excuses.grant(Excuse.GAP_PREDECESSOR_NOT_PROBED, workload, until);
+            excuses.grant(Excuse.AWAITS_SUCCESSOR, workload, until);
         }
         cluster.leader().ifPresent(leader -> {
             List<Entry> unprobed = world.consul.entries().stream()
                     .filter(workload)
                     .filter(entry -> entry.checks().stream()
-                            .noneMatch(check -> leader.prober.hasProbedAfter(check.id(), lastUnseenChange)))
+                            .noneMatch(check -> leader.prober.hasProbedAfter(
+                                    check.id(), Math.max(lastUnseenChange, addedAt.getOrDefault(check.id(), 0L)))))
                     .toList();
             excuses.grant(Excuse.GAP_HELD_CHECK_NOT_PROBED, allocationsOf(unprobed), until);
         });
