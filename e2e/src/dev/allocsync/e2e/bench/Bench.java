@@ -16,6 +16,10 @@ public final class Bench {
     }
 
     private static final Map<String, Job> JOBS = ImmutableMap.<String, Job>builder()
+            // The syncer holds all of the cluster's Services in memory, so these come before jobs that leave some.
+            .put("rivalPods", RivalPodsJob::run)
+            .put("rivalServices", RivalBulkJobs::services)
+            .put("rivalChecks", RivalBulkJobs::checks)
             .put("edit", EditJobs::latency)
             .put("gaps", EditJobs::gaps)
             .put("thousand", BulkJobs::thousand)
@@ -63,7 +67,7 @@ public final class Bench {
         }
         compareJobs(results);
         results.save();
-        System.out.print(results.ratios());
+        System.out.print(results.summary());
         System.out.println("The results are in target/bench");
         System.exit(exit);
     }

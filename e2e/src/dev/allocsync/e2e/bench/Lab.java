@@ -8,13 +8,17 @@ import com.google.common.base.Preconditions;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.allocsync.e2e.ConsulK8s;
 import dev.allocsync.e2e.Nomad;
+import dev.allocsync.e2e.rig.Child;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.Http;
+import dev.allocsync.e2e.rig.Io;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
+import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Setup;
 import dev.allocsync.e2e.rig.Stage;
@@ -76,15 +80,42 @@ final class Lab {
     }
 
     Setup setup(Mode mode, List<String> moreFlags) throws IOException {
+        return setup(mode, moreFlags, consul);
+    }
+
+    Setup setup(Mode mode, List<String> moreFlags, Consul server) throws IOException {
         List<String> flags = new ArrayList<>(chartFlags());
         flags.addAll(moreFlags);
         flags.addAll(
                 Splitter.on(' ').omitEmptyStrings().splitToList(Strings.nullToEmpty(System.getenv("BENCH_JVM_FLAGS"))));
         return rig.stage(mode)
-                .consul(consul)
+                .consul(server)
                 .jvmFlags(flags)
-                .set("CONSUL_HTTP_ADDR", consul.url())
+                .set("CONSUL_HTTP_ADDR", server.url())
                 .set("ALLOCSYNC_SYNC_INTERVAL", SYNC_INTERVAL.toSeconds() + "s");
+    }
+
+    /**
+     * Another Consul, with gRPC for the syncer. It writes no coordinates of its own, and does not limit the connections of
+     * an address, since all clients here have the same one.
+     */
+    Consul consulForRivals() {
+        return rig.consul(new Consul.Options().config("""
+                {"log_level": "warn", "ports": {"grpc": %d}, "disable_coordinates": true,
+                 "limits": {"http_max_conns_per_client": 10000}}""".formatted(Ports.free())));
+    }
+
+    /** consul-k8s's sync of one namespace to Consul. Its sync the other way, which would only add to its work, is off. */
+    ConsulK8s syncer(Contender who, Namespace namespace, Consul server, String tunedInterval, String prefix) {
+        List<String> flags = new ArrayList<>(List.of(
+                "-to-k8s=false",
+                "-allow-k8s-namespace=" + namespace.name(),
+                "-consul-service-prefix=" + prefix,
+                "-consul-node-name=" + prefix + "k8s-sync"));
+        if (who == Contender.TUNED_SYNCER) {
+            flags.addAll(List.of("-consul-write-interval=" + tunedInterval, "-log-level=warn"));
+        }
+        return rig.own(new ConsulK8s(namespace.cluster(), server, flags));
     }
 
     Nomad nomad() {
@@ -164,9 +195,13 @@ final class Lab {
                         .doesNotContain("bulk"));
     }
 
-    static String residentMemory(Stage stage) throws IOException {
-        List<String> status = Files.readAllLines(
-                Path.of("/proc", Long.toString(stage.operator().process().pid()), "status"));
+    static String residentMemory(Stage stage) {
+        return residentMemory(stage.operator().process());
+    }
+
+    static String residentMemory(Child process) {
+        List<String> status =
+                Io.get(() -> Files.readAllLines(Path.of("/proc", Long.toString(process.pid()), "status")));
         Function<String, Long> mebibytes = key -> status.stream()
                         .filter(line -> line.startsWith(key))
                         .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))

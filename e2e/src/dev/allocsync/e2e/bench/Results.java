@@ -16,6 +16,8 @@ final class Results {
     private static final Map<String, String> COLOURS =
             Map.of("allocsync", "#1f6feb", "Nomad", "#bf8700", "floor", "#8c959f");
 
+    final Comparison comparison = new Comparison();
+
     private final Path folder;
     private final StringBuilder table = new StringBuilder("| job | who | result |\n|---|---|---|\n");
     private final StringBuilder ratios = new StringBuilder("\n| ratio | measured | goal, at most |\n|---|---|---|\n");
@@ -59,12 +61,13 @@ final class Results {
         }
     }
 
-    String ratios() {
-        return ratios.toString();
+    /** What follows the single figures. */
+    String summary() {
+        return ratios.toString() + comparison;
     }
 
     void save() throws IOException {
-        Files.writeString(folder.resolve("results.md"), table + ratios());
+        Files.writeString(folder.resolve("results.md"), table + summary());
         Files.writeString(folder.resolve("benchmark.svg"), chart());
     }
 
