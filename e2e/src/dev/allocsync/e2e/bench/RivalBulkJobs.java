@@ -119,7 +119,7 @@ final class RivalBulkJobs {
     private void start(Contender who, Consul consul, Duration limit, Supplier<Child> launch) {
         Stopwatch clock = Stopwatch.createStarted();
         Child process = launch.get();
-        while (clock.elapsed().compareTo(limit) < 0) {
+        while (true) {
             Preconditions.checkState(
                     process.isAlive(), "%s has exited:\n%s", who, process.isAlive() ? "" : process.log());
             Stopwatch poll = Stopwatch.createStarted();
@@ -128,6 +128,9 @@ final class RivalBulkJobs {
                         firstRow, who, Samples.format((double) clock.elapsed().toMillis()));
                 finished.add(new Running(who, consul, process));
                 return;
+            }
+            if (clock.elapsed().compareTo(limit) > 0) {
+                break;
             }
             // Listing many critical checks is slow, and must leave the cores to the contender.
             Uninterruptibles.sleepUninterruptibly(
