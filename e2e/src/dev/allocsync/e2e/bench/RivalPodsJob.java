@@ -179,7 +179,7 @@ final class RivalPodsJob {
 
     /** One Pod changes its readiness meanwhile, which warms the operator's JVM up. */
     private void warmUpUntil(Runnable assertions) {
-        eventually(PERIOD.multipliedBy(3), () -> {
+        eventually(() -> {
             pods.run("warm-up", listed(3, 0), false);
             Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(100));
             pods.run("warm-up", listed(3, 0), true);
