@@ -102,7 +102,6 @@ class MigrateConsulK8sIT {
                     .filteredOn(instance -> instance.node().equals("k8s-sync"))
                     .hasSize(count));
             follow(cluster, consul, "Going back");
-            System.out.println(operator.log()); // TMP
             assertThat(shop.workloads()).isEmpty();
             assertThat(consul.instances()).hasSize(count);
         }
