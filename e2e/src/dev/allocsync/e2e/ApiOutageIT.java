@@ -13,7 +13,6 @@ import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
-import java.nio.file.Path;
 import java.util.stream.Stream;
 
 /** The relay cuts the leader alone off from the API server, which is the harder case: a standby can take over. */
@@ -89,12 +88,8 @@ class ApiOutageIT {
     }
 
     private static ApiRelay startBehindRelay(Stage stage, Rig rig) {
-        Operator operator = stage.operator();
-        ApiRelay relay = rig.own(new ApiRelay(stage.cluster()));
-        operator.set(
-                        "KUBECONFIG",
-                        relay.reroute(Path.of(operator.setting("KUBECONFIG"))).toString())
-                .start();
+        ApiRelay relay = rig.own(ApiRelay.before(stage));
+        stage.operator().start();
         return relay;
     }
 

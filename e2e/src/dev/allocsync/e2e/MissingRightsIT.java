@@ -20,7 +20,6 @@ import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.rbac.Role;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
@@ -85,11 +84,8 @@ class MissingRightsIT {
     void aRevokedRightIsNamedOnceAndChangesNothingUntilItIsBack(Rig rig) {
         Stage stage = rig.stage(Mode.CATALOG).features("upstreams").prepare();
         Operator operator = stage.operator();
-        ApiRelay relay = rig.own(new ApiRelay(stage.cluster()));
-        operator.set(
-                        "KUBECONFIG",
-                        relay.reroute(Path.of(operator.setting("KUBECONFIG"))).toString())
-                .start();
+        ApiRelay relay = rig.own(ApiRelay.before(stage));
+        operator.start();
         Slices slices = new Slices(stage.namespace());
         stage.namespace().applyManifests(Examples.read("service-ref.yaml"));
         slices.apply("a", "search", "[{name: http, port: 8080}]", Slices.endpoint(1, "n", true));
@@ -103,13 +99,13 @@ class MissingRightsIT {
 
         Runnable giveBack = takeRight(stage, stage.namespace(), "watch", "pods");
         takeRight(stage, stage.namespace(), "watch", "endpointslices");
-        relay.endWatches();
+        relay.endConnections();
 
         assertThat(web.awaitNotReady("PermissionDenied")).contains("list and watch pods in " + stage.namespace());
         assertThat(search.awaitNotReady("PermissionDenied")).contains("serviceRef", "list and watch");
         assertThat(db.awaitNotReady("PermissionDenied")).contains("upstreams", "list and watch");
         takeRight(stage, stage.namespace(), "watch", "consulworkloads");
-        relay.endWatches();
+        relay.endConnections();
         eventually(() -> assertThat(operator.log()).containsPattern("may not list and watch .*/consulworkloads"));
         stage.pods().remove("web-0");
         slices.delete("a");

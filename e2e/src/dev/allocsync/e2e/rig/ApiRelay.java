@@ -5,7 +5,6 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -15,16 +14,12 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 
-/** Passes connections on to the API server, and can make those of watches go dead without closing, as a firewall may. */
+/** Passes an operator's connections on to the API server, and can end them or let them go silent. */
 public final class ApiRelay implements AutoCloseable {
-    /** In a TLS greeting, the offer of HTTP/2. A web socket does not make it. */
-    private static final String OFFERS_HTTP_2 = "\u0002h2\u0008http/1.1";
-
     private final ServerSocket server =
             Io.get(() -> new ServerSocket(Ports.free(), 50, InetAddress.getLoopbackAddress()));
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final List<Socket> sockets = new CopyOnWriteArrayList<>();
-    private final Set<Socket> watches = ConcurrentHashMap.newKeySet();
     private final Set<Socket> dead = ConcurrentHashMap.newKeySet();
     private final String apiServer;
     private volatile boolean isCut;
@@ -39,27 +34,34 @@ public final class ApiRelay implements AutoCloseable {
         });
     }
 
+    /** The stage's operator goes through it from its next start. */
+    public static ApiRelay before(Stage stage) {
+        ApiRelay relay = new ApiRelay(stage.cluster());
+        Path kubeconfig = Path.of(stage.operator().setting("KUBECONFIG"));
+        stage.operator().set("KUBECONFIG", relay.reroute(kubeconfig).toString());
+        return relay;
+    }
+
     /** A copy of the kubeconfig that leads here. */
     public Path reroute(Path kubeconfig) {
         return Scratch.file(
                 "kubeconfig", Io.read(kubeconfig).replace(apiServer, "https://127.0.0.1:" + server.getLocalPort()));
     }
 
-    /** Returns how many there were. */
-    public int deadenWatches() {
-        dead.addAll(watches);
-        return dead.size();
+    /** No open connection passes another byte, or closes, as when a machine dies. New ones work. */
+    public void deaden() {
+        dead.addAll(sockets);
     }
 
-    /** Ends the watches, as the API server does after some minutes. Only a new watch has its rights checked. */
-    public void endWatches() {
-        watches.forEach(socket -> Io.run(socket::close));
+    /** Closes the open connections, and so ends the watches. Only a new watch has its rights checked. */
+    public void endConnections() {
+        sockets.forEach(socket -> Io.run(socket::close));
     }
 
     /** Closes every connection, and each new one, as if the API server were down for this client alone. */
     public void cut() {
         isCut = true;
-        sockets.forEach(socket -> Io.run(socket::close));
+        endConnections();
     }
 
     public void mend() {
@@ -69,7 +71,7 @@ public final class ApiRelay implements AutoCloseable {
     @Override
     public void close() {
         Io.run(server::close);
-        sockets.forEach(socket -> Io.run(socket::close));
+        endConnections();
         threads.shutdownNow();
     }
 
@@ -80,22 +82,18 @@ public final class ApiRelay implements AutoCloseable {
         if (isCut) {
             cut();
         }
-        relayInBackground(client, () -> copy(upstream, client, client));
-        copy(client, upstream, client);
+        relayInBackground(client, () -> copy(upstream, client));
+        copy(client, upstream);
     }
 
-    private void copy(Socket from, Socket to, Socket client) throws IOException {
+    private void copy(Socket from, Socket to) throws IOException {
         byte[] buffer = new byte[16 * 1024];
-        boolean greeting = from.equals(client);
-        for (int count; (count = from.getInputStream().read(buffer)) > 0; greeting = false) {
-            if (greeting && !new String(buffer, 0, count, StandardCharsets.ISO_8859_1).contains(OFFERS_HTTP_2)) {
-                watches.add(client);
-            }
-            if (!dead.contains(client)) {
+        for (int count; (count = from.getInputStream().read(buffer)) > 0; ) {
+            if (!dead.contains(from)) {
                 to.getOutputStream().write(buffer, 0, count);
             }
         }
-        if (!dead.contains(client)) {
+        if (!dead.contains(from)) {
             to.shutdownOutput();
         }
     }

@@ -25,6 +25,8 @@ import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import io.netty.handler.codec.http.websocketx.BinaryWebSocketFrame;
 import io.netty.handler.codec.http.websocketx.CloseWebSocketFrame;
+import io.netty.handler.codec.http.websocketx.PingWebSocketFrame;
+import io.netty.handler.codec.http.websocketx.PongWebSocketFrame;
 import io.netty.handler.codec.http.websocketx.WebSocketServerHandshakerFactory;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
@@ -44,6 +46,7 @@ public final class KubeletExec implements AutoCloseable {
     private final int port = Ports.free();
     private final EventLoopGroup thread = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
     private final Queue<Run> runs = new ConcurrentLinkedQueue<>();
+    private final Queue<Channel> hung = new ConcurrentLinkedQueue<>();
     private final Map<String, Reply> replies = new ConcurrentHashMap<>();
 
     public record Run(String pod, String container, List<String> command) {}
@@ -100,6 +103,11 @@ public final class KubeletExec implements AutoCloseable {
         replies.put(program, new Reply("", ""));
     }
 
+    /** How many scripts hang with their connection open. */
+    public long hanging() {
+        return hung.stream().filter(Channel::isActive).count();
+    }
+
     public List<Run> runs(String program) {
         return runs.stream().filter(run -> run.command().get(0).equals(program)).toList();
     }
@@ -130,6 +138,9 @@ public final class KubeletExec implements AutoCloseable {
                         .addListener(upgraded -> answer(channel, run));
             } else if (message instanceof CloseWebSocketFrame) {
                 hangUp(channel);
+            } else if (message instanceof PingWebSocketFrame ping) {
+                var unused = channel.writeAndFlush(
+                        new PongWebSocketFrame(ping.content().retain()));
             }
         }
 
@@ -143,7 +154,9 @@ public final class KubeletExec implements AutoCloseable {
                     {"status": "Failure", "reason": "InternalError", "message": "executable file not found", "details": {"causes": [{"message": "not found"}]}}"""));
             send(channel, 1, "");
             Splitter.fixedLength(3000).split(reply.output()).forEach(part -> send(channel, 1, part));
-            if (!reply.status().isEmpty()) {
+            if (reply.status().isEmpty()) {
+                hung.add(channel);
+            } else {
                 send(channel, 3, reply.status());
                 hangUp(channel);
             }

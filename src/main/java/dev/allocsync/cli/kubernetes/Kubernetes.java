@@ -17,6 +17,7 @@ import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.File;
 import java.util.Optional;
+import okhttp3.HttpUrl;
 import org.jspecify.annotations.Nullable;
 
 /** Connects to the cluster of {@code KUBECONFIG}, else to the one that the process runs in. */
@@ -52,13 +53,17 @@ public final class Kubernetes {
         try {
             // A builder would mix in the credentials of the current context.
             Config config = Config.autoConfigure(context);
+            // Else a bad address would fail each request with an exception that nothing expects.
+            var unused = HttpUrl.get(config.getMasterUrl());
             config.setUserAgent("allocsync");
             config.setRequestRetryBackoffLimit(1);
+            // It would bound the whole of a long list. The connections have timeouts of their own.
+            config.setRequestTimeout(0);
             config.setWatchReconnectInterval(250);
             return new KubernetesClientBuilder()
                     .withConfig(config)
                     .withKubernetesSerialization(serialization())
-                    .withHttpClientFactory(new WatchTimeoutFactory())
+                    .withHttpClientFactory(new ApiConnections())
                     .build();
         } catch (RuntimeException unusable) {
             // A parser's message would quote the file, credentials and all.

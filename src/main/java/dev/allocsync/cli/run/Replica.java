@@ -87,7 +87,7 @@ final class Replica implements Leadership.Listener {
         String home = Kubernetes.homeOf(kubernetes, settings.homeNamespace());
         KubernetesClient once = Kubernetes.withoutRetries(kubernetes);
         leadership = settings.leaderElection()
-                ? new Election(once, home, clusterId, settings.leaseDuration())
+                ? new Election(kubernetes, home, clusterId, settings.leaseDuration())
                 : Leadership.unopposed();
 
         SyncStatuses statuses = new SyncStatuses();

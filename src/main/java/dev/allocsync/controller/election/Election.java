@@ -18,6 +18,7 @@ import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -44,6 +45,8 @@ public final class Election implements Leadership {
 
     /** However long the lease, a standby soon sees that it was given up. */
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(1);
+
+    private static final Duration SHORTEST_TIMEOUT = Duration.ofSeconds(2);
 
     /** A Lease that ran out this long ago by its holder's clock is taken without watching it first. */
     private static final Duration CLOCK_SKEW = Duration.ofMinutes(1);
@@ -83,9 +86,16 @@ public final class Election implements Leadership {
     private boolean isHandingOver;
     private int failures;
 
-    /** @param client must not retry, so that a renewal is never older than it seems */
+    /** Its requests are not retried, so that a renewal is never older than it seems. */
     public Election(KubernetesClient client, String namespace, String clusterId, Duration duration) {
-        this.client = client;
+        // A renewal that hangs must leave time for another within the term.
+        Duration timeout = Comparators.max(duration.dividedBy(3), SHORTEST_TIMEOUT);
+        this.client = client.newClient(
+                        new RequestConfigBuilder(client.getConfiguration().getRequestConfig())
+                                .withRequestRetryBackoffLimit(0)
+                                .withRequestTimeout((int) timeout.toMillis())
+                                .build())
+                .adapt(KubernetesClient.class);
         this.namespace = namespace;
         this.name = nameOf(clusterId);
         this.duration = duration;

@@ -34,7 +34,7 @@ final class ExecSession implements WebSocket.Listener {
     private static final String PROTOCOL = "v4.channel.k8s.io";
     private static final int STATUS_STREAM = 3;
     private static final int KEPT_BYTES = 4096;
-    private static final int PATIENCE_SECONDS = 10;
+    private static final int NORMAL_CLOSURE = 1000;
 
     private final KubernetesClient client;
     private final Probe.Script script;
@@ -67,7 +67,6 @@ final class ExecSession implements WebSocket.Listener {
                     .newWebSocketBuilder()
                     .uri(uriOf(path))
                     .subprotocol(PROTOCOL)
-                    .connectTimeout(PATIENCE_SECONDS, TimeUnit.SECONDS)
                     .buildAsync(this)
                     .whenComplete(
                             (socket, failure) -> Optional.ofNullable(failure).ifPresent(this::fail));
@@ -78,11 +77,11 @@ final class ExecSession implements WebSocket.Listener {
 
     @Override
     public void onOpen(WebSocket socket) {
-        Future<?> deadline =
-                timer.schedule(this::timeOut, script.schedule().timeout().toMillis(), TimeUnit.MILLISECONDS);
+        Future<?> deadline = timer.schedule(
+                () -> timeOut(socket), script.schedule().timeout().toMillis(), TimeUnit.MILLISECONDS);
         var unused = outcome.whenComplete((ended, failure) -> {
             deadline.cancel(false);
-            socket.sendClose(1000, "");
+            socket.sendClose(NORMAL_CLOSURE, "");
         });
     }
 
@@ -103,16 +102,15 @@ final class ExecSession implements WebSocket.Listener {
 
     @Override
     public void onClose(WebSocket socket, int code, String reason) {
-        if (!overdue.get()) {
-            outcome.complete(new Scripts.NotStarted("the connection closed before the script ended"));
-        }
+        outcome.complete(
+                overdue.get()
+                        ? new Scripts.TimedOut()
+                        : new Scripts.NotStarted("the connection closed before the script ended"));
     }
 
     @Override
     public void onError(WebSocket socket, Throwable failure) {
-        if (!overdue.get()) {
-            fail(failure);
-        }
+        fail(failure);
     }
 
     private void end(String json) {
@@ -131,20 +129,10 @@ final class ExecSession implements WebSocket.Listener {
                                 Text.cut(Text.oneLine(Strings.nullToEmpty(status.getMessage())), 300)));
     }
 
-    /** A silent API server looks just like a hung script, so the script is blamed only if the server answers. */
-    private void timeOut() {
+    /** A dead connection looks just like a hung script, so the script is blamed only if our close is answered. */
+    private void timeOut(WebSocket socket) {
         overdue.set(true);
-        var http = client.getHttpClient();
-        var unused = http.sendAsync(
-                        http.newHttpRequestBuilder()
-                                .uri(uriOf("version").toString())
-                                .timeout(PATIENCE_SECONDS, TimeUnit.SECONDS)
-                                .build(),
-                        String.class)
-                .whenComplete((answer, failure) -> outcome.complete(
-                        failure == null && answer.code() < 500
-                                ? new Scripts.TimedOut()
-                                : new Scripts.NotStarted("the API server does not answer")));
+        socket.sendClose(NORMAL_CLOSURE, "");
     }
 
     private void fail(Throwable failure) {

@@ -1,0 +1,59 @@
+package dev.allocsync.cli.kubernetes;
+
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import okhttp3.ConnectionPool;
+import okhttp3.Interceptor;
+import okhttp3.OkHttpClient;
+import okhttp3.Protocol;
+import okhttp3.Response;
+
+/**
+ * The connections to the API server. One that is silent is closed, since a machine that dies closes nothing. They are
+ * OkHttp's, because the JDK's client sends no pings and waits for ever for the rest of an answer.
+ */
+final class ApiConnections extends OkHttpClientFactory {
+    /** A watch or a script is rightly silent, so it is pinged, and ends if a ping is unanswered when the next is due. */
+    private static final Duration PING = Duration.ofSeconds(5);
+
+    /** It bounds a silence and not a request, so a long list may take its time. */
+    private static final Duration SILENT_REQUEST = Duration.ofSeconds(10);
+
+    /** Shorter than a request's timeout, so a retry never gets a connection that died with the first. */
+    private static final Duration UNUSED = Duration.ofSeconds(4);
+
+    private static final int MAX_UNUSED = 32;
+
+    @Override
+    protected void additionalConfig(OkHttpClient.Builder builder) {
+        // With HTTP/2, requests share a connection, which outlives the timeout of each.
+        builder.protocols(List.of(Protocol.HTTP_1_1))
+                .pingInterval(PING)
+                .readTimeout(SILENT_REQUEST)
+                .writeTimeout(SILENT_REQUEST)
+                .connectionPool(new ConnectionPool(MAX_UNUSED, UNUSED.toMillis(), TimeUnit.MILLISECONDS))
+                // Fabric8 retries, where the caller allows it.
+                .retryOnConnectionFailure(false)
+                .addInterceptor(ApiConnections::failForbiddenWatch);
+    }
+
+    /**
+     * Fabric8 resumes a watch that is refused for ever and in silence, while its cache goes stale. Only a protocol
+     * error makes it tell the informer, which then lists again.
+     */
+    private static Response failForbiddenWatch(Interceptor.Chain chain) throws IOException {
+        Response response = chain.proceed(chain.request());
+        if (response.code() == 403 && "true".equals(chain.request().url().queryParameter("watch"))) {
+            response.close();
+            ProtocolException failure = new ProtocolException();
+            failure.initCause(new KubernetesClientException("the watch is forbidden", 403, null));
+            throw failure;
+        }
+        return response;
+    }
+}
