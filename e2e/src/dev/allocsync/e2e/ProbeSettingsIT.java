@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.allocsync.e2e.rig.Authority;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.EndToEnd;
+import dev.allocsync.e2e.rig.HttpTarget;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.OpensslTarget;
+import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.RawTarget;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Scratch;
@@ -76,6 +78,30 @@ class ProbeSettingsIT {
 
         assertThat(result.exit()).as(result.err()).isEqualTo(2);
         assertThat(result.err()).contains("ALLOCSYNC_CHECK_CLIENT_CERT", "needs ALLOCSYNC_CHECK_TARGETS");
+    }
+
+    /** Probes are 200 ms apart, so the JVM's own cache would spoil 50 of them, and then 150. */
+    @EndToEnd
+    void probesFollowANameThatAppearsAndThenMoves(Rig rig) throws IOException {
+        Path hosts = Scratch.file("hosts", "");
+        HttpTarget primary = rig.http("127.0.0.2", Ports.free());
+        HttpTarget standby = rig.http("127.0.0.3", primary.port());
+        Stage stage = rig.stage(Mode.CATALOG)
+                .set("JDK_JAVA_OPTIONS", "-Djdk.net.hosts.file=" + hosts)
+                .start();
+        stage.apply("db", spec(primary.port(), "type: http").replace("127.0.0.1", "db.test"));
+        stage.await("db", "critical");
+
+        Files.writeString(hosts, "127.0.0.2 db.test\n");
+        double failed = stage.operator().metric("allocsync_probes_total", "critical");
+        stage.await("db", "passing");
+        assertThat(stage.operator().metric("allocsync_probes_total", "critical") - failed)
+                .isLessThan(15);
+
+        Files.writeString(hosts, "127.0.0.3 db.test\n");
+        int probed = primary.requests().size();
+        standby.awaitProbes(1);
+        assertThat(primary.requests().size() - probed).isLessThan(15);
     }
 
     /** Only in catalog mode: older agents refuse the field. */

@@ -13,6 +13,7 @@ import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.status.StatusCommand;
 import dev.allocsync.model.Text;
 import java.io.PrintWriter;
+import java.security.Security;
 import java.util.Set;
 import org.slf4j.event.Level;
 import picocli.CommandLine;
@@ -36,6 +37,9 @@ public final class Main {
         int parallelism = Math.max(2, Runtime.getRuntime().availableProcessors() - 1);
         System.getProperties()
                 .putIfAbsent("java.util.concurrent.ForkJoinPool.common.parallelism", Integer.toString(parallelism));
+        // The JVM would probe a name's old address for 30 s after a failover, and remember a failed lookup for 10 s.
+        Security.setProperty("networkaddress.cache.ttl", "1");
+        Security.setProperty("networkaddress.cache.negative.ttl", "1");
         LogFormat.TEXT.install(Level.WARN);
         // UTF-8 whatever the locale.
         System.exit(execute(args, new PrintWriter(System.out, true, UTF_8), new PrintWriter(System.err, true, UTF_8)));
