@@ -124,7 +124,7 @@ final class ExecSession implements WebSocket.Listener {
                         .map(cause -> Ints.tryParse(Strings.nullToEmpty(cause.getMessage())));
         outcome.complete(
                 code.isPresent()
-                        ? new Scripts.Exited(code.get(), output.toString(UTF_8))
+                        ? ExitCodes.outcomeOf(code.get(), output.toString(UTF_8))
                         : new Scripts.NotStarted(
                                 Text.cut(Text.oneLine(Strings.nullToEmpty(status.getMessage())), 300)));
     }
