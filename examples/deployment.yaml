@@ -36,5 +36,6 @@ spec:
             - {name: http, containerPort: 80}
           lifecycle:
             # It leaves Consul when it starts to terminate, and serves on while consumers' caches expire.
+            # Before Kubernetes 1.30, use exec: {command: [sleep, "10"]}.
             preStop:
               sleep: {seconds: 10}

@@ -187,23 +187,27 @@ public record CachedPod(
                 pod.getMetadata().getOwnerReferences().stream()
                         .anyMatch(
                                 owner -> Boolean.TRUE.equals(owner.getController()) && !"Node".equals(owner.getKind())),
-                pod.getSpec().getReadinessGates().stream().anyMatch(gate -> GATE.equals(gate.getConditionType()))
-                        && !has(pod, GATE, "True"));
+                hasGate(pod) && !has(pod, GATE, "True"));
     }
 
     /**
      * When a node stops reporting, the control plane clears {@code Ready} and leaves the rest stale. A kubelet clears it
-     * under ready containers only for a gate, so the Pod is lost if every gate had opened before.
+     * under ready containers only for a gate, and gives that as the reason. The gates of others tell nothing, since a
+     * load balancer's controller closes its own when the node dies. Ours never closes, so it must have opened before.
      */
     private static boolean isNodeLost(Pod pod) {
         PodCondition ready = condition(pod, "Ready", "False").orElse(null);
         return ready != null
                 && !"ReadinessGatesNotReady".equals(ready.getReason())
                 && has(pod, "ContainersReady", "True")
-                && pod.getSpec().getReadinessGates().stream()
-                        .allMatch(gate -> condition(pod, gate.getConditionType(), "True")
+                && (!hasGate(pod)
+                        || condition(pod, GATE, "True")
                                 .filter(opened -> timeOf(opened).compareTo(timeOf(ready)) < 0)
                                 .isPresent());
+    }
+
+    private static boolean hasGate(Pod pod) {
+        return pod.getSpec().getReadinessGates().stream().anyMatch(gate -> GATE.equals(gate.getConditionType()));
     }
 
     private static String timeOf(PodCondition condition) {

@@ -9,7 +9,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class CachedPodTest {
-    /** Each row has {@code ContainersReady}. The gate, where there is one, opened at 00:00:10. */
+    /** Each row has {@code ContainersReady}. Our gate, where it is open, opened at 00:00:10. */
     @ParameterizedTest(name = "{0}")
     @CsvSource({
         "a ready Pod,                                none,   True,  '',                     05, true",
@@ -20,6 +20,8 @@ class CachedPodTest {
         "the same with the node's clock ahead,       open,   False, ReadinessGatesNotReady, 55, true",
         "the same in one second and without reason,  open,   False, '',                     10, true",
         "a lost node after the gate opened,          open,   False, '',                     55, false",
+        "another's gate that has closed,             other,  False, ReadinessGatesNotReady, 55, true",
+        "a lost node for which that gate has closed, other,  False, '',                     55, false",
     })
     void readyContainersCountUnlessTheirNodeIsLost(
             String story, String gate, String ready, String reason, String second, boolean passes) {
@@ -34,9 +36,14 @@ class CachedPodTest {
                   conditions:
                     - {type: ContainersReady, status: "True"}
                     - {type: Ready, status: "%s", reason: "%s", lastTransitionTime: "2030-01-01T00:00:%sZ"}
+                    - {type: example.com/healthy, status: "False", lastTransitionTime: "2030-01-01T00:00:30Z"}
                     - {type: %s, status: "True", lastTransitionTime: "2030-01-01T00:00:10Z"}
                 """.formatted(
-                                        gate.equals("none") ? "" : "{conditionType: " + CachedPod.GATE + "}",
+                                        switch (gate) {
+                                            case "none" -> "";
+                                            case "other" -> "{conditionType: example.com/healthy}";
+                                            default -> "{conditionType: " + CachedPod.GATE + "}";
+                                        },
                                         ready,
                                         reason,
                                         second,
