@@ -16,6 +16,8 @@
 {{- if has "upstreams" .Values.features }}
 - {apiGroups: [""], resources: [services], verbs: [create, update, delete]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, update, delete]}
+{{- /* Without it, OpenShift refuses a whole slice for one address of the cluster's own networks. */}}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices/restricted], verbs: [create]}
 {{- end }}
 {{- if has "annotations" .Values.features }}
 - {apiGroups: [allocsync.dev], resources: [consulworkloads], verbs: [create, delete]}
@@ -42,9 +44,11 @@
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 {{- end }}
 
-{{/* For a namespace that is not watched, but has the Gateways of routes that are. */}}
+{{/* For a namespace that is not watched, but has the Gateways of routes that are, and their load balancers. */}}
 {{- define "allocsync.rules.gateways" -}}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [list, watch]}
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 {{- end }}
 
 {{- define "allocsync.rules.home" -}}

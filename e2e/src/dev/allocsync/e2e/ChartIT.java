@@ -102,6 +102,7 @@ class ChartIT {
                         "shop create pods/exec",
                         "shop create pods/eviction",
                         "bank delete endpointslices",
+                        "bank create endpointslices/restricted",
                         "bank create consulworkloads");
         assertThat(rights(objects))
                 .filteredOn(right -> right.endsWith("/token"))

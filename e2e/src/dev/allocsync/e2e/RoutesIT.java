@@ -33,6 +33,39 @@ class RoutesIT {
         eventually(() -> assertThat(workload.awaitNotReady(reason)).contains(words));
     }
 
+    /** The Service is as Traefik's chart makes it. */
+    private static void theLoadBalancersPortReplacesTheListeners(Stage stage, Namespace infra, Workload orders) {
+        String id = stage.instance("orders").id();
+        infra.applyManifests("""
+                apiVersion: v1
+                kind: Service
+                metadata: {name: traefik}
+                spec:
+                  type: LoadBalancer
+                  ports: [{name: web, port: 80, targetPort: web}, {name: websecure, port: 443, targetPort: websecure}]
+                """);
+        setStatus(infra, "service/traefik", "{\"loadBalancer\": {\"ingress\": [{\"ip\": \"192.0.2.80\"}]}}");
+        new Slices(infra)
+                .apply(
+                        "a",
+                        "traefik",
+                        "[{name: web, port: 8080}, {name: websecure, port: 8443}]",
+                        endpoint(2, "one", true));
+        eventually(
+                () -> assertThat(orders.await("Ready", "True").message()).contains("list and watch services in infra"));
+
+        Rbac.grantClusterWide(
+                stage,
+                List.of(new PolicyRuleBuilder()
+                        .withApiGroups("gateway.networking.k8s.io", "", "discovery.k8s.io")
+                        .withResources("gateways", "services", "endpointslices")
+                        .withVerbs("list", "watch")
+                        .build()));
+
+        awaitInstances(stage, "orders", "192.0.2.80:443 passing");
+        assertThat(stage.instance("orders").id()).isEqualTo(id);
+    }
+
     @EndToEnd
     void aRouteIsRegisteredOnceTheCrdsHaveComeAndItsGatewayHasAcceptedIt(Rig rig) {
         Cluster cluster = rig.cluster();
@@ -77,6 +110,7 @@ class RoutesIT {
         awaitInstances(stage, "orders", "192.0.2.80:8443 critical");
         new Slices(stage.namespace()).apply("a", "orders", "[{port: 8080}]", endpoint(1, "one", true));
         awaitInstances(stage, "orders", "192.0.2.80:8443 passing");
+        theLoadBalancersPortReplacesTheListeners(stage, infra, orders);
 
         judge(stage, "httproute/orders", "False", "NotAllowedByListeners");
         awaitInstances(stage, "orders");
@@ -89,7 +123,7 @@ class RoutesIT {
                 spec: {parentRefs: [{name: edge, namespace: infra}], hostnames: [localhost], rules: [{backendRefs: [{name: orders, port: 80}]}]}
                 """);
         judge(stage, "grpcroute/rpc", "True", "Accepted");
-        awaitInstances(stage, "rpc", "localhost:8080 passing");
+        awaitInstances(stage, "rpc", "localhost:80 passing");
         rpc.mergePatch("{\"spec\": {\"services\": [{\"name\": \"rpc\", \"checks\": [{\"type\": \"tcp\"}]}]}}");
         assertThat(rpc.await("Ready", "False").message()).contains("localhost", "ALLOCSYNC_CHECK_TARGETS");
     }

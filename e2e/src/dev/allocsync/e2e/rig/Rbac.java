@@ -74,13 +74,13 @@ public final class Rbac {
                         .withMetadata(metadata)
                         .withRules(rules)
                         .build())
-                .create();
+                .serverSideApply();
         client.resource(new ClusterRoleBindingBuilder()
                         .withMetadata(metadata)
                         .addNewSubject("", "ServiceAccount", ACCOUNT, home)
                         .withNewRoleRef("rbac.authorization.k8s.io", "ClusterRole", metadata.getName())
                         .build())
-                .create();
+                .serverSideApply();
     }
 
     private static JsonNode valuesFor(Map<String, String> settings) {

@@ -24,7 +24,11 @@ record CachedGateway(String name, List<String> addresses, List<Listener> listene
      * @param kinds of the routes that it takes; empty for all
      * @param shared whether it may take routes of other namespaces
      */
-    record Listener(String name, int port, boolean tls, String host, List<String> kinds, boolean shared) {}
+    record Listener(String name, int port, boolean tls, String host, List<String> kinds, boolean shared) {
+        Listener on(int other) {
+            return new Listener(name, other, tls, host, kinds, shared);
+        }
+    }
 
     static CachedGateway of(Gateway gateway) {
         return new CachedGateway(

@@ -54,14 +54,17 @@ public record CachedService(
         return ports.isEmpty() ? null : ports.get(0).name();
     }
 
+    static Stream<String> loadBalancerOf(Service service) {
+        return Optional.ofNullable(service.getStatus()).map(ServiceStatus::getLoadBalancer).stream()
+                .flatMap(balancer -> balancer.getIngress().stream())
+                .map(one -> Strings.isNullOrEmpty(one.getIp()) ? Strings.nullToEmpty(one.getHostname()) : one.getIp());
+    }
+
     /** It may come from a file, where it has no UID yet. */
     public static CachedService of(Service service) {
         ObjectMeta metadata = service.getMetadata();
         ServiceSpec spec = requireNonNullElse(service.getSpec(), new ServiceSpec());
         String type = requireNonNullElse(spec.getType(), "ClusterIP");
-        Stream<String> ingress = Optional.ofNullable(service.getStatus()).map(ServiceStatus::getLoadBalancer).stream()
-                .flatMap(balancer -> balancer.getIngress().stream())
-                .map(one -> Strings.isNullOrEmpty(one.getIp()) ? Strings.nullToEmpty(one.getHostname()) : one.getIp());
         return new CachedService(
                 metadata.getName(),
                 Strings.nullToEmpty(metadata.getUid()),
@@ -77,7 +80,7 @@ public record CachedService(
                 type.equals("ExternalName")
                         ? CharMatcher.is('.').trimTrailingFrom(Strings.nullToEmpty(spec.getExternalName()))
                         : "",
-                Stream.concat(ingress, spec.getExternalIPs().stream())
+                Stream.concat(loadBalancerOf(service), spec.getExternalIPs().stream())
                         .filter(address -> !address.isEmpty())
                         .distinct()
                         .toList(),

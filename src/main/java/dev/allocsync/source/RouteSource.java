@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toUnmodifiableMap;
 import com.google.common.collect.LinkedListMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Streams;
 import dev.allocsync.api.IngressRef;
 import dev.allocsync.api.RouteRef;
 import dev.allocsync.model.Problem;
@@ -65,6 +66,7 @@ final class RouteSource implements AllocationSource {
     private Found allOf(CachedRoute route) {
         ListMultimap<String, CachedGateway.Listener> listeners = LinkedListMultimap.create();
         List<String> causes = new ArrayList<>();
+        ListenerPorts ports = new ListenerPorts(routes.loadBalancers, services, reader);
         for (CachedRoute.Parent parent : route.parents()) {
             Optional<Problem> gap = parent.refusal() == null
                     ? routes.gateways.follow(reader, parent.namespace(), parent.name())
@@ -72,7 +74,7 @@ final class RouteSource implements AllocationSource {
             if (gap.isPresent()) {
                 return Found.unknown(gap.get());
             }
-            addListeners(route, parent, listeners)
+            addListeners(route, parent, ports, listeners)
                     .ifPresent(cause -> causes.add(
                             "Gateway " + Text.quote(parent.namespace() + "/" + parent.name()) + " " + cause));
         }
@@ -80,19 +82,26 @@ final class RouteSource implements AllocationSource {
             return Found.none(
                     "routeRef", causes.isEmpty() ? subject() + " has no Gateway among its parentRefs" : causes.get(0));
         }
+        Optional<Problem> awaited = ports.awaited();
+        if (awaited.isPresent()) {
+            return Found.unknown(awaited.get());
+        }
         Found found = backendsOf(route)
                 .behind(
                         Maps.transformValues(listeners.asMap(), RouteSource::portsOf),
                         route.labels(),
                         variables.valuesFrom("", Map.of(), Map.of(), route.annotations()));
-        return found.withNotices(
-                Stream.concat(causes.stream().map(cause -> "routeRef: " + cause), found.notices().stream())
-                        .toList());
+        return found.withNotices(Streams.concat(
+                        causes.stream().map(cause -> "routeRef: " + cause), ports.notices(), found.notices().stream())
+                .toList());
     }
 
     /** Adds the parent's listeners that take the route, by address, or says why there is none. */
     private Optional<String> addListeners(
-            CachedRoute route, CachedRoute.Parent parent, ListMultimap<String, CachedGateway.Listener> byAddress) {
+            CachedRoute route,
+            CachedRoute.Parent parent,
+            ListenerPorts ports,
+            ListMultimap<String, CachedGateway.Listener> byAddress) {
         if (parent.refusal() != null) {
             return Optional.of("has not accepted " + subject() + "; it says " + parent.refusal());
         }
@@ -103,6 +112,7 @@ final class RouteSource implements AllocationSource {
         }
         List<CachedGateway.Listener> taking = gateway.listeners().stream()
                 .filter(listener -> takes(listener, parent, route))
+                .map(listener -> listener.on(ports.of(parent.namespace(), gateway, listener)))
                 .toList();
         if (taking.isEmpty()) {
             return Optional.of("has no HTTP or HTTPS listener that takes " + subject());

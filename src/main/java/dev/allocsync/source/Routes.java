@@ -19,6 +19,7 @@ final class Routes implements AutoCloseable {
     final Kind<Gateway, CachedGateway> gateways;
     final Kind<HTTPRoute, CachedRoute> http;
     final Kind<GRPCRoute, CachedRoute> grpc;
+    final LoadBalancers loadBalancers;
 
     private final KubernetesClient client;
     private final Namespaces namespaces;
@@ -59,6 +60,7 @@ final class Routes implements AutoCloseable {
         gateways = new Kind<>(Gateway.class, Gateway::new, CachedGateway::of, CachedGateway::name);
         http = new Kind<>(HTTPRoute.class, HTTPRoute::new, CachedRoute::of, CachedRoute::name);
         grpc = new Kind<>(GRPCRoute.class, GRPCRoute::new, CachedRoute::of, CachedRoute::name);
+        loadBalancers = new LoadBalancers(client, namespaces, dependents);
     }
 
     Kind<?, CachedRoute> of(RouteRef reference) {
@@ -71,6 +73,6 @@ final class Routes implements AutoCloseable {
 
     @Override
     public void close() {
-        Stream.of(gateways.cache, http.cache, grpc.cache).forEach(PrunedCache::close);
+        Stream.of(gateways.cache, http.cache, grpc.cache, loadBalancers.cache).forEach(PrunedCache::close);
     }
 }

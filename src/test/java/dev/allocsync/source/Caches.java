@@ -56,6 +56,7 @@ public final class Caches {
                         sources.nodes.cache,
                         services.ingresses().cache,
                         sources.routes.gateways.cache,
+                        sources.routes.loadBalancers.cache,
                         sources.routes.http.cache,
                         sources.routes.grpc.cache)
                 .forEach(cache -> cache.noteListed(Namespaces.CLUSTER));
@@ -124,6 +125,7 @@ public final class Caches {
                 sources.nodes.cache.change(key, CachedNode.of(node));
             } else if (object instanceof Service service) {
                 sources.services().services.change(key, CachedService.of(service));
+                sources.routes.loadBalancers.cache.change(key, CachedLoadBalancer.of(service));
             } else if (object instanceof Ingress ingress) {
                 sources.services().ingresses().cache.change(key, CachedIngress.of(ingress));
             } else if (object instanceof Gateway gateway) {

@@ -1,9 +1,11 @@
 package dev.allocsync.source;
 
+import static com.google.common.collect.MoreCollectors.onlyElement;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.Instance;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -88,6 +90,47 @@ class RouteSourceTest {
 
         assertThat(desired.allocations()).isEmpty();
         assertThat(desired.problems()).singleElement().asString().contains(words);
+    }
+
+    /** The listener is on 443. Of the Service's endpoints, the port {@code tls} is 443 and {@code admin} is 9000. */
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(delimiter = '|', textBlock = """
+            it serves the listener's port | 192.0.2.1 | {port: 443, targetPort: 10443}, {port: 1, targetPort: 443}         | 443  | false
+            it forwards another           | 192.0.2.1 | {port: 80}, {port: 4430, targetPort: 443}                          | 4430 | false
+            it forwards by a name         | 192.0.2.1 | {name: admin, port: 1, targetPort: a}, {name: tls, port: 4430, targetPort: b} | 4430 | false
+            UDP does not count            | 192.0.2.1 | {port: 443, protocol: UDP}, {port: 4430, targetPort: 443}          | 4430 | false
+            nothing leads there           | 192.0.2.1 | {name: admin, port: 4430, targetPort: a}                           | 443  | true
+            it has another address        | 192.0.2.2 | {port: 4430, targetPort: 443}                                      | 443  | false
+            """)
+    void aListenerIsRegisteredAtThePortOfItsLoadBalancerUnderTheSameId(
+            String story, String address, String ports, int port, boolean isDoubted) {
+        String parent = "{name: edge, namespace: infra, sectionName: shop}";
+        String resolved = ACCEPTED + ", {type: ResolvedRefs, status: 'True'}";
+        Instance before = resolve("HTTPRoute", "loadBalancer", "", parent, parent, resolved)
+                .instances()
+                .collect(onlyElement());
+        caches.apply("""
+                apiVersion: v1
+                kind: Service
+                metadata: {name: proxy, namespace: proxies}
+                spec: {type: LoadBalancer, externalIPs: [192.0.2.1], ports: [%s]}
+                status: {loadBalancer: {ingress: [{ip: %s}]}}
+                ---
+                apiVersion: discovery.k8s.io/v1
+                kind: EndpointSlice
+                metadata: {name: a, namespace: proxies, labels: {kubernetes.io/service-name: proxy}}
+                addressType: IPv4
+                ports: [{name: tls, port: 443}, {name: admin, port: 9000}]
+                endpoints: [{addresses: [192.0.2.8]}]
+                """.formatted(ports, address));
+
+        Desired desired = resolve("HTTPRoute", "loadBalancer", "", parent, parent, resolved);
+
+        Instance after = desired.instances().collect(onlyElement());
+        assertThat(after.definition().port()).isEqualTo(port);
+        assertThat(after.id()).isEqualTo(before.id());
+        assertThat(desired.notices().toString().contains("leads to its listener \"shop\""))
+                .isEqualTo(isDoubted);
     }
 
     @Test
