@@ -10,6 +10,7 @@ import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Namespace;
 import io.fabric8.kubernetes.api.model.Service;
+import io.fabric8.kubernetes.api.model.ServiceSpec;
 import io.fabric8.kubernetes.api.model.discovery.v1.Endpoint;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
 import java.util.List;
@@ -46,6 +47,13 @@ record Imports(Consul consul, Namespace namespace) {
                 .inNamespace(namespace.name())
                 .withName(name)
                 .get());
+    }
+
+    ServiceSpec awaitFamilies(String name, String... families) {
+        eventually(() -> assertThat(service(name).orElseThrow().getSpec().getIpFamilies())
+                .as("families of %s", name)
+                .containsExactly(families));
+        return service(name).orElseThrow().getSpec();
     }
 
     List<EndpointSlice> slices(String service) {

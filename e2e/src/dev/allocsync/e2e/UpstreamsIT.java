@@ -87,6 +87,7 @@ class UpstreamsIT {
                 .allSatisfy(slice ->
                         assertThat(slice.getMetadata().getOwnerReferences()).hasSize(1)));
 
+        aServiceHasTheFamiliesOfItsEndpoints(stage, imports);
         aUsersServiceIsLeftAlone(stage, imports);
         assertThat(stage.namespace().workloads())
                 .as("workloads, of which none exports an import")
@@ -182,6 +183,25 @@ class UpstreamsIT {
         eventually(() -> assertThat(connectionsToConsul(stage))
                 .as("once the watches are closed")
                 .isLessThan(30));
+    }
+
+    /** The cluster has both, with IPv4 first. Each cluster IP is a record in its DNS. */
+    private static void aServiceHasTheFamiliesOfItsEndpoints(Stage stage, Imports imports) {
+        imports.awaitFamilies("minio-api", "IPv4");
+        imports.awaitFamilies("db", "IPv4", "IPv6");
+        Workload late = stage.apply("late", "upstreams: [{service: late}]").awaitReady();
+
+        imports.register("late", "2001:db8::2", 80, "passing");
+        imports.await("late", "[2001:db8::2]:80");
+        String ip = imports.awaitFamilies("late", "IPv6").getClusterIP();
+
+        imports.register("late", "192.0.2.4", 80, "passing");
+        imports.awaitFamilies("late", "IPv6", "IPv4");
+        imports.register("late", "192.0.2.4", 80, "critical");
+        assertThat(imports.awaitFamilies("late", "IPv6").getClusterIPs()).containsExactly(ip);
+
+        late.delete();
+        late.awaitGone();
     }
 
     /** The established ones, by the kernel's tables. Only the operator connects to the proxy. */

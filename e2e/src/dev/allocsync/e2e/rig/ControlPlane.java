@@ -77,7 +77,7 @@ final class ControlPlane implements AutoCloseable {
                                 "--service-account-issuer=https://kubernetes.default.svc",
                                 "--service-account-key-file=" + serving.key(),
                                 "--service-account-signing-key-file=" + serving.key(),
-                                "--service-cluster-ip-range=10.96.0.0/16",
+                                "--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112",
                                 "--enable-priority-and-fairness=false",
                                 // With an etcd before 3.4.31 it fails every watch that names no version.
                                 "--feature-gates=WatchList=false",
@@ -95,6 +95,7 @@ final class ControlPlane implements AutoCloseable {
                         "kube-controller-manager",
                         "--kubeconfig=" + kubeconfig,
                         "--controllers=" + String.join(",", controllers),
+                        "--service-account-private-key-file=" + serving.key(),
                         "--leader-elect=false",
                         "--secure-port=0",
                         "--kube-api-qps=200",

@@ -1,5 +1,7 @@
 package dev.allocsync.upstream;
 
+import static java.util.stream.Collectors.toUnmodifiableSet;
+
 import com.google.common.collect.ImmutableSetMultimap;
 import com.google.common.collect.SetMultimap;
 import com.google.common.net.InetAddresses;
@@ -34,6 +36,10 @@ record Endpoints(SetMultimap<Group, String> byGroup, int skipped) {
             }
         }
         return new Endpoints(byGroup.build(), skipped);
+    }
+
+    Set<String> families() {
+        return byGroup.keySet().stream().map(Group::family).collect(toUnmodifiableSet());
     }
 
     /** The API server refuses a whole slice for one of these. */

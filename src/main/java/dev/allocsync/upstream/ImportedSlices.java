@@ -65,6 +65,10 @@ final class ImportedSlices {
         return !ownedBy(owner).isEmpty();
     }
 
+    boolean hasAnyOf(OwningWorkload owner, String service) {
+        return ownedBy(owner).stream().anyMatch(slice -> slice.service().equals(service));
+    }
+
     void ensure(OwningWorkload owner, String service, Endpoints wanted) {
         Set<String> foreign = new HashSet<>();
         while (true) {

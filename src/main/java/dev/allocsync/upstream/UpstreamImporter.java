@@ -180,7 +180,8 @@ final class UpstreamImporter {
     }
 
     private Retry importOne(Upstream upstream, Goal asked, List<Problem> problems) {
-        if (!services.ensure(asked.owner(), upstream)) {
+        Optional<ImportedServices.View> service = services.ensure(asked.owner(), upstream);
+        if (service.isEmpty()) {
             // Any slices of ours would now serve the other's Service.
             serve(asked.owner(), upstream, Endpoints.of(Set.of()));
             problems.add(new Problem(
@@ -193,11 +194,20 @@ final class UpstreamImporter {
         QueryResult own = shared.passing()
                 .map(passing -> reads.of(upstream.query(), passing, asked.access()))
                 .orElse(shared);
-        own.passing().ifPresent(passing -> serve(asked.owner(), upstream, Endpoints.of(passing.addresses())));
+        own.passing().ifPresent(passing -> serveThrough(service.get(), upstream, Endpoints.of(passing.addresses())));
         String subject = upstream.field() + " (" + upstream.query().service() + "): ";
         own.problem().ifPresent(problem -> problems.add(new Problem(problem.reason(), subject + problem.message())));
         // The watch retries by itself, but a read under the workload's token does not.
         return own.passing().isEmpty() && shared.passing().isPresent() ? Retry.NEEDED : Retry.NEEDLESS;
+    }
+
+    /** The endpoints come before the second family, so that a refusal of that holds none of them up. */
+    private void serveThrough(ImportedServices.View service, Upstream upstream, Endpoints endpoints) {
+        ImportedServices.View fitted = slices.hasAnyOf(service.owner(), upstream.name())
+                ? service
+                : services.fitPrimaryFamily(service, upstream, endpoints.families());
+        serve(service.owner(), upstream, endpoints);
+        services.fitSecondFamily(fitted, endpoints.families());
     }
 
     private void serve(OwningWorkload owner, Upstream upstream, Endpoints endpoints) {
