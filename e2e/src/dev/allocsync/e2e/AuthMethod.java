@@ -35,8 +35,10 @@ record AuthMethod(Consul consul) {
 
     private static final Pattern BLOCK = Pattern.compile("```(?:sh|hcl)\n(.*?)```", Pattern.DOTALL);
     private static final List<String> BLOCKS = blocksOf(Path.of("docs", "identity.md"));
-    private static final Supplier<String> REVIEWER =
-            Suppliers.memoize(() -> shell(BLOCKS.get(0)).run().orThrow());
+    private static final Supplier<String> REVIEWER = Suppliers.memoize(() -> {
+        Cluster.shared().withControllers();
+        return shell(BLOCKS.get(0)).run().orThrow();
+    });
 
     /** An install on a Consul that denies by default, in which each of the namespaces has a binding rule and the role of {@code uploader}. */
     static Setup install(Rig rig, Mode mode, Namespace... teams) {

@@ -28,6 +28,7 @@ public final class Cluster implements AutoCloseable {
             "garbagecollector",
             "namespace",
             "serviceaccount",
+            "serviceaccount-token",
             "deployment",
             "replicaset",
             "statefulset",
