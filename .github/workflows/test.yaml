@@ -14,7 +14,17 @@ jobs:
       - uses: actions/checkout@v5
         with: {fetch-depth: 0}
       - uses: ./.github/actions/tools
-      - run: .ci/run -De2e.docker -De2e.long
+      - run: .ci/run -De2e.long
+
+  kubelet:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: ./.github/actions/tools
+      - run: >-
+          mvn --batch-mode --no-transfer-progress verify -De2e.docker -Dit.test=KubeletIT
+          -Dtest=none -Dsurefire.failIfNoSpecifiedTests=false
 
   current-consul:
     runs-on: ubuntu-24.04
