@@ -92,7 +92,7 @@ class ScriptsIT {
                 "stuck",
                 "{podSelector: {matchLabels: {app: db}}, services: [{name: one, checks: [%s]}, {name: two, checks: [%s]}]}"
                         .formatted(checks, checks));
-        eventually(() -> assertThat(kubelet.runs("forever")).hasSize(32));
+        eventually(() -> assertThat(kubelet.hanging()).isEqualTo(32));
 
         stage.apply("db", """
                 podSelector: {matchLabels: {app: db}}
