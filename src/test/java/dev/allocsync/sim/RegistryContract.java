@@ -14,6 +14,7 @@ import dev.allocsync.consul.Member;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
+import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
@@ -84,6 +85,20 @@ abstract class RegistryContract {
                 .singleElement()
                 .extracting(Entry.CheckState::id)
                 .isNotEqualTo(before.checks().get(0).id());
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aChangeOfHealthAddsAndRemovesTheCheckOfADrain(boolean isAgent) throws ConsulFailure {
+        Install install = new Install(open(isAgent));
+        Allocation pod = Specs.pod("127.0.0.9", true);
+        install.sync(Specs.resolve("services: [{name: web, port: http}]", pod));
+
+        install.sync(Specs.resolve("services: [{name: web, port: typo}]", pod.drained("repair")));
+        assertThat(install.only().health()).isEqualTo(Health.CRITICAL);
+
+        install.sync(Specs.resolve("services: [{name: web, port: typo}]", pod));
+        assertThat(install.only().health()).isEqualTo(Health.PASSING);
     }
 
     @Test
