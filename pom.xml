@@ -336,6 +336,10 @@
         <configuration>
           <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
           <forkCount>2</forkCount>
+          <properties>
+            <!-- For the tests that ask for it, as the simulation's seeds do. -->
+            <configurationParameters>junit.jupiter.execution.parallel.enabled = true</configurationParameters>
+          </properties>
         </configuration>
       </plugin>
       <plugin>

@@ -10,11 +10,14 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** {@code e2e/simulate SEED} prints all that happens in a seed that fails. */
+@Execution(ExecutionMode.CONCURRENT)
 class SimulationTest {
     private static final Totals TOTALS = new Totals();
 
