@@ -1,17 +1,12 @@
 package dev.allocsync.cli.kubernetes;
 
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
-import java.io.IOException;
-import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import okhttp3.ConnectionPool;
-import okhttp3.Interceptor;
 import okhttp3.OkHttpClient;
 import okhttp3.Protocol;
-import okhttp3.Response;
 
 /**
  * The connections to the API server. One that is silent is closed, since a machine that dies closes nothing. They are
@@ -38,22 +33,6 @@ final class ApiConnections extends OkHttpClientFactory {
                 .writeTimeout(SILENT_REQUEST)
                 .connectionPool(new ConnectionPool(MAX_UNUSED, UNUSED.toMillis(), TimeUnit.MILLISECONDS))
                 // Fabric8 retries, where the caller allows it.
-                .retryOnConnectionFailure(false)
-                .addInterceptor(ApiConnections::failForbiddenWatch);
-    }
-
-    /**
-     * Fabric8 resumes a watch that is refused for ever and in silence, while its cache goes stale. Only a protocol
-     * error makes it tell the informer, which then lists again.
-     */
-    private static Response failForbiddenWatch(Interceptor.Chain chain) throws IOException {
-        Response response = chain.proceed(chain.request());
-        if (response.code() == 403 && "true".equals(chain.request().url().queryParameter("watch"))) {
-            response.close();
-            ProtocolException failure = new ProtocolException();
-            failure.initCause(new KubernetesClientException("the watch is forbidden", 403, null));
-            throw failure;
-        }
-        return response;
+                .retryOnConnectionFailure(false);
     }
 }

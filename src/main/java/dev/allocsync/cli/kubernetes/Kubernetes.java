@@ -63,7 +63,7 @@ public final class Kubernetes {
             return new KubernetesClientBuilder()
                     .withConfig(config)
                     .withKubernetesSerialization(serialization())
-                    .withHttpClientFactory(new ApiConnections())
+                    .withHttpClientFactory(new ForbiddenWatches(new ApiConnections()))
                     .build();
         } catch (RuntimeException unusable) {
             // A parser's message would quote the file, credentials and all.
