@@ -24,6 +24,7 @@ import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Observed;
 import dev.allocsync.plan.Plan;
 import dev.allocsync.plan.Planner;
+import dev.allocsync.plan.Replacement;
 import dev.allocsync.resolve.Specs;
 import java.util.List;
 import java.util.Map;
@@ -320,8 +321,10 @@ abstract class RegistryContract {
         }
 
         Plan plan(Desired desired) throws ConsulFailure {
-            Plan plan = Planner.plan(
-                    Iterables.getFirst(desired.allocations(), null), Observed.ofEntriesAlone("c1", location.read()));
+            Observed observed = Observed.ofEntriesAlone("c1", location.read());
+            Plan plan = desired.allocations().isEmpty()
+                    ? Planner.planGone(observed, Replacement.NONE)
+                    : Planner.plan(desired.allocations().get(0), observed);
             List<Change.Register> placed = Lists.transform(
                     plan.registrations(), change -> change.with(change.entry().at(name)));
             return plan.withRegistrations(placed);
