@@ -224,14 +224,17 @@ class ChartIT {
     @Test
     void anUpgradeWithTheOldValuesChangesNoNameSelectorOrSetting() throws IOException {
         assumeTrue(
-                Command.of("git", "cat-file", "-e", Release.COMMIT).run().exit() == 0,
+                Command.of("git", "cat-file", "-e", Release.V0_1_0.commit())
+                                .run()
+                                .exit()
+                        == 0,
                 "the last release is not in the history");
         Path folder = Scratch.directory("charts");
         Command.of(
                         "sh",
                         "-ec",
                         "git archive %s helm | tar -xC %s && cp -R helm/allocsync %2$s/reused"
-                                .formatted(Release.COMMIT, folder))
+                                .formatted(Release.V0_1_0.commit(), folder))
                 .run()
                 .orThrow();
         Path old = folder.resolve(Chart.DIRECTORY);

@@ -197,7 +197,10 @@ class GuidesIT {
     @EndToEnd
     void afterTheStepsOfRollingBackTheReleaseWritesNoInstance(Rig rig) {
         assumeTrue(
-                Command.of("git", "cat-file", "-e", Release.COMMIT).run().exit() == 0,
+                Command.of("git", "cat-file", "-e", Release.V0_1_0.commit())
+                                .run()
+                                .exit()
+                        == 0,
                 "The release's chart is not in this clone's history");
         Cluster cluster = rig.own(Cluster.start());
         installTheReleaseAndUpgrade(cluster);
@@ -212,7 +215,7 @@ class GuidesIT {
         useWhatTheReleaseLacks(stage, billing);
         Operator operator = stage.operator();
         Guide guide = Guide.open(stage, "rolling-back.md").swap("9090", billing.port());
-        guide.shell().run("ln -s '%s' allocsync-0.1.0.jar".formatted(Release.jar()));
+        guide.shell().run("ln -s '%s' allocsync-0.1.0.jar".formatted(Release.V0_1_0.jar()));
 
         guide.shell().run(new Manual(guide.text()).block("1. Gather the instances on one node", "sh"));
         operator.terminate().awaitExit();
@@ -240,7 +243,7 @@ class GuidesIT {
         guide.follow("6. Roll back");
         eventually(() -> assertThat(forgotten.json().path("spec")).isEmpty());
         assertThatThrownBy(() -> forgotten.apply("{maintenance: again}")).hasMessageContaining("maintenance");
-        operator.startFrom(Release.jar()).awaitResyncs(2);
+        operator.startFrom(Release.V0_1_0.jar()).awaitResyncs(2);
 
         assertThat(stage.proxy().writes()).noneMatch(write -> write.mentions("_allocsync-"));
         assertThat(stage.instances()).containsExactlyInAnyOrderElementsOf(before);
@@ -255,7 +258,7 @@ class GuidesIT {
                 helm install allocsync old/helm/allocsync -n allocsync --create-namespace -f values.yaml
                 helm upgrade allocsync helm/allocsync -n allocsync -f values.yaml --set mode=nodes
                 kubectl wait --for=condition=Established crd --all
-                """.formatted(repository, Release.COMMIT));
+                """.formatted(repository, Release.V0_1_0.commit()));
     }
 
     private static void useWhatTheReleaseLacks(Stage stage, TcpTarget billing) {

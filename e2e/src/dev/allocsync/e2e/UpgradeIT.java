@@ -6,10 +6,12 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.allocsync.e2e.rig.Cluster;
+import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Examples;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Operator;
@@ -28,8 +30,23 @@ import java.util.stream.Stream;
 class UpgradeIT {
     @InBothModes(andAgent = true)
     void thisBuildTakesOverFromTheReleaseWithoutWritingAnInstance(Mode mode, Rig rig) {
-        assumeTrue(Release.isAtHand(), "The release's commit " + Release.COMMIT + " is not in this clone's history");
-        Path release = Release.jar();
+        takeOverFrom(Release.V0_2_0, mode, rig);
+    }
+
+    @EndToEnd
+    void itTakesOverFromTheFirstReleaseToo(Rig rig) {
+        takeOverFrom(Release.V0_1_0, Mode.CATALOG, rig);
+    }
+
+    @EndToEnd
+    @LongTest
+    void itTakesOverFromTheFirstReleaseOnAnAgent(Rig rig) {
+        takeOverFrom(Release.V0_1_0, Mode.AGENT, rig);
+    }
+
+    private static void takeOverFrom(Release from, Mode mode, Rig rig) {
+        assumeTrue(from.isAtHand(), "The release's commit " + from.commit() + " is not in this clone's history");
+        Path release = from.jar();
         Namespace team = Cluster.shared().newNamespace();
         Stage stage =
                 AuthMethod.install(rig, mode, team).features("annotations").prepare();

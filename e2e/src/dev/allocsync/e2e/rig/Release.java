@@ -6,35 +6,45 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 
-/** The last release, built from the repository's history and kept in the user's cache. */
-public final class Release {
-    public static final String COMMIT = "41b3d876fa488701846eaa2b70d62f7931408a96";
+/** An earlier release, built from the repository's history and kept in the user's cache. */
+public enum Release {
+    V0_1_0("ede7f448618e7c54ce77243fe90e58f1c8c6673f"),
+    V0_2_0("41b3d876fa488701846eaa2b70d62f7931408a96");
 
-    private static final Path CACHED = Programs.CACHE.resolve("release-" + COMMIT + ".jar");
-    private static final Once<Path> JAR = new Once<>(Release::build);
+    private final String commit;
 
-    private Release() {}
+    Release(String commit) {
+        this.commit = commit;
+    }
+
+    public String commit() {
+        return commit;
+    }
 
     /** False in a shallow clone or a source archive, unless an earlier run has built it. */
-    public static boolean isAtHand() {
-        return Files.exists(CACHED)
+    public boolean isAtHand() {
+        return Files.exists(cached())
                 || (Programs.onPath("git").isPresent()
-                        && Command.of("git", "cat-file", "-e", COMMIT + "^{tree}")
+                        && Command.of("git", "cat-file", "-e", commit + "^{tree}")
                                         .run()
                                         .exit()
                                 == 0);
     }
 
-    public static Path jar() {
-        return JAR.get();
+    public synchronized Path jar() {
+        return Io.get(this::build);
     }
 
-    private static Path build() throws IOException {
-        if (!Files.exists(CACHED)) {
+    private Path cached() {
+        return Programs.CACHE.resolve("release-" + commit + ".jar");
+    }
+
+    private Path build() throws IOException {
+        if (!Files.exists(cached())) {
             // Runs that start together each build in a folder of their own, and none sees half a jar.
             Path source = Files.createTempDirectory(Files.createDirectories(Programs.CACHE), "release-source");
             try {
-                Command.of("git", "archive", "-o", source.resolve("source.tar").toString(), COMMIT)
+                Command.of("git", "archive", "-o", source.resolve("source.tar").toString(), commit)
                         .run()
                         .orThrow();
                 Command.of("tar", "-xf", "source.tar").in(source).run().orThrow();
@@ -42,11 +52,11 @@ public final class Release {
                         .in(source)
                         .run(Duration.ofMinutes(20))
                         .orThrow();
-                Files.move(source.resolve("target/allocsync.jar"), CACHED, StandardCopyOption.ATOMIC_MOVE);
+                Files.move(source.resolve("target/allocsync.jar"), cached(), StandardCopyOption.ATOMIC_MOVE);
             } finally {
                 Command.of("rm", "-rf", source.toString()).run().orThrow();
             }
         }
-        return CACHED;
+        return cached();
     }
 }
