@@ -18,7 +18,8 @@ public final class Bench {
     private static final Map<String, Job> JOBS = ImmutableMap.<String, Job>builder()
             // The syncer holds all of the cluster's Services in memory, so these come before jobs that leave some.
             .put("rivalPods", RivalPodsJob::run)
-            .put("rivalServices", RivalBulkJobs::services)
+            .put("rivalRest", RivalBulkJobs::thousandEndpoints)
+            .put("rivalServices", RivalBulkJobs::tenThousandEndpoints)
             .put("rivalChecks", RivalBulkJobs::checks)
             .put("edit", EditJobs::latency)
             .put("gaps", EditJobs::gaps)

@@ -23,7 +23,7 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
- * 10,000 instances from a cold start, and then at rest. The contenders start one after the other, and rest together. Each
+ * Many instances from a cold start, and then at rest. The contenders start one after the other, and rest together. Each
  * has a Consul of its own, so that all the entries in that Consul's Raft log are its writes.
  */
 final class RivalBulkJobs {
@@ -31,22 +31,32 @@ final class RivalBulkJobs {
 
     private static final int SERVICES = 10;
     private static final int EACH = Lab.size(1000);
-    private static final int COUNT = SERVICES * EACH;
 
     /** As many as Kubernetes puts into an EndpointSlice. */
-    private static final int PER_SLICE = Math.min(100, EACH);
+    private static final int PER_SLICE = Lab.size(100);
 
     private final Comparison comparison;
     private final String firstRow;
+    private final int count;
     private final List<Running> finished = new ArrayList<>();
 
-    private RivalBulkJobs(Comparison comparison, String firstRow) {
+    private RivalBulkJobs(Comparison comparison, String firstRow, int each) {
+        count = SERVICES * each;
         this.comparison = comparison;
         this.firstRow = firstRow;
     }
 
+    static void tenThousandEndpoints(Lab lab, Results results) throws IOException {
+        endpoints(lab, results, "10,000", EACH);
+    }
+
+    /** Few enough for the syncer to finish, and so to be measured at rest. */
+    static void thousandEndpoints(Lab lab, Results results) throws IOException {
+        endpoints(lab, results, "1,000", PER_SLICE);
+    }
+
     /** Endpoints of Services, beside the syncer. Nothing connects to their addresses, which are in 198.18.0.0/15. */
-    static void services(Lab lab, Results results) throws IOException {
+    private static void endpoints(Lab lab, Results results, String size, int each) throws IOException {
         if (!SYNCER.canRun()) {
             results.note("rivalServices", SYNCER.toString(), "skipped: it needs its program and Consul 1.15 on PATH");
             return;
@@ -54,8 +64,8 @@ final class RivalBulkJobs {
         Namespace namespace = Cluster.shared().newNamespace();
         List<String> names =
                 IntStream.range(0, SERVICES).mapToObj(i -> "bulk-" + i).toList();
-        Api.inParallel(SERVICES, i -> createService(lab.api, namespace, names.get(i), i));
-        RivalBulkJobs job = new RivalBulkJobs(results.comparison, "10,000 endpoints are in service after");
+        Api.inParallel(SERVICES, i -> createService(lab.api, namespace, names.get(i), i, each));
+        RivalBulkJobs job = new RivalBulkJobs(results.comparison, size + " endpoints are in service after", each);
 
         for (Contender who : List.of(TUNED_SYNCER, SYNCER)) {
             Consul consul = lab.consulForRivals();
@@ -80,7 +90,7 @@ final class RivalBulkJobs {
         paused.forEach(running -> running.process().resume());
 
         // The syncer's interval runs from the end of one round, so this holds one whole round.
-        job.rest("those endpoints", names, Duration.ofSeconds(45)).forEach(results.comparison::notForEsm);
+        job.rest(size + " endpoints", names, Duration.ofSeconds(45)).forEach(results.comparison::notForEsm);
     }
 
     /** Instances with a TCP check every 10 s, beside consul-esm, for which the benchmark registers them beforehand. */
@@ -89,7 +99,7 @@ final class RivalBulkJobs {
             results.note("rivalChecks", ESM.toString(), "skipped: it needs its program and Consul 1.15 on PATH");
             return;
         }
-        RivalBulkJobs job = new RivalBulkJobs(results.comparison, "10,000 instances with 10 s checks pass after");
+        RivalBulkJobs job = new RivalBulkJobs(results.comparison, "10,000 instances with 10 s checks pass after", EACH);
 
         // It reads all checks of a node before each write, so it gets a node for each host.
         Consul esmConsul = lab.consulForRivals();
@@ -108,7 +118,7 @@ final class RivalBulkJobs {
                         .prepare()
                         .operator());
 
-        job.rest("those checks", List.of("bulk"), Lab.SYNC_INTERVAL).forEach(results.comparison::notForSyncer);
+        job.rest("10,000 checks", List.of("bulk"), Lab.SYNC_INTERVAL).forEach(results.comparison::notForSyncer);
     }
 
     private void startOperator(Consul consul, Operator operator) {
@@ -123,7 +133,7 @@ final class RivalBulkJobs {
             Preconditions.checkState(
                     process.isAlive(), "%s has exited:\n%s", who, process.isAlive() ? "" : process.log());
             Stopwatch poll = Stopwatch.createStarted();
-            if (registered(consul) >= COUNT && critical(consul) == 0) {
+            if (registered(consul) >= count && critical(consul) == 0) {
                 comparison.put(
                         firstRow, who, Samples.format((double) clock.elapsed().toMillis()));
                 finished.add(new Running(who, consul, process));
@@ -161,7 +171,7 @@ final class RivalBulkJobs {
                     .toList();
             int passing =
                     consumers.stream().mapToInt(one -> one.addresses().size()).sum();
-            Preconditions.checkState(passing == COUNT, "%s has %s passing instances", running.who(), passing);
+            Preconditions.checkState(passing == count, "%s has %s passing instances", running.who(), passing);
             counters.add(() -> {
                 long writes = writes(running.consul());
                 long wakeUps = wakeUps(consumers);
@@ -218,9 +228,9 @@ final class RivalBulkJobs {
                                         .toList()));
     }
 
-    private static void createService(Api api, Namespace namespace, String name, int number) {
+    private static void createService(Api api, Namespace namespace, String name, int number, int each) {
         new BarePods(api, namespace).expose(name);
-        for (int slice = 0; slice < EACH / PER_SLICE; slice++) {
+        for (int slice = 0; slice < each / PER_SLICE; slice++) {
             int subnet = number * 10 + slice;
             String endpoints = Loads.list(PER_SLICE, i -> """
                     {"addresses": ["198.18.%d.%d"], "targetRef": {"kind": "Pod", "name": "p%d-%d"}, "conditions": {"ready": true}}""".formatted(subnet, i + 1, subnet, i));
