@@ -4,7 +4,6 @@ import static com.google.common.base.Verify.verify;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ImmutableMultiset;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import dev.allocsync.model.Entry;
@@ -117,7 +116,7 @@ public final class EntryCache {
         }
         missing.removeAll(overtaken);
         for (String id : missing) {
-            Entry entry = Iterables.getOnlyElement(remove(location, id));
+            Entry entry = remove(location, id).get(0);
             changed.add(entry);
             if (isOwned(entry)) {
                 changing(entry.workload()).foundMissing(entry);
