@@ -52,6 +52,22 @@ class FailuresTest {
     }
 
     @Test
+    void aReadThatMetAPauseDoesNotPutOffTheOneThatAWriteInDoubtWaitsFor() {
+        registered(1);
+        script.pass(Duration.ofSeconds(30));
+        script.answerSurveys();
+        script.pass(Duration.ofSeconds(8));
+        script.answerReads();
+
+        script.podChanges("web", WEB, pod("p0", false));
+        script.fail(0, ConsulFailure.Kind.UNAVAILABLE);
+        script.pass(Duration.ofMillis(500));
+        script.answerReads();
+
+        assertThat(script.writes()).containsExactly("SetHealth web/p0 critical");
+    }
+
+    @Test
     void aDenialTakesThePlaceOfTheOutageBeforeIt() {
         script.edit("web", WEB, pods(1));
         script.fail(0, ConsulFailure.Kind.UNAVAILABLE);

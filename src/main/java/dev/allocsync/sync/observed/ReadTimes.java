@@ -3,10 +3,14 @@ package dev.allocsync.sync.observed;
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.sync.step.Step;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** When one location is next read, whole or for its health alone. It has one read under way at most. */
 final class ReadTimes {
+    /** A read that seems to take longer may have met a pause of this process, and writes in doubt wait for the next. */
+    private static final long LONGEST_REST = Duration.ofMillis(500).toNanos();
+
     private @Nullable OpenRead open;
     private long readAt;
     private long healthReadAt = Step.NEVER;
@@ -77,15 +81,15 @@ final class ReadTimes {
         return read;
     }
 
-    /** Whole reads take half of the time at most, and reads of health a fifth, however much flaps. */
+    /** Quick reads take half of the time at most, and those of health a fifth, however much flaps. */
     void succeeded(OpenRead read, long now) {
-        long took = now - read.start();
+        long rest = Math.min(now - read.start(), LONGEST_REST);
         if (!read.isWhole()) {
-            healthRestUntil = now + 4 * took;
+            healthRestUntil = now + 4 * rest;
             return;
         }
         lastStart = read.start();
-        restUntil = now + took;
+        restUntil = now + rest;
         if (read.start() < secondLookAt) {
             readBy(secondLookAt);
         }
