@@ -5,11 +5,14 @@ import static dev.allocsync.sync.Script.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
+import com.google.common.reflect.Reflection;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Registry;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
+import dev.allocsync.sync.run.Requests;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
@@ -200,6 +203,25 @@ class FailuresTest {
         assertThat(script.status("far").isSynced()).isFalse();
         script.step(new Input.DeletionAnswered(Script.key("far"), List.of(), null));
         assertThat(script.status("far").isSynced()).isTrue();
+    }
+
+    @Test
+    void anEntryThatTheTokenComesToSeeDuringTheConfirmationHoldsTheDeletionUp() {
+        registered(1);
+        Entry hidden = Iterables.getOnlyElement(script.consul.entries());
+        script.consul.remove(hidden);
+        Registry registry = script.consul.registryOf("c1");
+        Registry gainingRights = Reflection.newProxy(Registry.class, (proxy, method, arguments) -> {
+            if (method.getName().equals("mayRead")) {
+                script.consul.put(hidden);
+            }
+            return method.invoke(registry, arguments);
+        });
+
+        Input answer = new Requests(gainingRights, (targets, timeout) -> targets)
+                .make(new Effect.ConfirmDeletion(Script.key("web"), List.of(Script.NODE), List.of("web")));
+
+        assertThat(answer).isEqualTo(new Input.DeletionAnswered(Script.key("web"), List.of(Script.NODE), null));
     }
 
     /** As after a restore, which has also taken away the copy that the cache still has. */

@@ -111,20 +111,27 @@ public final class Requests {
     }
 
     private Input confirm(Effect.ConfirmDeletion request) throws ConsulFailure {
+        List<String> unclear = unclearLocations(request);
+        if (unclear.isEmpty() && !request.names().isEmpty()) {
+            for (String name : request.names()) {
+                if (!registry.mayRead(name)) {
+                    throw ConsulFailure.hidden("cannot confirm that the instances are gone", name);
+                }
+            }
+            // The token may have got its rights only after the first listing.
+            unclear = unclearLocations(request);
+        }
+        return new Input.DeletionAnswered(request.workload(), unclear, null);
+    }
+
+    private List<String> unclearLocations(Effect.ConfirmDeletion request) throws ConsulFailure {
         List<String> unclear = new ArrayList<>();
         for (String location : request.locations()) {
             if (!registry.at(location).isClearOf(request.workload())) {
                 unclear.add(location);
             }
         }
-        if (unclear.isEmpty()) {
-            for (String name : request.names()) {
-                if (!registry.mayRead(name)) {
-                    throw ConsulFailure.hidden("cannot confirm that the instances are gone", name);
-                }
-            }
-        }
-        return new Input.DeletionAnswered(request.workload(), unclear, null);
+        return unclear;
     }
 
     private Input readFirstNode(String cluster) throws ConsulFailure {
