@@ -57,7 +57,7 @@ readNodes: false
 gatewayNamespaces: []
 # Holds the Lease, and the tokens that come from logins. Default: the release's namespace.
 homeNamespace: ""
-# Any of exec, restart, upstreams, annotations, ingress and gateway. Each adds the rights that it needs.
+# Any of exec, restart, upstreams, annotations, ingress, gateway and secrets. Each adds the rights that it needs.
 features: []
 # The CIDRs that checks may probe besides the selected Pods, or [none]. Default: all but loopback and link-local.
 checkTargets: []

@@ -474,6 +474,30 @@ spec:
                               with a list of values.'
                             maxProperties: 32
                             type: object
+                          headerFrom:
+                            additionalProperties:
+                              properties:
+                                key:
+                                  description: The key that holds the header's whole
+                                    value.
+                                  maxLength: 253
+                                  pattern: ^[A-Za-z0-9_.-]+$
+                                  type: string
+                                secret:
+                                  description: 'A Secret of the namespace, annotated
+                                    with allocsync.dev/allow: checks.'
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - key
+                              - secret
+                              type: object
+                            description: 'http: request headers whose values come
+                              from Secrets. Needs the feature secrets, and follows
+                              no redirect.'
+                            maxProperties: 8
+                            type: object
                           initialStatus:
                             description: 'The status until the first result. Default:
                               that of the check it replaces, else critical.'
@@ -533,6 +557,11 @@ spec:
                             enum:
                             - http
                             - https
+                            type: string
+                          setsTag:
+                            description: The instance has this tag while the check
+                              passes. The check then never affects health.
+                            maxLength: 255
                             type: string
                           successBeforePassing:
                             description: Successes in a row before the check passes.

@@ -29,6 +29,9 @@
 {{- if has "gateway" .Values.features }}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gateways, httproutes, grpcroutes], verbs: [list, watch]}
 {{- end }}
+{{- if has "secrets" .Values.features }}
+- {apiGroups: [""], resources: [secrets], verbs: [get]}
+{{- end }}
 {{- end }}
 
 {{- define "allocsync.rules.cluster" -}}

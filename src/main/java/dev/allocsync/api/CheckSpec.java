@@ -117,7 +117,17 @@ public record CheckSpec(
         boolean disableRedirects,
 
         @JsonPropertyDescription("Text for people, which Consul shows beside the check.") @Size(max = 2048)
-        String notes) {
+        String notes,
+
+        @JsonPropertyDescription(
+                "http: request headers whose values come from Secrets. Needs the feature secrets, and follows no redirect.")
+        @Size(max = 8)
+        Map<String, SecretKeyRef> headerFrom,
+
+        @JsonPropertyDescription(
+                "The instance has this tag while the check passes. The check then never affects health.")
+        @Size(max = 255)
+        String setsTag) {
 
     public CheckSpec {
         name = orEmpty(name);
@@ -133,6 +143,8 @@ public record CheckSpec(
         args = orEmpty(args);
         container = orEmpty(container);
         notes = orEmpty(notes);
+        headerFrom = orEmpty(headerFrom);
+        setsTag = orEmpty(setsTag);
     }
 
     public enum Type {
@@ -200,7 +212,9 @@ public record CheckSpec(
                 .container(container)
                 .checkRestart(checkRestart)
                 .disableRedirects(disableRedirects)
-                .notes(notes);
+                .notes(notes)
+                .headerFrom(headerFrom)
+                .setsTag(setsTag);
     }
 
     /** What is not set is absent. */
@@ -231,6 +245,8 @@ public record CheckSpec(
         private @Nullable CheckRestart checkRestart;
         private boolean disableRedirects;
         private String notes = "";
+        private Map<String, SecretKeyRef> headerFrom = Map.of();
+        private String setsTag = "";
 
         private Builder(Type type) {
             this.type = type;
@@ -361,6 +377,16 @@ public record CheckSpec(
             return this;
         }
 
+        public Builder headerFrom(Map<String, SecretKeyRef> value) {
+            headerFrom = value;
+            return this;
+        }
+
+        public Builder setsTag(String value) {
+            setsTag = value;
+            return this;
+        }
+
         public CheckSpec build() {
             return new CheckSpec(
                     name,
@@ -388,7 +414,9 @@ public record CheckSpec(
                     container,
                     checkRestart,
                     disableRedirects,
-                    notes);
+                    notes,
+                    headerFrom,
+                    setsTag);
         }
     }
 }

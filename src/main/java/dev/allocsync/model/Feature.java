@@ -9,7 +9,8 @@ public enum Feature {
     UPSTREAMS,
     ANNOTATIONS,
     INGRESS,
-    GATEWAY;
+    GATEWAY,
+    SECRETS;
 
     /** The annotation in which a Pod or ServiceAccount lists what it consents to. */
     public static final String CONSENT = "allocsync.dev/allow";

@@ -24,7 +24,7 @@ public enum Setting {
     LEADER_ELECTION("false", "Write only while holding a Lease."),
     LEASE_DURATION("15s", "How long a standby waits for a leader that has died."),
     HOME_NAMESPACE("", "Holds the Lease and the token Secrets. Default: the one it runs in."),
-    FEATURES("", "A comma list of exec, restart, upstreams, annotations, ingress and gateway."),
+    FEATURES("", "A comma list of exec, restart, upstreams, annotations, ingress, gateway and secrets."),
     CHECK_TARGETS(
             "", "The CIDRs that checks may probe, or none. Default: all but loopback, link-local and unspecified."),
     CHECK_CACERT("", "A PEM file of authorities that the operator's probes trust besides the JVM's."),
