@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param nodeAddresses the canonical IPs of the Kubernetes node that it is on, as far as they are known
  * @param variables the values of the {@link Variables} that it has, its labels aside
+ * @param unconfirmed null unless there is second-hand news against it
  */
 public record Allocation(
         String name,
@@ -27,7 +28,8 @@ public record Allocation(
         Origin origin,
         List<String> nodeAddresses,
         Traffic traffic,
-        Map<String, String> variables) {
+        Map<String, String> variables,
+        @Nullable Unconfirmed unconfirmed) {
 
     public static List<Allocation> listedIn(WorkloadSpec spec) {
         return IntStream.range(0, spec.allocations().size())
@@ -64,6 +66,23 @@ public record Allocation(
                 : toBuilder().traffic(Traffic.of(reason, traffic.weight())).build();
     }
 
+    public Allocation with(@Nullable Unconfirmed news) {
+        return Objects.equals(news, unconfirmed)
+                ? this
+                : toBuilder().unconfirmed(news).build();
+    }
+
+    public boolean isUnconfirmed(Unconfirmed.Kind kind) {
+        return unconfirmed != null && unconfirmed.kind() == kind;
+    }
+
+    /** Whether it is a selected Pod, and this is its own IP. */
+    public boolean isPodAt(String address) {
+        return origin instanceof Origin.Pod
+                && driver != null
+                && driver.addresses().map(Hosts::canonical).anyMatch(address::equals);
+    }
+
     /** Whether it may still be running there. A missing or mistyped address is no proof that it has moved. */
     public boolean mayBeAt(String address) {
         List<String> own = Stream.of(host, driver)
@@ -90,7 +109,8 @@ public record Allocation(
                 .labels(labels)
                 .nodeAddresses(nodeAddresses)
                 .traffic(traffic)
-                .variables(variables);
+                .variables(variables)
+                .unconfirmed(unconfirmed);
     }
 
     /** What is not set is empty. */
@@ -106,6 +126,7 @@ public record Allocation(
         private List<String> nodeAddresses = List.of();
         private Traffic traffic = Traffic.USUAL;
         private Map<String, String> variables = Map.of();
+        private @Nullable Unconfirmed unconfirmed;
 
         private Builder(String name, Network host, Origin origin) {
             this.name = name;
@@ -153,9 +174,25 @@ public record Allocation(
             return this;
         }
 
+        public Builder unconfirmed(@Nullable Unconfirmed value) {
+            unconfirmed = value;
+            return this;
+        }
+
         public Allocation build() {
             return new Allocation(
-                    name, host, driver, autoAdvertise, canary, node, labels, origin, nodeAddresses, traffic, variables);
+                    name,
+                    host,
+                    driver,
+                    autoAdvertise,
+                    canary,
+                    node,
+                    labels,
+                    origin,
+                    nodeAddresses,
+                    traffic,
+                    variables,
+                    unconfirmed);
         }
     }
 }

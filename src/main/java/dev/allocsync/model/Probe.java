@@ -74,6 +74,22 @@ public sealed interface Probe {
         }
     }
 
+    /**
+     * A connection that the operator makes itself, wherever the instance is registered. It follows up news that the
+     * target may be dead, so its silence always counts, and never shows that the operator is cut off.
+     */
+    record Reach(Tcp tcp) implements Periodic {
+        @Override
+        public Schedule schedule() {
+            return tcp.schedule();
+        }
+
+        @Override
+        public <R> R match(ByKind<R> cases) {
+            return tcp.match(cases);
+        }
+    }
+
     /** On a plain HTTP probe, {@code skipVerify} is for a redirect to https. */
     record Tls(boolean enabled, boolean skipVerify, String serverName) {
         public static final Tls OFF = new Tls(false, false, "");

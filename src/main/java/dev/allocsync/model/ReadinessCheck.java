@@ -5,20 +5,34 @@ import static java.util.stream.Collectors.toMap;
 import dev.allocsync.api.OnUpdate;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** The check that follows what Kubernetes says of a Pod or an endpoint. */
 public final class ReadinessCheck {
     private static final String NAME = "Kubernetes readiness";
-    private static final Probe.Fixed READY = new Probe.Fixed(Health.PASSING, "Ready");
+    public static final Probe.Fixed READY = new Probe.Fixed(Health.PASSING, "Ready");
     private static final Probe.Fixed UNREADY = new Probe.Fixed(Health.CRITICAL, "Not ready");
 
     private ReadinessCheck() {}
 
-    /** @param container empty for the whole Pod */
-    public static Check of(String instanceId, String address, Allocation allocation, String container, String field) {
+    /**
+     * @param container empty for the whole Pod
+     * @param firstHand gives the probe that decides while the allocation's readiness is unconfirmed
+     */
+    public static Check of(
+            String instanceId,
+            String address,
+            Allocation allocation,
+            String container,
+            String field,
+            Supplier<Probe> firstHand) {
         String id = Marks.checkId(instanceId, hash(address, container));
-        return new Check(id, NAME, reading(allocation, container), null, OnUpdate.REQUIRE_HEALTHY, null, field, "");
+        Probe probe = allocation.isUnconfirmed(Unconfirmed.Kind.READINESS)
+                        && allocation.origin().isReady(container)
+                ? firstHand.get()
+                : reading(allocation, container);
+        return new Check(id, NAME, probe, null, OnUpdate.REQUIRE_HEALTHY, null, field, "");
     }
 
     /** Whether the entry was registered for a Pod or an endpoint. */
@@ -48,7 +62,10 @@ public final class ReadinessCheck {
                 .hash();
     }
 
+    /** Without a look of our own, an unconfirmed readiness does not stand. */
     private static Probe.Fixed reading(Allocation allocation, String container) {
-        return allocation.origin().isReady(container) ? READY : UNREADY;
+        return allocation.origin().isReady(container) && !allocation.isUnconfirmed(Unconfirmed.Kind.READINESS)
+                ? READY
+                : UNREADY;
     }
 }

@@ -14,6 +14,7 @@ public enum Reason {
     KUBERNETES_REFUSED("KubernetesRefused"),
     SERVICE_ACCOUNT_NOT_FOUND("ServiceAccountNotFound"),
     INTERNAL_ERROR("InternalError"),
+    HELD("Held"),
     PROGRESSING("Progressing"),
     DELETING("Deleting");
 

@@ -279,7 +279,7 @@ public final class ProbeScheduler implements AutoCloseable {
             long now = Uptime.now();
             scheduleNext(now);
             count(probe, result);
-            boolean silent = result.contact() == Result.Contact.SILENT;
+            boolean silent = result.contact() == Result.Contact.SILENT && probe instanceof Probe.Network;
             long silentBefore = silentSince;
             silentSince = silent ? began : CutOff.NOT_SILENT;
             if (silent && !cutOff.silenceCounts(this, address(), began, now, silentBefore)) {
@@ -295,6 +295,9 @@ public final class ProbeScheduler implements AutoCloseable {
         }
 
         private void answered(long began) {
+            if (probe instanceof Probe.Reach) {
+                return;
+            }
             cutOff.answered(address(), began, Uptime.now()).forEach(other -> other.judge(requireNonNull(other.held)));
         }
 

@@ -223,10 +223,7 @@ final class CheckTemplate {
         if (number == 0) {
             throw Mistake.on(allocation, field + ".port", "gives port 0, which cannot be probed");
         }
-        Network own = allocation.driver();
-        boolean trusted = allocation.origin() instanceof Origin.Pod
-                && own != null
-                && own.addresses().map(Hosts::canonical).anyMatch(host::equals);
+        boolean trusted = allocation.isPodAt(host);
         if (!trusted && Hosts.isIp(host) && !install.checkTargets().allows(InetAddresses.forString(host))) {
             throw Mistake.on(
                     allocation, field, "would be probed at " + host + ", which ALLOCSYNC_CHECK_TARGETS does not allow");

@@ -217,7 +217,13 @@ final class ServiceTemplate {
             if (!container.isEmpty() && allocation.origin() instanceof Origin.Pod pod) {
                 scope.requireContainer(pod, container, field + ".container");
             }
-            all.add(ReadinessCheck.of(id, host, allocation, container, field));
+            all.add(ReadinessCheck.of(
+                    id,
+                    host,
+                    allocation,
+                    container,
+                    field,
+                    () -> FirstHand.readinessOf(allocation, definition, all, install.checkTargets())));
         }
         String maintenance = allocation.traffic().maintenance();
         if (!maintenance.isEmpty()) {

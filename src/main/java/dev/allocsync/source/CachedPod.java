@@ -15,6 +15,7 @@ import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Network;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Traffic;
+import dev.allocsync.model.Unconfirmed;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerStatus;
 import io.fabric8.kubernetes.api.model.HostIP;
@@ -158,6 +159,7 @@ public record CachedPod(
                 .labels(labels)
                 .nodeAddresses(nodeAddresses)
                 .traffic(traffic)
+                .unconfirmed(isNodeLost(pod) ? Unconfirmed.NODE_LOST : null)
                 .build();
     }
 
@@ -169,15 +171,14 @@ public record CachedPod(
                         pod.getStatus().getInitContainerStatuses().stream())
                 .filter(status -> ready.containsKey(status.getName()))
                 .toList();
-        boolean nodeLost = isNodeLost(pod);
-        statuses.forEach(status -> ready.put(status.getName(), !nodeLost && Boolean.TRUE.equals(status.getReady())));
+        statuses.forEach(status -> ready.put(status.getName(), Boolean.TRUE.equals(status.getReady())));
         Map<String, String> annotations = pod.getMetadata().getAnnotations();
         String preferred = annotations.getOrDefault("kubectl.kubernetes.io/default-container", "");
         List<String> allowed =
                 Splitter.on(',').trimResults().splitToList(annotations.getOrDefault(Feature.CONSENT, ""));
         return new Origin.Pod(
                 pod.getMetadata().getUid(),
-                !nodeLost && has(pod, "ContainersReady", "True"),
+                has(pod, "ContainersReady", "True"),
                 CONTAINERS.intern(Map.copyOf(ready)),
                 (ready.containsKey(preferred) ? preferred : containers.get(0).getName()).intern(),
                 Set.copyOf(Arrays.stream(Feature.values())

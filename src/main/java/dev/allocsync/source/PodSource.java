@@ -10,7 +10,6 @@ import io.fabric8.kubernetes.api.model.Pod;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -136,13 +135,13 @@ final class PodSource implements AllocationSource {
 
     private Optional<Allocation> allocationOf(CachedPod pod) {
         return Optional.ofNullable(pod.allocation())
-                .map(own -> own.withVariables(valuesOf(pod, own.node())))
+                .map(own -> onNode(own, pod, nodes.get(nodeReader, own.node())))
                 .map(own -> pod.matches(spec.canaries()) ? own.asCanary() : own);
     }
 
-    private Map<String, String> valuesOf(CachedPod pod, String nodeName) {
-        CachedNode node = needsNodes ? nodes.get(nodeReader, nodeName) : CachedNode.UNKNOWN;
-        return variables.valuesFrom(node.zone(), node.labels(), pod.labels(), pod.annotations());
+    private Allocation onNode(Allocation own, CachedPod pod, CachedNode node) {
+        return node.hosting(own)
+                .withVariables(variables.valuesFrom(node.zone(), node.labels(), pod.labels(), pod.annotations()));
     }
 
     private synchronized void noteChange(String name) {

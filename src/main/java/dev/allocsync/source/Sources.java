@@ -35,17 +35,10 @@ public final class Sources implements AutoCloseable {
         pods = new Pods(client, nodes, wake, services::podChanged, services::accessChanged);
     }
 
-    /** Completes once the Pods of each namespace are listed, or turn out to be forbidden. */
+    /** Completes once the nodes and the Pods of each namespace are listed, or turn out to be forbidden. */
     public CompletableFuture<Void> start() {
-        return pods.start(namespaces);
-    }
-
-    /**
-     * Gives endpoints that are no Pods their {@link Allocation#nodeAddresses} too. Only an install that watches all
-     * namespaces has the right to that anyway. Completes once the nodes are listed, or turn out to be forbidden.
-     */
-    public CompletableFuture<Void> followNodes() {
-        return namespaces.isAll() ? nodes.start() : CompletableFuture.completedFuture(null);
+        CompletableFuture<Void> ofPods = pods.start(namespaces);
+        return namespaces.isAll() || !nodes.areForbidden() ? CompletableFuture.allOf(ofPods, nodes.start()) : ofPods;
     }
 
     public Pods pods() {

@@ -2,7 +2,8 @@ package dev.allocsync.source;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.allocsync.model.Origin;
+import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Unconfirmed;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -23,8 +24,8 @@ class CachedPodTest {
         "another's gate that has closed,             other,  False, ReadinessGatesNotReady, 55, true",
         "a lost node for which that gate has closed, other,  False, '',                     55, false",
     })
-    void readyContainersCountUnlessTheirNodeIsLost(
-            String story, String gate, String ready, String reason, String second, boolean passes) {
+    void readyContainersAreUnconfirmedOnceTheNodeControllerHasClearedReady(
+            String story, String gate, String ready, String reason, String second, boolean isConfirmed) {
         Pod pod = new KubernetesSerialization()
                 .unmarshal(
                         """
@@ -50,9 +51,9 @@ class CachedPodTest {
                                         gate.equals("open") ? CachedPod.GATE : "PodScheduled"),
                         Pod.class);
 
-        Origin.Pod origin = (Origin.Pod) CachedPod.of(pod).allocation().origin();
+        Allocation allocation = CachedPod.of(pod).allocation();
 
-        assertThat(origin.containersReady()).isEqualTo(passes);
-        assertThat(origin.containers()).containsEntry("app", passes);
+        assertThat(allocation.origin().isReady("")).isTrue();
+        assertThat(allocation.unconfirmed()).isEqualTo(isConfirmed ? null : Unconfirmed.NODE_LOST);
     }
 }

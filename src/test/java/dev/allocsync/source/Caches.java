@@ -106,7 +106,8 @@ public final class Caches {
     }
 
     public void node(String name, String address) {
-        sources.nodes.cache.change("/" + name, new CachedNode(name, Map.of(), List.of(address), List.of()));
+        sources.nodes.cache.change(
+                "/" + name, new CachedNode(name, Map.of(), List.of(address), List.of(), false, false, ""));
     }
 
     /** Puts each document into the cache of its kind. */

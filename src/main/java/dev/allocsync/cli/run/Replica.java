@@ -3,7 +3,6 @@ package dev.allocsync.cli.run;
 import com.google.common.base.Stopwatch;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.kubernetes.Kubernetes;
-import dev.allocsync.cli.settings.Mode;
 import dev.allocsync.consul.CheckStatuses;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.controller.Events;
@@ -170,10 +169,8 @@ final class Replica implements Leadership.Listener {
     }
 
     void fillCaches() {
-        CompletableFuture<Void> sourcesFilled = CompletableFuture.allOf(
-                sources.start(),
-                upstreams.start(settings.namespaces()),
-                settings.mode() == Mode.NODES ? sources.followNodes() : CompletableFuture.completedFuture(null));
+        CompletableFuture<Void> sourcesFilled =
+                CompletableFuture.allOf(sources.start(), upstreams.start(settings.namespaces()));
         workloads.watch(reconciler);
         sourcesFilled.join();
         LOG.info(

@@ -16,6 +16,7 @@ import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Reading;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Unconfirmed;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.plan.Observed;
 import dev.allocsync.plan.Plan;
@@ -235,7 +236,8 @@ final class Assessor {
         if (verdict != null
                 && verdict.status() == state.status()
                 && !verdict.cause().isEmpty()) {
-            return verdict.cause();
+            return (probe instanceof Probe.Reach ? Unconfirmed.NODE_LOST.why() + ", and it does not answer: " : "")
+                    + verdict.cause();
         }
         if (probe instanceof Probe.Fixed fixed) {
             return fixed.status() == state.status() ? fixed.output() : "";

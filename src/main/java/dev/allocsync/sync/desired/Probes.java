@@ -115,7 +115,12 @@ public final class Probes {
     private static Map<String, Probe.Periodic> needed(
             Map<String, RunningProbe> probes, List<Instance> instances, Set<String> registered) {
         Map<String, Probe.Periodic> needed = new LinkedHashMap<>();
-        probes.forEach((id, one) -> needed.compute(id, (same, none) -> registered.contains(id) ? one.probe() : null));
+        probes.forEach((id, one) -> {
+            // The check of a Reach stays registered when Kubernetes decides its status again.
+            if (registered.contains(id) && !(one.probe() instanceof Probe.Reach)) {
+                needed.put(id, one.probe());
+            }
+        });
         for (Instance instance : instances) {
             for (Check check : instance.checks()) {
                 if (check.probe() instanceof Probe.Periodic probe
