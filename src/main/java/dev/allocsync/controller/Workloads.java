@@ -10,14 +10,17 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.javaoperatorsdk.operator.Operator;
 import io.javaoperatorsdk.operator.api.config.Cloner;
+import io.javaoperatorsdk.operator.api.monitoring.Metrics;
 import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.processing.Controller;
 import io.javaoperatorsdk.operator.processing.event.ResourceID;
 import io.javaoperatorsdk.operator.processing.event.source.controller.ControllerEventSource;
+import io.javaoperatorsdk.operator.processing.event.source.controller.ResourceAction;
 import io.javaoperatorsdk.operator.processing.event.source.inbound.SimpleInboundEventSource;
 import io.javaoperatorsdk.operator.processing.retry.GenericRetry;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
@@ -42,6 +45,7 @@ public final class Workloads {
                 .withCloseClientOnStop(false)
                 .withConcurrentReconciliationThreads(THREADS)
                 .withResourceCloner(new MetadataCloner())
+                .withMetrics(new NameReuse())
                 // It keeps trying to fill the cache. After the timeout the SDK would go on with an empty one.
                 .withStopOnInformerErrorDuringStartup(false)
                 .withCacheSyncTimeout(Duration.ofDays(36_500))
@@ -114,6 +118,21 @@ public final class Workloads {
 
     private ControllerEventSource<ConsulWorkload> cache() {
         return requireNonNull(controller).getEventSourceManager().getControllerEventSource();
+    }
+
+    /**
+     * Once it has reconciled a deletion, the SDK forgets the name. With it go the events of a new workload that has taken
+     * the name meanwhile, and it then ignores every wake-up for that one. Only its metrics are told of that moment.
+     */
+    private final class NameReuse implements Metrics {
+        @Override
+        public void cleanupDoneFor(ResourceID id, Map<String, Object> unused) {
+            // While the cache is being filled, nothing is reconciled and no event is lost.
+            if (controller != null) {
+                cache().get(id)
+                        .ifPresent(successor -> cache().eventReceived(ResourceAction.ADDED, successor, null, null));
+            }
+        }
     }
 
     /** The SDK copies a resource for each reconcile. Only the metadata can be changed, so the rest is shared. */
