@@ -21,6 +21,7 @@ import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 
 /** What faults leave behind, each case as small as it can be made. */
 class AftermathIT {
@@ -81,6 +82,63 @@ class AftermathIT {
                         .path("Type")
                         .asText())
                 .isEqualTo("tcp");
+    }
+
+    @EndToEnd
+    void aCheckWhoseRemovalIsCutShortProbesNoMoreUntilItIsWantedAgain(Rig rig) {
+        Stage stage = rig.stage(Mode.AGENT).start();
+        TcpTarget app = rig.tcp();
+        TcpTarget sidecar = rig.tcp();
+        String both = """
+                allocations: [{name: main, address: 127.0.0.1}]
+                services:
+                  - name: web
+                    port: %d
+                    checks: [{type: tcp, interval: 1s, timeout: 1m}, {name: sidecar, type: tcp, port: %d, interval: 1s}]
+                """.formatted(app.port(), sidecar.port());
+        Workload web = stage.apply("web", both);
+        stage.await("web", "passing");
+
+        try (var removals = stage.proxy().inject(request -> request.mentions("/deregister/"), Fault.fail(400, "no"))) {
+            web.apply(SPEC.formatted(app.port(), "1s"));
+            removals.awaitHits(1);
+            assertThat(checkTypes(stage)).containsExactlyInAnyOrder("tcp", "ttl");
+
+            web.apply(both).awaitReady();
+            assertThat(checkTypes(stage)).containsExactly("tcp", "tcp");
+        }
+    }
+
+    private static List<String> checkTypes(Stage stage) {
+        return stage.consul().get("/v1/agent/checks").findValuesAsText("Type");
+    }
+
+    @EndToEnd
+    void workloadsThatAreReplacedUnderTheirNamesWhileTheOperatorIsPausedAreTakenUp(Rig rig) {
+        Stage stage = rig.stage(Mode.CATALOG).start();
+        // With the finalizer, as from a backup, so that the operator has no cause to change it.
+        String manifest = """
+                apiVersion: allocsync.dev/v1
+                kind: ConsulWorkload
+                metadata: {name: reused-%d, finalizers: [allocsync.dev/deregister]}
+                spec: {allocations: [{name: main, address: 127.0.0.1}], services: [{name: %s}]}
+                """;
+        IntStream.range(0, 10).forEach(i -> stage.namespace().applyManifests(manifest.formatted(i, "old")));
+        List<Workload> workloads = stage.namespace().workloads();
+        workloads.forEach(Workload::awaitReady);
+
+        stage.operator().process().pause();
+        for (int i = 0; i < workloads.size(); i++) {
+            workloads
+                    .get(i)
+                    .mergePatch("{\"metadata\": {\"finalizers\": null}}")
+                    .delete();
+            stage.namespace().applyManifests(manifest.formatted(i, "new"));
+        }
+        stage.operator().process().resume();
+
+        workloads.forEach(Workload::awaitReady);
+        assertThat(stage.instances()).extracting(Instance::service).hasSize(10).containsOnly("new");
     }
 
     @EndToEnd

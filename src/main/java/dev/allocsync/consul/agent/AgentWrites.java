@@ -122,14 +122,18 @@ final class AgentWrites {
         List<AgentCheckJson> checks = change.instance().checks().stream()
                 .map(check -> AgentCheckJson.of(requireNonNull(entry.check(check.id())), check.probe()))
                 .collect(toCollection(ArrayList::new));
-        Entry replaced = change.replaced();
-        if (replaced != null && needsRetaking(replaced)) {
-            // As passing: one that has left the catalog since it was read would else take the instance out again.
-            change.surplus()
-                    .forEach(surplus -> checks.add(AgentCheckJson.ttl(
-                            new Entry.CheckState(surplus.id(), surplus.name(), Health.PASSING, "", "", 0))));
-        }
+        change.surplus().forEach(surplus -> checks.add(stopped(surplus)));
         register(entry, checks);
+    }
+
+    /**
+     * A check is removed by a later request, which may never arrive. Until then it must not probe what the instance has
+     * left, and its notes keep it from being taken for current if it is wanted again. The agent keeps the status of one
+     * that it knows. One that only the catalog had passes, since it may have left that too.
+     */
+    private static AgentCheckJson stopped(Entry.CheckState surplus) {
+        return AgentCheckJson.ttl(new Entry.CheckState(
+                surplus.id(), surplus.name(), Health.PASSING, "", "allocsync is removing this check", 0));
     }
 
     private void register(Entry entry, List<AgentCheckJson> checks) throws ConsulFailure {
