@@ -20,7 +20,7 @@ import java.util.Map;
 class ScriptsIT {
     /** One shared operator serves all the tests of optional features. */
     static Stage withFeatures(Rig rig, Mode mode) {
-        return rig.shared(mode, "exec", "restart", "annotations");
+        return rig.shared(mode, "exec", "restart", "annotations", "secrets");
     }
 
     static PodBuilder consenting(String name, KubeletExec kubelet) {

@@ -1,7 +1,9 @@
 package dev.allocsync.model;
 
+import dev.allocsync.api.SecretKeyRef;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 
 /** Where a check's status comes from. An empty string is an unset field. */
@@ -15,6 +17,20 @@ public sealed interface Probe {
         Schedule schedule();
 
         <R> R match(ByKind<R> cases);
+
+        /** The check's {@code type}. */
+        default String type() {
+            return match(new ByKind<>(
+                    network -> network.match(new ByProtocol<>(tcp -> "tcp", http -> "http", grpc -> "grpc")),
+                    script -> "script",
+                    secret -> "http"));
+        }
+
+        /** What the spec has it send over the network, without any secret; empty for a script and a {@link Reach}. */
+        default Optional<Network> onNetwork() {
+            return match(
+                    new ByKind<>(Optional::of, script -> Optional.empty(), secret -> Optional.of(secret.request())));
+        }
     }
 
     /** A probe that a Consul agent can run too. */
@@ -30,7 +46,7 @@ public sealed interface Probe {
     }
 
     /** What to do for each kind. A new one adds a component, so each caller must handle it to compile. */
-    record ByKind<R>(Function<Network, R> network, Function<Script, R> script) {}
+    record ByKind<R>(Function<Network, R> network, Function<Script, R> script, Function<WithSecrets, R> withSecrets) {}
 
     /** Like {@link ByKind}, for each protocol. */
     record ByProtocol<R>(Function<Tcp, R> tcp, Function<Http, R> http, Function<Grpc, R> grpc) {}
@@ -53,6 +69,10 @@ public sealed interface Probe {
             String body,
             boolean disableRedirects)
             implements Network {
+        public Http withHeaders(Map<String, List<String>> others) {
+            return new Http(schedule, target, tls, method, path, others, body, disableRedirects);
+        }
+
         @Override
         public <R> R match(ByProtocol<R> cases) {
             return cases.http().apply(this);
@@ -87,6 +107,24 @@ public sealed interface Probe {
         @Override
         public <R> R match(ByKind<R> cases) {
             return tcp.match(cases);
+        }
+
+        @Override
+        public Optional<Network> onNetwork() {
+            return Optional.empty();
+        }
+    }
+
+    /** A request that lacks the headers which come from its workload's Secrets. No agent may learn those. */
+    record WithSecrets(Http request, Map<String, SecretKeyRef> headers) implements Periodic {
+        @Override
+        public Schedule schedule() {
+            return request.schedule();
+        }
+
+        @Override
+        public <R> R match(ByKind<R> cases) {
+            return cases.withSecrets().apply(this);
         }
     }
 

@@ -41,6 +41,9 @@ import org.jspecify.annotations.Nullable;
 final class Attempt {
     private static final long LINGER = TimeUnit.SECONDS.toNanos(1);
 
+    /** How much is read after the result. */
+    private static final int LONGEST_REST = 16 * 1024 * 1024;
+
     /** A pool would hold megabytes for the sake of a few short-lived buffers. */
     private static final ByteBufAllocator BUFFERS = new UnpooledByteBufAllocator(false);
 
@@ -50,19 +53,23 @@ final class Attempt {
     private final WorkloadKey workload;
     private final Probe.Network probe;
     private final Exchange exchange;
-    private final Runnable onConnect;
+    private final Caller caller;
     private List<InetAddress> addresses = List.of();
     private @Nullable Channel channel;
     private long nanosLeft;
     private long chargedUntil = Uptime.now();
 
-    Attempt(NetworkProbes network, WorkloadKey workload, Probe.Network probe, Runnable onConnect) {
-        this.onConnect = onConnect;
+    /** How many bytes it may read before it waits for {@link #allow}. A read may overdraw it. */
+    private int allowance;
+
+    Attempt(NetworkProbes network, WorkloadKey workload, Probe.Network probe, Caller caller) {
+        this.caller = caller;
         this.network = network;
         this.workload = workload;
         this.probe = probe;
         exchange = Exchange.of(probe, network.tls);
         nanosLeft = probe.schedule().timeout().toNanos();
+        allowance = exchange.mostBytes();
     }
 
     void begin() {
@@ -86,10 +93,25 @@ final class Attempt {
     void charge(long now, long most) {
         nanosLeft -= Math.min(now - chargedUntil, most);
         chargedUntil = now;
+        if (caller.hasLeft()) {
+            nanosLeft = Math.min(nanosLeft, LINGER);
+        }
         if (result.isCancelled() || (nanosLeft <= 0 && result.isDone())) {
             close();
         } else if (nanosLeft <= 0) {
             timeOut();
+        }
+    }
+
+    /** Whether it has used up its allowance for the rest of an answer. */
+    boolean isPaused() {
+        return allowance < 0;
+    }
+
+    void allow(int bytes) {
+        allowance += bytes;
+        if (channel != null && !isPaused()) {
+            channel.config().setAutoRead(true);
         }
     }
 
@@ -121,6 +143,7 @@ final class Attempt {
     /** Begins the exchange on a new connection to the target's host, in place of any earlier one. */
     void connect(int port) {
         hangUp();
+        allowance = exchange.mostBytes();
         connect(port, 0);
     }
 
@@ -149,7 +172,7 @@ final class Attempt {
         opened.connect(new InetSocketAddress(address, port))
                 .addListener(done -> NetworkProbes.guard(() -> {
                     if (done.isSuccess()) {
-                        onConnect.run();
+                        caller.connected();
                         converse(opened);
                         return;
                     }
@@ -189,10 +212,10 @@ final class Attempt {
         end(status, finding, Contact.ANSWERED);
     }
 
-    /** Leaves the server a moment to end its answer, so that it logs no broken connection. */
+    /** Reads on for the rest of the timeout, and a moment at least, so that the server logs no broken connection. */
     void finishAndLinger(Health status, String finding) {
         if (report(status, finding, Contact.ANSWERED)) {
-            nanosLeft = LINGER;
+            nanosLeft = Math.max(nanosLeft, LINGER);
         }
     }
 
@@ -211,7 +234,9 @@ final class Attempt {
     }
 
     void close() {
-        network.forget(this);
+        if (network.forget(this)) {
+            caller.disconnected();
+        }
         hangUp();
     }
 
@@ -239,7 +264,7 @@ final class Attempt {
                 && result.complete(Result.ofNetwork(status, exchange.label() + ": " + finding, contact));
     }
 
-    /** First in the pipeline, so that no decoder sees more than the exchange allows. */
+    /** First in the pipeline, so that no decoder sees more than the exchange allows, and no answer takes the thread. */
     private final class Limit extends ChannelInboundHandlerAdapter {
         private int bytesRead;
 
@@ -247,8 +272,12 @@ final class Attempt {
         public void channelRead(ChannelHandlerContext context, Object message) {
             ByteBuf bytes = (ByteBuf) message;
             bytesRead += bytes.readableBytes();
-            if (bytesRead <= exchange.mostBytes()) {
+            allowance -= bytes.readableBytes();
+            if (bytesRead <= exchange.mostBytes() + (result.isDone() ? LONGEST_REST : 0)) {
                 context.fireChannelRead(bytes);
+                if (isPaused()) {
+                    context.channel().config().setAutoRead(false);
+                }
             } else {
                 bytes.release();
                 finish(Health.CRITICAL, "no result in the first " + exchange.mostBytes() / 1024 + " KiB of the answer");

@@ -13,7 +13,7 @@ interface Exchange {
     /** Adds handlers to a channel that has just connected, which then report to the attempt. */
     void begin(Channel channel, Attempt attempt);
 
-    /** How much may be read from one connection, TLS included. */
+    /** How much may be read from one connection before the result, TLS included. */
     int mostBytes();
 
     static Exchange of(Probe.Network probe, TlsClient tls) {

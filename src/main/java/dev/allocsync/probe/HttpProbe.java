@@ -32,6 +32,7 @@ final class HttpProbe implements Exchange {
     private static final int MOST_REDIRECTS = 10;
     private static final int MOST_INTERIM_ANSWERS = 5;
     private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
+    private static final Set<Integer> BODILESS = Set.of(101, 204, 304);
     private static final Set<String> METHODS_WITH_BODY = Set.of("POST", "PUT", "PATCH");
     private static final Set<String> OWN_HEADERS = ImmutableSortedSet.orderedBy(String.CASE_INSENSITIVE_ORDER)
             .add("Host", "User-Agent", "Connection", "Transfer-Encoding", "Content-Length")
@@ -46,6 +47,12 @@ final class HttpProbe implements Exchange {
         this.check = check;
         this.tls = tls;
         request = check;
+    }
+
+    /** Whether the target has answered that it does not accept the request's credentials. */
+    static boolean isRefusal(Result result) {
+        return result.output().endsWith(": " + HttpResponseStatus.UNAUTHORIZED)
+                || result.output().endsWith(": " + HttpResponseStatus.FORBIDDEN);
     }
 
     /** Without the query, which may hold a key. */
@@ -118,7 +125,7 @@ final class HttpProbe implements Exchange {
 
         private int lineStart;
         private int interimAnswers;
-        private long bodyLeft = Long.MAX_VALUE;
+        private @Nullable BodyEnd body;
 
         Answer(Attempt attempt) {
             this.attempt = attempt;
@@ -131,11 +138,8 @@ final class HttpProbe implements Exchange {
                 while (bytes.isReadable() && attempt.isOn(context.channel()) && !attempt.result.isDone()) {
                     readLine(bytes);
                 }
-                if (attempt.result.isDone()) {
-                    bodyLeft -= bytes.readableBytes();
-                    if (bodyLeft <= 0) {
-                        attempt.close();
-                    }
+                if (body != null && attempt.isOn(context.channel()) && body.isReachedWith(bytes)) {
+                    attempt.close();
                 }
             } finally {
                 bytes.release();
@@ -189,7 +193,8 @@ final class HttpProbe implements Exchange {
                 }
                 return;
             }
-            bodyLeft = head.bodyBytes() < 0 ? Long.MAX_VALUE : head.bodyBytes();
+            boolean hasNoBody = request.method().equals("HEAD") || BODILESS.contains(code);
+            body = new BodyEnd(hasNoBody ? 0 : head.bodyBytes());
             String status = HttpResponseStatus.valueOf(code).toString();
             if (code / 100 == 2) {
                 attempt.finishAndLinger(Health.PASSING, status);
@@ -203,7 +208,7 @@ final class HttpProbe implements Exchange {
 
         private void follow(int code, String status, String location) {
             if (check.disableRedirects()) {
-                attempt.finishAndLinger(Health.CRITICAL, status + " (disableRedirects is set)");
+                attempt.finishAndLinger(Health.CRITICAL, status + " (this check follows no redirect)");
             } else if (redirects == MOST_REDIRECTS) {
                 attempt.finishAndLinger(Health.CRITICAL, "more than " + MOST_REDIRECTS + " redirects");
             } else {

@@ -25,6 +25,9 @@ final class NetworkProbes implements AutoCloseable {
     static final Duration TICK = Duration.ofMillis(20);
     private static final long LONGEST_TICK = TICK.toNanos() * 5 / 4;
 
+    /** What all long answers may read in one tick together, so that they leave the thread to other probes. */
+    private static final int BYTES_PER_TICK = 1024 * 1024;
+
     final EventLoop loop = new MultiThreadIoEventLoopGroup(
                     1, new DefaultThreadFactory("probes", true), NioIoHandler.newFactory())
             .next();
@@ -47,21 +50,18 @@ final class NetworkProbes implements AutoCloseable {
         });
     }
 
-    /**
-     * On the thread only. The result always comes, on the thread. Cancelling it closes the connection.
-     *
-     * @param onConnect runs when the target accepts a connection
-     */
-    CompletableFuture<Result> run(WorkloadKey workload, Probe.Network probe, Runnable onConnect) {
-        Attempt attempt = new Attempt(this, workload, probe, onConnect);
+    /** On the thread only. The result always comes, on the thread. Cancelling it closes the connection. */
+    CompletableFuture<Result> run(WorkloadKey workload, Probe.Network probe, Caller caller) {
+        Attempt attempt = new Attempt(this, workload, probe, caller);
         open.add(attempt);
         keepTicking();
         attempt.begin();
         return attempt.result;
     }
 
-    void forget(Attempt attempt) {
-        open.remove(attempt);
+    /** False if it was forgotten before. */
+    boolean forget(Attempt attempt) {
+        return open.remove(attempt);
     }
 
     void execute(Runnable task) {
@@ -104,6 +104,8 @@ final class NetworkProbes implements AutoCloseable {
         for (Attempt attempt : List.copyOf(open)) {
             attempt.charge(now, LONGEST_TICK);
         }
+        List<Attempt> paused = open.stream().filter(Attempt::isPaused).toList();
+        paused.forEach(attempt -> attempt.allow(BYTES_PER_TICK / paused.size()));
     }
 
     @Override

@@ -16,7 +16,6 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
-import java.util.Locale;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Queue;
@@ -57,6 +56,7 @@ public final class ProbeScheduler implements AutoCloseable {
     private final CutOff<Running> cutOff = new CutOff<>();
     private final NetworkProbes network;
     private final Scripts scripts;
+    private final Secrets secrets;
     private final MeterRegistry metrics;
     private final Timer lag;
     private volatile Predicate<String> isWitness = address -> false;
@@ -64,13 +64,14 @@ public final class ProbeScheduler implements AutoCloseable {
     private volatile boolean isCutOff;
     private volatile long lastProgress = Uptime.now();
 
-    public ProbeScheduler(CheckTargets targets, TlsFiles tls, Scripts scripts, MeterRegistry metrics) {
-        this(new NetworkProbes(targets, new Lookups(), new TlsClient(tls)), scripts, metrics);
+    public ProbeScheduler(CheckTargets targets, TlsFiles tls, Scripts scripts, Secrets secrets, MeterRegistry metrics) {
+        this(new NetworkProbes(targets, new Lookups(), new TlsClient(tls)), scripts, secrets, metrics);
     }
 
-    ProbeScheduler(NetworkProbes network, Scripts scripts, MeterRegistry metrics) {
+    ProbeScheduler(NetworkProbes network, Scripts scripts, Secrets secrets, MeterRegistry metrics) {
         this.network = network;
         this.scripts = scripts;
+        this.secrets = secrets;
         this.metrics = metrics;
         lag = Timer.builder("allocsync.probe.lag")
                 .description("How long after its time a probe started")
@@ -179,7 +180,14 @@ public final class ProbeScheduler implements AutoCloseable {
         int started = 0;
         while (started < BATCH && !waiting.isEmpty() && waiting.element().dueAt <= now) {
             Running check = waiting.remove();
-            if (!check.stopped) {
+            if (check.stopped) {
+                continue;
+            }
+            if (check.isConnected) {
+                // Its last answer is still being read. An endless one would else gain a connection at each interval.
+                check.dueAt = now + 1;
+                waiting.add(check);
+            } else {
                 check.probe();
                 started++;
             }
@@ -187,11 +195,12 @@ public final class ProbeScheduler implements AutoCloseable {
         return started == BATCH;
     }
 
-    private CompletableFuture<Result> begin(WorkloadKey workload, Probe.Periodic probe, Runnable onConnect) {
+    private CompletableFuture<Result> begin(WorkloadKey workload, Probe.Periodic probe, Caller caller) {
         try {
             return probe.match(new Probe.ByKind<>(
-                    onNetwork -> network.run(workload, onNetwork, onConnect),
-                    script -> ScriptProbe.run(scripts, script)));
+                    onNetwork -> network.run(workload, onNetwork, caller),
+                    script -> ScriptProbe.run(scripts, script),
+                    secret -> new SecretProbe(network, secrets, workload, secret, caller).run()));
         } catch (RuntimeException | Error fault) {
             if (fault instanceof Error) {
                 NetworkProbes.escalate(fault);
@@ -206,7 +215,7 @@ public final class ProbeScheduler implements AutoCloseable {
         if (counter == null) {
             counter = Counter.builder("allocsync.probes")
                     .description("Probes that the operator ran")
-                    .tags("type", probe.getClass().getSimpleName().toLowerCase(Locale.ROOT), "result", result.word())
+                    .tags("type", probe.type(), "result", result.word())
                     .register(metrics);
             counters.put(probe.getClass(), result.word(), counter);
         }
@@ -214,7 +223,7 @@ public final class ProbeScheduler implements AutoCloseable {
     }
 
     /** A steady check allocates nothing that outlives its probe, which keeps the old generation from filling. */
-    private final class Running {
+    private final class Running implements Caller {
         private final WorkloadKey workload;
         private final Consumer<Verdict> onChange;
         private final Probe.Periodic probe;
@@ -226,6 +235,8 @@ public final class ProbeScheduler implements AutoCloseable {
         private long mayTellCauseAt;
         private boolean spread;
         private boolean witness;
+        private boolean isConnected;
+        private long lastBegan;
         private @Nullable Future<?> underWay;
         private @Nullable Result held;
 
@@ -239,7 +250,7 @@ public final class ProbeScheduler implements AutoCloseable {
 
         void join() {
             waiting.add(this);
-            witness = probe instanceof Probe.Network && isWitness.test(address());
+            witness = probe.onNetwork().isPresent() && isWitness.test(address());
             if (witness) {
                 cutOff.addWitness(address());
             }
@@ -259,8 +270,8 @@ public final class ProbeScheduler implements AutoCloseable {
         void probe() {
             long began = Uptime.now();
             lag.record(began - dueAt, TimeUnit.NANOSECONDS);
-            // A program that hangs still accepts connections, which shows that the network works.
-            CompletableFuture<Result> result = begin(workload, probe, () -> answered(began));
+            lastBegan = began;
+            CompletableFuture<Result> result = begin(workload, probe, this);
             underWay = result;
             var unused = result.thenAccept(found -> {
                 if (network.loop.inEventLoop()) {
@@ -271,6 +282,23 @@ public final class ProbeScheduler implements AutoCloseable {
             });
         }
 
+        @Override
+        public void connected() {
+            isConnected = true;
+            // A program that hangs still accepts connections, which shows that the network works.
+            answered(lastBegan);
+        }
+
+        @Override
+        public void disconnected() {
+            isConnected = false;
+        }
+
+        @Override
+        public boolean hasLeft() {
+            return stopped;
+        }
+
         private void finish(Result result, long began) {
             underWay = null;
             if (stopped) {
@@ -279,7 +307,8 @@ public final class ProbeScheduler implements AutoCloseable {
             long now = Uptime.now();
             scheduleNext(now);
             count(probe, result);
-            boolean silent = result.contact() == Result.Contact.SILENT && probe instanceof Probe.Network;
+            boolean silent = result.contact() == Result.Contact.SILENT
+                    && probe.onNetwork().isPresent();
             long silentBefore = silentSince;
             silentSince = silent ? began : CutOff.NOT_SILENT;
             if (silent && !cutOff.silenceCounts(this, address(), began, now, silentBefore)) {
@@ -340,7 +369,7 @@ public final class ProbeScheduler implements AutoCloseable {
         }
 
         private String address() {
-            return ((Probe.Network) probe).target().host();
+            return probe.onNetwork().orElseThrow().target().host();
         }
     }
 }

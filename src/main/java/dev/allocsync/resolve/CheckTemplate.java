@@ -85,6 +85,12 @@ final class CheckTemplate {
         port = ownPort.equals(PortRef.NONE) ? servicePort : ownPort;
         restart = restart(parser);
         request = spec.type() == CheckSpec.Type.HTTP ? new RequestTemplate(field, spec, parser) : null;
+        if (!spec.headerFrom().isEmpty()) {
+            parser.unless(request != null, field + ".headerFrom", "works only in an http check");
+            if (request != null && !install.features().contains(Feature.SECRETS)) {
+                parser.add(Feature.SECRETS.offFor(field + ".headerFrom"));
+            }
+        }
         if (spec.type().runsInPod()) {
             boolean hasPods = source.podSelector().isPresent();
             parser.unless(hasPods, field + ".type", "script works only with podSelector");
@@ -289,7 +295,9 @@ final class CheckTemplate {
                 script -> print.with("script", script.command())
                         .with("container", script.container())
                         .with("address", instance.address())
-                        .with("port", instance.port(), 0)));
+                        .with("port", instance.port(), 0),
+                secret -> withRequest(print, secret.request())
+                        .with("headerFrom", secret.headers(), from -> List.of(from.secret(), from.key()))));
     }
 
     private static Fingerprint withRequest(Fingerprint print, Probe.Network probe) {

@@ -27,7 +27,9 @@ final class FirstHand {
      * @param own the instance's other checks. A script tells nothing, since it cannot be started on a lost node
      */
     static Probe readinessOf(Allocation allocation, Definition instance, List<Check> own, CheckTargets allowed) {
-        if (own.stream().anyMatch(check -> check.probe() instanceof Probe.Network)) {
+        if (own.stream()
+                .anyMatch(check -> check.probe() instanceof Probe.Periodic probe
+                        && probe.onNetwork().isPresent())) {
             return ReadinessCheck.READY;
         }
         String host = instance.address();

@@ -2,8 +2,10 @@ package dev.allocsync.resolve;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Ascii;
 import com.google.common.collect.Maps;
 import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.SecretKeyRef;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Target;
@@ -12,7 +14,9 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 
 /** The request of an HTTP check. Whatever a variable holds, it stays within its path or header. */
@@ -26,9 +30,13 @@ final class RequestTemplate {
     private static final Template.Rule HOST =
             Template.Rule.matching("[A-Za-z0-9_.:\\[\\]-]*", "is not a host with an optional port");
 
+    /** The probe writes these itself, to address and frame its request. */
+    private static final Set<String> NEVER_SECRET = Set.of("host", "connection", "content-length", "transfer-encoding");
+
     private final CheckSpec spec;
     private final String field;
     private final Template path;
+    private final Map<String, SecretKeyRef> secretHeaders;
     private final Map<String, List<Template>> headers = new HashMap<>();
 
     RequestTemplate(String field, CheckSpec spec, FieldParser parser) {
@@ -49,11 +57,27 @@ final class RequestTemplate {
                                 isHost ? HOST : ONE_LINE));
             }
         });
+        secretHeaders = Map.copyOf(spec.headerFrom());
+        checkSecretHeaders(parser);
     }
 
-    Probe.Http probe(Scope scope, Schedule schedule, Target target, Probe.Tls tls) {
+    private void checkSecretHeaders(FieldParser parser) {
+        Set<String> seen = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+        seen.addAll(headers.keySet());
+        for (String name : new TreeSet<>(secretHeaders.keySet())) {
+            String at = field + ".headerFrom";
+            parser.unless(HEADER_NAME.matcher(name).matches(), at, Text.quote(name) + " is not a header name");
+            parser.unless(
+                    !NEVER_SECRET.contains(Ascii.toLowerCase(name)),
+                    at,
+                    Text.quote(name) + " cannot come from a Secret");
+            parser.unless(seen.add(name), at, Text.quote(name) + " is given twice, here or in header");
+        }
+    }
+
+    Probe.Periodic probe(Scope scope, Schedule schedule, Target target, Probe.Tls tls) {
         headers.keySet().forEach(name -> scope.counted(name, field + ".header"));
-        return new Probe.Http(
+        Probe.Http request = new Probe.Http(
                 schedule,
                 target,
                 tls,
@@ -61,7 +85,9 @@ final class RequestTemplate {
                 encode(path.expand(scope)),
                 Map.copyOf(Maps.transformValues(headers, values -> Template.expand(values, scope))),
                 scope.counted(spec.body(), field + ".body"),
-                spec.disableRedirects());
+                // A redirect may lead to another port, or from https to http.
+                spec.disableRedirects() || !secretHeaders.isEmpty());
+        return secretHeaders.isEmpty() ? request : new Probe.WithSecrets(request, secretHeaders);
     }
 
     /** What follows a literal {@code #} in the path, with it. It is never sent. */

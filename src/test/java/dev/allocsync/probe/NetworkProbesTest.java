@@ -165,7 +165,7 @@ class NetworkProbesTest {
 
         assertCritical(
                 new Probe.Http(PATIENT, toNear, Probe.Tls.OFF, "GET", "/", Map.of(), "", true),
-                "302 Found (disableRedirects is set)");
+                "302 Found (this check follows no redirect)");
         assertCritical(get(toFar, Probe.Tls.OFF), "302 Found (a redirect to another host is not followed)");
         assertThat(near.connections).hasValue(0);
         assertThat(far.connections).hasValue(0);
@@ -218,7 +218,38 @@ class NetworkProbesTest {
     @Test
     void earlyHintsAreSkippedAndABodyWithoutEndIsDropped() throws Exception {
         RawServer server = server("127.0.0.1", "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\n\r\nand so on");
+        Schedule hasty = new Schedule(Duration.ofHours(1), Duration.ofSeconds(2), 0, 0, 0);
+        assertThat(run(new Probe.Http(hasty, server.target(), Probe.Tls.OFF, "GET", "/", Map.of(), "", false))
+                        .status())
+                .isEqualTo(Health.PASSING);
+        await().until(() -> server.hangUps.get() == 1);
+    }
+
+    /** The server never closes, and the timeout is longer than the wait, so the probe must find the end itself. */
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "Content-Length: 4194304\r\n\r\n%s",
+                "Transfer-Encoding: chunked\r\n\r\n400000\r\n%s\r\n0\r\n\r\n"
+            })
+    void aLargeAnswerIsReadToItsEnd(String rest) throws Exception {
+        RawServer server = server("127.0.0.1", "HTTP/1.1 200 OK\r\n" + rest.formatted("m".repeat(4 << 20)));
         assertThat(run(get(server.target(), Probe.Tls.OFF)).status()).isEqualTo(Health.PASSING);
+        await().until(() -> server.hangUps.get() == 1);
+        assertThat(server.requests).as("those that ended without a reset").hasSize(1);
+    }
+
+    @Test
+    void anAnswerBeyondTheLimitPassesAndIsCutOff() throws Exception {
+        RawServer server = server("127.0.0.1", "HTTP/1.1 200 OK\r\n\r\n" + "m".repeat(17 << 20));
+        assertThat(run(get(server.target(), Probe.Tls.OFF)).status()).isEqualTo(Health.PASSING);
+        await().until(() -> server.hangUps.get() == 1);
+    }
+
+    @Test
+    void theAnswerToHeadEndsWithItsHeaders() throws Exception {
+        RawServer server = server("127.0.0.1", "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n");
+        run(new Probe.Http(PATIENT, server.target(), Probe.Tls.OFF, "HEAD", "/", Map.of(), "", false));
         await().until(() -> server.hangUps.get() == 1);
     }
 

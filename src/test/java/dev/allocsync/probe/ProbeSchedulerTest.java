@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import com.google.common.net.InetAddresses;
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.allocsync.api.SecretKeyRef;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
@@ -55,6 +56,7 @@ class ProbeSchedulerTest {
                 runs.add(run);
                 return run;
             },
+            Secrets.NONE,
             metrics);
 
     @AfterEach
@@ -77,6 +79,45 @@ class ProbeSchedulerTest {
                     .contains(
                             "allocsync_probes_total{result=\"passing\",type=\"tcp\"} 1.0",
                             "allocsync_probe_lag_seconds_count 1");
+        }
+    }
+
+    @Test
+    void anAnswerWithoutEndHasOneConnectionUntilItsCheckStops() throws Exception {
+        try (RawServer endless = new RawServer("127.0.0.1", "HTTP/1.1 200 OK\r\n\r\nand so on");
+                RawServer other = new RawServer("127.0.0.1", "HTTP/1.1 204 No Content\r\n\r\n")) {
+            for (RawServer server : List.of(endless, other)) {
+                Probe.Http probe =
+                        new Probe.Http(OFTEN, server.target(), Probe.Tls.OFF, "GET", "/", Map.of(), "", false);
+                scheduler.start(Specs.KEY, "" + server.port(), probe, Health.CRITICAL, note("" + server.port()));
+            }
+            await().forever().until(() -> changes.get() == 2 && other.connections.get() > 10);
+            assertThat(verdicts.values()).allMatch(verdict -> verdict.status() == Health.PASSING);
+            assertThat(endless.connections).hasValue(1);
+
+            scheduler.stop("" + endless.port());
+            await().forever().until(() -> endless.hangUps.get() == 1);
+        }
+    }
+
+    @Test
+    void aRefusedSecretIsReadAgainBeforeTheCheckFails() throws Exception {
+        Secrets rotated = (namespace, reference, target, wasRefused) ->
+                CompletableFuture.completedFuture(new Secrets.Value(wasRefused ? "new" : "old"));
+        try (RawServer server = new RawServer("127.0.0.1", "HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n");
+                ProbeScheduler probes = new ProbeScheduler(
+                        CheckTargets.parse("127.0.0.0/8"), NO_FILES, Scripts.NONE, rotated, metrics)) {
+            Probe.Http request = new Probe.Http(ONCE, server.target(), Probe.Tls.OFF, "GET", "/", Map.of(), "", true);
+            probes.start(
+                    Specs.KEY,
+                    "a",
+                    new Probe.WithSecrets(request, Map.of("X-Key", new SecretKeyRef("db", "key"))),
+                    Health.PASSING,
+                    note("a"));
+
+            await().forever().until(() -> changes.get() == 1 && server.requests.size() == 2);
+            assertThat(String.join("", server.requests)).contains("X-Key: old\r\n", "X-Key: new\r\n");
+            assertThat(verdicts.get("a").output()).endsWith(": 401 Unauthorized");
         }
     }
 
@@ -170,7 +211,7 @@ class ProbeSchedulerTest {
             }
             return CompletableFuture.completedFuture(new Scripts.Exited(2, ""));
         };
-        try (ProbeScheduler probes = new ProbeScheduler(network, failingOnce, metrics)) {
+        try (ProbeScheduler probes = new ProbeScheduler(network, failingOnce, Secrets.NONE, metrics)) {
             probes.start(Specs.KEY, "a", script(OFTEN), Health.PASSING, verdict -> {
                 if (verdict.known()) {
                     throw new AssertionError("in the listener");
@@ -209,7 +250,7 @@ class ProbeSchedulerTest {
             Uninterruptibles.awaitUninterruptibly(answer);
             throw new UnknownHostException(name);
         });
-        try (ProbeScheduler probes = new ProbeScheduler(network, Scripts.NONE, metrics)) {
+        try (ProbeScheduler probes = new ProbeScheduler(network, Scripts.NONE, Secrets.NONE, metrics)) {
             for (int i = 0; i <= Lookups.SHARED_THREADS; i++) {
                 String host = "host-" + i + ".test";
                 probes.start(
@@ -237,7 +278,7 @@ class ProbeSchedulerTest {
             return new InetAddress[] {InetAddresses.forString("127.0.0.1")};
         });
         try (RawServer server = new RawServer("127.0.0.1", "");
-                ProbeScheduler probes = new ProbeScheduler(network, Scripts.NONE, metrics)) {
+                ProbeScheduler probes = new ProbeScheduler(network, Scripts.NONE, Secrets.NONE, metrics)) {
             probes.watchForCutOff(host -> false, cutOffChanges::incrementAndGet);
             Schedule schedule = new Schedule(Duration.ofMillis(100), FOR_EVER, 0, 0, 0);
             for (int i = 0; i <= CutOff.FEWEST_WITNESSES; i++) {

@@ -1,8 +1,9 @@
 package dev.allocsync.cli.plan;
 
+import static java.util.stream.Collectors.joining;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
-import com.google.common.base.Ascii;
 import com.google.common.collect.Maps;
 import com.google.common.net.HostAndPort;
 import dev.allocsync.api.ServiceSpec;
@@ -135,7 +136,7 @@ public record Report(
             return new ShownCheck(
                     check.id(),
                     check.name(),
-                    Ascii.toLowerCase(probe.getClass().getSimpleName()),
+                    probe.type(),
                     targetOf(probe),
                     GoDuration.format(probe.schedule().interval()),
                     GoDuration.format(probe.schedule().timeout()));
@@ -152,7 +153,13 @@ public record Report(
                             grpc -> grpc.target().authority()
                                     + (grpc.service().isEmpty() ? "" : "/" + grpc.service())
                                     + (grpc.tls().enabled() ? " with TLS" : ""))),
-                    script -> String.join(" ", script.command())));
+                    script -> String.join(" ", script.command()),
+                    secret -> targetOf(secret.request())
+                            + new TreeMap<>(secret.headers())
+                                    .entrySet().stream()
+                                            .map(header -> " with " + header.getKey() + " from Secret "
+                                                    + header.getValue().secret())
+                                            .collect(joining(","))));
         }
     }
 

@@ -29,7 +29,9 @@ import dev.allocsync.model.Term;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.ProbeScheduler;
 import dev.allocsync.probe.Scripts;
+import dev.allocsync.probe.Secrets;
 import dev.allocsync.probe.exec.ExecScripts;
+import dev.allocsync.probe.secret.CachedSecrets;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.source.Sources;
 import dev.allocsync.sync.run.SyncLoop;
@@ -102,7 +104,10 @@ final class Replica implements Leadership.Listener {
                 new Evictions(once, new CheckStatuses(consul), install, events, leadership::mayWrite, meters);
         Restarts restarts = new Restarts(workloads, sources.pods(), evictions, InstantSource.system());
         statuses.listen(restarts::statusChanged);
-        probes = new ProbeScheduler(settings.checkTargets(), settings.checkTls(), scripts, meters);
+        Secrets checkSecrets = install.features().contains(Feature.SECRETS)
+                ? new CachedSecrets(once, settings.syncInterval())
+                : Secrets.NONE;
+        probes = new ProbeScheduler(settings.checkTargets(), settings.checkTls(), scripts, checkSecrets, meters);
         sync = new SyncLoop(
                 settings.sync(install),
                 settings.mode().open(consul, clusterId, settings.spread(), settings.agentPort(), () -> isNewInstall),

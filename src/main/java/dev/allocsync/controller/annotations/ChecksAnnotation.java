@@ -97,6 +97,9 @@ final class ChecksAnnotation {
             if (check.checkRestart() != null) {
                 throw bad("[" + i + "].checkRestart", "is not allowed in an annotation");
             }
+            if (!check.headerFrom().isEmpty()) {
+                throw bad("[" + i + "].headerFrom", "is not allowed in an annotation");
+            }
         }
         return checks;
     }

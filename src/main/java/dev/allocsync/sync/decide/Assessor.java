@@ -191,6 +191,10 @@ final class Assessor {
         String cause = state.status() == Health.PASSING
                 ? ""
                 : noteFailing(entry, state.name(), state.status(), causeOf(entry, state, probe));
+        if (probe instanceof Probe.WithSecrets && !why.isEmpty()) {
+            // Whatever its status says, nobody has asked the target.
+            doubt = describe(entry, state.name(), state.status()) + why;
+        }
         if (!isAccepted) {
             failCheck(
                     entry,

@@ -12,6 +12,7 @@ import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Effect;
@@ -152,10 +153,9 @@ public final class HostVetting {
     }
 
     private static String hostOf(Check check) {
-        return check.probe() instanceof Probe.Network probe
-                        && !probe.target().trusted()
-                        && !Hosts.isIp(probe.target().host())
-                ? probe.target().host()
-                : "";
+        Target target = check.probe() instanceof Probe.Periodic probe
+                ? probe.onNetwork().map(Probe.Network::target).orElse(null)
+                : null;
+        return target != null && !target.trusted() && !Hosts.isIp(target.host()) ? target.host() : "";
     }
 }

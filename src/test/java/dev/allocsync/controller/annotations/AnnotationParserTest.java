@@ -168,6 +168,7 @@ class AnnotationParserTest {
             [{type: script, command: x}]                | [0].type: must be http, tcp or grpc
             [{path: /}]                                 | [0].type: must be http, tcp or grpc
             [{type: tcp, checkRestart: {limit: 1}}]     | [0].checkRestart: is not allowed
+            [{type: http, headerFrom: {A: {secret: s, key: k}}}] | [0].headerFrom: is not allowed
             [{type: tcp}, {type: http, pth: /}]         | [1].pth: is not a field of a check
             [{type: udp}]                               | [0].type: "udp" is not a value
             [{type: tcp, interval: 10}]                 | [0].interval: "10" is not a duration with a unit, such as 10s
