@@ -2,6 +2,7 @@ package dev.allocsync.e2e.rig;
 
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -39,6 +41,7 @@ public final class HttpTarget implements AutoCloseable {
     private final InetSocketAddress address;
     private final Authority.@Nullable Issued tls;
     private final Queue<Request> requests = new ConcurrentLinkedQueue<>();
+    private final Map<String, Integer> byPath = new ConcurrentHashMap<>();
     private Iterator<Integer> statuses = Iterators.cycle(200);
     private HttpServer server;
 
@@ -55,6 +58,11 @@ public final class HttpTarget implements AutoCloseable {
     /** Answers with these statuses in turn, over and over. */
     public synchronized void answer(int... cycle) {
         statuses = Iterators.cycle(IntStream.of(cycle).boxed().toList());
+    }
+
+    /** Gives that path a status of its own. */
+    public void answer(String path, int status) {
+        byPath.put(path, status);
     }
 
     public List<Request> requests() {
@@ -102,7 +110,8 @@ public final class HttpTarget implements AutoCloseable {
                 .collect(groupingBy(
                         header -> header.getName().toLowerCase(Locale.ROOT),
                         mapping(Header::getValue, Collectors.toList())));
-        response.setStatusCode(nextStatus());
+        response.setStatusCode(
+                requireNonNullElseGet(byPath.get(request.getRequestLine().getUri()), this::nextStatus));
         requests.add(new Request(
                 request.getRequestLine().getMethod(),
                 request.getRequestLine().getUri(),

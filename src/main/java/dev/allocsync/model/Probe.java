@@ -69,6 +69,10 @@ public sealed interface Probe {
             String body,
             boolean disableRedirects)
             implements Network {
+        public Http withSchedule(Schedule other) {
+            return new Http(other, target, tls, method, path, headers, body, disableRedirects);
+        }
+
         public Http withHeaders(Map<String, List<String>> others) {
             return new Http(schedule, target, tls, method, path, others, body, disableRedirects);
         }

@@ -1,6 +1,7 @@
 package dev.allocsync.plan;
 
 import com.google.common.collect.Streams;
+import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
@@ -100,8 +101,18 @@ public sealed interface Change {
         }
     }
 
-    /** Writes the checks that differ. It adds or removes one only to drain an entry that cannot be registered anew. */
-    record SetHealth(Entry before, Entry entry) implements Change {
+    /**
+     * Writes the checks that differ, and the tags that checks set. It adds or removes a check only to drain an entry
+     * that cannot be registered anew.
+     *
+     * @param resent if the tags change, those of its checks that the spec gives: an agent takes tags only in a
+     *     registration, and a check that this leaves out goes on showing the old ones
+     */
+    record SetHealth(Entry before, Entry entry, List<Check> resent) implements Change {
+        public boolean changesTags() {
+            return !entry.definition().tags().equals(before.definition().tags());
+        }
+
         public List<Entry.CheckState> changed() {
             return entry.checks().stream()
                     .filter(check -> !check.equals(before.check(check.id())))
@@ -116,7 +127,8 @@ public sealed interface Change {
 
         @Override
         public int size() {
-            return changed().size() + surplus().size();
+            return (changesTags() ? 1 + entry.checks().size() : changed().size())
+                    + surplus().size();
         }
     }
 

@@ -25,6 +25,7 @@ public record Observed(
         String cluster,
         List<Entry> entries,
         Map<String, Verdict> verdicts,
+        SetTags setTags,
         @Nullable String writer,
         Set<String> blocked,
         Set<String> leaving,
@@ -43,7 +44,7 @@ public record Observed(
 
     /** For a comparison with what Consul holds, by someone who neither probes nor writes. */
     public static Observed ofEntriesAlone(String cluster, List<Entry> entries) {
-        return new Observed(cluster, entries, Map.of(), "", Set.of(), Set.of(), Agents.NONE);
+        return new Observed(cluster, entries, Map.of(), SetTags.NONE, "", Set.of(), Set.of(), Agents.NONE);
     }
 
     public boolean isOnAgent(Entry entry) {

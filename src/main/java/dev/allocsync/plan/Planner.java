@@ -69,7 +69,7 @@ public final class Planner {
                 removals.add(new Change.Deregister(entry));
             }
             if (stays) {
-                changeOf(entry, checksOf(entry, observed, state -> observed.latest(state, null)))
+                changeOf(entry, checksOf(entry, observed, state -> observed.latest(state, null)), observed, List.of())
                         .ifPresent(health::add);
             }
         }
@@ -95,7 +95,7 @@ public final class Planner {
                         : entry.checks().stream()
                                 .map(check -> check.withStatus(Health.CRITICAL, why))
                                 .toList();
-                health.add(new Change.SetHealth(entry, entry.withChecks(checks)));
+                health.add(new Change.SetHealth(entry, entry.withChecks(checks), List.of()));
             }
         }
         return Plan.ofHealth(health);
@@ -136,9 +136,9 @@ public final class Planner {
         Definition asked = instance.definition();
         Entry tagSource = TagOverride.sourceOf(asked, entry, retired);
         Definition definition = tagSource == null
-                ? asked
+                ? observed.setTags().addedTo(instance, observed.entries(), desired.instances())
                 : asked.withTags(tagSource.definition().tags());
-        boolean isCurrent = entry != null && isCurrent(entry, definition, instance);
+        boolean isCurrent = entry != null && isCurrent(entry, tagSource == null ? asked : definition, instance);
         boolean isLeaving = entry != null && observed.leaving().contains(instance.id());
         String writer = observed.writer();
         boolean isBlocked = observed.blocked().contains(instance.id());
@@ -163,7 +163,7 @@ public final class Planner {
         if (!entry.settled()
                 || !observed.hasRightWriter(entry)
                 || entry.checks().size() != instance.checks().size()
-                || !definition.readsBackAs(entry.definition())) {
+                || !definition.readsBackAs(SetTags.withoutThoseOf(instance, entry))) {
             return false;
         }
         for (Check check : instance.checks()) {
@@ -229,7 +229,8 @@ public final class Planner {
     }
 
     private void planHealth(Entry entry, UnaryOperator<Entry.CheckState> latest) {
-        changeOf(entry, checksOf(entry, observed, latest)).ifPresent(health::add);
+        changeOf(entry, checksOf(entry, observed, latest), observed, desired.instances())
+                .ifPresent(health::add);
     }
 
     /** A drain takes effect, and ends, whatever else is wrong with the allocation. */
@@ -246,7 +247,7 @@ public final class Planner {
                 checks.add(Entry.CheckState.of(maintenance, Health.CRITICAL, desired.maintenance()));
             }
         }
-        changeOf(entry, checks).ifPresent(health::add);
+        changeOf(entry, checks, observed, desired.instances()).ifPresent(health::add);
     }
 
     private static List<Entry.CheckState> checksOf(
@@ -256,10 +257,20 @@ public final class Planner {
         return checks;
     }
 
-    private static Optional<Change.SetHealth> changeOf(Entry entry, List<Entry.CheckState> checks) {
-        return checks.equals(entry.checks())
-                ? Optional.empty()
-                : Optional.of(new Change.SetHealth(entry, entry.withChecks(List.copyOf(checks))));
+    private static Optional<Change.SetHealth> changeOf(
+            Entry entry, List<Entry.CheckState> checks, Observed observed, List<Instance> instances) {
+        Entry tagged = observed.setTags().appliedTo(entry);
+        boolean keepsTags = tagged.definition().tags().equals(entry.definition().tags());
+        if (keepsTags && checks.equals(entry.checks())) {
+            return Optional.empty();
+        }
+        List<Check> resent = keepsTags
+                ? List.of()
+                : instances.stream()
+                        .flatMap(instance -> instance.checks().stream())
+                        .filter(check -> entry.check(check.id()) != null)
+                        .toList();
+        return Optional.of(new Change.SetHealth(entry, tagged.withChecks(List.copyOf(checks)), resent));
     }
 
     /** For a check on the instance's own entry, which may be from an older spec. */

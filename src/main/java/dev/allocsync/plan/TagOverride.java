@@ -35,7 +35,7 @@ final class TagOverride {
                 : null;
     }
 
-    private static Stream<Entry> replacedBy(Definition asked, Iterable<Entry> retired) {
+    static Stream<Entry> replacedBy(Definition asked, Iterable<Entry> retired) {
         List<Entry> atAddress = Streams.stream(retired)
                 .filter(entry -> entry.definition().address().equals(asked.address()))
                 .toList();

@@ -83,7 +83,7 @@ final class CheckTemplate {
                 spec.failuresBeforeCritical());
         PortRef ownPort = parser.orElse(() -> PortRef.of(spec.port(), field + ".port"), PortRef.NONE);
         port = ownPort.equals(PortRef.NONE) ? servicePort : ownPort;
-        restart = restart(parser);
+        restart = setsTag() ? null : restart(parser);
         request = spec.type() == CheckSpec.Type.HTTP ? new RequestTemplate(field, spec, parser) : null;
         if (!spec.headerFrom().isEmpty()) {
             parser.unless(request != null, field + ".headerFrom", "works only in an http check");
@@ -167,6 +167,10 @@ final class CheckTemplate {
 
     String notesOn(Scope scope) {
         return spec.notes().isEmpty() ? "" : notes.expand(scope);
+    }
+
+    boolean setsTag() {
+        return !spec.setsTag().isEmpty();
     }
 
     boolean restarts() {

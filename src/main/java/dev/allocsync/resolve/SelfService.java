@@ -46,7 +46,7 @@ public final class SelfService {
                 "");
         Allocation allocation = Allocation.builder("leader", new Network(host, Map.of(), ""), new Origin.Listed(0))
                 .build();
-        Instance instance = new Instance(id, definition, List.of(check), "ALLOCSYNC_SELF_ADDRESS");
+        Instance instance = new Instance(id, definition, List.of(check), List.of(), "ALLOCSYNC_SELF_ADDRESS");
         return new Desired(
                 List.of(new Resolved(allocation, List.of(instance), false, List.of(), 0, List.of())),
                 List.of(),

@@ -25,6 +25,7 @@ import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Source;
+import dev.allocsync.model.TagCheck;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Traffic;
 import dev.allocsync.model.WorkloadKey;
@@ -61,6 +62,7 @@ final class ServiceTemplate {
     private final Map<String, Template> canaryMeta;
     private final Map<String, Template> taggedAddresses = new HashMap<>();
     private final List<CheckTemplate> checks = new ArrayList<>();
+    private final TagTemplates setTags;
     private final List<Template.Use> uses;
 
     /** Notes each mistake of the spec in {@code parser}; the template is of no use if there is any. */
@@ -116,6 +118,7 @@ final class ServiceTemplate {
                     parser));
         }
         requireDistinctCheckNames(parser);
+        setTags = new TagTemplates(field, spec, parser);
         uses = parser.uses().toList();
     }
 
@@ -212,6 +215,7 @@ final class ServiceTemplate {
         String id = Marks.instanceId(
                 install.clusterId(), workload, allocation.name(), definition.name(), port.key(), scope.otherFamily());
         List<Check> all = checksOf(id, definition, scope);
+        List<TagCheck> tagChecks = setTags.takeFrom(all, definition, scope);
         if (followsReadiness() && allocation.origin().hasReadiness()) {
             String container = spec.readiness() == ServiceSpec.Readiness.CONTAINER ? spec.container() : "";
             if (!container.isEmpty() && allocation.origin() instanceof Origin.Pod pod) {
@@ -229,7 +233,7 @@ final class ServiceTemplate {
         if (!maintenance.isEmpty()) {
             all.add(MaintenanceCheck.of(id, maintenance, field));
         }
-        return new Instance(id, definition, List.copyOf(all), field);
+        return new Instance(id, definition, List.copyOf(all), tagChecks, field);
     }
 
     private Definition definition(Scope scope, String host, int number) {
@@ -309,6 +313,7 @@ final class ServiceTemplate {
             String hash = CheckTemplate.fingerprint(checkName, probe, definition)
                     .with("fragment", template.fragment())
                     .with("notes", notes)
+                    .with("setsTag", template.setsTag())
                     .hash();
             int twins = hashes.add(hash, 1);
             String id = Marks.checkId(

@@ -42,6 +42,7 @@ final class Catalog {
                         "c1",
                         some,
                         verdicts,
+                        SetTags.NONE,
                         "",
                         desired.instances().filter(blocked).map(Instance::id).collect(toSet()),
                         some.stream().filter(leaving).map(Entry::id).collect(toSet()),

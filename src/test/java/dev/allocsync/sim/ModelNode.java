@@ -150,7 +150,8 @@ final class ModelNode implements Location {
     /** A transaction's answer tells only of what it has set. */
     private static Outcome asAnswered(Change change, Entry stored) {
         Entry entry = change.entry();
-        List<Entry.CheckState> set = change instanceof Change.SetHealth health ? health.changed() : entry.checks();
+        List<Entry.CheckState> set =
+                change instanceof Change.SetHealth health && !health.changesTags() ? health.changed() : entry.checks();
         entry = entry.withChecks(entry.checks().stream()
                 .map(check -> set.contains(check) ? stored.check(check.id()) : check)
                 .toList());
@@ -158,6 +159,8 @@ final class ModelNode implements Location {
             entry = register.changesDefinition()
                     ? entry.withDefinition(stored.definition()).withVersion(stored.version())
                     : entry.withVersion(register.before().version());
+        } else if (change instanceof Change.SetHealth health && health.changesTags()) {
+            entry = entry.withVersion(stored.version());
         }
         return Outcome.done(change, entry);
     }
@@ -201,7 +204,7 @@ final class ModelNode implements Location {
 
     private static Subject subjectOf(Change change) {
         List<Entry.CheckState> checks = List.of();
-        if (change instanceof Change.SetHealth health) {
+        if (change instanceof Change.SetHealth health && !health.changesTags()) {
             checks = Stream.concat(health.changed().stream(), health.surplus().stream())
                     .toList();
         } else if (change instanceof Change.Register register && !register.changesDefinition()) {

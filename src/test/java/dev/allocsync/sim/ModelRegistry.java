@@ -154,7 +154,8 @@ final class ModelRegistry implements Registry {
         Map<String, Entry.CheckState> checks = new TreeMap<>(Maps.uniqueIndex(stored.checks(), Entry.CheckState::id));
         change.changed().forEach(check -> checks.put(check.id(), check));
         change.surplus().forEach(check -> checks.remove(check.id()));
-        return stored.withChecks(List.copyOf(checks.values()));
+        return (change.changesTags() ? stored.withDefinition(change.entry().definition()) : stored)
+                .withChecks(List.copyOf(checks.values()));
     }
 
     /** What a registration leaves: it removes only the checks that it knows of, and takes the present tags if they stand. */

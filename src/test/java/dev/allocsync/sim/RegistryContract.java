@@ -349,7 +349,7 @@ abstract class RegistryContract {
         ConsulFailure setHealth(Health status, FirstNode fence) throws ConsulFailure {
             Entry entry = only();
             Entry after = entry.withChecks(List.of(entry.checks().get(0).withStatus(status, "")));
-            return location.writeFenced(List.of(new Change.SetHealth(entry, after)), fence)
+            return location.writeFenced(List.of(new Change.SetHealth(entry, after, List.of())), fence)
                     .get(0)
                     .failure();
         }

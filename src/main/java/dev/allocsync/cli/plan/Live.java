@@ -130,7 +130,7 @@ public final class Live {
     /** Consul does not give a check's definition back. */
     private static Report.Shown shown(Entry entry) {
         List<Report.ShownCheck> checks = entry.checks().stream()
-                .map(check -> new Report.ShownCheck(check.id(), check.name(), "", "", "", ""))
+                .map(check -> new Report.ShownCheck(check.id(), check.name(), "", "", "", "", ""))
                 .toList();
         return Report.Shown.of(entry.id(), entry.allocation(), entry.definition(), checks);
     }

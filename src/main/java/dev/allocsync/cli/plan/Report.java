@@ -16,6 +16,7 @@ import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Source;
+import dev.allocsync.model.TagCheck;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -108,7 +109,10 @@ public record Report(
                     instance.id(),
                     allocation,
                     instance.definition(),
-                    instance.checks().stream().map(ShownCheck::of).toList());
+                    Stream.concat(
+                                    instance.checks().stream().map(ShownCheck::of),
+                                    instance.tagChecks().stream().map(ShownCheck::ofTag))
+                            .toList());
         }
 
         static Map<String, String> usersMeta(Map<String, String> meta) {
@@ -127,19 +131,29 @@ public record Report(
     }
 
     @JsonInclude(JsonInclude.Include.NON_EMPTY)
-    public record ShownCheck(String id, String name, String type, String target, String interval, String timeout) {
+    public record ShownCheck(
+            String id, String name, String type, String target, String interval, String timeout, String setsTag) {
         static ShownCheck of(Check check) {
             if (!(check.probe() instanceof Probe.Periodic probe)) {
                 String type = MaintenanceCheck.hasId(check.id()) ? "maintenance" : "readiness";
-                return new ShownCheck(check.id(), check.name(), type, "", "", "");
+                return new ShownCheck(check.id(), check.name(), type, "", "", "", "");
             }
+            return of(check.id(), check.name(), probe, "");
+        }
+
+        static ShownCheck ofTag(TagCheck check) {
+            return of(check.id(), check.name(), check.probe(), check.tag());
+        }
+
+        private static ShownCheck of(String id, String name, Probe.Periodic probe, String tag) {
             return new ShownCheck(
-                    check.id(),
-                    check.name(),
+                    id,
+                    name,
                     probe.type(),
                     targetOf(probe),
                     GoDuration.format(probe.schedule().interval()),
-                    GoDuration.format(probe.schedule().timeout()));
+                    GoDuration.format(probe.schedule().timeout()),
+                    tag);
         }
 
         private static String targetOf(Probe.Periodic probe) {

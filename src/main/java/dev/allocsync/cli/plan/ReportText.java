@@ -101,7 +101,7 @@ final class ReportText {
             String probe = check.interval().isEmpty()
                     ? ""
                     : " " + check.target() + " every " + check.interval() + ", timeout " + check.timeout();
-            line(4, "check " + Text.quote(check.name()) + ": " + check.type() + probe);
+            line(4, "check " + Text.quote(check.name()) + ": " + check.type() + probe + setsTag(check.setsTag()));
         }
     }
 
@@ -125,11 +125,16 @@ final class ReportText {
             line(
                     4,
                     "check" + (check.name().isEmpty() ? "" : " " + Text.quote(check.name())) + ": " + what
-                            + port(check.port()) + (check.interval().isEmpty() ? "" : " every " + check.interval()));
+                            + port(check.port()) + (check.interval().isEmpty() ? "" : " every " + check.interval())
+                            + setsTag(check.setsTag()));
         }
         if (service.readiness() != ServiceSpec.Readiness.NONE) {
             line(4, "check: readiness");
         }
+    }
+
+    private static String setsTag(String tag) {
+        return tag.isEmpty() ? "" : ", sets the tag " + Text.quote(tag);
     }
 
     private static String port(@Nullable IntOrString port) {

@@ -129,7 +129,8 @@ final class AgentLocation implements Location {
                         : planned;
                 new AgentWrites(agent, token, marks.of(token)).apply(change);
                 if (change instanceof Change.SetHealth health
-                        && health.surplus().isEmpty()) {
+                        && health.surplus().isEmpty()
+                        && !health.changesTags()) {
                     outcomes.add(Outcome.done(change, change.entry()));
                 } else {
                     accepted.add(change);
@@ -229,6 +230,12 @@ final class AgentLocation implements Location {
     }
 
     private static boolean shows(Change change, @Nullable Entry listed) {
+        if (change instanceof Change.SetHealth health && health.changesTags()) {
+            return listed != null
+                    && listed.definition()
+                            .tags()
+                            .equals(change.entry().definition().tags());
+        }
         return !(change instanceof Change.Register)
                 || (listed != null
                         && listed.definition()

@@ -54,6 +54,9 @@ final class AgentWrites {
         if (change instanceof Change.Register register) {
             register(register);
         } else if (change instanceof Change.SetHealth health) {
+            if (health.changesTags()) {
+                retag(health);
+            }
             for (Entry.CheckState check : health.changed()) {
                 if (health.before().check(check.id()) == null) {
                     put(health.entry(), check, "");
@@ -66,6 +69,15 @@ final class AgentWrites {
         } else {
             deregister(change.entry());
         }
+    }
+
+    private void retag(Change.SetHealth change) throws ConsulFailure {
+        List<AgentCheckJson> checks = change.resent().stream()
+                // A registration would take its notes away, which hold the reason.
+                .filter(check -> !MaintenanceCheck.hasId(check.id()))
+                .map(check -> AgentCheckJson.of(requireNonNull(change.before().check(check.id())), check.probe()))
+                .toList();
+        register(change.entry(), checks);
     }
 
     private void register(Change.Register change) throws ConsulFailure {

@@ -71,10 +71,7 @@ final class CatalogLocation implements Location {
                 break;
             }
             try {
-                transactions.add(
-                        change instanceof Change.Register register && register.changesDefinition()
-                                ? define(register, token)
-                                : EncodedChange.of(change, client.hasConditionalWrites()));
+                transactions.add(prepare(change, token));
             } catch (ConsulFailure failure) {
                 transactions.fail(change, failure);
             }
@@ -85,13 +82,40 @@ final class CatalogLocation implements Location {
     @Override
     public List<Outcome> writeFenced(List<Change.SetHealth> changes, FirstNode fence) {
         Transactions transactions = new Transactions(client, client.operatorToken(), revocations, fence);
-        changes.forEach(change -> transactions.add(EncodedChange.of(change, true)));
+        for (Change.SetHealth change : changes) {
+            EncodedChange encoded =
+                    fitsTransaction(change) ? EncodedChange.of(change, true) : EncodedChange.withoutTags(change);
+            if (encoded.operations().isEmpty()) {
+                transactions.fail(
+                        change,
+                        new ConsulFailure(
+                                ConsulFailure.Kind.REFUSED,
+                                "the tags of an instance with taggedAddresses cannot change while the API server is away"));
+            } else {
+                transactions.add(encoded);
+            }
+        }
         return transactions.finish();
     }
 
     @Override
     public boolean remove() throws ConsulFailure {
         return nodes.delete(node);
+    }
+
+    private EncodedChange prepare(Change change, Token token) throws ConsulFailure {
+        if (change instanceof Change.SetHealth health && !fitsTransaction(health)) {
+            register(health.entry(), token);
+            return EncodedChange.surplusOf(health, health.before(), health.surplus(), client.hasConditionalWrites());
+        }
+        return change instanceof Change.Register register && register.changesDefinition()
+                ? define(register, token)
+                : EncodedChange.of(change, client.hasConditionalWrites());
+    }
+
+    private static boolean fitsTransaction(Change.SetHealth change) {
+        return !change.changesTags()
+                || change.entry().definition().taggedAddresses().isEmpty();
     }
 
     /** Returns what is left for a transaction. That would drop tagged addresses, and from Consul 2.0 on refuse another name under the same ID. */
@@ -108,11 +132,15 @@ final class CatalogLocation implements Location {
                                 .equals(entry.definition().name()))) {
             return EncodedChange.of(change, client.hasConditionalWrites());
         }
+        register(entry, token);
+        return EncodedChange.surplusOf(change, replaced, change.surplus(), client.hasConditionalWrites());
+    }
+
+    private void register(Entry entry, Token token) throws ConsulFailure {
         List<CheckJson> checks = Lists.transform(entry.checks(), check -> CheckJson.of(entry, check, null));
         client.put(
                 "/v1/catalog/register",
                 Json.write(new Registration(node, true, ServiceJson.forCatalog(entry, null), checks)),
                 token);
-        return EncodedChange.surplusOf(change, client.hasConditionalWrites());
     }
 }

@@ -41,7 +41,11 @@ record EncodedChange(Change change, Entry entry, List<byte[]> operations, int se
         }
         if (change instanceof Change.SetHealth health) {
             Builder builder = new Builder(change, health.before(), conditional);
-            health.changed().forEach(check -> builder.add(Operation.Verb.SET, check));
+            if (health.changesTags()) {
+                builder.add(Operation.Verb.SET, null);
+            }
+            (health.changesTags() ? health.entry().checks() : health.changed())
+                    .forEach(check -> builder.add(Operation.Verb.SET, check));
             health.surplus().forEach(check -> builder.add(Operation.Verb.DELETE, check));
             return builder.leaving(change.entry());
         }
@@ -51,10 +55,18 @@ record EncodedChange(Change change, Entry entry, List<byte[]> operations, int se
     }
 
     /** For an instance that was written another way. */
-    static EncodedChange surplusOf(Change.Register change, boolean conditional) {
-        Builder builder = new Builder(change, change.replaced(), conditional);
-        change.surplus().stream().limit(MAX_SURPLUS).forEach(check -> builder.add(Operation.Verb.DELETE, check));
+    static EncodedChange surplusOf(
+            Change change, @Nullable Entry old, List<Entry.CheckState> surplus, boolean conditional) {
+        Builder builder = new Builder(change, old, conditional);
+        surplus.stream().limit(MAX_SURPLUS).forEach(check -> builder.add(Operation.Verb.DELETE, check));
         return builder.leaving(change.entry());
+    }
+
+    /** The checks of a change whose tags must wait. */
+    static EncodedChange withoutTags(Change.SetHealth change) {
+        Entry entry = change.entry().withDefinition(change.before().definition());
+        EncodedChange checks = of(new Change.SetHealth(change.before(), entry, List.of()), true);
+        return new EncodedChange(change, entry, checks.operations, checks.sets, checks.guard);
     }
 
     int bytes() {

@@ -11,6 +11,7 @@ import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.plan.Replacement;
+import dev.allocsync.plan.SetTags;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.EntryView;
 import dev.allocsync.sync.LocationView;
@@ -45,6 +46,7 @@ public record AllocationView(
         List<EntryView> entries,
         long surprisedAt,
         Map<String, RunningProbe> probes,
+        SetTags setTags,
         @Nullable LocationView home,
         @Nullable Problem agentProblem,
         Map<WriteTopic, Boolean> failedWrites,

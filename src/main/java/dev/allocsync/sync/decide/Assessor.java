@@ -57,6 +57,7 @@ final class Assessor {
         }
         this.observed = observed;
         this.earlier = earlier;
+        doubt = observed.setTags().doubt();
         this.now = now;
     }
 

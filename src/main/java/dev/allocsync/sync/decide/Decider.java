@@ -125,6 +125,7 @@ public final class Decider {
                 view.install().cluster(),
                 Lists.transform(view.entries(), EntryView::entry),
                 Maps.transformValues(view.probes(), RunningProbe::verdict),
+                view.setTags(),
                 view.catalogMark(),
                 blocked,
                 leaving,

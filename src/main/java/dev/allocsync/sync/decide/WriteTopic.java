@@ -20,7 +20,7 @@ public record WriteTopic(String what, String service, String instance, String me
         return change instanceof Change.Register register
                 ? of(register.instance(), location)
                 : new WriteTopic(
-                        change instanceof Change.SetHealth ? "health" : "removal",
+                        change instanceof Change.SetHealth health ? kindOf(health) : "removal",
                         entry.definition().name(),
                         entry.id(),
                         memberAt(location));
@@ -38,6 +38,11 @@ public record WriteTopic(String what, String service, String instance, String me
     /** Those whose failure holds this write back. */
     public List<WriteTopic> withItsLike() {
         return List.of(this, forAllInstances());
+    }
+
+    /** Tags that cannot be written must not hold a later change of health back. */
+    private static String kindOf(Change.SetHealth change) {
+        return change.changesTags() && change.changed().isEmpty() ? "tags" : "health";
     }
 
     private static String memberAt(@Nullable LocationView location) {

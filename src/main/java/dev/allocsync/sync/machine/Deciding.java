@@ -73,6 +73,7 @@ final class Deciding {
             agenda.decide(workload, workload.replacements().forget(allocation.name()));
             workload.forget(allocation.name());
             parts.probes().forget(allocation);
+            parts.tags().forget(allocation).forEach(agenda::decide);
             parts.placement().forget(allocation);
             parts.cache().forget(allocation);
         }
@@ -90,7 +91,16 @@ final class Deciding {
         Resolved desired = view.desired();
         boolean hasOtherProbes = parts.probes()
                 .follow(allocation, desired == null ? List.of() : desired.instances(), view.entriesInService());
-        return hasOtherProbes ? views.of(workload, allocation, circumstances) : view;
+        parts.tags()
+                .follow(
+                        allocation,
+                        desired == null ? List.of() : desired.instances(),
+                        view.entriesInService(),
+                        parts.writes().isBusy(allocation))
+                .forEach(agenda::decide);
+        return hasOtherProbes || !view.setTags().equals(parts.tags().of(allocation))
+                ? views.of(workload, allocation, circumstances)
+                : view;
     }
 
     private void actOn(Workload workload, AllocationKey allocation, AllocationView view, Decision decision) {

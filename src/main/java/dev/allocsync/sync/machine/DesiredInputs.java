@@ -79,6 +79,7 @@ final class DesiredInputs {
 
     void probed(Input.Probed result) {
         AllocationKey allocation = new AllocationKey(result.workload(), result.allocation());
+        parts.tags().record(allocation, result.checkId(), result.verdict()).forEach(agenda::decide);
         if (parts.probes().record(allocation, result.checkId(), result.verdict())) {
             agenda.decide(allocation);
             if (!parts.workloads()

@@ -35,6 +35,7 @@ final class Invariants {
     void checkCounts() {
         parts.declared().checkInvariants();
         parts.probes().checkInvariants();
+        parts.tags().checkInvariants();
         parts.locations().checkInvariants();
         parts.members().checkInvariants();
         parts.cache().checkInvariants();

@@ -3,6 +3,7 @@ package dev.allocsync.sync.machine;
 import dev.allocsync.sync.desired.DeclaredWorkloads;
 import dev.allocsync.sync.desired.HostVetting;
 import dev.allocsync.sync.desired.Probes;
+import dev.allocsync.sync.desired.TagProbes;
 import dev.allocsync.sync.install.Installs;
 import dev.allocsync.sync.install.Ownership;
 import dev.allocsync.sync.observed.EntryCache;
@@ -22,6 +23,7 @@ record Parts(
         Installs installs,
         DeclaredWorkloads declared,
         Probes probes,
+        TagProbes tags,
         HostVetting hosts,
         Locations locations,
         Members members,
@@ -45,6 +47,7 @@ record Parts(
                 new Installs(step),
                 new DeclaredWorkloads(),
                 new Probes(step),
+                new TagProbes(step),
                 new HostVetting(step),
                 locations,
                 new Members(step, locations),

@@ -87,7 +87,8 @@ final class Reporting {
                 isDeleting && !deletions.isConfirmed(workload),
                 ownership.isOwner(),
                 ownership.isRejected(),
-                ownership.isCutOff() && parts.probes().hasAny(key));
+                ownership.isCutOff()
+                        && (parts.probes().hasAny(key) || parts.tags().hasAny(key)));
         return Math.min(askAt, workload.report().update(view));
     }
 

@@ -78,6 +78,7 @@ public final class SyncMachine {
         inputs.forEach(input -> input.applyTo(handler));
         parts.locations().setObstacle(parts.ownership().obstacle());
         parts.resync().setOwner(parts.ownership().isOwner());
+        parts.tags().endOverdueRounds().forEach(agenda::decide);
         reporting.wakeDue();
 
         // Nothing is decided before Consul has been read, unless it cannot be and the statuses must say so.
@@ -105,6 +106,7 @@ public final class SyncMachine {
                 installsAt,
                 started.nextAt(),
                 reporting.nextWake(),
+                parts.tags().nextAt(),
                 parts.batching().nextAt());
         return parts.step().end();
     }

@@ -56,6 +56,7 @@ final class Views {
                 entries,
                 parts.cache().of(workload.key()).surprisedAt(name),
                 parts.probes().of(allocation),
+                parts.tags().of(allocation),
                 home == null ? null : home.view(),
                 agent == null ? null : agent.problem(),
                 workload.backoff().failedWrites(),
