@@ -627,7 +627,7 @@ spec:
                       type: object
                     name:
                       description: 'The name in Consul: after variables, 1 to 255
-                        letters, digits, underscores, and inner hyphens and dots.'
+                        letters, digits, underscores, and inner characters of -.:/@+=~.'
                       maxLength: 512
                       minLength: 1
                       type: string
@@ -716,7 +716,7 @@ spec:
                     service:
                       description: The service's name in Consul.
                       maxLength: 256
-                      pattern: ^[A-Za-z0-9_][A-Za-z0-9_.-]*$
+                      pattern: ^[A-Za-z0-9_][A-Za-z0-9_.:/@+=~-]*$
                       type: string
                     tag:
                       description: Takes only the instances that have this tag.

@@ -42,7 +42,7 @@ items:
   - {<<: *workload, metadata: {name: stalled-variable}, spec: {<<: *spec, services: [{name: a, tags: ["$(pod.name)"]}]}}
   - {<<: *workload, metadata: {name: stalled-twins}, spec: {<<: *spec, services: [*service, *service]}}
   - {<<: *workload, metadata: {name: stalled-twin-allocations}, spec: {<<: *spec, allocations: [*web, *web]}}
-  - {<<: *workload, metadata: {name: stalled-path}, spec: {<<: *spec, services: [{<<: *service, checks: [{type: http, path: //localhost/x}]}]}}
+  - {<<: *workload, metadata: {name: stalled-path}, spec: {<<: *spec, services: [{<<: *service, checks: [{type: http, path: "http://localhost/x"}]}]}}
   - {<<: *workload, metadata: {name: stalled-target}, spec: {allocations: [{<<: *web, address: 127.0.0.9}], services: [{<<: *service, checks: [{type: tcp}]}]}}
   - {<<: *workload, metadata: {name: stalled-identity-off}, spec: {<<: *spec, identity: {serviceAccountName: web}}}
   - {<<: *workload, metadata: {name: stalled-upstreams-off}, spec: {<<: *spec, upstreams: [{service: db}]}}

@@ -55,7 +55,7 @@ class BadSpecsIT {
                 .put(check.formatted("interval: 10"), "interval")
                 .put(check.formatted("interval: '10'"), "services[0].checks[0].interval")
                 .put(check.formatted("interval: 1ms"), "services[0].checks[0].interval")
-                .put(check.formatted("path: //other/x"), "services[0].checks[0].path")
+                .put(check.formatted("path: 'http://other/x'"), "services[0].checks[0].path")
                 .put(check.formatted("header: {X-Probe: [\"a\\nb\"]}"), "services[0].checks[0].header")
                 .put(check.formatted("intervall: 1s"), "intervall")
                 .buildOrThrow();

@@ -8,6 +8,7 @@ final class Formats {
     static final String DNS_SUBDOMAIN = "^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$";
     static final String SERVICE_NAME = "^[a-z]([a-z0-9-]*[a-z0-9])?$";
     static final String CONSUL_NAME = "^[A-Za-z0-9_][A-Za-z0-9_.-]*$";
+    static final String CONSUL_SERVICE = "^[A-Za-z0-9_][A-Za-z0-9_.:/@+=~-]*$";
     static final String ONE_LINE = "^[^\\x00-\\x08\\x0a-\\x1f\\x7f]*$";
     static final String LABEL_VALUE = "^([A-Za-z0-9]([A-Za-z0-9_.-]*[A-Za-z0-9])?)?$";
 

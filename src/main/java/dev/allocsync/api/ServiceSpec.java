@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 @JsonIgnoreProperties(ignoreUnknown = true)
 public record ServiceSpec(
         @JsonPropertyDescription(
-                "The name in Consul: after variables, 1 to 255 letters, digits, underscores, and inner hyphens and dots.")
+                "The name in Consul: after variables, 1 to 255 letters, digits, underscores, and inner characters of -.:/@+=~.")
         @Required
         @Size(min = 1, max = 512)
         String name,

@@ -18,7 +18,7 @@ public record UpstreamSpec(
         @JsonPropertyDescription("The service's name in Consul.")
         @Required
         @Size(max = 256)
-        @Pattern(Formats.CONSUL_NAME)
+        @Pattern(Formats.CONSUL_SERVICE)
         String service,
 
         @JsonPropertyDescription("Takes only the instances that have this tag.")

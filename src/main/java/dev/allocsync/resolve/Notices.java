@@ -1,5 +1,6 @@
 package dev.allocsync.resolve;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.SortedMultiset;
@@ -32,6 +33,7 @@ import java.util.function.UnaryOperator;
  */
 final class Notices {
     private static final int LONGEST_DNS_LABEL = 63;
+    private static final CharMatcher NOT_IN_A_LABEL = CharMatcher.anyOf(".:/@+=~");
 
     /** An endpoint has these from Kubernetes, not from its owner, so one that it lacks is no typo. */
     private static final Set<String> ENDPOINT_LABELS = Set.of(
@@ -203,10 +205,14 @@ final class Notices {
 
     /** Consul reads what stands before a dot as a tag. */
     private static boolean isOutsideDns(String name) {
-        return name.length() > LONGEST_DNS_LABEL || name.indexOf('.') >= 0;
+        return name.length() > LONGEST_DNS_LABEL || NOT_IN_A_LABEL.matchesAnyOf(name);
     }
 
     private static String outsideDns(String field, String name) {
+        if (name.length() <= LONGEST_DNS_LABEL && name.indexOf('.') < 0) {
+            return field + ": " + Text.quote(name)
+                    + " is no host name, so DNS clients may refuse it; use Consul's HTTP API";
+        }
         return field + ": Consul's DNS cannot serve " + Text.quote(name) + ", which "
                 + (name.indexOf('.') >= 0 ? "has a dot" : "is longer than 63 characters") + "; its HTTP API can";
     }

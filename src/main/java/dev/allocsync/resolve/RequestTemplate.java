@@ -26,7 +26,7 @@ final class RequestTemplate {
     private static final Template.Rule ONE_LINE = Template.Rule.matching(
             "[^\\x00-\\x08\\x0a-\\x1f\\x7f]*", "holds a line break or another control character");
     private static final Template.Rule PATH =
-            Template.Rule.matching("(?s)(?!//|[A-Za-z][A-Za-z0-9+.-]*://).*", "names a host; give the path alone");
+            Template.Rule.matching("(?s)(?![A-Za-z][A-Za-z0-9+.-]*://).*", "names a host; give the path alone");
     private static final Template.Rule HOST =
             Template.Rule.matching("[A-Za-z0-9_.:\\[\\]-]*", "is not a host with an optional port");
 

@@ -44,9 +44,11 @@ import org.jspecify.annotations.Nullable;
 
 /** One item of {@code services}, checked and parsed once for all allocations. */
 final class ServiceTemplate {
+    /** Consul takes any name. These can stand in a URL's path, where Consul would tidy a dot or a slash after a slash. */
     private static final Template.Rule NAME_FORM = Template.Rule.matching(
-            "[A-Za-z0-9_]([A-Za-z0-9_.-]{0,253}[A-Za-z0-9_])?",
-            "is not 1 to 255 letters, digits, underscores, and inner hyphens and dots");
+            "(?!.*/[./])[A-Za-z0-9_]([A-Za-z0-9_.:/@+=~-]{0,253}[A-Za-z0-9_])?",
+            "is not 1 to 255 letters, digits, underscores, and inner characters of -.:/@+=~");
+
     private static final Pattern KEY = Pattern.compile("[A-Za-z0-9_-]{1,128}");
 
     private final Install install;

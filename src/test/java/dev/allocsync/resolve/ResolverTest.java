@@ -24,6 +24,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ResolverTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            {name: a/../b}                                             | services[0].name: "a/../b" is not 1 to 255
             {name: my service}                                         | services[0].name: "my service" is not 1 to 255
             {name: Consul}                                             | services[0].name: "Consul" is a reserved name
             {name: "v$(label.sharp)"}                                  | services[0].name: allocation "web-0" gives "vc#", which is not
@@ -40,8 +41,7 @@ class ResolverTest {
             {name: web, checks: [{type: tcp}]}                         | services[0].checks[0].port: is required
             {name: web, port: 1, checks: [{type: tcp, timeout: 99ms}]} | services[0].checks[0].timeout: "99ms" is shorter than 100ms
             {name: web, port: 1, checks: [{type: tcp, interval: 9999999h}]}        | services[0].checks[0].interval: "9999999h" is longer
-            {name: web, port: 1, checks: [{type: http, path: //other/x}]}          | services[0].checks[0].path: "//other/x" names a host
-            {name: web, port: 1, checks: [{type: http, path: "/$(label.evil)"}]}   | services[0].checks[0].path: allocation "web-0" gives
+            {name: web, port: 1, checks: [{type: http, path: "http://other/x"}]}   | services[0].checks[0].path: "http://other/x" names a host
             {name: web, port: 1, checks: [{type: http, header: {A: ["$(label.evil)"]}}]} | services[0].checks[0].header.A[0]: allocation "web-0" gives
             {name: web, port: 1, checks: [{type: tcp, name: a}, {type: http, name: a}]}  | services[0].checks[1].name: another check
             {name: web, checks: [{type: script, command: x}]}          | services[0].checks[0].type: script works only with podSelector
