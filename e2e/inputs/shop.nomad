@@ -53,7 +53,7 @@ job "Shop" {
       }
       check {
         type     = "http"
-        path     = "/health?job=${NOMAD_JOB_NAME}"
+        path     = "./a/../health?job=${NOMAD_JOB_NAME}"
         method   = "POST"
         body     = "ping"
         interval = "1s"

@@ -27,7 +27,7 @@ import java.util.UUID;
 import java.util.regex.Pattern;
 
 class ImportConsulIT {
-    private static final List<String> SERVICES = List.of("web", "node_exporter", "batch.v2", "db");
+    private static final List<String> SERVICES = List.of("web", "node_exporter", "batch:v2", "db");
     private static final int INSTANCES = 5;
 
     @EndToEnd
@@ -38,7 +38,7 @@ class ImportConsulIT {
         GrpcTarget till =
                 rig.own(new GrpcTarget("127.0.0.5", Ports.free(), null)).serving("Shop.Till", true);
         Path folder = inputsOn(List.of(first.port(), second.port(), rig.tcp().port(), till.port()));
-        Consul consul = rig.consul(new Consul.Options().config(Files.readString(folder.resolve("agent.json"))));
+        Consul consul = rig.consul(new Consul.Options().hcl(Files.readString(folder.resolve("agent.hcl"))));
         consul.put("/v1/agent/service/register", Files.readString(folder.resolve("register.json")));
         consul.put("/v1/catalog/register", Files.readString(folder.resolve("external.json")));
         Stage stage = rig.stage(Mode.CATALOG).consul(consul).start();
@@ -58,7 +58,7 @@ class ImportConsulIT {
                 .extracting(Workload::name)
                 .containsExactly("batch-v2", "db", "node-exporter", "web");
         eventually(() -> assertThat(seenOf(consul, true)).isEqualTo(before));
-        assertThat(first.requests()).map(ImportConsulIT::summary).containsOnly("POST /health?of=1 web.test");
+        assertThat(first.requests()).map(ImportConsulIT::summary).containsOnly("POST //health?of=1 web.test");
         assertThat(second.requests()).map(ImportConsulIT::summary).containsOnly("POST /health?of=2 web.test");
         assertThat(till.asked()).containsOnly("Shop.Till");
 
@@ -71,7 +71,7 @@ class ImportConsulIT {
 
         everyAnswerGivesTheSameInstances(consul);
 
-        for (String id : List.of("web-1", "web-2", "node_exporter", "batch.v2")) {
+        for (String id : List.of("web-1", "web-2", "node_exporter", "batch:v2")) {
             consul.put("/v1/agent/service/deregister/" + id, "");
         }
         consul.put("/v1/catalog/deregister", "{\"Node\": \"db-host\", \"ServiceID\": \"db-1\"}");
@@ -86,7 +86,9 @@ class ImportConsulIT {
     void aTokenThatSeesTooLittleIsToldWhichRulesItNeeds(Rig rig) {
         Consul consul = rig.consul(new Consul.Options().acls());
         for (String name : List.of("shown", "hidden")) {
-            consul.put("/v1/agent/service/register", "{\"Name\": \"" + name + "\", \"Check\": {\"TTL\": \"1h\"}}");
+            consul.put(
+                    "/v1/agent/service/register",
+                    "{\"Name\": \"" + name + "\", \"Port\": 1, \"Check\": {\"TTL\": \"1h\"}}");
         }
         eventually(() -> assertThat(consul.instances())
                 .hasSize(2)
@@ -97,7 +99,7 @@ class ImportConsulIT {
         Command.Result all = fromConsul(consul).env("CONSUL_HTTP_TOKEN", token).run();
         assertThat(all.orThrow()).contains("name: shown").doesNotContain("hidden");
         assertThat(all.err())
-                .contains("may not read every service", "it is a TTL check", "it is critical now")
+                .contains("may not read every service", "it is a TTL check", "is critical now, and is drained")
                 .doesNotContain(token);
 
         Command.Result named = fromConsul(consul, "shown", "hidden")
@@ -117,12 +119,12 @@ class ImportConsulIT {
     private static void everyAnswerGivesTheSameInstances(Consul consul) {
         Command.Result health = ofAnswer(consul, "/v1/health/service/web");
         assertThat(health.orThrow())
-                .contains("name: web-1", "name: web-2", "weight: 10")
-                .doesNotContain("checks:");
+                .contains("name: web-1", "name: web-2", "weight: 10", "name: stand-in")
+                .containsOnlyOnce("maintenance: Its check \"alive\" was critical");
         assertThat(health.err()).contains("check \"alive\": left out: Consul does not reveal");
 
         Command.Result catalog = ofAnswer(consul, "/v1/catalog/service/web");
-        assertThat(catalog.orThrow()).isEqualTo(health.out());
+        assertThat(catalog.orThrow()).isEqualTo(health.out().replaceAll(" +maintenance: .*\n", ""));
         assertThat(catalog.err()).contains("its checks are left out").doesNotContain("has no equivalent");
 
         Command.Result agent = ofAnswer(consul, "/v1/agent/services");
@@ -130,7 +132,7 @@ class ImportConsulIT {
                 .as("since an agent's answer lacks its own address")
                 .isOne();
         assertThat(agent.err()).contains("\"node_exporter\": has no address").doesNotContain("has no equivalent");
-        assertThat(agent.out()).contains(health.out().replaceAll(" +node: .*\n", ""));
+        assertThat(agent.out()).contains(catalog.out().replaceAll(" +node: .*\n", ""));
     }
 
     private static Command.Result ofAnswer(Consul consul, String path) {
@@ -146,7 +148,7 @@ class ImportConsulIT {
     /** The inputs, with these ports for 7001, 7002 and so on. */
     private static Path inputsOn(List<Integer> ports) throws IOException {
         Path folder = Scratch.directory("definitions");
-        for (String name : List.of("agent.json", "register.json", "external.json")) {
+        for (String name : List.of("agent.hcl", "register.json", "external.json")) {
             Files.writeString(
                     folder.resolve(name),
                     Pattern.compile("700([1-4])")

@@ -51,6 +51,7 @@ public final class Consul implements AutoCloseable {
         consumer = new ConsulConsumer(url(), rootToken);
         Io.write(dir.resolve("base.json"), configuration().toString());
         Io.write(dir.resolve("more.json"), options.more);
+        Io.write(dir.resolve("more.hcl"), options.hcl);
         launch();
     }
 
@@ -281,6 +282,7 @@ public final class Consul implements AutoCloseable {
                 "agent",
                 "-config-file=" + dir.resolve("base.json"),
                 "-config-file=" + dir.resolve("more.json"),
+                "-config-file=" + dir.resolve("more.hcl"),
                 "-data-dir=" + dir.resolve("data-" + wipes));
         server = Command.of("consul").args(args).start(log);
     }
@@ -358,6 +360,7 @@ public final class Consul implements AutoCloseable {
         private boolean mutual;
         private boolean posesAsRecent = true;
         private String more = "{}";
+        private String hcl = "";
         private String nodeName = "";
         private String address = "127.0.0.1";
         private int httpPort;
@@ -422,6 +425,12 @@ public final class Consul implements AutoCloseable {
         public Options mutualTls(Authority issuer) {
             mutual = true;
             return tls(issuer);
+        }
+
+        /** A file of definitions, which other members do not get. */
+        public Options hcl(String text) {
+            hcl = text;
+            return this;
         }
 
         /** More of Consul's own configuration, in JSON. */

@@ -6,15 +6,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
-import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
 import com.google.common.net.HostAndPort;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Target;
+import dev.allocsync.model.UrlPaths;
 import java.net.URLDecoder;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.HexFormat;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -96,16 +94,8 @@ final class Urls {
         }
         String folder = pathOf(base).substring(0, pathOf(base).lastIndexOf('/') + 1);
         String whole = path.isEmpty() ? pathOf(base) : path.startsWith("/") ? path : folder + path;
-        Deque<String> segments = new ArrayDeque<>();
-        for (String segment : Splitter.on('/').split(whole.substring(1).replaceFirst("(^|/)\\.\\.?$", "$0/"))) {
-            if (segment.equals("..")) {
-                segments.pollLast();
-            } else if (!segment.equals(".")) {
-                segments.add(segment);
-            }
-        }
         checkArgument(!BROKEN_ESCAPE.matcher(whole).find());
-        return escape(UNPRINTABLE, "/" + String.join("/", segments) + query);
+        return escape(UNPRINTABLE, UrlPaths.withoutDotSegments(whole) + query);
     }
 
     private static String pathOf(String pathAndQuery) {

@@ -74,7 +74,7 @@ class SavedFilesTest {
                       tags:
                         - "no"
                         - "1.10"
-                        - "z\\xfcrich: #1"
+                        - 'zürich: #1'
                       checks:
                         - name: admin of Shop
                           type: tcp

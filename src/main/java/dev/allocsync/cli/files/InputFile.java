@@ -1,6 +1,7 @@
 package dev.allocsync.cli.files;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Sets;
 import com.google.common.io.ByteSource;
 import com.google.common.io.CharStreams;
 import com.google.common.io.MoreFiles;
@@ -30,14 +31,18 @@ public record InputFile(String name, ByteSource bytes) {
     static final int MAX_BYTES = 64 * 1024 * 1024;
     private static final Set<String> EXTENSIONS = Set.of("yaml", "yml", "json");
 
-    /** The file, the files of the folder, or standard input for {@code -}. */
-    public static List<InputFile> named(String path) {
+    /**
+     * The file, the files of the folder, or standard input for {@code -}.
+     *
+     * @param extensions of the files to take from a folder, besides YAML and JSON
+     */
+    public static List<InputFile> named(String path, String... extensions) {
         try {
             if (!path.equals("-") && (path.isEmpty() || !Files.exists(Path.of(path)))) {
                 throw new BadSetting(Text.quote(path) + ": no such file or folder");
             }
             return !path.equals("-") && Files.isDirectory(Path.of(path))
-                    ? inFolder(Path.of(path))
+                    ? inFolder(Path.of(path), extensions)
                     : List.of(of(path, System.in));
         } catch (InvalidPathException e) {
             throw new BadSetting(Text.quote(path) + ": Java cannot open this name; set LC_ALL=C.UTF-8");
@@ -60,7 +65,8 @@ public record InputFile(String name, ByteSource bytes) {
     }
 
     /** The YAML and JSON files at any depth, in order of name. Hidden files and folders are left out. */
-    static List<InputFile> inFolder(Path folder) throws IOException {
+    static List<InputFile> inFolder(Path folder, String... extensions) throws IOException {
+        Set<String> wanted = Sets.union(EXTENSIONS, Set.of(extensions));
         List<Path> found = new ArrayList<>();
         Files.walkFileTree(folder, Set.of(FileVisitOption.FOLLOW_LINKS), Integer.MAX_VALUE, new SimpleFileVisitor<>() {
             @Override
@@ -72,7 +78,7 @@ public record InputFile(String name, ByteSource bytes) {
             public FileVisitResult visitFile(Path path, BasicFileAttributes attributes) {
                 if (!isHidden(path)
                         && !attributes.isOther()
-                        && EXTENSIONS.contains(Ascii.toLowerCase(MoreFiles.getFileExtension(path)))) {
+                        && wanted.contains(Ascii.toLowerCase(MoreFiles.getFileExtension(path)))) {
                     found.add(path);
                 }
                 return FileVisitResult.CONTINUE;

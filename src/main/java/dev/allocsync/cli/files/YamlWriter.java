@@ -1,6 +1,7 @@
 package dev.allocsync.cli.files;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.snakeyaml.engine.v2.api.DumpSettings;
 import org.snakeyaml.engine.v2.api.lowlevel.Present;
@@ -17,7 +18,9 @@ import org.snakeyaml.engine.v2.schema.FailsafeSchema;
 
 /** Writes YAML for people to edit, with quotes only on text that would be read as something else. */
 public final class YamlWriter {
-    private static final Pattern PRINTABLE = Pattern.compile("[ -~]*");
+    /** What a reader could not see, or a terminal would obey. Joiners are part of the spelling in some scripts. */
+    private static final Pattern UNSEEN =
+            Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Cs}\\p{Z}\\x{fffe}\\x{ffff}&&[^ \\x{200c}\\x{200d}]]");
 
     /** Not text to some readers of YAML 1.1: the merge key, a date, a number in base 60, infinity and NaN. */
     private static final Pattern SPECIAL = Pattern.compile("<<|[0-9]{4}(-[0-9]{1,2}){2}([Tt ].*)?"
@@ -29,15 +32,20 @@ public final class YamlWriter {
             .setSplitLines(false)
             .setIndicatorIndent(2)
             .setIndentWithIndicator(true)
-            // Escapes survive any console's encoding.
-            .setUseUnicodeEncoding(false)
             .build();
 
     private YamlWriter() {}
 
     public static String write(JsonNode tree) {
-        return new Present(SETTINGS)
+        String yaml = new Present(SETTINGS)
                 .emitToString(new Serialize(SETTINGS).serializeOne(node(tree)).iterator());
+        // The emitter escapes only some. The rest are between double quotes, but for its own line breaks.
+        return UNSEEN.matcher(yaml).replaceAll(unseen -> Matcher.quoteReplacement(escaped(unseen.group())));
+    }
+
+    private static String escaped(String character) {
+        int code = character.codePointAt(0);
+        return code == '\n' ? character : (Character.isBmpCodePoint(code) ? "\\u%04X" : "\\U%08X").formatted(code);
     }
 
     private static Node node(JsonNode tree) {
@@ -57,8 +65,7 @@ public final class YamlWriter {
     }
 
     private static Node text(String text) {
-        if (!YamlReader.plainScalar(text).isTextual()
-                || !PRINTABLE.matcher(text).matches()) {
+        if (!YamlReader.plainScalar(text).isTextual() || UNSEEN.matcher(text).find()) {
             return new ScalarNode(Tag.STR, text, ScalarStyle.DOUBLE_QUOTED);
         }
         return new ScalarNode(

@@ -23,14 +23,12 @@ import dev.allocsync.model.Text;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -56,7 +54,7 @@ public final class ImportCommand implements Callable<Integer> {
             paramLabel = "FILE",
             arity = "0..*",
             description =
-                    "Files, folders, or - for standard input: the JSON of a Nomad job, of Consul's service definitions or register calls, or of its answers. With --from-consul, the names of services instead.")
+                    "Files, folders, or - for standard input: Consul's service definitions in HCL or JSON, or the JSON of its register calls, of its answers or of a Nomad job. With --from-consul, the names of services instead.")
     private List<String> arguments = new ArrayList<>();
 
     @Option(
@@ -101,7 +99,8 @@ public final class ImportCommand implements Callable<Integer> {
         out.flush();
         result.notes().forEach(note -> err.println("note: " + note));
         result.errors().forEach(error -> err.println("error: " + error));
-        return result.errors().isEmpty() && areValid(result.manifests(), err) ? 0 : 1;
+        boolean valid = !result.manifests().isEmpty() && areValid(result.manifests(), err);
+        return valid && result.errors().isEmpty() ? 0 : 1;
     }
 
     private void checkArguments() {
@@ -123,22 +122,10 @@ public final class ImportCommand implements Callable<Integer> {
         }
     }
 
-    private static void read(String path, Importer importer) throws IOException {
-        List<InputFile> files = InputFile.named(path);
+    private static void read(String path, Importer importer) {
+        List<InputFile> files = InputFile.named(path, "hcl");
         boolean isFolder = !path.equals("-") && Files.isDirectory(Path.of(path));
         files.forEach(file -> importer.read(file, isFolder));
-        if (isFolder) {
-            // An agent reads these too, so a service in one must not go missing without a word.
-            try (Stream<Path> all = Files.walk(Path.of(path))) {
-                all.filter(Files::isRegularFile)
-                        .map(Path::toString)
-                        .filter(Importer::isHcl)
-                        .sorted()
-                        .forEach(name -> importer.read(InputFile.named(name).get(0), true));
-            } catch (UncheckedIOException failure) {
-                throw new BadSetting(Text.quote(path) + ": cannot list " + Text.causeOf(failure));
-            }
-        }
     }
 
     private void readConsul(Importer importer) throws IOException {

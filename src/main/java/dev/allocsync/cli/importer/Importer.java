@@ -3,6 +3,7 @@ package dev.allocsync.cli.importer;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Ascii;
 import dev.allocsync.cli.files.Document;
+import dev.allocsync.cli.files.HclReader;
 import dev.allocsync.cli.files.InputFile;
 import dev.allocsync.cli.files.UnreadableFile;
 import dev.allocsync.cli.importer.consul.ConsulImport;
@@ -27,10 +28,11 @@ import org.jspecify.annotations.Nullable;
 final class Importer {
     private static final Pattern NOMAD_HCL =
             Pattern.compile("(?m)^[ \\t]*+(job|variables?|locals)\\b[^\\n:={]{0,200}\\{");
-    private static final Pattern CONSUL_HCL = Pattern.compile("(?m)^[ \\t]*+(services?|checks?)\\s*+(=\\s*+)?[{\\[]");
+    private static final Pattern CONSUL_HCL =
+            Pattern.compile("(?im)^[^#\\n]*?\\b(services?|checks?|advertise_addr|bind_addr)\"?\\s*+[={]");
     private static final Pattern CONTROLS = Pattern.compile("[\\x80-\\x84\\x86-\\x9f\\x{fffe}\\x{ffff}]");
     private static final String EXPECTED =
-            "import reads a Consul service definition in JSON, the body of a register call,"
+            "import reads a Consul service definition in HCL or JSON, the body of a register call,"
                     + " or Consul's list of a service's instances. For a Nomad job, " + JobImport.HOW_TO_GET_JSON;
 
     private final Notes notes = Notes.empty();
@@ -41,8 +43,9 @@ final class Importer {
     private final ConsulImport consul;
 
     /**
-     * @param manifests none if there is an error, since a workload that lacks instances would remove them when applied
+     * @param manifests none if an input cannot be read, since a workload that lacks instances would remove them when applied
      * @param notes what could not be carried over or changes its meaning
+     * @param errors why there is no manifest, or what must be edited in them
      */
     record Result(List<JsonNode> manifests, List<String> notes, List<String> errors) {}
 
@@ -55,10 +58,7 @@ final class Importer {
     /** @param mayBeOther for a file that was only found in a folder, where an agent keeps its other settings too */
     void read(InputFile file, boolean mayBeOther) {
         try {
-            String text = file.text();
-            refuseHcl(text);
-            List<Document> documents =
-                    mayBeOther && isHcl(file.name()) ? List.of() : Document.parse(escapeControls(text));
+            List<Document> documents = parse(file.name(), file.text(), mayBeOther);
             if (documents.isEmpty()) {
                 unknown(file, mayBeOther, new UnreadableFile("is empty; " + EXPECTED));
             }
@@ -103,8 +103,10 @@ final class Importer {
             return new Result(List.of(), List.of(), redacted(errors));
         }
         consul.addTo(output);
+        output.secretHeaders().noteHowToCreate(notes);
         List<JsonNode> manifests = output.trees(namespace);
-        manifests.forEach(manifest -> credentials.redact(manifest, notes));
+        credentials.redact(manifests, notes);
+        errors.addAll(notes.edits());
         if (manifests.isEmpty()) {
 
             errors.add("there is nothing to import: "
@@ -112,11 +114,7 @@ final class Importer {
                             ? "every service is left out, for the reasons in the notes"
                             : "no service was found"));
         }
-        return new Result(manifests, redacted(notes.lines()), List.copyOf(errors));
-    }
-
-    static boolean isHcl(String fileName) {
-        return Ascii.toLowerCase(fileName).endsWith(".hcl");
+        return new Result(manifests, redacted(notes.lines()), redacted(errors));
     }
 
     private boolean read(String file, Document document) throws UnreadableFile {
@@ -140,15 +138,22 @@ final class Importer {
                         control -> "\\\\u%04X".formatted((int) control.group().charAt(0)));
     }
 
-    private static void refuseHcl(String text) throws UnreadableFile {
+    private static List<Document> parse(String name, String text, boolean mayBeOther) throws UnreadableFile {
         if (NOMAD_HCL.matcher(text).find()) {
             throw new UnreadableFile("is HCL, and only Nomad can tell what that means; " + JobImport.HOW_TO_GET_JSON);
         }
-        if (CONSUL_HCL.matcher(text).find()) {
-            throw new UnreadableFile(
-                    "is HCL, which import does not read; write the same keys as JSON, or run"
-                            + " `allocsync import --from-consul NAME` while an agent has the service, and add its checks by hand");
+        // To an agent, such a file is JSON only if it starts with a brace.
+        boolean namedHcl =
+                Ascii.toLowerCase(name).endsWith(".hcl") && !text.stripLeading().startsWith("{");
+        if (!namedHcl && !HclReader.isMeant(text)) {
+            return Document.parse(escapeControls(text));
         }
+        // Other programs' files, in later versions of the language, would not parse.
+        if (mayBeOther && !CONSUL_HCL.matcher(text).find()) {
+            return List.of();
+        }
+        Document document = HclReader.read(text);
+        return document.tree().isEmpty() ? List.of() : List.of(document);
     }
 
     private void unknown(InputFile file, boolean mayBeOther, UnreadableFile refusal) throws UnreadableFile {

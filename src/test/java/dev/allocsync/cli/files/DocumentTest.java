@@ -184,8 +184,35 @@ class DocumentTest {
     @Test
     void whatIsWrittenReadsBackTheSame() throws Exception {
         List<String> parts = List.of(
-                "y", "No", "0", "8", "_", ".", "e", "x", ":", " ", "#", "\n", "\t", "-", "~", "<<", "*", "\"", "'",
-                "\\", "ü", "😀", "{", "\u0085");
+                "y",
+                "No",
+                "0",
+                "8",
+                "_",
+                ".",
+                "e",
+                "x",
+                ":",
+                " ",
+                "#",
+                "\n",
+                "\t",
+                "-",
+                "~",
+                "<<",
+                "*",
+                "\"",
+                "'",
+                "\\",
+                "ü",
+                "😀",
+                "{",
+                "\u0085",
+                "\u00a0",
+                "\u202e",
+                "\ufeff",
+                "\udb40\udc41",
+                "生");
         Random random = new Random(1);
         for (int i = 0; i < 2000; i++) {
             String text = random.ints(random.nextInt(4), 0, parts.size())
@@ -208,6 +235,15 @@ class DocumentTest {
         assertThat(YamlWriter.write(texts).lines().map(line -> line.strip().substring(2)))
                 .containsExactly(
                         "web", "10s", "192.0.2.1:80", "\"no\"", "\"1.10\"", "'.inf'", "'12:30'", "'2024-01-02'");
+    }
+
+    @Test
+    void lettersOfAnyScriptAreWrittenAsTheyAreAndWhatCannotBeSeenIsEscaped() {
+        ArrayNode texts = JsonNodeFactory.instance.arrayNode();
+        Stream.of("生产环境", "Zoë", "😀", "ü\u202e\u200b\033").forEach(texts::add);
+
+        assertThat(YamlWriter.write(texts).lines().map(line -> line.strip().substring(2)))
+                .containsExactly("生产环境", "Zoë", "😀", "\"ü\\u202E\\u200B\\e\"");
     }
 
     private static String aliases(int levels, String format) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.io.ByteSource;
 import dev.allocsync.cli.files.InputFile;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -17,8 +18,10 @@ class ImporterTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             job "web" {}                                                | is HCL, and only Nomad can tell what that means; run `nomad job run -output
-            service { name = "web" }                                    | is HCL, which import does not read; write the same keys as JSON
-            services = [{ name = "web" }]                               | is HCL, which import does not read
+            service { name = web }                                      | 0.json:1: is not valid HCL: expected a value
+            services = [{ port = 1 }]                                   | services[0].name: is missing
+            service "web" { policy = "write" }                          | is not a Nomad job, nor a service of Consul's
+            Kind = "terminating-gateway" Services = [{ Name = "db" }]   | is not a Nomad job, nor a service of Consul's
             {"job": {"web": {"group": {}}}}                             | is not a Nomad job with an ID and TaskGroups; run `nomad job
             [{"ID": "web"}]                                             | is not a Nomad job, nor a service of Consul's
             {"web": ["v1"]}                                             | is not a Nomad job, nor a service of Consul's
@@ -62,17 +65,20 @@ class ImporterTest {
     }
 
     @Test
-    void aFolderMayHoldOtherSettingsButNoServiceInHcl() {
-        Importer importer = new Importer("192.0.2.1");
-        importer.read(file("consul.hcl", "retry_join = [\"a\"]\nacl {\n  enabled = true\n}"), true);
+    void aFolderMayHoldOtherSettingsButNoBrokenDefinition() {
+        Importer importer = new Importer(null);
+        importer.read(file("consul.hcl", "advertise_addr = \"192.0.2.1\"\nacl {\n  enabled = true\n}"), true);
+        importer.read(file("packer.hcl", "source \"a\" \"b\" { name = var.name }"), true);
         importer.read(file("tls.json", "{\"verify_incoming\": true}"), true);
-        importer.read(file("web.json", "{\"service\": {\"name\": \"web\"}}"), true);
+        importer.read(file("web.hcl", "/* The shop */ service { name = \"web\" }"), true);
         Importer.Result result = importer.finish(null);
-        assertThat(result.manifests()).hasSize(1);
-        assertThat(String.join("\n", result.notes())).contains("\"consul.hcl\": skipped", "\"tls.json\": skipped");
+        assertThat(result.manifests())
+                .map(manifest -> manifest.at("/spec/allocations/0/address").asText())
+                .containsExactly("192.0.2.1");
+        assertThat(String.join("\n", result.notes())).contains("\"packer.hcl\": skipped", "\"tls.json\": skipped");
 
-        importer.read(file("db.hcl", "# The database\nservice {\n  name = \"db\"\n}"), true);
-        assertThat(importer.finish(null).errors()).singleElement().asString().startsWith("db.hcl: is HCL");
+        importer.read(file("db.hcl", "# The database\nservice {\n  name = db\n}"), true);
+        assertThat(importer.finish(null).errors()).singleElement().asString().startsWith("db.hcl:3: is not valid HCL");
     }
 
     @Test
@@ -127,6 +133,71 @@ class ImporterTest {
         assertThat(service.toString())
                 .contains("\"postgres\"", "token_ttl", "token:80")
                 .doesNotContain("REDACTED");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"require_token=false", "a?token=0&b=1", "{'secret':true}", "Password: None"})
+    void aFlagIsNoCredential(String tag) {
+        Importer.Result result = imported("""
+                service { name = "a" address = "192.0.2.1" tags = ["%s"] meta { needs_token = "True" } }
+                """.formatted(tag));
+
+        assertThat(result.errors()).isEmpty();
+        assertThat(result.manifests().get(0).at("/spec/services/0").toString()).contains(tag, "needs_token");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "TLS_SECRET, shop-example-com-certificate, shop",
+        "VAULT_SECRET, kv/teams/checkout/database, shop",
+        "DB_PASSWORD, checkout2024eu, checkout2024eu-db"
+    })
+    void theNameOfASecretOrOfAServiceIsNoCredential(String variable, String value, String service) {
+        Importer.Result result = imported("""
+                {ID: a, TaskGroups: [{Name: a, Tasks: [{Name: a, Env: {%s: %s, USE_TOKEN: "no"},
+                  Services: [{Name: %s, Tags: ["of %2$s", "${USE_TOKEN}"]}]}]}]}
+                """.formatted(variable, value, service));
+
+        assertThat(result.errors()).isEmpty();
+        assertThat(result.manifests().get(0).at("/spec/services/0"))
+                .hasToString("{\"name\":\"%s\",\"tags\":[\"of %s\",\"no\"]}".formatted(service, value));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            service { name = "a" tags = ["token=falsehood"] }                     | spec.services[0].tags[0] has REDACTED
+            service { name = "a" meta { password = "x" } }                        | the meta "password" is left out
+            service { name = "a" check { ttl = "1m" } }                           | it would always pass
+            {ID: a, TaskGroups: [{Name: a, Services: [{Tags: ["${API_TOKEN}"]}]}]} | ${API_TOKEN} holds a credential
+            """)
+    void whatWouldMisleadConsumersIsPrintedButNeedsEditing(String text, String error) {
+        Importer.Result result = imported(text);
+
+        assertThat(result.manifests()).hasSize(1);
+        assertThat(result.errors()).singleElement().asString().contains(error);
+    }
+
+    @Test
+    void eachCredentialOfACheckGetsAKeyInASecret() {
+        String instance = """
+                services { name = "Shop" id = "%1$s" address = "192.0.2.%1$s" port = 80
+                  check { name = "up" http = "http://me:%2$s@localhost/" header { X-Api-Key = ["hunter2"] Accept = ["a"] } } }
+                """;
+
+        Importer.Result result = imported(
+                instance.formatted(1, "hunter3") + instance.formatted(2, "hunter3") + instance.formatted(3, "hunter4"));
+
+        assertThat(result.errors()).isEmpty();
+        assertThat(result.toString()).doesNotContain("hunter");
+        assertThat(result.manifests())
+                .map(manifest -> manifest.at("/spec/services/0/checks/0"))
+                .allMatch(check -> check.get("header").toString().equals("{\"Accept\":[\"a\"]}"))
+                .map(check -> check.findValuesAsText("key"))
+                .containsExactly(List.of("authorization", "x-api-key"), List.of("authorization-2", "x-api-key"));
+        assertThat(String.join("\n", result.notes()))
+                .contains(
+                        "Secret \"shop-checks\": create it",
+                        "allocsync.dev/allow=checks and allocsync.dev/hosts=192.0.2.1,192.0.2.2,192.0.2.3;");
     }
 
     private static Importer.Result imported(String... texts) {

@@ -6,7 +6,6 @@ import com.google.common.collect.ImmutableMap;
 import com.google.common.net.HostAndPort;
 import dev.allocsync.api.CheckSpec;
 import dev.allocsync.cli.files.UnreadableFile;
-import dev.allocsync.cli.importer.output.Credentials;
 import dev.allocsync.cli.importer.output.LeftOut;
 import dev.allocsync.cli.importer.output.Notes;
 import dev.allocsync.model.GoDuration;
@@ -93,21 +92,21 @@ final class CheckReader {
                         + "check; import the file that defines it as well, or add the check by hand");
         Registration.Check read = reader.read(check.text("CheckID"), null, hidden);
         String status = check.text("Status");
-        if (read.probe() == null && !status.equals("passing")) {
+        if (read.probe() == null && status.equals("warning")) {
             reader.notes.add("it is " + status + " now on the node " + Text.quote(check.text("Node"))
                     + ", and the new instance there will not be");
         }
-        return read;
+        return read.criticalIf(status.equals("critical"));
     }
 
     private Registration.Check read(String unnamed, CheckSpec.@Nullable Status initial, String whyNoTarget)
             throws UnreadableFile {
         String name = check.text("Name").isEmpty() ? unnamed : check.text("Name");
         try {
-            return new Registration.Check(name, probe(initial, whyNoTarget), notes.lines());
+            return new Registration.Check(name, probe(initial, whyNoTarget), notes.lines(), false);
         } catch (LeftOut leftOut) {
             leftOut.noteIn(notes);
-            return new Registration.Check(name, null, notes.lines());
+            return new Registration.Check(name, null, notes.lines(), false);
         }
     }
 
@@ -140,12 +139,17 @@ final class CheckReader {
         if (!url.matches()) {
             throw new LeftOut("its URL does not start with http:// or https://");
         }
-        if (url.group(2) != null) {
-            notes.add("the user and password in its URL are left out; add an Authorization header by hand");
+        Map<String, List<String>> header = definition.listMap("Header");
+        if (url.group(2) != null && header.keySet().stream().noneMatch("Authorization"::equalsIgnoreCase)) {
+            notes.add("the user and password in its URL become the header \"Authorization\", whose value is the word"
+                    + " Basic, a space, and USER:PASSWORD in base64");
+            // It goes no further than SecretHeaders, which only compares it with others.
+            header.put("Authorization", List.of("Basic " + url.group(2)));
         }
         boolean tls = url.group(1).equalsIgnoreCase("https");
         String path = url.group(4).equals("/") ? "" : url.group(4);
-        return probe(CheckSpec.Type.HTTP, target(url.group(3), tls ? 443 : 80), path, tls, initial);
+        return probe(CheckSpec.Type.HTTP, target(url.group(3), tls ? 443 : 80), path, tls, initial)
+                .with(header, Map.of());
     }
 
     private Registration.Probe tcp(CheckSpec.@Nullable Status initial) throws UnreadableFile, LeftOut {
@@ -176,9 +180,9 @@ final class CheckReader {
         boolean http = type == CheckSpec.Type.HTTP;
         boolean skipVerify = definition.flag("TLSSkipVerify");
         String serverName = definition.text("TLSServerName");
-        if (tls && !skipVerify && serverName.isEmpty() && target.getHost().equals("localhost")) {
+        if (tls && !skipVerify && serverName.isEmpty() && ThisMachine.isName(target.getHost())) {
             // The probe goes to the instance's address instead, which the certificate need not name.
-            serverName = "localhost";
+            serverName = target.getHost();
         }
         String method = definition.text("Method");
         CheckSpec rest = CheckSpec.builder(type)
@@ -199,12 +203,7 @@ final class CheckReader {
                 .disableRedirects(definition.flag("DisableRedirects"))
                 .build();
         Registration.Probe probe = new Registration.Probe(
-                target.getHost(),
-                target.getPort(),
-                http ? asked : "",
-                Credentials.removeFromHeaders(definition.listMap("Header"), notes),
-                check.text("Notes"),
-                rest);
+                target.getHost(), target.getPort(), http ? asked : "", Map.of(), check.text("Notes"), rest);
         if (definition.isSet("DeregisterCriticalServiceAfter")) {
             notes.add("deregister_critical_service_after is left out: an instance stays while its workload lists it");
         }

@@ -74,7 +74,7 @@ public final class ConsulImport {
                         instance -> Ascii.toLowerCase(instance.service().name()), TreeMap::new, Collectors.toList()));
         byService.values().forEach(instances -> {
             String name = instances.get(0).service().name();
-            new ServiceImport(name, notes.in("service", name)).add(instances, manifests);
+            new ServiceImport(name, manifests, notes.in("service", name)).add(instances);
         });
         if (!byService.isEmpty()) {
             notes.add("instances and checks get new IDs and the meta external-source \"kubernetes\". The old"

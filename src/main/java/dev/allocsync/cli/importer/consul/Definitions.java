@@ -93,7 +93,9 @@ final class Definitions {
             List<Registration.Check> all =
                     new ArrayList<>(service.registration().checks());
             for (Target target : ImmutableSet.of(
-                    service.target(), new Target(place.wider(), service.target().serviceId()), new Target(place, ""))) {
+                    service.target(),
+                    new Target(place.wider(), service.target().serviceId()),
+                    new Target(place.wider(), ""))) {
                 all.addAll(apart.get(target));
                 unclaimed.removeAll(target);
             }
@@ -102,8 +104,12 @@ final class Definitions {
         unclaimed.forEach((target, check) -> notes.in("check", check.name())
                 .add("left out: the input does not define "
                         + (target.serviceId().isEmpty()
-                                ? "a service on its node "
-                                        + Text.quote(target.place().name())
+                                ? "a service on its node"
+                                        + (target.place().kind() == Place.Kind.NODE
+                                                ? " "
+                                                        + Text.quote(
+                                                                target.place().name())
+                                                : "")
                                 : "its service " + Text.quote(target.serviceId()))));
         return complete;
     }

@@ -66,7 +66,9 @@ final class DocumentReader {
             return false;
         }
         Fields fields = Fields.of(tree, path, line);
-        if (fields.get("Node").isObject() && fields.has("Service")) {
+        if (isAclPolicy(tree)) {
+            return false;
+        } else if (fields.get("Node").isObject() && fields.has("Service")) {
             readHealthEntry(fields);
         } else if (fields.get("Node").isObject() && fields.has("Services")) {
             readNodeServices(fields);
@@ -88,6 +90,14 @@ final class DocumentReader {
             return readAgentConfiguration(fields);
         }
         return true;
+    }
+
+    /** Its rules look like {@code service "web" { policy = "write" }}. */
+    private static boolean isAclPolicy(JsonNode tree) {
+        JsonNode rule = tree.path("service").path(0);
+        return rule.size() == 1
+                && !rule.has("meta")
+                && rule.valueStream().allMatch(value -> value.path(0).has("policy"));
     }
 
     private void readListed(Fields service, Node node) throws UnreadableFile {
@@ -117,8 +127,9 @@ final class DocumentReader {
             } else if (id.equals("serfHealth")) {
                 hasAgent = true;
                 if (!check.text("Status").equals("passing")) {
-                    notes.in("node", check.text("Node"))
-                            .add("its agent is down, and its instances are imported all the same");
+                    checks.add(Registration.Check.leftOut(
+                                    id, "the agent of the node " + Text.quote(check.text("Node")) + " is down")
+                            .criticalIf(true));
                 }
             } else if (!id.equals("externalNodeHealth") || !check.text("Status").equals("passing")) {
                 checks.add(CheckReader.listed(check));
@@ -143,11 +154,17 @@ final class DocumentReader {
         }
         for (Fields check : body.objects("Check", "Checks")) {
             String id = check.text("CheckID", "ID", "Name");
-            definitions.addCatalogCheck(node.name(), check.text("ServiceID"), id, CheckReader.defined(check, id));
+            Registration.Check read = CheckReader.defined(check, id)
+                    .criticalIf(check.text("Status").equals("critical"));
+            definitions.addCatalogCheck(node.name(), check.text("ServiceID"), id, read);
         }
     }
 
     private boolean readAgentConfiguration(Fields configuration) throws UnreadableFile {
+        // A gateway's config entry lists services too, and defines none.
+        if (configuration.has("Kind")) {
+            return false;
+        }
         for (Fields service : configuration.objects("Service", "Services")) {
             readAgentService(service, WARNING_WEIGHT_IN_FILES);
         }
@@ -172,10 +189,14 @@ final class DocumentReader {
     private void readAgentCheck(Fields check) throws UnreadableFile {
         String id = check.text("ID", "CheckID", "Name");
         Registration.Check read = CheckReader.defined(check, id);
-        if (!check.text("ServiceID").isEmpty()) {
-            definitions.addAgentCheck(file, check.text("ServiceID"), id, read);
-        } else {
-            notes.in("check", read.name()).add("left out: it has no service_id, so it checks the agent's machine");
-        }
+        String service = check.text("ServiceID");
+        definitions.addAgentCheck(
+                file,
+                service,
+                id,
+                service.isEmpty()
+                        ? Registration.Check.leftOut(
+                                read.name(), "it has no service_id, so it checks the agent's machine")
+                        : read);
     }
 }

@@ -24,6 +24,10 @@ record Node(String name, String datacenter, String address, String wanAddress, S
                         node.textMap("Meta").keySet(), node.textMap("NodeMeta").keySet()));
     }
 
+    boolean isPingedByEsm() {
+        return meta.contains("external-probe");
+    }
+
     boolean mayBe(Node other) {
         return name.isEmpty() || other.name().isEmpty() || name.equals(other.name());
     }

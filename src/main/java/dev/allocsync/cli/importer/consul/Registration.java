@@ -4,6 +4,7 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.SecretKeyRef;
 import dev.allocsync.model.Hosts;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,8 +43,17 @@ record Registration(Form form, Node node, String address, Service service, List<
     /**
      * @param probe null if the check is left out
      * @param notes what to say of it, unless another input describes it better
+     * @param critical whether Consul says that it fails now
      */
-    record Check(String name, @Nullable Probe probe, Set<String> notes) {}
+    record Check(String name, @Nullable Probe probe, Set<String> notes, boolean critical) {
+        static Check leftOut(String name, String why) {
+            return new Check(name, null, Set.of("left out: " + why), false);
+        }
+
+        Check criticalIf(boolean fails) {
+            return new Check(name, probe, notes, fails);
+        }
+    }
 
     /**
      * What may differ between the instances of one workload, and the rest.
@@ -53,6 +63,16 @@ record Registration(Form form, Node node, String address, Service service, List<
     record Probe(String host, int port, String path, Map<String, List<String>> header, String notes, CheckSpec rest) {
         Probe atOwnAddress() {
             return at("");
+        }
+
+        Probe with(Map<String, List<String>> plain, Map<String, SecretKeyRef> fromSecrets) {
+            return new Probe(
+                    host,
+                    port,
+                    path,
+                    plain,
+                    notes,
+                    rest.toBuilder().headerFrom(fromSecrets).build());
         }
 
         Probe at(String otherHost) {
@@ -74,7 +94,7 @@ record Registration(Form form, Node node, String address, Service service, List<
                 .map(check -> check.probe() != null
                                 && !address.isEmpty()
                                 && Hosts.canonical(check.probe().host()).equalsIgnoreCase(address)
-                        ? new Check(check.name(), check.probe().at(other), check.notes())
+                        ? new Check(check.name(), check.probe().at(other), check.notes(), check.critical())
                         : check)
                 .toList();
         return new Registration(form, node, other, service, moved, maintenance);
@@ -84,10 +104,17 @@ record Registration(Form form, Node node, String address, Service service, List<
         return new Registration(form, node, address, service, others, maintenance);
     }
 
+    Registration drained(String reason) {
+        return new Registration(form, node, address, service, checks, reason);
+    }
+
     /** This listed instance, with the checks of its definition in place of their namesakes. */
     Registration definedBy(Registration definition) {
         Multiset<String> defined = HashMultiset.create(Lists.transform(definition.checks(), Check::name));
-        List<Check> all = new ArrayList<>(definition.checks());
+        List<Check> all = new ArrayList<>(Lists.transform(
+                definition.checks(),
+                check -> check.criticalIf(checks.stream()
+                        .anyMatch(listed -> listed.critical() && listed.name().equals(check.name())))));
         for (Check listed : checks) {
             if (!defined.remove(listed.name())) {
                 all.add(listed);

@@ -163,10 +163,11 @@ final class ServiceReader {
                         + " is left out; an install has one of each");
             }
         }
+        if (node.isPingedByEsm()) {
+            notes.add("consul-esm's ping of its node is left out");
+        }
         for (String key : node.meta()) {
-            if (key.equals("external-probe")) {
-                notes.add("consul-esm's ping of its node is left out; a tcp check comes closest");
-            } else if (!key.startsWith("consul-") && !key.equals("external-node")) {
+            if (!key.matches("consul-.*|external-node|external-probe")) {
                 notes.add("its node's meta " + Text.quote(key) + " is left out");
             }
         }

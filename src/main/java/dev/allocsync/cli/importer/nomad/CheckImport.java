@@ -55,7 +55,7 @@ final class CheckImport {
         ServiceImport.noteAddressMode(check.addressMode(), place, notes);
         notes.unread(check.others());
         Map<String, List<String>> header = new TreeMap<>();
-        check.header().forEach((key, values) -> header.put(variables.constant(key), variables.templates(values)));
+        headers(false).forEach((key, values) -> header.put(key, variables.templates(values)));
         // A group's script runs with the environment of its task.
         Variables ofScript = place.group().tasks().stream()
                 .filter(task -> task.name().equals(taskName()))
@@ -79,9 +79,9 @@ final class CheckImport {
                 .failuresBeforeWarning(Math.max(check.failuresBeforeWarning(), 0))
                 .failuresBeforeCritical(Math.max(check.failuresBeforeCritical(), 0))
                 .protocol(hasProtocol ? word("protocol", check.protocol(), CheckSpec.Protocol.class) : null)
-                .path(variables.template(check.path()))
+                .path(variables.path(check.path()))
                 .method(variables.constant(check.method()))
-                .header(Credentials.removeFromHeaders(header, notes))
+                .header(header)
                 .body(check.body())
                 .tlsSkipVerify(check.tlsSkipVerify())
                 .tlsServerName(variables.constant(check.tlsServerName()))
@@ -93,6 +93,24 @@ final class CheckImport {
                 .checkRestart(restart())
                 .notes(variables.template(check.notes()))
                 .build();
+    }
+
+    /** The headers that {@link #spec} lacks. Only an HTTP check sends any. */
+    Map<String, List<String>> credentials(CheckSpec.Type type) {
+        return type == CheckSpec.Type.HTTP ? headers(true) : Map.of();
+    }
+
+    private Map<String, List<String>> headers(boolean credentials) {
+        Map<String, List<String>> headers = new TreeMap<>();
+        check.header().forEach((key, values) -> {
+            String name = variables.constant(key);
+            boolean secret =
+                    Credentials.isHeader(name, values) || values.stream().anyMatch(variables::usesCredential);
+            if (secret == credentials) {
+                headers.put(name, values);
+            }
+        });
+        return headers;
     }
 
     /** Where a script runs, if the job says. */

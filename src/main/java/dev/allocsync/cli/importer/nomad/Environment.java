@@ -66,9 +66,6 @@ final class Environment {
 
     /** The end of a sentence that starts with a variable that {@link #fill} has left. */
     String whyUnknown(String name) {
-        if (isCredential(name)) {
-            return "holds a credential";
-        }
         return templates.sets(name) ? "comes from a template that only Nomad can render" : "has no equivalent here";
     }
 
@@ -85,8 +82,12 @@ final class Environment {
                 .findFirst();
     }
 
-    private static boolean isCredential(String name) {
-        return Credentials.isName(name) || name.startsWith("secret.");
+    /** By its name, unless the job gives it a value that is only a flag. */
+    boolean isCredential(String name) {
+        Optional<String> value = templates.sets(name)
+                ? templates.valueOf(name)
+                : Optional.ofNullable(env.get(name)).or(() -> name.startsWith(META) ? anyMeta(name) : Optional.empty());
+        return (Credentials.isName(name) && value.filter(Credentials::isFlag).isEmpty()) || name.startsWith("secret.");
     }
 
     /** Nomad fills one {@code env} into another only when it happens to take them in that order; this always does. */
@@ -117,6 +118,10 @@ final class Environment {
     }
 
     private Optional<String> meta(String name) {
+        return isCredential(name) ? Optional.empty() : anyMeta(name);
+    }
+
+    private Optional<String> anyMeta(String name) {
         String key = name.substring(META.length());
         Job.Task task = place.task();
         return Stream.of(
@@ -126,7 +131,6 @@ final class Environment {
                 .flatMap(meta -> meta.entrySet().stream())
                 .filter(pair ->
                         spells(key, pair.getKey()) || spells(key, pair.getKey().toUpperCase(Locale.ROOT)))
-                .filter(pair -> !isCredential(name))
                 .map(Map.Entry::getValue)
                 .findFirst();
     }

@@ -55,7 +55,7 @@ final class GroupImport {
 
     private void add(ServiceScope at, List<Job.Service> services, Notes ofPlace) {
         for (Job.Service given : services) {
-            new ServiceImport(at, given, ofPlace)
+            new ServiceImport(at, given, manifests.secretHeaders(), ofPlace)
                     .spec()
                     .ifPresent(service -> workloads.values().stream()
                             .filter(others -> others.stream()

@@ -1,10 +1,16 @@
 package dev.allocsync.cli.importer.nomad;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.SecretKeyRef;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.cli.importer.output.Credentials;
 import dev.allocsync.cli.importer.output.LeftOut;
+import dev.allocsync.cli.importer.output.Names;
 import dev.allocsync.cli.importer.output.Notes;
+import dev.allocsync.cli.importer.output.SecretHeaders;
+import dev.allocsync.cli.importer.output.StandIn;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.ArrayList;
@@ -19,13 +25,15 @@ import org.jspecify.annotations.Nullable;
 final class ServiceImport {
     private final ServiceScope place;
     private final Job.Service service;
+    private final SecretHeaders secrets;
     private final String name;
     private final Notes notes;
     private final Variables variables;
 
-    ServiceImport(ServiceScope place, Job.Service service, Notes notes) {
+    ServiceImport(ServiceScope place, Job.Service service, SecretHeaders secrets, Notes notes) {
         this.place = place;
         this.service = service;
+        this.secrets = secrets;
         this.name = nameOf(service, place);
         this.notes = notes.in("service", name);
         this.variables = new Variables(place, this.notes);
@@ -73,23 +81,51 @@ final class ServiceImport {
                                 ? null
                                 : new ServiceSpec.Weights(atLeastOne(weights.passing()), atLeastOne(weights.warning())))
                 .taggedAddresses(variables.templates(service.taggedAddresses()))
-                .checks(checks())
+                .checks(checks(port))
                 .build();
     }
 
-    private List<CheckSpec> checks() {
+    private List<CheckSpec> checks(@Nullable IntOrString port) {
         List<CheckSpec> checks = new ArrayList<>();
         Set<String> names = new HashSet<>();
         for (Job.Check check : service.checks()) {
             String checkName = check.name().isEmpty() ? "service: \"" + name + "\" check" : check.name();
             Notes ofCheck = notes.in("check", check.name().isEmpty() ? check.type() : check.name());
             try {
-                checks.add(new CheckImport(place, service, check, ofCheck).spec(checkName, names));
+                CheckImport imported = new CheckImport(place, service, check, ofCheck);
+                CheckSpec spec = imported.spec(checkName, names);
+                Map<String, SecretKeyRef> headerFrom = secrets.refer(
+                        variables.template(name), probedHost(), imported.credentials(spec.type()), ofCheck);
+                checks.add(spec.toBuilder().headerFrom(headerFrom).build());
             } catch (LeftOut leftOut) {
                 leftOut.noteIn(ofCheck);
             }
         }
+        if (checks.size() == service.checks().size() || checks.stream().anyMatch(check -> probes(check, port))) {
+            return checks;
+        }
+        if (port != null) {
+            StandIn.noteAdded(notes);
+            checks.add(CheckSpec.builder(CheckSpec.Type.TCP)
+                    .name(Names.claimForCheck(StandIn.NAME, names, notes))
+                    .notes(StandIn.NOTES)
+                    .build());
+        } else if (checks.isEmpty() && !place.forPods()) {
+            StandIn.notePortless(notes);
+        }
         return checks;
+    }
+
+    /** Empty for a Pod's own IP. */
+    private String probedHost() {
+        return service.address().isEmpty()
+                ? requireNonNullElse(place.address(), "")
+                : variables.template(service.address());
+    }
+
+    private static boolean probes(CheckSpec check, @Nullable IntOrString servicePort) {
+        return !check.type().runsInPod()
+                && (check.port() == null || check.port().equals(servicePort));
     }
 
     static void noteAddressMode(String mode, ServiceScope place, Notes notes) {

@@ -4,6 +4,7 @@ import dev.allocsync.cli.importer.output.LeftOut;
 import dev.allocsync.cli.importer.output.Manifests;
 import dev.allocsync.cli.importer.output.Notes;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.UrlPaths;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.List;
 import java.util.Map;
@@ -28,9 +29,25 @@ final class Variables {
 
     /** For a field in which a workload has variables. */
     String template(String text) {
+        return rewritten(environment.fill(text));
+    }
+
+    /** The path of a check, which Nomad resolves as a link from the root. */
+    String path(String text) throws LeftOut {
+        String known = environment.fill(text);
+        if (known.startsWith("//")) {
+            throw new LeftOut("its path starts with //, which Nomad takes for the name of another host");
+        }
+        String path = known.split("[?#]", 2)[0];
+        String rooted = path.startsWith("/") ? path : "/" + path;
+        String resolved = UrlPaths.withoutDotSegments(rooted);
+        return rewritten(resolved.equals(rooted) ? known : resolved + known.substring(path.length()));
+    }
+
+    /** @param known text with the job's own values filled in */
+    private String rewritten(String known) {
         StringBuilder template = new StringBuilder();
         StringBuilder plain = new StringBuilder();
-        String known = environment.fill(text);
         Matcher variable = Environment.VARIABLE.matcher(known);
         int end = 0;
         while (variable.find()) {
@@ -47,6 +64,13 @@ final class Variables {
             }
         }
         return template + Manifests.literal(plain + known.substring(end));
+    }
+
+    boolean usesCredential(String text) {
+        return Environment.VARIABLE
+                .matcher(environment.fill(text))
+                .results()
+                .anyMatch(variable -> environment.isCredential(variable.group(1)));
     }
 
     /** For a field in which it has none. */
@@ -167,7 +191,9 @@ final class Variables {
                 .flatMap(variable -> variable.constant(place))
                 .or(() -> environment.constrained(name));
         // A number is a group of a regular expression, as in a Traefik tag, and is text to Nomad too.
-        if (value.isEmpty() && !name.matches("[0-9]+")) {
+        if (environment.isCredential(name)) {
+            notes.needsEditing("${" + name + "} holds a credential and stays as text; remove it or fill it in");
+        } else if (value.isEmpty() && !name.matches("[0-9]+")) {
             notes.add("${" + name + "} " + environment.whyUnknown(name) + " and stays as text");
         }
         return value.orElse("${" + name + "}");

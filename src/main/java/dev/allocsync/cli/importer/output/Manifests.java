@@ -27,6 +27,7 @@ public final class Manifests {
 
     private final Set<String> names = new HashSet<>();
     private final Map<String, WorkloadSpec> specs = new LinkedHashMap<>();
+    private final SecretHeaders secretHeaders = new SecretHeaders();
 
     /** The text as it must be written in a field that has variables. */
     public static String literal(String text) {
@@ -46,6 +47,10 @@ public final class Manifests {
     /** @param name from {@link #claim} */
     public void add(String name, WorkloadSpec spec) {
         specs.put(name, spec);
+    }
+
+    public SecretHeaders secretHeaders() {
+        return secretHeaders;
     }
 
     public int size() {

@@ -8,19 +8,31 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** What could not be carried over or changes its meaning, each said once and with its place in the input. */
-public record Notes(String place, Set<String> lines) {
+/**
+ * What could not be carried over or changes its meaning, each said once and with its place in the input.
+ *
+ * @param edits what a person must mend before the workloads are applied
+ */
+public record Notes(String place, Set<String> lines, Set<String> edits) {
 
     public static Notes empty() {
-        return new Notes("", new LinkedHashSet<>());
+        return new Notes("", new LinkedHashSet<>(), new LinkedHashSet<>());
     }
 
     public Notes in(String kind, String name) {
-        return new Notes((place.isEmpty() ? "" : place + ", ") + kind + " " + Text.quote(name), lines);
+        return new Notes((place.isEmpty() ? "" : place + ", ") + kind + " " + Text.quote(name), lines, edits);
     }
 
     public void add(String note) {
-        lines.add((place.isEmpty() ? "" : place + ": ") + Text.oneLine(note));
+        lines.add(placed(note));
+    }
+
+    public void needsEditing(String why) {
+        edits.add(placed(why));
+    }
+
+    private String placed(String text) {
+        return (place.isEmpty() ? "" : place + ": ") + Text.oneLine(text);
     }
 
     /** Names the fields that are set and that nothing reads. */

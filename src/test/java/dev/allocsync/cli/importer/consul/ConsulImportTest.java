@@ -6,12 +6,14 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.Strings;
 import com.google.common.collect.Maps;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.cli.files.Document;
 import dev.allocsync.cli.files.UnreadableFile;
 import dev.allocsync.cli.importer.output.Manifests;
 import dev.allocsync.cli.importer.output.Notes;
+import dev.allocsync.cli.importer.output.StandIn;
 import dev.allocsync.cli.plan.Preview;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
@@ -28,6 +30,7 @@ import java.util.Random;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ConsulImportTest {
@@ -46,6 +49,8 @@ class ConsulImportTest {
                   - {name: alive, type: http, interval: 5s, timeout: 10s, initialStatus: passing, failuresBeforeCritical: 3, protocol: https,
                      path: "/h?a|b", method: POST, header: {X_Y: [z]}, body: hi, tlsSkipVerify: true, disableRedirects: true, notes: why}
             """;
+
+    private static final String STAND_IN = "{name: stand-in, type: tcp, notes: '" + StandIn.NOTES + "'}";
 
     private final Notes notes = Notes.empty();
     private final ConsulImport consul = new ConsulImport(null, notes);
@@ -127,7 +132,8 @@ class ConsulImportTest {
                     checks:
                       - {name: x, type: grpc, interval: 5s, timeout: 10s, port: 9, grpcService: Db, grpcUseTLS: true}
                       - {name: of the node, type: http, interval: 30s, timeout: 10s, port: 80, path: /up}
-                """));
+                      - %s
+                """.formatted(STAND_IN)));
         assertNotes("consul-esm's ping", "check \"lost\": left out: the input does not define its service \"other\"");
     }
 
@@ -142,10 +148,13 @@ class ConsulImportTest {
                                 + entry.formatted(2, "{CheckID: '_service_maintenance:web', Notes: new disk}"),
                         "service: {name: web, port: 80, check: {http: 'http://localhost/', interval: 1s}}"))
                 .containsExactly(tree("""
-                        allocations: [{name: vm1, address: 192.0.2.1, node: vm1}, {name: vm2, address: 192.0.2.2, node: vm2, maintenance: new disk}]
+                        allocations:
+                          - {name: vm1, address: 192.0.2.1, node: vm1,
+                             maintenance: 'Its check "more" was critical, and could not be imported. Remove this once the instance works.'}
+                          - {name: vm2, address: 192.0.2.2, node: vm2, maintenance: new disk}
                         services: [{name: web, port: 80, checks: [{name: Service 'web' check, type: http, interval: 1s, timeout: 10s}]}]
                         """));
-        assertNotes("check \"more\": left out: Consul does not reveal", "it is critical now on the node \"vm1\"");
+        assertNotes("check \"more\": left out: Consul does not reveal", "\"vm1\" is critical now");
         assertThat(notes.lines())
                 .filteredOn(note -> note.contains("does not reveal"))
                 .hasSize(1);
@@ -196,8 +205,8 @@ class ConsulImportTest {
                       - {name: h, tcp: nonsense}
                 """)).containsExactly(tree("""
                 allocations: [{name: web, address: 192.0.2.1, driverNetwork: {address: one.test}}]
-                services: [{name: web, port: 80, checks: [{name: f, type: tcp, interval: 30s, timeout: 10s, port: 1, addressMode: driver}]}]
-                """));
+                services: [{name: web, port: 80, checks: [{name: f, type: tcp, interval: 30s, timeout: 10s, port: 1, addressMode: driver}, %s]}]
+                """.formatted(STAND_IN)));
         assertNotes(
                 "\"disk\": left out: it has no service_id",
                 "\"proxy\": left out: its kind is \"connect-proxy\"",
@@ -221,6 +230,63 @@ class ConsulImportTest {
                 "output_max_size has no equivalent",
                 "two.test would be a third",
                 "\"h\": left out: its target");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            # what Consul lists                                | the definition's checks              | stand-in | drained
+            {CheckID: a, Name: a, Type: http, Status: passing}  |                                      | true     | false
+            {CheckID: a, Name: a, Type: http, Status: warning}  |                                      | true     | false
+            {CheckID: a, Name: a, Type: http, Status: critical} |                                      | true     | true
+            {CheckID: a, Name: a, Type: ttl, Status: critical}  | {name: a, ttl: 1m}                   | true     | true
+            {CheckID: a, Name: a, Type: tcp, Status: critical}  | {name: a, tcp: ":80"}                | false    | false
+            {CheckID: serfHealth, Status: critical}             | {name: a, tcp: ":80"}                | false    | true
+            {CheckID: serfHealth, Status: passing}              |                                      | false    | false
+                                                                | {name: a, args: [ls]}, {tcp: ":81"}  | true     | false
+            """)
+    void noDeadInstanceBecomesAPassingOne(String listed, String defined, boolean standIn, boolean drained)
+            throws Exception {
+        JsonNode spec = specs(
+                        "[{Node: {Node: vm, Address: 192.0.2.1}, Service: {ID: web, Service: web, Port: 80}, Checks: [%s]}]"
+                                .formatted(Strings.nullToEmpty(listed)),
+                        "service: {name: web, port: 80, checks: [%s]}".formatted(Strings.nullToEmpty(defined)))
+                .get(0);
+
+        assertThat(spec.at("/services/0/checks").valueStream().anyMatch(tree(STAND_IN)::equals))
+                .isEqualTo(standIn);
+        assertThat(spec.at("/allocations/0").has("maintenance")).isEqualTo(drained);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "{web: {ID: web, Service: web, Address: 192.0.2.1, Port: 80}}",
+                "{service: {name: web, address: 192.0.2.1, port: 80}, check: {name: disk, args: [df]}}",
+                "{Node: a, Address: 192.0.2.1, Service: {Service: web, Port: 80}, Check: {Name: a, Status: passing}}"
+            })
+    void checksThatAreUnknownOrOfTheMachineGetAStandInToo(String input) throws Exception {
+        assertThat(specs(input).get(0).at("/services/0/checks")).containsExactly(tree(STAND_IN));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "127.0.1.1",
+                "[::1]",
+                "[::ffff:127.0.0.1]",
+                "0.0.0.0",
+                "LOCALHOST.",
+                "localhost.localdomain",
+                "app.localhost"
+            })
+    void aCheckOfTheAgentsOwnMachineProbesTheInstance(String host) throws Exception {
+        assertThat(specs("{Name: web, Address: 192.0.2.1, Port: 80, Check: {Name: a, HTTP: 'http://%s//up'}}"
+                        .formatted(host)))
+                .containsExactly(tree("""
+                        allocations: [{name: web, address: 192.0.2.1}]
+                        services: [{name: web, port: 80, checks: [{name: a, type: http, interval: 30s, timeout: 10s, path: //up}]}]
+                        """));
+        assertNotes("now probes the instance's address");
     }
 
     /** The last seeds have more instances, labels and text than one workload may hold. */

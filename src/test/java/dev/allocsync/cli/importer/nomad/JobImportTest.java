@@ -3,16 +3,19 @@ package dev.allocsync.cli.importer.nomad;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.collect.Sets;
 import dev.allocsync.cli.files.Document;
 import dev.allocsync.cli.files.UnreadableFile;
 import dev.allocsync.cli.files.YamlWriter;
 import dev.allocsync.cli.importer.output.Manifests;
 import dev.allocsync.cli.importer.output.Notes;
+import dev.allocsync.cli.importer.output.StandIn;
 import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class JobImportTest {
     private static final String PORTS = """
@@ -223,7 +226,7 @@ class JobImportTest {
         for (Imported imported : List.of(group(null, job), group("192.0.2.1", job))) {
             String expected = imported.manifests().get(0).get("spec").has("podSelector") ? onPods : listed;
             assertThat(imported.services().at("/0/tags/0").asText()).isEqualTo(expected);
-            assertThat(imported.notes().stream().anyMatch(note -> note.endsWith("stays as text")))
+            assertThat(imported.notes().stream().anyMatch(note -> note.contains("stays as text")))
                     .isEqualTo(expected.contains("${"));
         }
     }
@@ -239,7 +242,7 @@ class JobImportTest {
                     Checks:
                       - {Name: a, Type: "${NOMAD_META_type}", PortLabel: http-main, GRPCService: "s${NOMAD_PORT_http_Main}", Notes: "of ${NOMAD_JOB_ID}"}
                       - {Name: b, Type: script, Command: "${BIN}/check"}
-                      - {Name: c, Type: http, PortLabel: http-main, Header: {Authorization: [hunter2], Accept: [x]}}
+                      - {Name: c, Type: http, PortLabel: http-main, Header: {Authorization: [hunter2], Accept: [x], X-Mine: ["${API_TOKEN}"]}}
                 Meta: {name: node_exporter.v1, type: grpc}
                 Tasks: [{Name: app, Env: {BIN: /opt}}]
                 """);
@@ -250,9 +253,36 @@ class JobImportTest {
                   checks:
                     - {name: a, type: grpc, port: http-main, grpcService: s80, notes: of Shop}
                     - {name: b, type: script, command: /opt/check, container: app}
-                    - {name: c, type: http, port: http-main, header: {Accept: [x]}}
+                    - {name: c, type: http, port: http-main, header: {Accept: [x]},
+                       headerFrom: {Authorization: {secret: node-exporter-v1-checks, key: authorization}, X-Mine: {secret: node-exporter-v1-checks, key: x-mine}}}
                 """));
-        assertNotes(imported, "the meta \"db_password\" is left out", "the header \"Authorization\" is left out");
+        assertNotes(imported, "the meta \"db_password\" is left out", "the header \"Authorization\" now comes from");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "./health, /health",
+        "health, health",
+        "/a/../../b/./c/..?d=../e, /b/?d=../e",
+        "/a//b, /a//b",
+        "${NOMAD_META_base}/../${NOMAD_ALLOC_INDEX}, /$(label.apps.kubernetes.io/pod-index)"
+    })
+    void aPathIsResolvedAsNomadResolvesIt(String path, String resolved) throws Exception {
+        Imported imported = group(null, """
+                Meta: {base: /v1}
+                Services: [{PortLabel: "80", Checks: [{Type: http, Path: "%s"}]}]
+                """.formatted(path));
+
+        assertThat(imported.services().at("/0/checks/0/path").asText()).isEqualTo(resolved);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{Type: script}", "{Type: http, Path: //other/health}"})
+    void aCheckThatIsLeftOutGetsAStandIn(String check) throws Exception {
+        Imported imported = group("192.0.2.1", "Services: [{PortLabel: '80', Checks: [%s]}]".formatted(check));
+
+        assertThat(imported.services().at("/0/checks"))
+                .isEqualTo(tree("[{name: stand-in, type: tcp, notes: '" + StandIn.NOTES + "'}]"));
     }
 
     private record Imported(List<JsonNode> manifests, Set<String> notes) {
@@ -266,7 +296,7 @@ class JobImportTest {
         Notes notes = Notes.empty();
         String job = "{\"Job\": {\"ID\": \"Shop\", \"TaskGroups\": [" + tree("Name: web\n" + yaml) + "]}}";
         new JobImport(address, manifests, notes).read(Document.parse(job).get(0));
-        return new Imported(manifests.trees(null), notes.lines());
+        return new Imported(manifests.trees(null), Sets.union(notes.lines(), notes.edits()));
     }
 
     private static JsonNode tree(String yaml) throws UnreadableFile {
