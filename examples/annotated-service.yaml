@@ -1,4 +1,5 @@
 # With annotations in ALLOCSYNC_FEATURES, this Service gets a workload that it owns.
+# Preview it with: allocsync plan --features annotations -f annotated-service.yaml
 apiVersion: v1
 kind: Service
 metadata:

@@ -6,8 +6,8 @@ metadata:
   name: api
 spec:
   allocations:
-    - {name: api-1, address: 127.0.0.21, ports: {grpc: 9090}, labels: {version: "1.4"}}
-    - {name: api-2, address: 127.0.0.22, ports: {grpc: 9090}, labels: {version: "1.5"}, canary: true}
+    - {name: api-1, address: 10.0.0.21, ports: {grpc: 9090}, labels: {version: "1.4"}}
+    - {name: api-2, address: 10.0.0.22, ports: {grpc: 9090}, labels: {version: "1.5"}, canary: true}
   services:
     - name: api
       port: grpc

@@ -6,8 +6,8 @@ metadata:
   name: postgres
 spec:
   allocations:
-    - {name: pg-1, node: db-host-1, address: 127.0.0.11, ports: {sql: 5432, api: 8008}}
-    - {name: pg-2, node: db-host-2, address: 127.0.0.12, ports: {sql: 5432, api: 8008}}
+    - {name: pg-1, node: db-host-1, address: 10.0.0.11, ports: {sql: 5432, api: 8008}}
+    - {name: pg-2, node: db-host-2, address: 10.0.0.12, ports: {sql: 5432, api: 8008}}
   services:
     - name: postgres
       port: sql

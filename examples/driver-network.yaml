@@ -7,10 +7,10 @@ metadata:
 spec:
   allocations:
     - name: cache-0
-      address: 127.0.0.31
+      address: 10.0.0.31
       ports: {redis: 26379}
       driverNetwork:
-        address: 127.0.0.32
+        address: 10.0.0.32
         ports: {redis: 6379}
   services:
     - name: cache

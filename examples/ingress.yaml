@@ -1,4 +1,5 @@
 # Registers the addresses in an Ingress's status, on port 443 since it has TLS. It needs the feature ingress.
+# Preview it with: allocsync plan --features ingress -f ingress.yaml
 apiVersion: allocsync.dev/v1
 kind: ConsulWorkload
 metadata:

@@ -1,4 +1,5 @@
 # Registers the addresses of the Gateways that have accepted a route. It needs the feature gateway.
+# Preview it with: allocsync plan --features gateway -f route.yaml
 apiVersion: allocsync.dev/v1
 kind: ConsulWorkload
 metadata:

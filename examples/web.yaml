@@ -1,5 +1,4 @@
 # One process at a fixed address, with an HTTP check.
-# The addresses in these examples are on loopback, so that they work with `e2e/demo --keep`.
 apiVersion: allocsync.dev/v1
 kind: ConsulWorkload
 metadata:
@@ -7,7 +6,7 @@ metadata:
 spec:
   allocations:
     - name: web-0
-      address: 127.0.0.10
+      address: 10.0.0.10
       ports: {http: 8080}
   services:
     - name: web

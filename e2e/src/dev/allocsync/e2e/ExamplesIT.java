@@ -2,7 +2,10 @@ package dev.allocsync.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.allocsync.e2e.rig.Examples;
 import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.Io;
+import dev.allocsync.e2e.rig.Scratch;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
 import java.io.IOException;
@@ -27,7 +30,8 @@ class ExamplesIT {
     @InBothModes
     void eachExampleRegistersWhatItSays(Stage stage) {
         INSTANCES.forEach((file, instances) -> {
-            String path = Path.of("examples", file).toString();
+            String path = Io.write(Scratch.directory("example").resolve(file), Examples.read(file))
+                    .toString();
             stage.namespace().kubectl("apply", "-f", path).orThrow();
             stage.namespace().workloads().forEach(Workload::awaitReady);
 

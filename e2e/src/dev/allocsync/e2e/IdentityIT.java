@@ -11,6 +11,7 @@ import com.google.common.collect.Lists;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.ConsulRequest;
+import dev.allocsync.e2e.rig.Examples;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
@@ -26,7 +27,6 @@ import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.rbac.PolicyRule;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -83,8 +83,7 @@ class IdentityIT {
             imports.register("minio-api", "192.0.2.1", 9000, "passing");
             stage.apply("neighbour", "upstreams: [{service: minio-api, name: storage}]")
                     .awaitReady();
-            team.kubectl("apply", "-f", Path.of("examples", "identity.yaml").toString())
-                    .orThrow();
+            team.applyManifests(Examples.read("identity.yaml"));
             Workload uploader = team.workload("uploader").awaitReady();
             Consul.Token token = auth.tokenOf(uploader);
             assertThat(stage.proxy().writes("_allocsync-uploader"))

@@ -76,7 +76,7 @@ public final class Demo {
         System.out.print("""
                 export KUBECONFIG=%s
                 %s get cwl
-                %2$s apply -f examples/database.yaml
+                sed 's/ 10[.]/ 127./' examples/database.yaml | %2$s apply -f -
                 dig @127.0.0.1 -p %d helloworld.service.consul SRV
 
                 Consul's UI:  %s/ui/

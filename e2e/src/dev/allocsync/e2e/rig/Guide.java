@@ -24,9 +24,7 @@ public record Guide(Stage stage, Shell shell, String text) {
 
     /** The page's addresses in 10.0.0.0/8 move to loopback, also where an SRV record spells one in hex. */
     public static Guide open(Stage stage, String page) {
-        String text = Manual.page("guides/" + page)
-                .text()
-                .replaceAll("\\b10(\\.\\d+\\.\\d+\\.\\d+)", "127$1")
+        String text = Examples.onLoopback(Manual.page("guides/" + page).text())
                 .replaceAll("\\b0a(\\p{XDigit}{6}\\.addr)", "7f$1");
         Shell shell = new Shell(stage.cluster());
         shell.run("ln -s target/allocsync.jar .");
