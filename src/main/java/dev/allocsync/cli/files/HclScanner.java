@@ -69,6 +69,9 @@ final class HclScanner {
         if (sees(HEREDOC)) {
             return new Token(Kind.TEXT, heredoc(!matcher.group(1).isEmpty(), matcher.group(2)), start);
         }
+        if (text.startsWith("<<", at)) {
+            throw invalid(start, "<< needs one word after it, and then the end of the line with no space");
+        }
         if (text.startsWith("/*", at)) {
             throw invalid(start, "a comment has no closing */");
         }

@@ -58,6 +58,7 @@ class HclReaderTest {
             a = "C:\\s3cret"          | 1 | a backslash starts no escape
             a = "${s3cret"            | 1 | a ${ has no closing brace
             ~a = <<END~s3cret~        | 2 | has no line with its closing word
+            a = <<END ~s3cret~END     | 1 | the end of the line with no space
             a = 1 /* s3cret           | 1 | a comment has no closing */
             a = 080                   | 1 | starts with 0 and is not octal
             a = "s3cret"~a = ["b"]    | 2 | the key "a" has values of two kinds
