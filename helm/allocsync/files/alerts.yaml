@@ -124,11 +124,11 @@ groups:
       # Where the scrape has a label "namespace" of its own, as a ServiceMonitor's has, Prometheus renames the workload's.
       - alert: AllocsyncServiceIsDown
         expr: >-
-          sum by (job, namespace, workload) (label_replace(
-          allocsync_workload_instances{job="allocsync", health="passing"}, "namespace", "$1", "exported_namespace", "(.+)"
-          )) == 0
+          sum by (job, namespace, workload, consul_service) (label_replace(
+          allocsync_service_instances{job="allocsync", state="failing"}, "namespace", "$1", "exported_namespace", "(.+)"
+          )) > 0 unless on (job, consul_service) allocsync_service_instances{job="allocsync", state="serving"} > 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: The workload {{ $labels.namespace }}/{{ $labels.workload }} has no passing instance in Consul.
+          summary: The service {{ $labels.consul_service }} has no passing instance in this cluster.
           description: Run allocsync status -n {{ $labels.namespace }} {{ $labels.workload }}, which gives the cause for each instance.

@@ -26,7 +26,7 @@ spec:
     - jsonPath: .status.passing
       name: Passing
       type: integer
-    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+    - jsonPath: .status.message
       name: Message
       type: string
     - jsonPath: .metadata.creationTimestamp
@@ -830,6 +830,11 @@ spec:
                 maximum: 2.147483647E9
                 minimum: 0.0
                 type: integer
+              message:
+                description: The message of Ready, or that of Healthy while Ready
+                  is true and has nothing to add.
+                maxLength: 1024
+                type: string
               observedGeneration:
                 default: -1
                 description: The generation that this status describes; -1 until the

@@ -90,14 +90,23 @@ class MonitoringIT {
                 .forEach(query -> eventually(
                         () -> assertThat(ask(api, query + " == 1")).as(query).hasSize(1)));
         String isDown = alerts.stream()
-                .filter(query -> query.contains("allocsync_workload_instances"))
+                .filter(query -> query.contains("allocsync_service_instances"))
                 .collect(onlyElement());
-        assertThat(Json.stringMap(ask(api, isDown.replace("== 0", "== 1")).at("/0/metric")))
+        assertThat(ask(api, isDown)).isEmpty();
+        String opposite = isDown.replace("\"serving\"", "\"none\"").replace("\"failing\"", "\"serving\"");
+        assertThat(Json.stringMap(ask(api, opposite).at("/0/metric")))
                 .as("the workload's namespace, though the scrape has one of its own")
                 .isEqualTo(Map.of(
-                        "job", "allocsync", "namespace", stage.namespace().name(), "workload", "web"));
+                        "job",
+                        "allocsync",
+                        "namespace",
+                        stage.namespace().name(),
+                        "workload",
+                        "web",
+                        "consul_service",
+                        "storefront"));
         String scrape = stage.operator().get("/metrics").body();
-        assertThat(scrape.replaceAll("(?m)^allocsync_workload_instances.*", ""))
+        assertThat(scrape.replaceAll("(?m)^allocsync_(workload|service)_instances.*", ""))
                 .doesNotContain("storefront", "only-one", stage.namespace().name());
         assertThat(Manual.page("monitoring.md").text())
                 .contains(Pattern.compile("# TYPE (allocsync_\\w+?)(_max)? ")

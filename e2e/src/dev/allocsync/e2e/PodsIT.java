@@ -10,7 +10,6 @@ import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
-import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.util.List;
 import java.util.Map;
@@ -144,12 +143,8 @@ class PodsIT {
             stage.await("whole", "passing");
         });
 
-        // All that the node controller does to the Pods of a silent node.
-        Pod lost = stage.pods().get("db-0");
-        lost.getStatus().getConditions().stream()
-                .filter(condition -> condition.getType().equals("Ready"))
-                .forEach(ready -> ready.setStatus("False"));
-        stage.cluster().client().resource(lost).updateStatus();
+        // Neither has a port to try.
+        stage.pods().clearReady("db-0");
         stage.await("whole", "critical");
         stage.await("narrow", "critical");
 

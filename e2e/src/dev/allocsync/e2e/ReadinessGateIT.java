@@ -105,7 +105,7 @@ class ReadinessGateIT {
                                 .endSpec(),
                         Pods.newIp());
         stage.await("replica", "passing");
-        roles.await("Healthy", "True");
+        eventually(() -> assertThat(roles.await("Healthy", "False").message()).startsWith("primary has no passing"));
         stage.awaitResyncs(1);
         assertThat(Pods.isTrue(stage.pods().get("pg-0"), GATE)).isFalse();
 

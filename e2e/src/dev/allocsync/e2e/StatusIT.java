@@ -76,14 +76,21 @@ class StatusIT {
     }
 
     @InBothModes
-    void aCheckThatIsIgnoredOnUpdateLeavesTheWorkloadHealthy(Stage stage) {
+    void aDatabaseIsHealthyWithOnePrimaryAndNotWithNone(Stage stage, Rig rig) {
+        int port = Ports.free();
         Workload db = stage.apply("db", """
-                allocations: [{name: db-0, address: 127.0.0.1}]
-                services: [{name: db, port: %d, checks: [{name: primary, type: tcp, onUpdate: ignore}]}]
-                """.formatted(Ports.free())).awaitReady();
+                allocations: [{name: db-0, address: 127.0.0.1}, {name: db-1, address: 127.0.0.2}]
+                services: [{name: db, port: %d, checks: [{name: primary, type: tcp, interval: 1s, onUpdate: ignore}]}]
+                """.formatted(port)).awaitReady();
 
-        db.await("Healthy", "True");
-        assertThat(stage.instance("db").health()).isEqualTo("critical");
+        assertThat(db.await("Healthy", "False").reason()).isEqualTo("NoPassingInstance");
+        assertThat(stage.namespace().kubectl("get", "cwl").orThrow()).contains("db has no passing instance");
+
+        rig.tcp("127.0.0.1", port);
+        assertThat(db.await("Healthy", "True").message()).contains("\"db-1\" is critical");
+
+        db.mergePatch("{\"spec\": {\"allocations\": null}}");
+        eventually(() -> assertThat(db.await("Healthy", "Unknown").reason()).isEqualTo("NoInstances"));
     }
 
     @InBothModes

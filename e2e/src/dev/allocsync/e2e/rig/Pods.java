@@ -123,6 +123,14 @@ public record Pods(Namespace namespace) {
         });
     }
 
+    /** All that the node controller does to a Pod of a silent node. */
+    public void clearReady(String name) {
+        resource(name).editStatus(pod -> {
+            setCondition(pod, "Ready", false);
+            return pod;
+        });
+    }
+
     /** Changes the status, then derives {@code ContainersReady} and, with the readiness gates, {@code Ready}. */
     public Pod editStatus(String name, Consumer<Pod> change) {
         while (true) {

@@ -27,6 +27,10 @@ public record WorkloadStatus(
         @Size(max = 8)
         List<Condition> conditions,
 
+        @JsonPropertyDescription("The message of Ready, or that of Healthy while Ready is true and has nothing to add.")
+        @Size(max = 1024)
+        String message,
+
         @JsonPropertyDescription("How many allocations the workload has.") @Min(0) @Max(Integer.MAX_VALUE)
         int allocations,
 
@@ -53,10 +57,12 @@ public record WorkloadStatus(
 
     public static final int MAX_FAILING = 20;
 
-    static final WorkloadStatus UNSEEN = new WorkloadStatus(-1, List.of(), 0, 0, 0, 0, List.of(), List.of(), List.of());
+    static final WorkloadStatus UNSEEN =
+            new WorkloadStatus(-1, List.of(), "", 0, 0, 0, 0, List.of(), List.of(), List.of());
 
     public WorkloadStatus {
         conditions = orEmpty(conditions);
+        message = orEmpty(message);
         services = orEmpty(services);
         upstreams = orEmpty(upstreams);
         failing = orEmpty(failing);

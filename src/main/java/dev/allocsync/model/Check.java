@@ -24,6 +24,10 @@ public record Check(
     public record Restart(Duration after, Duration grace, boolean ignoreWarnings) {}
 
     public boolean accepts(Health status) {
+        return accepts(onUpdate, status);
+    }
+
+    public static boolean accepts(OnUpdate onUpdate, Health status) {
         return switch (onUpdate) {
             case REQUIRE_HEALTHY -> status == Health.PASSING;
             case IGNORE_WARNINGS -> status != Health.CRITICAL;

@@ -1,5 +1,6 @@
 package dev.allocsync.model;
 
+import com.google.common.collect.Iterables;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -61,6 +62,12 @@ public record Entry(
 
     public boolean hasForeignCheck() {
         return foreign != null && foreign.isOnInstance();
+    }
+
+    /** Whether it is in maintenance, ours or Consul's own. */
+    public boolean isDrained() {
+        return (foreign != null && foreign.isMaintenance())
+                || Iterables.any(checks, check -> MaintenanceCheck.hasId(check.id()));
     }
 
     public boolean isOwnedBy(String cluster) {

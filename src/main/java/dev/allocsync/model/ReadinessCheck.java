@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 
 /** The check that follows what Kubernetes says of a Pod or an endpoint. */
 public final class ReadinessCheck {
-    private static final String NAME = "Kubernetes readiness";
+    public static final String NAME = "Kubernetes readiness";
     public static final Probe.Fixed READY = new Probe.Fixed(Health.PASSING, "Ready");
     private static final Probe.Fixed UNREADY = new Probe.Fixed(Health.CRITICAL, "Not ready");
 

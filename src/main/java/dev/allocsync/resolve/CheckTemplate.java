@@ -181,16 +181,18 @@ final class CheckTemplate {
         return 1e9 / schedule.interval().toNanos();
     }
 
+    OnUpdate onUpdate() {
+        return requireNonNullElse(spec.onUpdate(), requireNonNullElse(service.onUpdate(), OnUpdate.REQUIRE_HEALTHY));
+    }
+
     Check check(String id, String resolvedName, Probe probe, String resolvedNotes) {
         CheckSpec.Status initial = spec.initialStatus();
-        OnUpdate onUpdate =
-                requireNonNullElse(spec.onUpdate(), requireNonNullElse(service.onUpdate(), OnUpdate.REQUIRE_HEALTHY));
         return new Check(
                 id,
                 resolvedName,
                 probe,
                 initial == null ? null : Health.valueOf(initial.name()),
-                onUpdate,
+                onUpdate(),
                 restart,
                 field,
                 resolvedNotes);

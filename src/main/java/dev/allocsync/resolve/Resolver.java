@@ -14,6 +14,7 @@ import com.google.common.collect.Sets;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Origin;
@@ -184,6 +185,11 @@ public final class Resolver {
     /** The result of the last update, with every allocation. */
     public Desired completed(Desired last) {
         return new Desired(List.copyOf(known.values()), last.problems(), last.notices());
+    }
+
+    /** Whether {@code onUpdate} accepts that status of a check so named. A name with variables may be any. */
+    public boolean mayAccept(String service, String check, Health status) {
+        return services.stream().anyMatch(template -> template.mayAccept(service, check, status));
     }
 
     /** The names that the valid services have on these allocations, as far as they can be told. */

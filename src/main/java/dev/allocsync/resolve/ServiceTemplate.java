@@ -16,6 +16,7 @@ import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Fingerprint;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Instance;
@@ -162,6 +163,26 @@ final class ServiceTemplate {
 
     boolean followsReadiness() {
         return spec.readiness() != ServiceSpec.Readiness.NONE;
+    }
+
+    /** See {@link Resolver#mayAccept}. */
+    boolean mayAccept(String serviceName, String checkName, Health status) {
+        if (!name.constant().orElse(serviceName).equalsIgnoreCase(serviceName)) {
+            return false;
+        }
+        Set<String> taken = new HashSet<>();
+        checks.forEach(check -> check.name().constant().ifPresent(taken::add));
+        for (CheckTemplate check : checks) {
+            boolean mayBeIt = check.name()
+                    .constant()
+                    .map(given ->
+                            checkName.equals(given.isEmpty() ? freeName(check.typeWord() + " check", taken) : given))
+                    .orElse(!taken.contains(checkName) && !checkName.equals(ReadinessCheck.NAME));
+            if (mayBeIt && Check.accepts(check.onUpdate(), status)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Its name on each allocation that gives it one. */

@@ -1,12 +1,16 @@
 package dev.allocsync.sync;
 
+import com.google.common.collect.Maps;
 import dev.allocsync.api.WorkloadStatus;
+import dev.allocsync.model.Availability;
 import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -40,8 +44,20 @@ public record SyncStatus(
         DONE
     }
 
-    /** @param services the first few by name */
-    public record Counts(Map<Health, Integer> instances, int checks, List<WorkloadStatus.ServiceCounts> services) {}
+    /**
+     * @param services the first few by name
+     * @param availability that of the first few by name, and of the first few that are down
+     */
+    public record Counts(
+            Map<Health, Integer> instances,
+            int checks,
+            List<WorkloadStatus.ServiceCounts> services,
+            SortedMap<String, Availability> availability) {
+        /** The services that have instances, are not drained, and are not in DNS. */
+        public Set<String> down() {
+            return Maps.filterValues(availability, Availability::isDown).keySet();
+        }
+    }
 
     /**
      * @param failure names a check that fails, and says how many do; empty if none does

@@ -119,7 +119,7 @@ class CrdTest {
                     column("Healthy", "string", ".status.conditions[?(@.type==\"Healthy\")].status"),
                     column("Instances", "integer", ".status.instances"),
                     column("Passing", "integer", ".status.passing"),
-                    column("Message", "string", ".status.conditions[?(@.type==\"Ready\")].message"),
+                    column("Message", "string", ".status.message"),
                     column("Age", "date", ".metadata.creationTimestamp")));
             return resource;
         }

@@ -52,6 +52,7 @@ class MaintenanceTest {
         script.settle();
 
         assertThat(script.status("web").checks().failure()).isEmpty();
+        assertThat(script.status("web").counts().availability()).isEmpty();
         assertThat(script.status("web").checks().failing())
                 .extracting(FailingCheck::allocation)
                 .containsExactly("p0");
@@ -60,6 +61,7 @@ class MaintenanceTest {
         script.edit("web", "{name: web}", List.of(Script.pod("p0", false)));
         script.settle();
         assertThat(script.status("web").checks().failure()).contains("p0", "critical");
+        assertThat(script.status("web").counts().down()).containsExactly("web");
     }
 
     @Test

@@ -85,13 +85,20 @@ final class InstanceRows {
                 .toList();
     }
 
+    /** Whether it is a maintenance, ours or Consul's own. */
+    static boolean isDrain(Entry entry, ListedInstance.Check check) {
+        return Marks.isOurCheck(entry.id(), check.id())
+                ? MaintenanceCheck.hasId(check.id())
+                : check.id().equals("_node_maintenance") || check.id().startsWith("_service_maintenance:");
+    }
+
     private static Finding findingOf(
             Entry entry, ListedInstance.Check check, List<WorkloadStatus.Failing> failing, String drainedFor) {
         boolean isOurs = Marks.isOurCheck(entry.id(), check.id());
         if (isOurs && MaintenanceCheck.hasId(check.id())) {
             return new Finding(State.MAINTENANCE, words("drained", drainedFor.isEmpty() ? check.output() : drainedFor));
         }
-        if (check.id().equals("_node_maintenance") || check.id().startsWith("_service_maintenance:")) {
+        if (isDrain(entry, check)) {
             String what = check.serviceId().isEmpty() ? "node maintenance" : "maintenance";
             return new Finding(State.MAINTENANCE, words(what + " set in Consul", check.notes()));
         }

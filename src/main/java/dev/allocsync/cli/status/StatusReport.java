@@ -68,11 +68,6 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
         String word() {
             return Ascii.toLowerCase(name());
         }
-
-        /** Maintenance is meant, and so is no failure. */
-        boolean fails() {
-            return this == CRITICAL || this == WARNING;
-        }
     }
 
     boolean allFine() {

@@ -96,7 +96,13 @@ final class WorkloadView {
                 : HashMultiset.create(Lists.transform(instances, StatusReport.Instance::allocation));
         Map<String, Resolved> lacking = resolveLacking(install, registered);
         // With no operator running, the status says what was true when it stopped.
-        String contradiction = registered == null ? "" : contradiction(instances, registered, lacking);
+        String contradiction = listed == null || registered == null
+                ? ""
+                : contradiction(
+                        HealthRules.objectionTo(listed, new Resolver(install, key(), spec)),
+                        instances,
+                        registered,
+                        lacking);
         String healthy = contradiction.isEmpty()
                 ? condition("Healthy").map(WorkloadStatus.Condition::status).orElse("Unknown")
                 : "False";
@@ -162,10 +168,12 @@ final class WorkloadView {
     }
 
     private String contradiction(
-            List<StatusReport.Instance> instances, Multiset<String> registered, Map<String, Resolved> lacking) {
-        long failing = instances.stream().filter(one -> one.health().fails()).count();
-        if (failing > 0) {
-            return failing + " of its instances " + (failing == 1 ? "does" : "do") + " not pass in Consul";
+            String objection,
+            List<StatusReport.Instance> instances,
+            Multiset<String> registered,
+            Map<String, Resolved> lacking) {
+        if (!objection.isEmpty()) {
+            return objection;
         }
         boolean lacksOne = knowsAllocations()
                 && !spec.services().isEmpty()

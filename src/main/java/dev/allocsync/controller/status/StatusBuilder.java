@@ -3,6 +3,7 @@ package dev.allocsync.controller.status;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
+import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Health;
@@ -16,6 +17,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +28,8 @@ final class StatusBuilder {
 
     /** With the limits on services and failing checks, this keeps the status small. */
     private static final int MAX_MESSAGE = 800;
+
+    private static final String SYNCED = "Consul holds what the spec asks";
 
     private final WorkloadStatus before;
     private final long generation;
@@ -52,15 +56,22 @@ final class StatusBuilder {
     }
 
     /** @param sync null if the sync loop has not come to this version yet */
-    WorkloadStatus of(@Nullable SyncStatus sync, boolean deleting, List<WorkloadStatus.UpstreamCounts> upstreams) {
+    WorkloadStatus of(
+            @Nullable SyncStatus sync, ConsulWorkload workload, List<WorkloadStatus.UpstreamCounts> upstreams) {
+        boolean deleting = workload.isMarkedForDeletion();
         List<WorkloadStatus.Condition> conditions = new ArrayList<>(readiness(sync, deleting));
-        conditions.add(1, health(sync));
+        conditions.add(
+                1, health(sync, !deleting && !workload.getSpec().services().isEmpty()));
+        String message = conditions
+                .get(conditions.get(0).message().equals(SYNCED) ? 1 : 0)
+                .message();
         SyncStatus.Counts counts = sync == null ? null : sync.counts();
         if (sync == null || counts == null) {
             int allocations = sync == null ? before.allocations() : sync.allocations();
             return new WorkloadStatus(
                     generation,
                     conditions,
+                    message,
                     allocations,
                     before.instances(),
                     before.passing(),
@@ -72,6 +83,7 @@ final class StatusBuilder {
         return new WorkloadStatus(
                 generation,
                 conditions,
+                message,
                 sync.allocations(),
                 counts.instances().values().stream().mapToInt(Integer::intValue).sum(),
                 counts.instances().getOrDefault(Health.PASSING, 0),
@@ -134,8 +146,8 @@ final class StatusBuilder {
                 && problems.isEmpty()
                 && !deleting
                 && (sync.progress() != SyncStatus.Progress.APPLYING || wasReady())) {
-            String message = Stream.concat(Stream.of("Consul holds what the spec asks"), sync.notices().stream())
-                    .collect(joining("; "));
+            String message =
+                    Stream.concat(Stream.of(SYNCED), sync.notices().stream()).collect(joining("; "));
             return List.of(condition(READY, "True", "Synced", message));
         }
         Reason usual = deleting ? Reason.DELETING : Reason.PROGRESSING;
@@ -162,7 +174,11 @@ final class StatusBuilder {
         return told == problems.size() ? summary.toString() : summary + "; and " + (problems.size() - told) + " more";
     }
 
-    private WorkloadStatus.Condition health(@Nullable SyncStatus sync) {
+    private WorkloadStatus.Condition health(@Nullable SyncStatus sync, boolean hasServices) {
+        SyncStatus.Counts counts = sync == null ? null : sync.counts();
+        if (hasServices && counts != null && counts.services().isEmpty() && sync != null && sync.allocations() == 0) {
+            return condition(HEALTHY, "Unknown", "NoInstances", "it has no allocation, so nothing is registered");
+        }
         String doubt =
                 sync == null ? "not compared with Consul yet" : sync.checks().doubt();
         if (sync == null || !doubt.isEmpty()) {
@@ -170,6 +186,10 @@ final class StatusBuilder {
         }
         String maintenance = sync.checks().maintenance();
         String failure = sync.checks().failure();
+        Set<String> down = counts == null ? Set.of() : counts.down();
+        if (!down.isEmpty()) {
+            return condition(HEALTHY, "False", "NoPassingInstance", whyDown(down, sync.checks()));
+        }
         return failure.isEmpty()
                 ? condition(
                         HEALTHY,
@@ -180,13 +200,32 @@ final class StatusBuilder {
                         HEALTHY, "False", "Failing", maintenance.isEmpty() ? failure : failure + "; " + maintenance);
     }
 
+    private String whyDown(Set<String> services, SyncStatus.Checks checks) {
+        String first = services.iterator().next();
+        String cause = checks.failure().isEmpty()
+                ? failing(checks).stream()
+                        .filter(one -> one.service().equals(first))
+                        .findFirst()
+                        .map(one -> describe(one) + (one.cause().isEmpty() ? "" : " (" + one.cause() + ")"))
+                        .orElse("")
+                : checks.failure();
+        String names =
+                Text.cut(first, 255) + (services.size() == 1 ? " has" : " and " + (services.size() - 1) + " more have");
+        return Stream.of(names + " no passing instance", cause, checks.maintenance())
+                .filter(part -> !part.isEmpty())
+                .collect(joining("; "));
+    }
+
+    private static String describe(WorkloadStatus.Failing one) {
+        return "check " + Text.quote(one.check()) + " of " + one.service() + " on " + Text.quote(one.allocation())
+                + " is " + one.status();
+    }
+
     /** Such as a check that the spec lets fail, or someone else's warning. */
     private static String harmless(List<WorkloadStatus.Failing> failing) {
         return failing.stream()
                 .findFirst()
-                .map(one -> "check " + Text.quote(one.check()) + " of " + one.service() + " on "
-                        + Text.quote(one.allocation()) + " is " + one.status()
-                        + ", which does not count against the workload")
+                .map(one -> describe(one) + ", which does not count against the workload")
                 .orElse("every check passes");
     }
 

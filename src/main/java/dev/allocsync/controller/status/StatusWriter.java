@@ -94,7 +94,7 @@ public final class StatusWriter {
                 return Optional.of(PATIENCE.minus(history.underWay.elapsed()));
             }
         }
-        WorkloadStatus after = statuses.of(sync.orElse(null), workload.isMarkedForDeletion(), upstreams);
+        WorkloadStatus after = statuses.of(sync.orElse(null), workload, upstreams);
         if (after.equals(before)) {
             return Optional.empty();
         }

@@ -9,6 +9,7 @@ import com.google.common.collect.TreeMultiset;
 import com.google.common.primitives.Ints;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Availability;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Health;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +42,8 @@ final class Tally {
     private final Map<String, Assessment> assessments = new HashMap<>();
 
     private final NavigableMap<String, WorkloadStatus.ServiceCounts> services = new TreeMap<>();
+    private final NavigableMap<String, Availability> availability = new TreeMap<>();
+    private final NavigableMap<String, Availability> down = new TreeMap<>();
     private final int[] instances = new int[Health.values().length];
     private final NavigableMap<Allocation, Assessment> failing = new TreeMap<>(ORDER);
     private final NavigableMap<Allocation, Assessment> troubled = new TreeMap<>(ORDER);
@@ -91,10 +95,15 @@ final class Tally {
     }
 
     SyncStatus.Counts counts() {
+        SortedMap<String, Availability> shown = new TreeMap<>();
+        Stream.of(availability, down)
+                .flatMap(all -> all.entrySet().stream().limit(SyncStatus.MAX_SERVICES))
+                .forEach(one -> shown.put(one.getKey(), one.getValue()));
         return new SyncStatus.Counts(
                 Maps.toMap(List.of(Health.values()), health -> instances[rank(health)]),
                 checks,
-                services.values().stream().limit(SyncStatus.MAX_SERVICES).toList());
+                services.values().stream().limit(SyncStatus.MAX_SERVICES).toList(),
+                shown);
     }
 
     boolean hasProblems() {
@@ -144,6 +153,8 @@ final class Tally {
     private List<?> sums() {
         return List.of(
                 services,
+                availability,
+                down,
                 Ints.asList(instances),
                 failing,
                 troubled,
@@ -173,6 +184,7 @@ final class Tally {
                     health == Health.PASSING ? sign : 0,
                     sign * entry.checks().size());
             services.merge(name, share, Tally::sum);
+            count(name, Availability.of(health, entry.isDrained()).times(sign));
         }
         Allocation allocation = assessment.allocation();
         if (allocation == null) {
@@ -192,6 +204,12 @@ final class Tally {
         if (allocation.origin() instanceof Origin.Pod pod) {
             file(gatesToOpen, assessment.isAdmitted() && pod.awaitsGate(), allocation.name(), pod.uid(), sign);
         }
+    }
+
+    private void count(String service, Availability change) {
+        Availability sum = availability.getOrDefault(service, Availability.NONE).plus(change);
+        availability.compute(service, (same, old) -> sum.equals(Availability.NONE) ? null : sum);
+        down.compute(service, (same, old) -> sum.isDown() ? sum : null);
     }
 
     private static <K, V> void file(Map<K, V> map, boolean applies, K key, V value, int sign) {

@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class WorkloadViewTest {
@@ -124,6 +125,30 @@ class WorkloadViewTest {
                 .map(StatusReport.Unregistered::allocation)
                 .containsExactly("b");
         assertThat(edited.summary().message()).startsWith("the operator has not seen this version");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {name: up, type: tcp, onUpdate: ignore}                 | up          | passing  | critical | true
+            {name: up, type: tcp, onUpdate: ignore}                 | up          | critical | critical | false
+            {name: up, type: tcp, onUpdate: ignoreWarnings}         | up          | warning  | warning  | true
+            {name: up, type: tcp, onUpdate: ignoreWarnings}         | up          | passing  | critical | false
+            {type: tcp}, {type: tcp, onUpdate: ignore}              | tcp check   | passing  | critical | false
+            {type: tcp}, {type: tcp, onUpdate: ignore}              | tcp check 2 | passing  | critical | true
+            {name: $(allocation.name), type: tcp, onUpdate: ignore} | b           | passing  | critical | true
+            """)
+    void onUpdateExcusesAReplicaButNoServiceThatIsDown(
+            String checks, String name, String ofA, String ofB, boolean isFine) {
+        String id = own("", "").id();
+
+        StatusReport.Workload report = view(WORKLOAD.replace("port: 80", "port: 80, checks: [" + checks + "]"))
+                .report(
+                        INSTALL,
+                        List.of(
+                                instance("a", new Check(id, name, ofA, "", "", ID)),
+                                instance("b", new Check(id, name, ofB, "", "", ID))));
+
+        assertThat(report.isFine()).isEqualTo(isFine);
     }
 
     @Test

@@ -376,7 +376,7 @@ class DeclarationsTest {
                 .mapToObj(i -> new WorkloadStatus.ServiceCounts("s" + i, allocations, allocations, 0, 0))
                 .toList();
         workload.setStatus(new WorkloadStatus(
-                1, List.of(), allocations, allocations * services, 0, checks, counts, List.of(), List.of()));
+                1, List.of(), "", allocations, allocations * services, 0, checks, counts, List.of(), List.of()));
         atStart.add(workload);
         return workload;
     }

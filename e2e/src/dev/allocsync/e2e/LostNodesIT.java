@@ -1,0 +1,68 @@
+package dev.allocsync.e2e;
+
+import static dev.allocsync.e2e.rig.Waiting.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.allocsync.e2e.rig.InBothModes;
+import dev.allocsync.e2e.rig.Instance;
+import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.Pods;
+import dev.allocsync.e2e.rig.Ports;
+import dev.allocsync.e2e.rig.Rig;
+import dev.allocsync.e2e.rig.Stage;
+import dev.allocsync.e2e.rig.TcpTarget;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import java.util.List;
+import java.util.Map;
+
+class LostNodesIT {
+    private static final String SPEC = "{podSelector: {matchLabels: {app: far}}, services: [{name: far, port: http}]}";
+
+    @InBothModes
+    void podsWhoseReadyIsClearedStayForAsLongAsTheyAnswer(Stage stage, Rig rig) {
+        TcpTarget steady = run(stage, rig, pod("steady"));
+        TcpTarget dying = run(stage, rig, pod("dying"));
+        stage.apply("far", SPEC);
+        awaitPassing(stage, "dying", "steady");
+
+        Invariant.throughout(() -> assertThat(passing(stage)).contains("steady"), () -> {
+            Invariant.throughout(() -> assertThat(passing(stage)).contains("dying"), () -> {
+                stage.pods().clearReady("steady");
+                stage.pods().clearReady("dying");
+                eventually(() -> assertThat(List.of(steady, dying)).allMatch(app -> app.connections() > 0));
+            });
+            dying.stop();
+            awaitPassing(stage, "steady");
+
+            // Its kubelet is back, and has the last word again.
+            stage.pods().setReady("dying", true);
+            awaitPassing(stage, "dying", "steady");
+        });
+    }
+
+    private static PodBuilder pod(String name) {
+        return Pods.pod(name, Map.of("app", "far"), Map.of("http", Ports.free()));
+    }
+
+    private static TcpTarget run(Stage stage, Rig rig, PodBuilder pod) {
+        String ip = Pods.newIp();
+        return rig.tcp(
+                ip,
+                stage.pods()
+                        .run(pod, ip)
+                        .getSpec()
+                        .getContainers()
+                        .get(0)
+                        .getPorts()
+                        .get(0)
+                        .getContainerPort());
+    }
+
+    private static List<String> passing(Stage stage) {
+        return stage.passing("far").stream().map(Instance::allocation).toList();
+    }
+
+    private static void awaitPassing(Stage stage, String... pods) {
+        eventually(() -> assertThat(passing(stage)).containsExactlyInAnyOrder(pods));
+    }
+}
