@@ -41,13 +41,14 @@ public record ServiceSpec(
         @JsonPropertyDescription("The instance's tags. One that is empty after variables is dropped.") @Size(max = 256)
         List<@Size(max = 2048) String> tags,
 
-        @JsonPropertyDescription("The instance's meta. Keys must not start with consul- or allocsync-.") @Size(max = 56)
+        @JsonPropertyDescription("The instance's meta. Keys must not start with consul- or allocsync-.")
+        @Size(max = ServiceSpec.MAX_META)
         Map<String, @Size(max = 2048) String> meta,
 
         @JsonPropertyDescription("Replaces tags on a canary, unless empty.") @Size(max = 256)
         List<@Size(max = 2048) String> canaryTags,
 
-        @JsonPropertyDescription("Replaces meta on a canary, unless empty.") @Size(max = 56)
+        @JsonPropertyDescription("Replaces meta on a canary, unless empty.") @Size(max = ServiceSpec.MAX_META)
         Map<String, @Size(max = 2048) String> canaryMeta,
 
         @JsonPropertyDescription("Keep tags that others set in Consul, until the spec gives the instance other tags.")
@@ -83,6 +84,9 @@ public record ServiceSpec(
                 "Gives an instance for each of these families that the allocation has. Default: its primary one.")
         @Size(max = 2)
         List<IpFamily> ipFamilies) {
+
+    /** Consul takes 64 pairs, and the rest are for the marks. */
+    public static final int MAX_META = 56;
 
     public ServiceSpec {
         name = orEmpty(name);

@@ -25,6 +25,11 @@ public sealed interface Origin {
     @Nullable
     String defaultPort();
 
+    /** The UID of its Pod while that waits at the readiness gate; else empty. */
+    default String gatedPod() {
+        return "";
+    }
+
     record Listed(int index) implements Origin {
         @Override
         public @Nullable String defaultPort() {
@@ -65,6 +70,11 @@ public sealed interface Origin {
             boolean awaitsGate)
             implements Origin {
         @Override
+        public String gatedPod() {
+            return awaitsGate ? uid : "";
+        }
+
+        @Override
         public @Nullable String defaultPort() {
             return null;
         }
@@ -91,7 +101,8 @@ public sealed interface Origin {
      * @param published whether it counts as ready only because of {@code publishNotReadyAddresses}
      * @param onlyPorts if it is an endpoint's further set of ports, the labels of those that no other set has
      */
-    record Endpoint(boolean ready, @Nullable String defaultPort, boolean published, Set<String> onlyPorts)
+    record Endpoint(
+            boolean ready, @Nullable String defaultPort, boolean published, Set<String> onlyPorts, String gatedPod)
             implements Origin {
         @Override
         public boolean isListed() {

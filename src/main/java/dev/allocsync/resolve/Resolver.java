@@ -392,7 +392,7 @@ public final class Resolver {
     }
 
     private static boolean awaitsGate(Resolved resolved) {
-        return resolved.allocation().origin() instanceof Origin.Pod pod && pod.awaitsGate();
+        return !resolved.allocation().origin().gatedPod().isEmpty();
     }
 
     private static @Nullable Instant startOf(Resolved resolved) {

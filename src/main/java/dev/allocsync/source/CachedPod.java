@@ -23,6 +23,7 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodCondition;
 import io.fabric8.kubernetes.api.model.PodIP;
+import io.fabric8.kubernetes.api.model.PodReadinessGate;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.Collections;
@@ -48,6 +49,7 @@ public record CachedPod(
         Traffic traffic,
         List<String> nodeAddresses,
         Phase phase,
+        Gates gates,
         @Nullable Allocation allocation) {
     public static final String GATE = "allocsync.dev/registered";
 
@@ -65,6 +67,27 @@ public record CachedPod(
         /** Terminating, through the Eviction API. */
         EVICTED,
         FINISHED
+    }
+
+    /** The readiness gates that it lists. */
+    public record Gates(boolean hasOurs, boolean isAnotherShut) {
+        private static final Gates NONE = new Gates(false, false);
+
+        private static Gates of(Pod pod) {
+            List<PodReadinessGate> listed = pod.getSpec().getReadinessGates();
+            return listed.isEmpty()
+                    ? NONE
+                    : new Gates(
+                            hasGate(pod),
+                            listed.stream()
+                                    .map(PodReadinessGate::getConditionType)
+                                    .anyMatch(type -> !GATE.equals(type) && !has(pod, type, "True")));
+        }
+    }
+
+    /** As its kubelet last said. */
+    public boolean areContainersReady() {
+        return allocation != null && allocation.origin().isReady("");
     }
 
     public boolean awaitsGate() {
@@ -112,6 +135,7 @@ public record CachedPod(
                 traffic,
                 nodeAddresses,
                 phase,
+                Gates.of(pod),
                 running ? allocationOf(pod, labels, traffic, nodeAddresses) : null);
     }
 

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
+import dev.allocsync.api.Selector;
 import dev.allocsync.model.Hosts;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Service;
@@ -12,12 +14,14 @@ import io.fabric8.kubernetes.api.model.ServiceStatus;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SortedSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What is kept of a Service.
  *
+ * @param selector null if it has none, so that someone else writes its slices
  * @param families its IP families, the primary one first
  * @param clusterIps empty if it is headless
  * @param externalName empty unless it has that type
@@ -30,6 +34,7 @@ public record CachedService(
         Map<String, String> labels,
         Map<String, String> annotations,
         String type,
+        @Nullable Selector selector,
         List<String> families,
         List<String> clusterIps,
         String externalName,
@@ -54,6 +59,21 @@ public record CachedService(
         return ports.isEmpty() ? null : ports.get(0).name();
     }
 
+    /**
+     * The first of its ports that any endpoint has. A port whose target is a name is missing where no Pod has that name.
+     *
+     * @param served the labels of the ports in its slices
+     */
+    @Nullable
+    String defaultPortAmong(SortedSet<String> served) {
+        List<String> own = Lists.transform(ports, Port::name);
+        // A label that it lacks is from before an edit, unless a person writes the slices.
+        if (own.isEmpty() || served.isEmpty() || (selector != null && !own.containsAll(served))) {
+            return defaultPort();
+        }
+        return own.stream().filter(served::contains).findFirst().orElse(served.first());
+    }
+
     static Stream<String> loadBalancerOf(Service service) {
         return Optional.ofNullable(service.getStatus()).map(ServiceStatus::getLoadBalancer).stream()
                 .flatMap(balancer -> balancer.getIngress().stream())
@@ -72,6 +92,9 @@ public record CachedService(
                 Map.copyOf(metadata.getLabels()),
                 Annotations.of(service),
                 type,
+                spec.getSelector().isEmpty() || type.equals("ExternalName")
+                        ? null
+                        : new Selector(Map.copyOf(spec.getSelector()), List.of()),
                 List.copyOf(spec.getIpFamilies()),
                 Stream.concat(Stream.ofNullable(spec.getClusterIP()), spec.getClusterIPs().stream())
                         .filter(Hosts::isIp)

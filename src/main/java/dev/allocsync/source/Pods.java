@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -39,6 +40,7 @@ public final class Pods implements AutoCloseable {
     private final Consumer<WorkloadKey> wake;
     private final Multiset<String> addressesOnOwnNode = ConcurrentHashMultiset.create();
     private volatile String ownNode = "";
+    private volatile BiConsumer<String, String> onGated = (namespace, name) -> {};
 
     /** @param listener like {@code onAccessChange}, for what reads Pods without selecting them */
     Pods(
@@ -65,6 +67,12 @@ public final class Pods implements AutoCloseable {
     /** Also those that are no allocation. */
     public Stream<CachedPod> matching(String namespace, Selector selector) {
         return cache.in(namespace).stream().filter(pod -> pod.matches(selector));
+    }
+
+    /** Tells the namespace and name of each Pod that waits at the readiness gate, now and whenever such a Pod changes. */
+    public void followGates(BiConsumer<String, String> follower) {
+        onGated = follower;
+        cache.forEachName((namespace, name) -> get(namespace, name).ifPresent(pod -> tellIfGated(namespace, pod)));
     }
 
     /** False while the Pods may not be read, so that what is known of them may be stale. */
@@ -110,6 +118,13 @@ public final class Pods implements AutoCloseable {
         addressesOnOwnNode(before).forEach(addressesOnOwnNode::remove);
         readersOf(cache, namespace).forEach(source -> source.podChanged(before, after));
         listener.changed(namespace, before, after);
+        tellIfGated(namespace, after);
+    }
+
+    private void tellIfGated(String namespace, @Nullable CachedPod pod) {
+        if (pod != null && pod.awaitsGate()) {
+            onGated.accept(namespace, pod.name());
+        }
     }
 
     private void annotatedChanged(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {

@@ -25,21 +25,30 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Makes allocations of the addresses of one Service, as it is now. */
 final class ServiceAllocations {
     private final CachedService service;
+    private final @Nullable String endpointPort;
+    private final EndpointReadiness readiness;
     private final Variables variables;
     private final Function<String, Optional<CachedPod>> pods;
     private final Function<String, CachedNode> nodes;
 
-    /** @param pods those of its namespace, by name */
+    /**
+     * @param endpointPort the label of an endpoint's default port
+     * @param pods those of its namespace, by name
+     */
     ServiceAllocations(
             CachedService service,
+            @Nullable String endpointPort,
             Variables variables,
             Function<String, Optional<CachedPod>> pods,
             Function<String, CachedNode> nodes) {
         this.service = service;
+        this.endpointPort = endpointPort;
+        this.readiness = new EndpointReadiness(service, pods);
         this.variables = variables;
         this.pods = pods;
         this.nodes = nodes;
@@ -94,6 +103,8 @@ final class ServiceAllocations {
                 .sorted(comparing(this::rankOf))
                 .toList();
         String zone = there.get(0).zone();
+        EndpointReadiness.Judged judged =
+                readiness.ofNodePort(there, SliceEndpoint.originOf(there, service.defaultPort(), Set.of()));
         return usable.stream()
                 .findFirst()
                 .map(address -> Allocation.builder(
@@ -102,13 +113,15 @@ final class ServiceAllocations {
                                         address,
                                         ports(CachedService.Port::nodePort),
                                         Hosts.inOtherFamily(address, usable.stream())),
-                                SliceEndpoint.originOf(there, service.defaultPort(), Set.of()))
+                                judged.origin())
+                        .unconfirmed(judged.unconfirmed())
                         .node(name)
                         .labels(labelsWith(Map.of(Variables.ZONE_LABEL, zone)))
                         .nodeAddresses(node.ips())
                         .variables(variables.valuesFrom(
                                 zone.isEmpty() ? node.zone() : zone, node.labels(), Map.of(), service.annotations()))
-                        .build());
+                        .build())
+                .map(node::hosting);
     }
 
     List<Allocation> ofLoadBalancer(List<SliceEndpoint> behind) {
@@ -159,15 +172,15 @@ final class ServiceAllocations {
                 fitting.stream().sorted(comparing(copy -> !copy.ready())).map(SliceEndpoint::address));
         Optional<CachedPod> pod = best.refKind().equals("Pod") ? pods.apply(best.refName()) : Optional.empty();
         List<String> nodeAddresses = pod.map(CachedPod::nodeAddresses).orElse(List.of());
-        CachedNode node = nodeAddresses.isEmpty() || variables.include(Variables.NODE_LABEL)
-                ? nodes.apply(best.node())
-                : CachedNode.UNKNOWN;
-        return Allocation.builder(
+        CachedNode node = nodes.apply(best.node());
+        EndpointReadiness.Judged judged = readiness.ofEndpoint(
+                best, SliceEndpoint.originOf(behind.isEmpty() ? List.of(best) : behind, endpointPort, onlyPorts));
+        Allocation allocation = Allocation.builder(
                         name,
                         new Network(
                                 best.address(), ports.equals(best.ports()) ? best.ports() : Map.copyOf(ports), other),
-                        SliceEndpoint.originOf(
-                                behind.isEmpty() ? List.of(best) : behind, service.defaultPort(), onlyPorts))
+                        judged.origin())
+                .unconfirmed(judged.unconfirmed())
                 .node(best.node())
                 .labels(labelsWith(Map.of(
                         Variables.ZONE_LABEL,
@@ -181,6 +194,7 @@ final class ServiceAllocations {
                 .variables(variables.valuesFrom(
                         best.zone(), node.labels(), pod.map(CachedPod::labels).orElse(Map.of()), service.annotations()))
                 .build();
+        return best.refKind().equals("Pod") ? node.hosting(allocation) : allocation;
     }
 
     private Allocation front(String address, String otherAddress, Origin origin) {
@@ -191,10 +205,9 @@ final class ServiceAllocations {
                 .withVariables(variables.valuesFrom("", Map.of(), Map.of(), service.annotations()));
     }
 
-    /** The port that a set goes by: the Service's first, else the lowest. */
+    /** The port that a set goes by: the default one, else the lowest. */
     private int numberOf(Map<String, Integer> ports) {
-        String usual = service.defaultPort();
-        Integer number = usual == null ? null : ports.get(usual);
+        Integer number = endpointPort == null ? null : ports.get(endpointPort);
         return number != null
                 ? number
                 : ports.values().stream().min(Integer::compare).orElse(0);

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
@@ -56,6 +57,9 @@ final class ServiceSource implements AllocationSource {
 
     /** What a read answers while nothing has changed. */
     private Found unchanged = Found.unchanged(null);
+
+    /** The label of an endpoint's default port, at the last read. */
+    private @Nullable String endpointPort;
 
     ServiceSource(
             Services caches,
@@ -109,6 +113,9 @@ final class ServiceSource implements AllocationSource {
             return unchanged;
         }
         CachedService service = caches.get(namespace, serviceName).orElse(null);
+        String portBefore = endpointPort;
+        endpointPort = service == null ? null : service.defaultPortAmong(endpoints.portLabels());
+        whole |= !Objects.equals(portBefore, endpointPort);
         Found found = !whole && unchanged.problem() == null && service != null && givesEndpoints(service)
                 ? changesAmong(touched, allocationsOf(service))
                 : allOf(service);
@@ -168,7 +175,11 @@ final class ServiceSource implements AllocationSource {
 
     private ServiceAllocations allocationsOf(CachedService service) {
         return new ServiceAllocations(
-                service, variables, name -> pods.get(namespace, name), name -> nodes.get(nodeReader, name));
+                service,
+                endpointPort,
+                variables,
+                name -> pods.get(namespace, name),
+                name -> nodes.get(nodeReader, name));
     }
 
     private boolean givesEndpoints(CachedService service) {
@@ -248,6 +259,9 @@ final class ServiceSource implements AllocationSource {
                 .forEach((node, there) -> allocations
                         .ofNode(node, there, nodeAddress)
                         .ifPresentOrElse(found::add, () -> causes.add(whyNoAddress(service, node, there.get(0)))));
+        if (found.stream().anyMatch(one -> isServing(one) && !isLeaving(one))) {
+            found.removeIf(this::isLeaving);
+        }
         if (causes.isEmpty()) {
             return Found.all(found, null).withNotices(found.isEmpty() ? noEndpoint() : List.of());
         }
@@ -255,6 +269,16 @@ final class ServiceSource implements AllocationSource {
         return found.isEmpty()
                 ? Found.none("serviceRef", cause)
                 : Found.all(found, null).withNotices(List.of("serviceRef: " + cause));
+    }
+
+    private boolean isLeaving(Allocation nodePort) {
+        return nodes.get(nodeReader, nodePort.node()).isLeaving();
+    }
+
+    private static boolean isServing(Allocation nodePort) {
+        return nodePort.origin().isReady("")
+                && nodePort.unconfirmed() == null
+                && nodePort.traffic().maintenance().isEmpty();
     }
 
     private String whyNoAddress(CachedService service, String node, SliceEndpoint endpoint) {

@@ -109,7 +109,9 @@ public final class Services implements AutoCloseable {
                 && (before == null
                         || !before.traffic().equals(after.traffic())
                         || !before.labels().equals(after.labels())
-                        || !before.nodeAddresses().equals(after.nodeAddresses()))) {
+                        || !before.nodeAddresses().equals(after.nodeAddresses())
+                        || !before.gates().equals(after.gates())
+                        || !Objects.equals(before.allocation(), after.allocation()))) {
             sources.getOrDefault(namespace, Set.of()).forEach(source -> source.podChanged(after.name()));
         }
     }

@@ -46,7 +46,7 @@ record SliceEndpoint(
             Collection<SliceEndpoint> behind, @Nullable String defaultPort, Set<String> onlyPorts) {
         boolean ready = behind.stream().anyMatch(SliceEndpoint::ready);
         boolean published = ready && behind.stream().noneMatch(one -> one.ready() && one.serving());
-        return new Origin.Endpoint(ready, defaultPort, published, onlyPorts);
+        return new Origin.Endpoint(ready, defaultPort, published, onlyPorts, "");
     }
 
     /** Those that are not terminating. A slice that was imported from Consul has none. */

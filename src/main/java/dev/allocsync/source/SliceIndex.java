@@ -2,13 +2,16 @@ package dev.allocsync.source;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.collect.Table;
 import com.google.common.collect.Tables;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentSkipListMap;
 
 /** The endpoints of one Service as they were last read. Any thread may ask {@link #has}; all else is for one. */
@@ -48,6 +51,12 @@ final class SliceIndex {
         return rows.getOrDefault(name, Map.of()).values().stream()
                 .flatMap(List::stream)
                 .toList();
+    }
+
+    SortedSet<String> portLabels() {
+        return bySlice.values().stream()
+                .flatMap(slice -> slice.get(0).ports().keySet().stream())
+                .collect(toCollection(TreeSet::new));
     }
 
     List<SliceEndpoint> all() {

@@ -1,5 +1,8 @@
 package dev.allocsync.source;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Feature;
@@ -12,6 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Gives each workload its allocations, and wakes it when they may have changed. */
 public final class Sources implements AutoCloseable {
@@ -65,6 +69,54 @@ public final class Sources implements AutoCloseable {
                 ingress -> new IngressSource(services, readerFor(key), key.namespace(), ingress.reference(), variables),
                 route -> new RouteSource(
                         routes, services, readerFor(key), key.namespace(), route.reference(), variables)));
+    }
+
+    /** What a workload with that source has to do with a Pod of its namespace, as far as the caches tell. */
+    public Claim claimOf(Source source, String namespace, CachedPod pod) {
+        return source.match(new Source.ByKind<>(
+                listed -> Claim.NONE,
+                selected -> pod.matches(selected.selector()) ? Claim.REGISTERS : Claim.NONE,
+                service -> claimThrough(
+                        Stream.of(service.reference().name()),
+                        requireNonNullElse(service.reference().expose(), ServiceRef.Expose.ENDPOINTS)
+                                        == ServiceRef.Expose.ENDPOINTS
+                                ? Claim.REGISTERS
+                                : Claim.IN_FRONT,
+                        namespace,
+                        pod),
+                ingress -> claimThrough(
+                        services
+                                .ingresses()
+                                .cache
+                                .get(namespace, ingress.reference().name())
+                                .stream()
+                                .flatMap(found ->
+                                        found.rulesFor(ingress.reference().service()).stream())
+                                .map(CachedIngress.Rule::service),
+                        Claim.IN_FRONT,
+                        namespace,
+                        pod),
+                route -> claimThrough(
+                        routes
+                                .of(route.reference())
+                                .cache
+                                .get(namespace, route.reference().name())
+                                .stream()
+                                .flatMap(found -> found.backends().stream())
+                                .filter(backend -> backend.namespace().equals(namespace))
+                                .map(CachedRoute.Backend::name),
+                        Claim.IN_FRONT,
+                        namespace,
+                        pod)));
+    }
+
+    private Claim claimThrough(Stream<String> serviceNames, Claim claim, String namespace, CachedPod pod) {
+        return serviceNames.anyMatch(name -> services.isListed(namespace)
+                        && services.get(namespace, name)
+                                .filter(service -> pod.matches(service.selector()))
+                                .isPresent())
+                ? claim
+                : Claim.NONE;
     }
 
     @Override

@@ -61,7 +61,7 @@ class ServiceSourceTest {
 
         assertThat(found.allocations())
                 .extracting(one -> one.host().ports(), Allocation::origin)
-                .containsExactly(tuple(Map.of("a", 1, "b", 2), new Origin.Endpoint(true, "a", false, Set.of())));
+                .containsExactly(tuple(Map.of("a", 1, "b", 2), new Origin.Endpoint(true, "a", false, Set.of(), "")));
     }
 
     @Test

@@ -3,6 +3,7 @@ package dev.allocsync.cli.plan;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
+import dev.allocsync.api.Selector;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.cli.files.Document;
@@ -13,10 +14,12 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.CachedIngress;
 import io.fabric8.kubernetes.api.model.networking.v1.Ingress;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** The Pod templates, Services and Ingresses of the input, and what they show of a workload before it is applied. */
 final class OtherKinds {
@@ -32,7 +35,7 @@ final class OtherKinds {
             Manifest.readAs(Ingress.class, tree, CachedIngress::of)
                     .ifPresent(ingress -> ingresses.put(key.namespace(), ingress));
         } else {
-            templates.add(key, tree);
+            templates.add(file, document, key);
         }
     }
 
@@ -72,6 +75,36 @@ final class OtherKinds {
                                 .doubtAbout(key.namespace(), pods.selector())
                                 .map(doubt -> Diagnostic.at(pods.field(), doubt)),
                         service -> doubtAboutService(key, service.reference()),
+                        ingress -> Optional.empty(),
+                        route -> Optional.empty()));
+    }
+
+    /** The Pod templates with a readiness gate that none of these workloads would open. */
+    List<Diagnostic> shutGates(List<Manifest> workloads, boolean followsAnnotations) {
+        ListMultimap<String, Selector> selectors = ArrayListMultimap.create();
+        Set<String> unknown = new HashSet<>();
+        for (Manifest workload : workloads) {
+            String namespace = workload.key().namespace();
+            workload.spec()
+                    .flatMap(spec -> selectorsOf(workload.key(), spec))
+                    .ifPresentOrElse(found -> selectors.putAll(namespace, found), () -> unknown.add(namespace));
+        }
+        // The install may follow them, though plan was not told so.
+        services.values().stream()
+                .filter(service -> !followsAnnotations && service.isAnnotated())
+                .forEach(service -> service.selector()
+                        .ifPresent(pods -> selectors.put(service.key().namespace(), pods)));
+        return templates.shutGates(selectors, unknown);
+    }
+
+    /** Empty if the input does not tell which Pods are behind the workload. */
+    private Optional<List<Selector>> selectorsOf(WorkloadKey key, WorkloadSpec spec) {
+        return Source.of(spec)
+                .match(new Source.ByKind<>(
+                        listed -> Optional.of(List.of()),
+                        pods -> Optional.of(List.of(pods.selector())),
+                        service -> named(key, service.reference())
+                                .map(manifest -> manifest.selector().stream().toList()),
                         ingress -> Optional.empty(),
                         route -> Optional.empty()));
     }

@@ -3,10 +3,12 @@ package dev.allocsync.cli.plan;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import dev.allocsync.api.Selector;
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.cli.files.Document;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Install;
@@ -42,7 +44,7 @@ final class PodTemplates {
 
     private final List<Template> templates = new ArrayList<>();
 
-    private record Template(String kind, WorkloadKey key, CachedPod pod) {
+    private record Template(String file, int line, String kind, WorkloadKey key, CachedPod pod) {
         @Override
         public String toString() {
             return kind + " " + Text.quote(key.name());
@@ -50,14 +52,19 @@ final class PodTemplates {
     }
 
     /** Keeps the manifest's Pod template, if it has one that Kubernetes could read. */
-    void add(WorkloadKey key, JsonNode manifest) {
+    void add(String file, Document document, WorkloadKey key) {
+        JsonNode manifest = document.tree();
         PLACES.stream()
                 .map(manifest::at)
                 .filter(template -> template.at("/spec/containers/0").isObject())
                 .findFirst()
                 .flatMap(template -> Manifest.readAs(Pod.class, running(key, template), CachedPod::of))
-                .ifPresent(pod -> templates.add(
-                        new Template(Text.cut(manifest.path("kind").asText(), 63), key, pod)));
+                .ifPresent(pod -> templates.add(new Template(
+                        file,
+                        document.lineOf("kind"),
+                        Text.cut(manifest.path("kind").asText(), 63),
+                        key,
+                        pod)));
     }
 
     /** Why the selector is probably wrong. An input without any template gives no cause to think so. */
@@ -75,6 +82,29 @@ final class PodTemplates {
                 .or(() -> nearMiss(namespace, selector))
                 .orElse("");
         return Optional.of("matches no Pod template of the input" + hint);
+    }
+
+    /**
+     * A warning for each template whose Pods would wait at the readiness gate for ever.
+     *
+     * @param selectors by namespace, those of the Pods whose gates the workloads open
+     * @param unknown the namespaces with a workload of which the input does not tell that
+     */
+    List<Diagnostic> shutGates(ListMultimap<String, Selector> selectors, Set<String> unknown) {
+        return templates.stream()
+                .filter(template -> template.pod().gates().hasOurs()
+                        && !unknown.contains(template.key().namespace())
+                        && selectors.get(template.key().namespace()).stream()
+                                .noneMatch(selector -> usesAddedLabel(selector)
+                                        || template.pod().matches(selector)))
+                .map(template -> new Diagnostic(
+                        template.file(),
+                        template.line(),
+                        template.kind() + " " + Text.cut(template.key().toString(), 320),
+                        "readinessGates",
+                        "no workload of the input selects its Pods, so nothing opens " + CachedPod.GATE
+                                + " and they never turn Ready"))
+                .toList();
     }
 
     /** What the operator would find wrong with the Pods that the workload selects, each named by its manifest. */
@@ -157,6 +187,11 @@ final class PodTemplates {
                         .filter(container::hasNonNull)
                         .forEach(name -> kept.set(name, container.get(name)));
             }
+        }
+        for (JsonNode gate : template.at("/spec/readinessGates")) {
+            spec.withArrayProperty("readinessGates")
+                    .addObject()
+                    .put("conditionType", gate.path("conditionType").asText());
         }
         pod.putObject("status").put("podIP", "192.0.2.1").put("hostIP", "192.0.2.2");
         return pod;

@@ -92,6 +92,7 @@ public final class Preview {
             }
             workloads.add(judge(manifest, applies && manifest.isAdmitted() ? live : null));
         }
+        warnings.addAll(others.shutGates(manifests, install.features().contains(Feature.ANNOTATIONS)));
         if (empty && errors.isEmpty()) {
             // Most likely the command before it in a pipe has failed.
             errors.add(Diagnostic.general("the input is empty"));

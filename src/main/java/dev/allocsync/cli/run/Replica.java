@@ -11,6 +11,7 @@ import dev.allocsync.controller.annotations.AnnotatedServices;
 import dev.allocsync.controller.election.Election;
 import dev.allocsync.controller.election.Leadership;
 import dev.allocsync.controller.gate.ReadinessGate;
+import dev.allocsync.controller.gate.WaitingPods;
 import dev.allocsync.controller.reconcile.Declarations;
 import dev.allocsync.controller.reconcile.Finalizer;
 import dev.allocsync.controller.reconcile.WorkloadReconciler;
@@ -71,6 +72,7 @@ final class Replica implements Leadership.Listener {
     private final Optional<OperatorLogin> login;
     private final Upstreams upstreams;
     private final WorkloadReconciler reconciler;
+    private final WaitingPods waitingPods;
     private final OrphanSweep sweep;
     private final AnnotatedServices annotated;
     private volatile boolean isNewInstall;
@@ -151,6 +153,8 @@ final class Replica implements Leadership.Listener {
                 meters);
         upstreams = new Upstreams(
                 install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, workloads::wake, meters);
+        ReadinessGate gate = new ReadinessGate(kubernetes, workloads, sources, statuses, events, leadership::mayWrite);
+        waitingPods = new WaitingPods(gate, sources.pods());
         reconciler = new WorkloadReconciler(
                 new Finalizer(kubernetes),
                 new Declarations(install, sources, workloads::all, workloads::wake),
@@ -159,7 +163,7 @@ final class Replica implements Leadership.Listener {
                 sync,
                 statuses,
                 new StatusWriter(kubernetes, events, leadership::mayWrite),
-                new ReadinessGate(kubernetes, workloads, sources.pods(), statuses, events, leadership::mayWrite),
+                gate,
                 workloads::wake);
         annotated = new AnnotatedServices(
                 kubernetes,
@@ -205,6 +209,7 @@ final class Replica implements Leadership.Listener {
                 .orElse(Desired.NOTHING));
         identities.start();
         workloads.startReconciling();
+        waitingPods.start();
         if (settings.features().contains(Feature.ANNOTATIONS)) {
             annotated.start();
         }

@@ -133,6 +133,12 @@ public final class AnnotationParser {
             meta.put("external-k8s-ref-name", "$(label." + Variables.REF_NAME_LABEL + ")");
             meta.put("external-k8s-ref-kind", "$(label." + Variables.REF_KIND_LABEL + ")");
         }
+        // What the annotations ask for comes first, and the ports take the room that is left.
+        for (CachedService.Port port : service.ports()) {
+            if (meta.size() < ServiceSpec.MAX_META) {
+                meta.putIfAbsent("port-" + port.name(), Integer.toString(port.number()));
+            }
+        }
         ServiceSpec only = ServiceSpec.builder(literal(nameOf(namespace, service)))
                 .port(ingress == null ? portOf(service) : null)
                 .tags(tagsOf(service))
@@ -231,7 +237,6 @@ public final class AnnotationParser {
 
     private static Map<String, String> metaOf(String namespace, CachedService service) {
         Map<String, String> meta = new TreeMap<>(Map.of("external-k8s-ns", namespace));
-        service.ports().forEach(port -> meta.put("port-" + port.name(), Integer.toString(port.number())));
         service.annotations().forEach((key, value) -> {
             if (key.startsWith(META)) {
                 meta.put(key.substring(META.length()), literal(value));

@@ -201,9 +201,8 @@ final class Tally {
         file(troubled, !assessment.problems().isEmpty(), allocation, assessment, sign);
         file(doubts, !assessment.doubt().isEmpty(), allocation, assessment.doubt(), sign);
         file(unstarted, !assessment.unstarted().isEmpty(), allocation, assessment.unstarted(), sign);
-        if (allocation.origin() instanceof Origin.Pod pod) {
-            file(gatesToOpen, assessment.isAdmitted() && pod.awaitsGate(), allocation.name(), pod.uid(), sign);
-        }
+        String gated = allocation.origin().gatedPod();
+        file(gatesToOpen, assessment.isAdmitted() && !gated.isEmpty(), allocation.name(), gated, sign);
     }
 
     private void count(String service, Availability change) {

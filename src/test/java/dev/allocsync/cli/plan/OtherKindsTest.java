@@ -50,6 +50,26 @@ class OtherKindsTest {
     }
 
     @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            podSelector: {matchLabels: {app: pay}}        | false
+            serviceRef: {name: pay, expose: loadBalancer} | false
+            serviceRef: {name: elsewhere}                 | false
+            podSelector: {matchLabels: {app: other}}      | true
+                                                          | true
+            """)
+    void aGateThatNoWorkloadOpensIsAWarning(String source, boolean warns) {
+        String gated = DEPLOYMENT.replace(
+                "containers:", "readinessGates: [{conditionType: allocsync.dev/registered}], containers:");
+
+        Report report = source == null ? preview(gated, SERVICE) : preview(gated, SERVICE, workload(source));
+
+        assertThat(report.warnings())
+                .filteredOn(one -> one.field().equals("readinessGates"))
+                .map(Diagnostic::resource)
+                .isEqualTo(warns ? List.of("Deployment default/pay") : List.of());
+    }
+
+    @ParameterizedTest
     @ValueSource(
             strings = {
                 "{kind: Pod, " + POD + "}",

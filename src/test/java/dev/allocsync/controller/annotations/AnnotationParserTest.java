@@ -1,10 +1,12 @@
 package dev.allocsync.controller.annotations;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.api.CheckSpec;
 import dev.allocsync.api.IngressRef;
 import dev.allocsync.api.ServiceRef;
+import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Install;
@@ -18,6 +20,7 @@ import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -212,6 +215,20 @@ class AnnotationParserTest {
         assertThat(specOf(judge("{}", Map.of(Traffic.MAINTENANCE_ANNOTATION, "x".repeat(600))))
                         .maintenance())
                 .hasSize(512);
+    }
+
+    @Test
+    void theMetaOfManyPortsTakesTheRoomThatTheAnnotationsLeave() {
+        String ports = IntStream.range(0, 70)
+                .mapToObj(i -> "{name: p" + i + ", port: " + (5000 + i) + "}")
+                .collect(joining(", "));
+
+        WorkloadSpec spec = specOf(judge("{ports: [" + ports + "]}", Map.of(PREFIX + "service-meta-team", "red")));
+
+        assertThat(spec.services().get(0).meta())
+                .hasSize(ServiceSpec.MAX_META)
+                .containsKeys("team", "external-k8s-ns", "external-k8s-ref-name", "port-p0", "port-p49")
+                .doesNotContainKey("port-p50");
     }
 
     @Test
