@@ -27,7 +27,7 @@
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
 {{- end }}
 {{- if has "gateway" .Values.features }}
-- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, httproutes, grpcroutes], verbs: [list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, listenersets, httproutes, grpcroutes], verbs: [list, watch]}
 {{- end }}
 {{- if has "secrets" .Values.features }}
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
@@ -49,7 +49,7 @@
 
 {{/* For a namespace that is not watched, but has the Gateways of routes that are, and their load balancers. */}}
 {{- define "allocsync.rules.gateways" -}}
-- {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, listenersets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [services], verbs: [list, watch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 {{- end }}

@@ -8,6 +8,11 @@ package dev.allocsync.model;
 public record Unconfirmed(Kind kind, String why) {
     public static final Unconfirmed NODE_LOST = new Unconfirmed(Kind.READINESS, "its node is not ready");
 
+    /** @param subject the spec's field, and the object */
+    public static Unconfirmed addressLostBy(String subject) {
+        return new Unconfirmed(Kind.ADDRESS, subject + " has no address in its status any more");
+    }
+
     public enum Kind {
         /** Its readiness is what its kubelet last said, and stands only while the instance answers. */
         READINESS,

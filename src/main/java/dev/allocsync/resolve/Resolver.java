@@ -335,6 +335,7 @@ public final class Resolver {
         }
         instances.keySet().removeAll(twins);
         boolean held = !problems.isEmpty() || !specProblems.isEmpty();
+        FirstHand.problemOf(allocation, !instances.isEmpty()).ifPresent(problems::add);
         return new Resolved(
                 allocation,
                 List.copyOf(instances.values()),

@@ -200,7 +200,7 @@ final class ServiceTemplate {
 
     /** One for each instance that it gives the allocation. A DNS name has no family, and is registered whichever is asked. */
     List<Scope> scopesOf(Allocation allocation) {
-        if (port.isRepeatedOn(allocation)) {
+        if (port.isRepeatedOn(allocation) || !FirstHand.allows(allocation, spec)) {
             return List.of();
         }
         Scope primary = scopeOf(allocation, null);
@@ -221,6 +221,7 @@ final class ServiceTemplate {
     boolean missesFamilyOf(Allocation allocation) {
         return !spec.ipFamilies().isEmpty()
                 && !port.isRepeatedOn(allocation)
+                && FirstHand.allows(allocation, spec)
                 && scopesOf(allocation).isEmpty();
     }
 

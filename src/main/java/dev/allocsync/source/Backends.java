@@ -3,6 +3,7 @@ package dev.allocsync.source;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Network;
 import dev.allocsync.model.Problem;
+import dev.allocsync.model.Unconfirmed;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -40,9 +41,16 @@ final class Backends {
         services.slicesOf(namespace, service).forEach(endpoints::addAll);
     }
 
-    /** The allocations at these addresses, unless the endpoints cannot be read now. */
+    /**
+     * The allocations at these addresses, unless the endpoints cannot be read now.
+     *
+     * @param news by address, for those that are unconfirmed
+     */
     AllocationSource.Found behind(
-            Map<String, Ports> addresses, Map<String, String> labels, Map<String, String> variables) {
+            Map<String, Ports> addresses,
+            Map<String, Unconfirmed> news,
+            Map<String, String> labels,
+            Map<String, String> variables) {
         if (gap.isPresent()) {
             return AllocationSource.Found.unknown(gap.get());
         }
@@ -52,6 +60,7 @@ final class Backends {
                         new Network(address, ports.byLabel(), ""),
                         SliceEndpoint.originOf(endpoints, ports.usual(), Set.of()))
                 .labels(labels)
+                .unconfirmed(news.get(address))
                 .build()
                 .withVariables(variables)));
         return AllocationSource.Found.all(allocations, null)

@@ -1,16 +1,20 @@
 package dev.allocsync.source;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.base.Strings;
 import io.fabric8.kubernetes.api.model.networking.v1.Ingress;
 import io.fabric8.kubernetes.api.model.networking.v1.IngressBackend;
 import io.fabric8.kubernetes.api.model.networking.v1.IngressLoadBalancerIngress;
+import io.fabric8.kubernetes.api.model.networking.v1.IngressPortStatus;
 import io.fabric8.kubernetes.api.model.networking.v1.IngressRule;
 import io.fabric8.kubernetes.api.model.networking.v1.IngressSpec;
 import io.fabric8.kubernetes.api.model.networking.v1.IngressTLS;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +30,10 @@ public record CachedIngress(
         Map<String, String> annotations,
         List<Rule> rules,
         List<List<String>> certificates,
-        List<String> addresses) {
+        List<Address> addresses) {
+
+    /** @param ports those that it serves over TCP; empty if the status does not tell */
+    public record Address(String host, SortedSet<Integer> ports) {}
 
     /**
      * One path of a rule. The default backend has neither host nor path.
@@ -53,8 +60,7 @@ public record CachedIngress(
                 Stream.ofNullable(ingress.getStatus())
                         .flatMap(status -> Stream.ofNullable(status.getLoadBalancer()))
                         .flatMap(balancer -> balancer.getIngress().stream())
-                        .map(CachedIngress::addressOf)
-                        .filter(address -> !address.isEmpty())
+                        .flatMap(CachedIngress::addressOf)
                         .distinct()
                         .toList());
     }
@@ -94,7 +100,16 @@ public record CachedIngress(
                 : Strings.nullToEmpty(backend.getService().getName());
     }
 
-    private static String addressOf(IngressLoadBalancerIngress one) {
-        return Strings.isNullOrEmpty(one.getIp()) ? Strings.nullToEmpty(one.getHostname()) : one.getIp();
+    /** None if it lists ports, and no request could succeed on any. */
+    private static Stream<Address> addressOf(IngressLoadBalancerIngress one) {
+        String host = Strings.isNullOrEmpty(one.getIp()) ? Strings.nullToEmpty(one.getHostname()) : one.getIp();
+        SortedSet<Integer> ports = one.getPorts().stream()
+                .filter(port -> requireNonNullElse(port.getProtocol(), "TCP").equals("TCP")
+                        && Strings.isNullOrEmpty(port.getError()))
+                .map(IngressPortStatus::getPort)
+                .collect(toCollection(TreeSet::new));
+        return host.isEmpty() || (ports.isEmpty() && !one.getPorts().isEmpty())
+                ? Stream.empty()
+                : Stream.of(new Address(host, ports));
     }
 }

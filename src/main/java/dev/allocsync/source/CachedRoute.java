@@ -12,6 +12,8 @@ import io.fabric8.kubernetes.api.model.gatewayapi.v1.ParentReference;
 import io.fabric8.kubernetes.api.model.gatewayapi.v1.RouteParentStatus;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  * What is kept of an HTTPRoute or a GRPCRoute.
  *
  * @param hosts empty for any
- * @param parents those that are Gateways
+ * @param parents those of its spec that are Gateways or ListenerSets
+ * @param onceAccepted those that accept it by its status, which may lag behind the spec
  * @param backends those that are Services
  */
 record CachedRoute(
@@ -28,25 +31,60 @@ record CachedRoute(
         Map<String, String> annotations,
         List<String> hosts,
         List<Parent> parents,
+        List<Parent> onceAccepted,
         List<Backend> backends) {
 
     private static final String GROUP = HasMetadata.getGroup(HTTPRoute.class);
 
     /**
+     * @param kind Gateway or ListenerSet
      * @param section the name of a listener; empty for any
      * @param port 0 for any
-     * @param refusal what it says instead of accepting the route; null if it has accepted it
+     */
+    record Reference(String kind, String namespace, String name, String section, int port) {
+        boolean isToSameObject(Reference other) {
+            return kind.equals(other.kind) && namespace.equals(other.namespace) && name.equals(other.name);
+        }
+
+        @Override
+        public String toString() {
+            return kind + " " + Text.quote(namespace + "/" + name);
+        }
+    }
+
+    /**
+     * @param refusal why it refuses the route's present generation, if it does
      * @param resolved whether it found every backend, and is allowed to use it
      */
-    record Parent(
-            String namespace,
-            String name,
-            String section,
-            int port,
-            @Nullable String refusal,
-            boolean resolved) {}
+    record Parent(Reference reference, boolean accepts, Optional<String> refusal, boolean resolved) {
+        boolean isAwaited() {
+            return !accepts && refusal.isEmpty();
+        }
+    }
 
-    record Backend(String namespace, String name) {}
+    /** @param getsTraffic false with a weight of 0 */
+    record Backend(String namespace, String name, boolean getsTraffic) {}
+
+    List<Parent> accepting() {
+        return parents.stream().filter(Parent::accepts).toList();
+    }
+
+    boolean awaitsVerdict() {
+        return parents.stream().anyMatch(Parent::isAwaited);
+    }
+
+    /** Whether a parent that accepted it earlier may serve it still, since what replaces that has no verdict yet. */
+    boolean mayStillHave(Parent earlier) {
+        List<Parent> onSame = parents.stream()
+                .filter(parent -> parent.reference().isToSameObject(earlier.reference()))
+                .toList();
+        return onSame.isEmpty()
+                ? awaitsVerdict()
+                : onSame.stream().anyMatch(Parent::isAwaited)
+                        && onSame.stream()
+                                .noneMatch(parent ->
+                                        parent.reference().equals(earlier.reference()) && !parent.isAwaited());
+    }
 
     static CachedRoute of(HTTPRoute route) {
         return of(
@@ -56,8 +94,13 @@ record CachedRoute(
                 route.getStatus() == null ? List.of() : route.getStatus().getParents(),
                 route.getSpec().getRules().stream()
                         .flatMap(rule -> rule.getBackendRefs().stream())
-                        .flatMap(one ->
-                                backend(route, one.getGroup(), one.getKind(), one.getNamespace(), one.getName())));
+                        .flatMap(one -> backend(
+                                route,
+                                one.getGroup(),
+                                one.getKind(),
+                                one.getNamespace(),
+                                one.getName(),
+                                one.getWeight())));
     }
 
     static CachedRoute of(GRPCRoute route) {
@@ -68,8 +111,13 @@ record CachedRoute(
                 route.getStatus() == null ? List.of() : route.getStatus().getParents(),
                 route.getSpec().getRules().stream()
                         .flatMap(rule -> rule.getBackendRefs().stream())
-                        .flatMap(one ->
-                                backend(route, one.getGroup(), one.getKind(), one.getNamespace(), one.getName())));
+                        .flatMap(one -> backend(
+                                route,
+                                one.getGroup(),
+                                one.getKind(),
+                                one.getNamespace(),
+                                one.getName(),
+                                one.getWeight())));
     }
 
     /** The spec names the parents, since the status may still list one that was taken out. */
@@ -85,53 +133,57 @@ record CachedRoute(
                 Annotations.of(route),
                 List.copyOf(hosts),
                 parents.stream()
-                        .filter(CachedRoute::isGateway)
-                        .map(parent -> parent(route, parent, conditionsOf(route, parent, statuses)))
+                        .flatMap(parent -> parent(route, parent, statuses))
+                        .toList(),
+                statuses.stream()
+                        .flatMap(status -> parent(route, status.getParentRef(), statuses))
+                        .filter(Parent::accepts)
+                        .distinct()
                         .toList(),
                 backends.distinct().toList());
     }
 
-    private static List<Condition> conditionsOf(
-            HasMetadata route, ParentReference parent, List<RouteParentStatus> statuses) {
-        return statuses.stream()
-                .filter(status -> isGateway(status.getParentRef())
-                        && parent(route, status.getParentRef(), List.of()).equals(parent(route, parent, List.of())))
-                .flatMap(status -> status.getConditions().stream())
-                .toList();
+    private static Stream<Parent> parent(HasMetadata route, ParentReference parent, List<RouteParentStatus> statuses) {
+        return referenceOf(route, parent).stream().map(reference -> {
+            List<Condition> conditions = statuses.stream()
+                    .filter(status -> referenceOf(route, status.getParentRef()).equals(Optional.of(reference)))
+                    .flatMap(status -> status.getConditions().stream())
+                    .toList();
+            return new Parent(
+                    reference,
+                    Verdicts.holds(conditions, "Accepted"),
+                    Verdicts.refusalIn(conditions, route),
+                    Verdicts.holds(conditions, "ResolvedRefs"));
+        });
     }
 
-    private static Parent parent(HasMetadata route, ParentReference reference, List<Condition> conditions) {
-        return new Parent(
-                requireNonNullElse(reference.getNamespace(), route.getMetadata().getNamespace()),
-                reference.getName(),
-                Strings.nullToEmpty(reference.getSectionName()),
-                requireNonNullElse(reference.getPort(), 0),
-                holds(conditions, "Accepted")
-                        ? null
-                        : conditions.stream()
-                                .filter(condition -> "Accepted".equals(condition.getType()))
-                                .map(condition -> Text.quote(Strings.nullToEmpty(condition.getReason())))
-                                .findFirst()
-                                .orElse("nothing yet"),
-                holds(conditions, "ResolvedRefs"));
-    }
-
-    private static boolean holds(List<Condition> conditions, String type) {
-        return conditions.stream()
-                .anyMatch(condition -> type.equals(condition.getType()) && "True".equals(condition.getStatus()));
-    }
-
-    private static boolean isGateway(ParentReference parent) {
+    private static Optional<Reference> referenceOf(HasMetadata route, ParentReference parent) {
+        String kind = requireNonNullElse(parent.getKind(), "Gateway");
         return requireNonNullElse(parent.getGroup(), GROUP).equals(GROUP)
-                && requireNonNullElse(parent.getKind(), "Gateway").equals("Gateway");
+                        && Set.of("Gateway", "ListenerSet").contains(kind)
+                ? Optional.of(new Reference(
+                        kind,
+                        requireNonNullElse(
+                                parent.getNamespace(), route.getMetadata().getNamespace()),
+                        parent.getName(),
+                        Strings.nullToEmpty(parent.getSectionName()),
+                        requireNonNullElse(parent.getPort(), 0)))
+                : Optional.empty();
     }
 
     private static Stream<Backend> backend(
-            HasMetadata route, @Nullable String group, @Nullable String kind, @Nullable String namespace, String name) {
+            HasMetadata route,
+            @Nullable String group,
+            @Nullable String kind,
+            @Nullable String namespace,
+            String name,
+            @Nullable Integer weight) {
         return Strings.isNullOrEmpty(group)
                         && requireNonNullElse(kind, "Service").equals("Service")
                 ? Stream.of(new Backend(
-                        requireNonNullElse(namespace, route.getMetadata().getNamespace()), name))
+                        requireNonNullElse(namespace, route.getMetadata().getNamespace()),
+                        name,
+                        requireNonNullElse(weight, 1) > 0))
                 : Stream.empty();
     }
 }

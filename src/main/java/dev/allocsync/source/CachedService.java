@@ -53,6 +53,10 @@ public record CachedService(
         return labels.containsKey(UPSTREAM);
     }
 
+    boolean awaitsLoadBalancer() {
+        return type.equals("LoadBalancer") && outside.isEmpty() && !deleting;
+    }
+
     /** The label of its first port, which is empty if that has no name. */
     @Nullable
     String defaultPort() {

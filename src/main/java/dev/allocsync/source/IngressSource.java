@@ -1,18 +1,23 @@
 package dev.allocsync.source;
 
-import com.google.common.collect.Maps;
+import static java.util.stream.Collectors.toUnmodifiableMap;
+
+import com.google.common.collect.Sets;
 import dev.allocsync.api.IngressRef;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Unconfirmed;
 import dev.allocsync.model.Variables;
 import io.fabric8.kubernetes.api.model.networking.v1.Ingress;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
 
 /** Makes allocations of one Ingress's addresses or hosts. They are few, so each read gives them all. */
 final class IngressSource implements AllocationSource {
-    private static final Backends.Ports PLAIN = new Backends.Ports(Map.of("http", 80), "http");
-    private static final Backends.Ports WITH_TLS = new Backends.Ports(Map.of("http", 80, "https", 443), "https");
-
     private final Services services;
     private final Dependents.Reader reader;
     private final String namespace;
@@ -54,11 +59,14 @@ final class IngressSource implements AllocationSource {
         }
         List<String> hosts =
                 rules.stream().map(CachedIngress.Rule::host).distinct().toList();
-        Map<String, Backends.Ports> addresses;
+        Map<String, Backends.Ports> addresses = new LinkedHashMap<>();
+        Map<String, Unconfirmed> news = new HashMap<>();
         if (reference.expose() == IngressRef.Expose.HOST) {
-            addresses = Maps.toMap(
-                    hosts.stream().filter(HostPatterns::isWhole).toList(),
-                    host -> ingress.hasTlsFor(host) ? WITH_TLS : PLAIN);
+            SortedSet<Integer> served = new TreeSet<>();
+            ingress.addresses().forEach(address -> served.addAll(address.ports()));
+            hosts.stream()
+                    .filter(HostPatterns::isWhole)
+                    .forEach(host -> addresses.put(host, portsOf(served, ingress.hasTlsFor(host))));
             if (addresses.isEmpty()) {
                 return none("expose", "has no rule with a host, wildcards aside; use expose: loadBalancer");
             }
@@ -66,7 +74,16 @@ final class IngressSource implements AllocationSource {
             boolean hasTls = reference.service().isEmpty()
                     ? ingress.hasTlsFor("")
                     : hosts.stream().anyMatch(ingress::hasTlsFor);
-            addresses = Maps.toMap(ingress.addresses(), address -> hasTls ? WITH_TLS : PLAIN);
+            boolean isLost = ingress.addresses().isEmpty();
+            for (CachedIngress.Address address :
+                    isLost ? services.ingresses().lastAddresses.of(namespace, ingress.name()) : ingress.addresses()) {
+                addresses.putIfAbsent(address.host(), portsOf(address.ports(), hasTls));
+                if (isLost) {
+                    news.put(
+                            address.host(),
+                            Unconfirmed.addressLostBy("ingressRef.expose: Ingress " + Text.quote(ingress.name())));
+                }
+            }
             if (addresses.isEmpty()) {
                 return none("expose", "has no address in its status yet; see that an Ingress controller serves it");
             }
@@ -78,7 +95,22 @@ final class IngressSource implements AllocationSource {
                 .distinct()
                 .forEach(service -> backends.add(namespace, service));
         return backends.behind(
-                addresses, ingress.labels(), variables.valuesFrom("", Map.of(), Map.of(), ingress.annotations()));
+                addresses, news, ingress.labels(), variables.valuesFrom("", Map.of(), Map.of(), ingress.annotations()));
+    }
+
+    /**
+     * The status does not say what a port speaks. Beside 80 or 443, other ports are the controller's own.
+     *
+     * @param served the ports in the status; empty if it lists none
+     */
+    private static Backends.Ports portsOf(SortedSet<Integer> served, boolean hasTls) {
+        Set<Integer> usual = Sets.intersection(served, Set.of(80, 443));
+        Set<Integer> numbers =
+                served.isEmpty() ? (hasTls ? Set.of(80, 443) : Set.of(80)) : usual.isEmpty() ? served : usual;
+        Map<String, Integer> byLabel = numbers.stream()
+                .collect(toUnmodifiableMap(port -> port % 1000 == 443 ? "https" : "http", port -> port, Math::min));
+        return new Backends.Ports(
+                byLabel, !byLabel.containsKey("http") || (hasTls && byLabel.containsKey("https")) ? "https" : "http");
     }
 
     private Found none(String field, String cause) {

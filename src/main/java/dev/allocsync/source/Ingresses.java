@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -15,13 +16,15 @@ import org.jspecify.annotations.Nullable;
 /** The cache of the Ingresses, listed once it is needed. It guards who is told of a change. */
 public final class Ingresses {
     final PrunedCache<Ingress, CachedIngress> cache;
+    final LastKnown<CachedIngress.Address> lastAddresses;
 
     private final KubernetesClient client;
     private final Namespaces namespaces;
     private final Dependents dependents;
     private final List<BiConsumer<String, String>> listeners = new CopyOnWriteArrayList<>();
 
-    Ingresses(KubernetesClient client, Namespaces namespaces, Dependents dependents) {
+    Ingresses(KubernetesClient client, Namespaces namespaces, Dependents dependents, Executor later) {
+        lastAddresses = new LastKnown<>(later, (namespace, name) -> dependents.changed(Ingress.class, namespace, name));
         this.client = client;
         this.namespaces = namespaces;
         this.dependents = dependents;
@@ -50,7 +53,13 @@ public final class Ingresses {
     }
 
     private void changed(String namespace, @Nullable CachedIngress before, @Nullable CachedIngress after) {
-        dependents.changed(Ingress.class, namespace, (after != null ? after : requireNonNull(before)).name());
+        String name = (after != null ? after : requireNonNull(before)).name();
+        lastAddresses.note(
+                namespace,
+                name,
+                after == null ? List.of() : after.addresses(),
+                after != null && after.addresses().isEmpty());
+        dependents.changed(Ingress.class, namespace, name);
         Stream.of(before, after)
                 .filter(Objects::nonNull)
                 .flatMap(ingress -> ingress.rules().stream())

@@ -10,6 +10,7 @@ import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 
 /**
@@ -24,15 +25,21 @@ final class LoadBalancers {
     private final Dependents dependents;
     private final SetMultimap<String, CachedLoadBalancer> byAddress = HashMultimap.create();
 
-    LoadBalancers(KubernetesClient client, Namespaces namespaces, Dependents dependents) {
+    LoadBalancers(KubernetesClient client, Namespaces namespaces, Dependents dependents, Executor later) {
         this.client = client;
         this.namespaces = namespaces;
         this.dependents = dependents;
         cache = new PrunedCache<>(
                 Service::new,
                 CachedLoadBalancer::of,
-                (namespace, before, after) ->
-                        changed(requireNonNullElse(before, List.of()), requireNonNullElse(after, List.of())),
+                (namespace, before, after) -> {
+                    if (before != null && after != null && after.isEmpty()) {
+                        // Its Gateway loses the address too, and stays there for a while, at the same ports.
+                        later.execute(() -> forget(before));
+                    } else {
+                        changed(requireNonNullElse(before, List.of()), requireNonNullElse(after, List.of()));
+                    }
+                },
                 dependents::wakeAll);
     }
 
@@ -46,8 +53,22 @@ final class LoadBalancers {
     List<CachedLoadBalancer> at(Dependents.Reader reader, String address) {
         reader.dependOn(CachedLoadBalancer.class, "", address);
         synchronized (byAddress) {
-            return List.copyOf(byAddress.get(address));
+            List<CachedLoadBalancer> current =
+                    byAddress.get(address).stream().filter(this::isCurrent).toList();
+            return current.isEmpty() ? List.copyOf(byAddress.get(address)) : current;
         }
+    }
+
+    private void forget(List<CachedLoadBalancer> lost) {
+        synchronized (byAddress) {
+            lost.stream()
+                    .filter(one -> !isCurrent(one))
+                    .forEach(one -> one.addresses().forEach(address -> byAddress.remove(address, one)));
+        }
+    }
+
+    private boolean isCurrent(CachedLoadBalancer one) {
+        return cache.get(one.namespace(), one.name()).orElse(List.of()).contains(one);
     }
 
     private void changed(List<CachedLoadBalancer> before, List<CachedLoadBalancer> after) {

@@ -124,11 +124,9 @@ final class ServiceAllocations {
                 .map(node::hosting);
     }
 
-    List<Allocation> ofLoadBalancer(List<SliceEndpoint> behind) {
+    List<Allocation> ofLoadBalancer(List<String> addresses, List<SliceEndpoint> behind) {
         Origin origin = SliceEndpoint.originOf(behind, service.defaultPort(), Set.of());
-        return service.outside().stream()
-                .map(address -> front(address, "", origin))
-                .toList();
+        return addresses.stream().map(address -> front(address, "", origin)).toList();
     }
 
     /** Empty if the Service is headless. */

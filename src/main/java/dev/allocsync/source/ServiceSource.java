@@ -12,6 +12,7 @@ import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Unconfirmed;
 import dev.allocsync.model.Variables;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -207,16 +208,25 @@ final class ServiceSource implements AllocationSource {
             case NODE_PORT ->
                 service.ports().stream().anyMatch(port -> port.nodePort() != 0)
                         ? allNodes(service, allocations)
-                        : lacks(allocations, "node port; change its type, or use another expose");
-            case LOAD_BALANCER ->
-                service.outside().isEmpty()
-                        ? lacks(allocations, "ingress address or external IP yet")
-                        : Found.all(allocations.ofLoadBalancer(endpoints.all()), null);
+                        : lacks(service, allocations, "node port; change its type, or use another expose");
+            case LOAD_BALANCER -> allOutside(service, allocations);
             case CLUSTER_IP ->
                 service.clusterIps().isEmpty()
-                        ? lacks(allocations, "cluster IP; use expose: endpoints")
+                        ? lacks(service, allocations, "cluster IP; use expose: endpoints")
                         : Found.all(allocations.ofClusterIp(endpoints.all()), null);
         };
+    }
+
+    private Found allOutside(CachedService service, ServiceAllocations allocations) {
+        boolean isLost = service.awaitsLoadBalancer();
+        List<Allocation> found = allocations.ofLoadBalancer(
+                isLost ? caches.lastOutside.of(namespace, serviceName) : service.outside(), endpoints.all());
+        if (found.isEmpty()) {
+            return lacks(service, allocations, "ingress address or external IP yet");
+        }
+        Unconfirmed news =
+                isLost ? Unconfirmed.addressLostBy("serviceRef.expose: Service " + Text.quote(serviceName)) : null;
+        return Found.all(found.stream().map(one -> one.with(news)).toList(), null);
     }
 
     private Found allEndpoints(ServiceAllocations allocations) {
@@ -307,12 +317,12 @@ final class ServiceSource implements AllocationSource {
     }
 
     /** Gives the addresses that the Service does have, so that instances from an earlier {@code expose} are held. */
-    private Found lacks(ServiceAllocations allocations, String what) {
+    private Found lacks(CachedService service, ServiceAllocations allocations, String what) {
         List<SliceEndpoint> behind = endpoints.all();
         return Found.all(
                 Stream.of(
                                 allEndpoints(allocations).allocations(),
-                                allocations.ofLoadBalancer(behind),
+                                allocations.ofLoadBalancer(service.outside(), behind),
                                 allocations.ofClusterIp(behind))
                         .flatMap(List::stream)
                         .toList(),

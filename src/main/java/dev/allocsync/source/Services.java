@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -30,6 +31,8 @@ public final class Services implements AutoCloseable {
     final PrunedCache<EndpointSlice, List<SliceEndpoint>> slices =
             new PrunedCache<>(EndpointSlice::new, SliceEndpoint::in, this::sliceChanged, this::accessChanged);
 
+    final LastKnown<String> lastOutside;
+
     private final KubernetesClient client;
     private final Namespaces namespaces;
     private final Nodes nodes;
@@ -44,10 +47,13 @@ public final class Services implements AutoCloseable {
             Namespaces namespaces,
             Nodes nodes,
             Dependents dependents,
-            Consumer<WorkloadKey> wake) {
+            Consumer<WorkloadKey> wake,
+            Executor later) {
+        lastOutside = new LastKnown<>(
+                later, (namespace, name) -> referringTo(namespace, name).forEach(ServiceSource::serviceChanged));
         this.nodes = nodes;
         this.dependents = dependents;
-        this.ingresses = new Ingresses(client, namespaces, dependents);
+        this.ingresses = new Ingresses(client, namespaces, dependents, later);
         this.client = client;
         this.namespaces = namespaces;
         this.wake = wake;
@@ -127,6 +133,11 @@ public final class Services implements AutoCloseable {
 
     private void serviceChanged(String namespace, @Nullable CachedService before, @Nullable CachedService after) {
         String name = (after != null ? after : requireNonNull(before)).name();
+        lastOutside.note(
+                namespace,
+                name,
+                after == null ? List.of() : after.outside(),
+                after != null && after.awaitsLoadBalancer());
         referringTo(namespace, name).forEach(ServiceSource::serviceChanged);
         listeners.forEach(listener -> listener.accept(namespace, name));
     }

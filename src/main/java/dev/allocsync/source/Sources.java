@@ -14,6 +14,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -30,12 +31,22 @@ public final class Sources implements AutoCloseable {
     private final Pods pods;
 
     public Sources(KubernetesClient client, Namespaces namespaces, Set<Feature> features, Consumer<WorkloadKey> wake) {
+        this(client, namespaces, features, wake, LastKnown.AFTER_FIVE_MINUTES);
+    }
+
+    /** @param later ends the time for which a lost address or a lagging status is borne with */
+    Sources(
+            KubernetesClient client,
+            Namespaces namespaces,
+            Set<Feature> features,
+            Consumer<WorkloadKey> wake,
+            Executor later) {
         this.namespaces = namespaces;
         this.features = features;
         this.wake = wake;
         nodes = new Nodes(client);
-        routes = new Routes(client, namespaces, dependents);
-        services = new Services(client, namespaces, nodes, dependents, wake);
+        routes = new Routes(client, namespaces, dependents, later);
+        services = new Services(client, namespaces, nodes, dependents, wake, later);
         pods = new Pods(client, nodes, wake, services::podChanged, services::accessChanged);
     }
 

@@ -44,8 +44,12 @@ public final class Caches {
             .build();
 
     public final List<WorkloadKey> woken = new ArrayList<>();
-    public final Sources sources =
-            new Sources(CLIENT, new Namespaces(Set.of()), Set.of(Feature.INGRESS, Feature.GATEWAY), woken::add);
+
+    /** What is to run once five minutes have passed. */
+    private final List<Runnable> timers = new ArrayList<>();
+
+    public final Sources sources = new Sources(
+            CLIENT, new Namespaces(Set.of()), Set.of(Feature.INGRESS, Feature.GATEWAY), woken::add, timers::add);
 
     public Caches() {
         Services services = sources.services();
@@ -56,6 +60,7 @@ public final class Caches {
                         sources.nodes.cache,
                         services.ingresses().cache,
                         sources.routes.gateways.cache,
+                        sources.routes.listenerSets.cache,
                         sources.routes.loadBalancers.cache,
                         sources.routes.http.cache,
                         sources.routes.grpc.cache)
@@ -113,7 +118,9 @@ public final class Caches {
     /** Puts each document into the cache of its kind. */
     public void apply(String yaml) {
         for (String document : Splitter.on("---\n").split(yaml)) {
-            HasMetadata object = YAML.unmarshal(document);
+            HasMetadata object = document.contains("\nkind: ListenerSet")
+                    ? YAML.unmarshal(document, ListenerSet.class)
+                    : YAML.unmarshal(document);
             String namespace = object instanceof Node
                     ? ""
                     : requireNonNullElse(object.getMetadata().getNamespace(), Specs.KEY.namespace());
@@ -131,6 +138,8 @@ public final class Caches {
                 sources.services().ingresses().cache.change(key, CachedIngress.of(ingress));
             } else if (object instanceof Gateway gateway) {
                 sources.routes.gateways.cache.change(key, CachedGateway.of(gateway));
+            } else if (object instanceof ListenerSet set) {
+                sources.routes.listenerSets.cache.change(key, CachedListenerSet.of(set));
             } else if (object instanceof HTTPRoute route) {
                 sources.routes.http.cache.change(key, CachedRoute.of(route));
             } else if (object instanceof GRPCRoute route) {
@@ -139,6 +148,11 @@ public final class Caches {
                 sources.services().slices.change(key, SliceEndpoint.in((EndpointSlice) object));
             }
         }
+    }
+
+    void passFiveMinutes() {
+        timers.forEach(Runnable::run);
+        timers.clear();
     }
 
     /** What a workload with this spec asks now. */

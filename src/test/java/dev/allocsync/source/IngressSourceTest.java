@@ -4,10 +4,40 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Problem;
+import dev.allocsync.resolve.Specs;
+import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class IngressSourceTest {
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            []   | {port: 443, protocol: TCP}                 | 443
+            []   | {port: 443}, {port: 15021}                 | 443
+            []   | {port: 80}, {port: 443}                    | 80
+            [{}] | {port: 80}, {port: 443}                    | 443
+            [{}] | {port: 80}, {port: 443, protocol: UDP}     | 80
+            [{}] | {port: 80}, {port: 443, error: CertInvalid} | 80
+            [{}] | {port: 8080}, {port: 8443}                 | 8443
+            []   | {port: 8080}, {port: 8443}                 | 8080
+            """)
+    void thePortIsOneThatTheStatusLists(String tls, String served, int port) {
+        Caches caches = new Caches();
+        caches.apply("""
+                apiVersion: networking.k8s.io/v1
+                kind: Ingress
+                metadata: {name: front}
+                spec: {tls: %s, rules: [{host: shop.example}]}
+                status: {loadBalancer: {ingress: [{ip: 192.0.2.1, ports: [%s]}]}}
+                """.formatted(tls, served));
+
+        for (String expose : List.of("loadBalancer", "host")) {
+            Desired desired = caches.resolve(
+                    "{ingressRef: {name: front, expose: %s}, services: [{name: web}]}".formatted(expose));
+            assertThat(Specs.only(desired).definition().port()).isEqualTo(port);
+        }
+    }
+
     private static Desired resolve(String reference) {
         Caches caches = new Caches();
         caches.apply("""

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Instance;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -131,6 +132,54 @@ class RouteSourceTest {
         assertThat(after.id()).isEqualTo(before.id());
         assertThat(desired.notices().toString().contains("leads to its listener \"shop\""))
                 .isEqualTo(isDoubted);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"HTTPRoute, 0, Not ready", "GRPCRoute, 0, Not ready", "HTTPRoute, 1, Ready"})
+    void aBackendWithNoWeightMakesNothingReady(String kind, int weight, String readiness) {
+        caches.slice("blue", "blue", "addressType: IPv4\nendpoints: [{addresses: [192.0.2.21]}]");
+        caches.slice(
+                "green",
+                "green",
+                "addressType: IPv4\nendpoints: [{addresses: [192.0.2.20], conditions: {ready: false}}]");
+        caches.apply("""
+                apiVersion: gateway.networking.k8s.io/v1
+                kind: %1$s
+                metadata: {name: web}
+                spec: {parentRefs: [%2$s], rules: [{backendRefs: [{name: blue, weight: %3$d}, {name: green, weight: 100}]}]}
+                status: {parents: [{parentRef: %2$s, conditions: [%4$s]}]}
+                """.formatted(kind, EDGE, weight, ACCEPTED));
+
+        assertThat(Caches.instancesOf(
+                        caches.resolve("{routeRef: {name: web, kind: " + kind + "}, services: [{name: web}]}")))
+                .singleElement()
+                .asString()
+                .endsWith("443 " + readiness);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            loadBalancer | {}                                                | 192.0.2.1:8443
+            host         | {}                                                | wiki.example:8443
+            loadBalancer | {conditions: [{type: Accepted, status: 'False'}]} |
+            loadBalancer | {listeners: [{name: own, conditions: [{type: Accepted, status: 'False'}]}]} | 192.0.2.1:8080
+            """)
+    void aListenerSetLendsItsListenersToItsGateway(String expose, String status, String endpoint) {
+        caches.apply("""
+                apiVersion: gateway.networking.k8s.io/v1
+                kind: ListenerSet
+                metadata: {name: team}
+                spec:
+                  parentRef: {name: edge, namespace: infra}
+                  listeners: [{name: own, port: 8443, protocol: HTTPS, hostname: wiki.example}, {name: plain, port: 8080, protocol: HTTP}]
+                status: %s
+                """.formatted(status));
+        String parent = "{group: gateway.networking.k8s.io, kind: ListenerSet, name: team}";
+
+        assertThat(resolve("HTTPRoute", expose, "", parent, parent, ACCEPTED).instances())
+                .map(instance -> instance.definition().address() + ":"
+                        + instance.definition().port())
+                .isEqualTo(Stream.ofNullable(endpoint).toList());
     }
 
     @Test
