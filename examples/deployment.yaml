@@ -35,7 +35,7 @@ spec:
           ports:
             - {name: http, containerPort: 80}
           lifecycle:
-            # It leaves Consul when it starts to terminate, and serves on while consumers' caches expire.
-            # Before Kubernetes 1.30, use exec: {command: [sleep, "10"]}.
+            # It leaves Consul when it starts to terminate, and serves on through a failover of the operator.
+            # Before Kubernetes 1.30, use exec: {command: [sleep, "20"]}.
             preStop:
-              sleep: {seconds: 10}
+              sleep: {seconds: 20}

@@ -51,7 +51,7 @@ spread: auto
 clusterId: ""
 # Default: all. With a list, the operator gets Roles alone.
 namespaces: []
-# With listed namespaces: adds a ClusterRole to read nodes, which node ports, zones and $(node.label.KEY) need.
+# With listed namespaces: adds a ClusterRole to read nodes, for node ports, zones, $(node.label.KEY), and drained or lost nodes.
 readNodes: false
 # With listed namespaces and the feature gateway: further namespaces whose Gateways the operator may read.
 gatewayNamespaces: []

@@ -3,15 +3,21 @@ package dev.allocsync.e2e;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Ports;
+import dev.allocsync.e2e.rig.Rbac;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.TcpTarget;
+import dev.allocsync.e2e.rig.Workload;
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.client.dsl.Resource;
 import java.util.List;
 import java.util.Map;
 
@@ -38,6 +44,54 @@ class LostNodesIT {
             stage.pods().setReady("dying", true);
             awaitPassing(stage, "dying", "steady");
         });
+    }
+
+    @InAnyMode
+    void aNodeDecidesWhateverTheGatesSayAndCanBeDrained(Mode mode, Rig rig) {
+        Stage stage = rig.stage(mode).prepare();
+        String node = stage.namespace().name();
+        stage.cluster().client().resource(ServiceRefIT.node(node)).create();
+        Rbac.grantNodes(stage);
+        stage.operator().start();
+        TcpTarget waiting = run(
+                stage,
+                rig,
+                pod("waiting")
+                        .editSpec()
+                        .withNodeName(node)
+                        .addNewReadinessGate("example.com/lb")
+                        .endSpec());
+        run(stage, rig, pod("other"));
+        Workload far = stage.apply("far", SPEC);
+        awaitPassing(stage, "other", "waiting");
+        Resource<Node> machine = stage.cluster().client().nodes().withName(node);
+
+        machine.edit(old -> old.edit()
+                .editMetadata()
+                .addToAnnotations("allocsync.dev/maintenance", "kernel")
+                .endMetadata()
+                .build());
+        awaitPassing(stage, "other");
+        machine.edit(old -> old.edit()
+                .editMetadata()
+                .removeFromAnnotations("allocsync.dev/maintenance")
+                .endMetadata()
+                .build());
+        awaitPassing(stage, "other", "waiting");
+
+        // Its Ready is false already, so the node controller changes only the Node.
+        waiting.stop();
+        machine.editStatus(old -> old.edit()
+                .editOrNewStatus()
+                .addNewCondition()
+                .withType("Ready")
+                .withStatus("Unknown")
+                .endCondition()
+                .endStatus()
+                .build());
+        awaitPassing(stage, "other");
+        eventually(() -> assertThat(far.await("Healthy", "False").message()).contains("its node is not ready"));
+        machine.delete();
     }
 
     private static PodBuilder pod(String name) {

@@ -4,13 +4,16 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.base.Strings;
 import dev.allocsync.e2e.rig.Examples;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
+import dev.allocsync.e2e.rig.Slices;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
@@ -71,6 +74,60 @@ class ReadinessGateIT {
         } else if (Pods.isTrue(pod, GATE) && !Pods.isTrue(pod, "Ready")) {
             stage.pods().setReady(name, true);
         }
+    }
+
+    @InAnyMode
+    void aWorkloadOfAServiceOpensItsPodsGatesAndAPodThatWaitsSaysWhy(Stage stage) {
+        for (String app : List.of("search", "balanced", "unlisted", "stranger")) {
+            stage.namespace()
+                    .applyManifests(
+                            "apiVersion: v1\nkind: Service\nmetadata: {name: %1$s}\nspec: {selector: {app: %1$s}, ports: [{name: http, port: 80}]}"
+                                    .formatted(app));
+            // A slice refuses loopback. Nothing probes this address, since no workload has a check.
+            stage.pods()
+                    .run(
+                            Pods.pod(app, Map.of("app", app), Map.of())
+                                    .editSpec()
+                                    .addNewReadinessGate(GATE)
+                                    .endSpec(),
+                            app.equals("search") ? "192.0.2.1" : Pods.newIp());
+        }
+        new Slices(stage.namespace())
+                .apply(
+                        "a",
+                        "search",
+                        "[{name: http, port: 8080}]",
+                        "{addresses: [192.0.2.1], targetRef: {kind: Pod, name: search}, conditions: {ready: false, serving: false}}");
+
+        stage.apply("search", "{serviceRef: {name: search}, services: [{name: gated-search}]}");
+        stage.apply("balanced", "{serviceRef: {name: balanced, expose: loadBalancer}, services: [{name: balanced}]}");
+        stage.apply("unlisted", "{serviceRef: {name: unlisted}, services: [{name: unlisted}]}");
+
+        awaitGate(stage, "search", "True", "");
+        assertThat(stage.passing("gated-search")).hasSize(1);
+        awaitGate(stage, "balanced", "True", "");
+        awaitGate(stage, "unlisted", "False", "it waits for the ConsulWorkload unlisted");
+        awaitGate(stage, "stranger", "False", "no ConsulWorkload");
+        eventually(() -> assertThat(stage.cluster()
+                        .client()
+                        .v1()
+                        .events()
+                        .inNamespace(stage.namespace().name())
+                        .list()
+                        .getItems())
+                .anyMatch(event -> event.getReason().equals("NoWorkload")
+                        && event.getInvolvedObject().getName().equals("stranger")));
+
+        stage.apply("stranger", "{podSelector: {matchLabels: {app: stranger}}, services: [{name: stranger}]}");
+        awaitGate(stage, "stranger", "True", "");
+    }
+
+    private static void awaitGate(Stage stage, String pod, String status, String words) {
+        eventually(() -> assertThat(stage.pods().get(pod).getStatus().getConditions())
+                .filteredOn(condition -> condition.getType().equals(GATE))
+                .singleElement()
+                .satisfies(gate -> assertThat(gate.getStatus() + ": " + Strings.nullToEmpty(gate.getMessage()))
+                        .matches(status + ": " + (words.isEmpty() ? "" : words + ".*"))));
     }
 
     @InBothModes

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Examples;
+import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Rbac;
@@ -22,11 +23,13 @@ import java.util.List;
 class RoutesIT {
     private static final String CRDS = System.getProperty("e2e.gatewayCrds", "e2e/inputs/gateway-crds.yaml");
 
+    private static final String EDGE = "{\"name\": \"edge\", \"namespace\": \"infra\"}";
+
     /** As the Gateway's controller would. */
-    private static void judge(Stage stage, String route, String accepted, String reason) {
+    private static void judge(Stage stage, String route, String parent, String accepted, String reason) {
         setStatus(stage.namespace(), route, """
-                {"parents": [{"parentRef": {"name": "edge", "namespace": "infra"}, "controllerName": "example.com/edge", "conditions": [
-                  {"type": "Accepted", "status": "%s", "reason": "%s", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}]}]}""".formatted(accepted, reason));
+                {"parents": [{"parentRef": %s, "controllerName": "example.com/edge", "conditions": [
+                  {"type": "Accepted", "status": "%s", "reason": "%s", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}]}]}""".formatted(parent, accepted, reason));
     }
 
     private static void awaitProblem(Workload workload, String reason, String words) {
@@ -66,6 +69,38 @@ class RoutesIT {
         assertThat(stage.instance("orders").id()).isEqualTo(id);
     }
 
+    private static void theInstanceStaysWhileTheStatusLagsAndFollowsAListenerSet(Stage stage, Workload orders) {
+        stage.namespace().applyManifests("""
+                apiVersion: gateway.networking.k8s.io/v1
+                kind: ListenerSet
+                metadata: {name: team}
+                spec: {parentRef: {name: edge, namespace: infra}, listeners: [{name: https, protocol: HTTPS, port: 9443}]}
+                """);
+        String set = "{\"group\": \"gateway.networking.k8s.io\", \"kind\": \"ListenerSet\", \"name\": \"team\"}";
+
+        Invariant.throughout(() -> assertThat(stage.passing("orders")).hasSize(1), () -> {
+            setParent(stage, "{\"name\": \"edge\", \"namespace\": \"infra\", \"sectionName\": \"secure\"}");
+            awaitProblem(orders, "Held", "no verdict");
+
+            setParent(stage, set);
+            judge(stage, "httproute/orders", set, "True", "Accepted");
+            awaitInstances(stage, "orders", "192.0.2.80:9443 passing");
+            orders.awaitReady();
+        });
+        setParent(stage, EDGE);
+    }
+
+    private static void setParent(Stage stage, String parent) {
+        stage.namespace()
+                .kubectl(
+                        "patch",
+                        "httproute/orders",
+                        "--type=merge",
+                        "-p",
+                        "{\"spec\": {\"parentRefs\": [" + parent + "]}}")
+                .orThrow();
+    }
+
     @EndToEnd
     void aRouteIsRegisteredOnceTheCrdsHaveComeAndItsGatewayHasAcceptedIt(Rig rig) {
         Cluster cluster = rig.cluster();
@@ -96,7 +131,7 @@ class RoutesIT {
         Workload orders = stage.namespace().workload("orders");
         awaitProblem(orders, "AllocationUnresolved", "has not accepted");
 
-        judge(stage, "httproute/orders", "True", "Accepted");
+        judge(stage, "httproute/orders", EDGE, "True", "Accepted");
         awaitProblem(orders, "PermissionDenied", "list and watch gateways in infra");
         Rbac.grantClusterWide(
                 stage,
@@ -111,8 +146,9 @@ class RoutesIT {
         new Slices(stage.namespace()).apply("a", "orders", "[{port: 8080}]", endpoint(1, "one", true));
         awaitInstances(stage, "orders", "192.0.2.80:8443 passing");
         theLoadBalancersPortReplacesTheListeners(stage, infra, orders);
+        theInstanceStaysWhileTheStatusLagsAndFollowsAListenerSet(stage, orders);
 
-        judge(stage, "httproute/orders", "False", "NotAllowedByListeners");
+        judge(stage, "httproute/orders", EDGE, "False", "NotAllowedByListeners");
         awaitInstances(stage, "orders");
         awaitProblem(orders, "AllocationUnresolved", "NotAllowedByListeners");
 
@@ -122,7 +158,7 @@ class RoutesIT {
                 metadata: {name: rpc}
                 spec: {parentRefs: [{name: edge, namespace: infra}], hostnames: [localhost], rules: [{backendRefs: [{name: orders, port: 80}]}]}
                 """);
-        judge(stage, "grpcroute/rpc", "True", "Accepted");
+        judge(stage, "grpcroute/rpc", EDGE, "True", "Accepted");
         awaitInstances(stage, "rpc", "localhost:80 passing");
         rpc.mergePatch("{\"spec\": {\"services\": [{\"name\": \"rpc\", \"checks\": [{\"type\": \"tcp\"}]}]}}");
         assertThat(rpc.await("Ready", "False").message()).contains("localhost", "ALLOCSYNC_CHECK_TARGETS");

@@ -13,8 +13,8 @@ import io.fabric8.kubernetes.api.model.ServiceSpec;
 import io.fabric8.kubernetes.api.model.ServiceStatus;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Optional;
-import java.util.SortedSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -69,7 +69,7 @@ public record CachedService(
      * @param served the labels of the ports in its slices
      */
     @Nullable
-    String defaultPortAmong(SortedSet<String> served) {
+    String defaultPortAmong(NavigableSet<String> served) {
         List<String> own = Lists.transform(ports, Port::name);
         // A label that it lacks is from before an edit, unless a person writes the slices.
         if (own.isEmpty() || served.isEmpty() || (selector != null && !own.containsAll(served))) {

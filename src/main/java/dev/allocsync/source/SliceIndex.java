@@ -8,8 +8,8 @@ import com.google.common.collect.Table;
 import com.google.common.collect.Tables;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Set;
-import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -53,7 +53,7 @@ final class SliceIndex {
                 .toList();
     }
 
-    SortedSet<String> portLabels() {
+    NavigableSet<String> portLabels() {
         return bySlice.values().stream()
                 .flatMap(slice -> slice.get(0).ports().keySet().stream())
                 .collect(toCollection(TreeSet::new));
