@@ -177,6 +177,7 @@ podLabels: {}
 podAnnotations: {}
 priorityClassName: ""
 nodeSelector: {}
+# A replica leaves a node that is not ready or unreachable after 30 s, unless one of these covers that taint.
 tolerations: []
 affinity: {}
 # Default: across nodes and zones, where there are several.

@@ -41,11 +41,25 @@ spec:
         - name: {{ quote . }}
         {{- end }}
       {{- end }}
-      {{- range $field, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" "dnsConfig" }}
+      {{- range $field, $value := pick .Values "priorityClassName" "nodeSelector" "affinity" "topologySpreadConstraints" "hostNetwork" "dnsPolicy" "dnsConfig" }}
       {{- if $value }}
       {{- dict $field $value | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+      tolerations:
+        {{- with .Values.tolerations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+        {{- /* Kubernetes would add these with 300 s, for which time a replica on a dead node is not replaced. */}}
+        {{- range $taint := list "node.kubernetes.io/not-ready" "node.kubernetes.io/unreachable" }}
+        {{- $isGiven := false }}
+        {{- range $.Values.tolerations }}
+        {{- $isGiven = or $isGiven (and (has (default "" .key) (list "" $taint)) (has (default "" .effect) (list "" "NoExecute"))) }}
+        {{- end }}
+        {{- if not $isGiven }}
+        - {key: {{ $taint }}, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+        {{- end }}
+        {{- end }}
       {{- if and .Values.hostNetwork (not .Values.dnsPolicy) }}
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
