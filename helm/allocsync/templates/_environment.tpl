@@ -30,7 +30,7 @@ ALLOCSYNC_PEERS: {{ join "," .peers | quote }}
 ALLOCSYNC_PEER_TIMEOUT: {{ default "" .peerTimeout | quote }}
 ALLOCSYNC_REQUEST_TIMEOUT: {{ quote .requestTimeout }}
 ALLOCSYNC_SHUTDOWN_WAIT: "{{ int .shutdownWaitSeconds }}s"
-ALLOCSYNC_LEADER_ELECTION: {{ empty (include "allocsync.isOff" .leaderElection) }}
+ALLOCSYNC_LEADER_ELECTION: {{ empty (include "allocsync.isOff" .leaderElection) | quote }}
 ALLOCSYNC_LEASE_DURATION: {{ quote .leaseDuration }}
 ALLOCSYNC_HTTP_PORT: {{ int .httpPort | quote }}
 ALLOCSYNC_HTTP_BIND: {{ quote .httpBind }}

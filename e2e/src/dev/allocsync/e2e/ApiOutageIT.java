@@ -55,16 +55,13 @@ class ApiOutageIT {
 
         cut(relay, leader);
         standby.start();
-        eventually(() -> assertThat(leader.log()).contains("Another process has taken over"));
-        stage.proxy().forget();
-        app.start();
 
+        assertThat(leader.awaitExit())
+                .as("while its API server is still silent")
+                .isOne();
+        assertThat(leader.log()).contains("Another process has taken over");
+        app.start();
         stage.await("web", "passing");
-        app.awaitProbes(4);
-        assertThat(stage.proxy().writes()).isEmpty();
-        assertThat(leader.metric("allocsync_leader")).isZero();
-        relay.mend();
-        assertThat(leader.awaitExit()).isOne();
     }
 
     /** An agent has no conditional writes, and goes on probing by itself. */

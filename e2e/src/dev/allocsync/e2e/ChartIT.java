@@ -214,10 +214,24 @@ class ChartIT {
     }
 
     @Test
+    void aReplicaLeavesADeadNodeAfterHalfAMinuteUnlessTheValuesSayOtherwise() {
+        String values = """
+                tolerations:
+                  - {key: dedicated, operator: Exists}
+                  - {key: node.kubernetes.io/not-ready, operator: Exists, tolerationSeconds: 5, effect: NoExecute}
+                """;
+
+        assertThat(deployment(Chart.render("home", values)).at("/spec/template/spec/tolerations"))
+                .map(one -> one.path("key").asText() + " "
+                        + one.path("tolerationSeconds").asInt())
+                .containsExactly("dedicated 0", "node.kubernetes.io/not-ready 5", "node.kubernetes.io/unreachable 30");
+    }
+
+    @Test
     void withoutAnElectionTwoPodsNeverRunTogether() {
         List<JsonNode> objects = Chart.render("home", "{leaderElection: false, replicas: 1}");
 
-        assertThat(variables(objects)).doesNotContainKey("ALLOCSYNC_LEADER_ELECTION");
+        assertThat(variables(objects)).containsEntry("ALLOCSYNC_LEADER_ELECTION", "false");
         assertThat(Json.stringMap(deployment(objects).at("/spec/strategy"))).isEqualTo(Map.of("type", "Recreate"));
     }
 

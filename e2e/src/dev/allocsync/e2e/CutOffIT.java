@@ -4,10 +4,9 @@ import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.net.InetAddresses;
 import dev.allocsync.e2e.rig.EndToEnd;
-import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Pods;
@@ -16,90 +15,93 @@ import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.SilenceableTarget;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
-import java.io.IOException;
-import java.net.ServerSocket;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
 class CutOffIT {
-    private static final int TARGETS = 24;
+    private static final String CHECK = "type: tcp, interval: 500ms, timeout: 3s";
 
     @EndToEnd
-    void silenceEverywhereCountsOnlyOnceAStandbyHearsNothingEither(Rig rig) {
+    void whileNothingAnswersReadyPodsStayAndHostsGoOnceAStandbyHearsNothingEither(Rig rig) {
         Stage stage = rig.stage(Mode.CATALOG)
                 .set("ALLOCSYNC_LEADER_ELECTION", "true")
                 .set("ALLOCSYNC_LEASE_DURATION", "1h")
-                .set("ALLOCSYNC_NODE_NAME", Pods.NODE)
                 .start();
         Operator leader = stage.operator();
         int port = Ports.free();
-        List<String> addresses = Stream.generate(Pods::newIp).limit(TARGETS).toList();
-        List<SilenceableTarget> targets = addresses.stream()
-                .map(address -> rig.own(new SilenceableTarget(address, port)))
-                .toList();
-        Workload web = stage.apply("web", """
-                allocations: [%s]
-                services: [{name: web, port: %d, checks: [{type: tcp, interval: 500ms, timeout: 3s}]}]
-                """.formatted(listed(addresses), port));
-        awaitPassing(stage, TARGETS);
+        List<SilenceableTarget> targets = new ArrayList<>(applyHosts(stage, rig, port, 2));
+        for (String name : List.of("web-0", "web-1")) {
+            String address = Pods.newIp();
+            targets.add(rig.own(new SilenceableTarget(address, port)));
+            stage.pods().run(Pods.pod(name, Map.of("app", "web"), Map.of()), address);
+        }
+        Workload web = stage.apply(
+                "web",
+                "{podSelector: {matchLabels: {app: web}}, services: [{name: web, port: %d, checks: [{%s}]}]}"
+                        .formatted(port, CHECK));
+        awaitPassing(stage, "web", 2);
+        Operator standby = rig.own(leader.replica()).start();
+
+        Invariant.throughout(() -> assertThat(stage.passing("web")).hasSize(2), () -> {
+            targets.forEach(SilenceableTarget::silence);
+
+            assertThat(leader.awaitExit()).isOne();
+            awaitPassing(stage, "hosts", 0);
+            assertThat(web.await("Healthy", "Unknown").message()).contains("cut off");
+            assertThat(standby.metric("allocsync_cut_off")).isOne();
+        });
+
+        targets.get(2).resume();
+        awaitPassing(stage, "web", 1);
+        web.await("Healthy", "False");
+    }
+
+    @EndToEnd
+    @LongTest
+    void withNoStandbySilenceCountsInTheEnd(Rig rig) {
+        Stage stage =
+                rig.stage(Mode.CATALOG).set("ALLOCSYNC_NODE_NAME", Pods.NODE).start();
+        int port = Ports.free();
+        List<SilenceableTarget> targets = applyHosts(stage, rig, port, 20);
         // It goes on answering, but is on the operator's own node, and so proves nothing.
         String near = Pods.newIp();
         rig.tcp(near, port);
         stage.pods().run(Pods.pod("near", Map.of("app", "near"), Map.of()), near);
         stage.apply(
                 "near",
-                "{podSelector: {matchLabels: {app: near}}, services: [{name: near, port: %d, checks: [{type: tcp, interval: 200ms}]}]}"
-                        .formatted(port));
+                "{podSelector: {matchLabels: {app: near}}, services: [{name: near, port: %d, checks: [{%s}]}]}"
+                        .formatted(port, CHECK));
         stage.await("near", "passing");
+        Workload hosts = stage.namespace().workload("hosts");
 
-        targets.get(0).silence();
-        awaitPassing(stage, TARGETS - 1);
-        targets.get(0).resume();
-        awaitPassing(stage, TARGETS);
-
-        Invariant.throughout(() -> assertThat(stage.passing("web")).hasSize(TARGETS), () -> {
+        Invariant.throughout(() -> assertThat(stage.passing("hosts")).hasSize(20), () -> {
             targets.forEach(SilenceableTarget::silence);
-            assertThat(web.await("Healthy", "Unknown").message()).contains("cut off");
-            assertThat(leader.metric("allocsync_cut_off")).isOne();
-            targets.forEach(SilenceableTarget::resume);
-            web.await("Healthy", "True");
+            hosts.await("Healthy", "Unknown");
         });
 
-        rig.own(leader.replica()).start();
-        targets.forEach(SilenceableTarget::silence);
-
-        assertThat(leader.awaitExit()).isOne();
-        awaitPassing(stage, 0);
-        web.await("Healthy", "False");
+        awaitPassing(stage, "hosts", 0);
+        hosts.await("Healthy", "False");
     }
 
-    @EndToEnd
-    void programsThatAllHangAreCriticalSinceTheyStillAcceptConnections(Rig rig) throws IOException {
-        // On a shared stage, the targets of other tests would answer.
-        Stage stage = rig.stage(Mode.CATALOG).start();
-        int port = Ports.free();
-        List<String> addresses = Stream.generate(Pods::newIp).limit(TARGETS).toList();
-        for (String address : addresses) {
-            rig.own(new ServerSocket(port, 1000, InetAddresses.forString(address)));
-        }
-
-        Workload hung = stage.apply("hung", """
-    allocations: [%s]
-    services: [{name: hung, port: %d, checks: [{type: http, initialStatus: passing, interval: 500ms, timeout: 500ms}]}]
-    """.formatted(listed(addresses), port));
-
-        eventually(() -> assertThat(stage.instances("hung")).hasSize(TARGETS).noneMatch(Instance::isPassing));
-        assertThat(hung.await("Healthy", "False").message()).contains("no answer within");
-    }
-
-    private static String listed(List<String> addresses) {
-        return addresses.stream()
+    private static List<SilenceableTarget> applyHosts(Stage stage, Rig rig, int port, int count) {
+        List<String> addresses = Stream.generate(Pods::newIp).limit(count).toList();
+        List<SilenceableTarget> targets = addresses.stream()
+                .map(address -> rig.own(new SilenceableTarget(address, port)))
+                .toList();
+        String listed = addresses.stream()
                 .map(address -> "{name: %1$s, address: %1$s}".formatted(address))
                 .collect(joining(","));
+        stage.apply(
+                "hosts",
+                "{allocations: [%s], services: [{name: hosts, port: %d, checks: [{%s}]}]}"
+                        .formatted(listed, port, CHECK));
+        awaitPassing(stage, "hosts", count);
+        return targets;
     }
 
-    private static void awaitPassing(Stage stage, int count) {
-        eventually(() -> assertThat(stage.passing("web")).hasSize(count));
+    private static void awaitPassing(Stage stage, String service, int count) {
+        eventually(() -> assertThat(stage.passing(service)).hasSize(count));
     }
 }

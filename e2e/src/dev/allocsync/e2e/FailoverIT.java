@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.EndToEnd;
+import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
@@ -41,7 +42,13 @@ class FailoverIT {
         ConsulProxy ofStandby = rig.own(new ConsulProxy(stage.consul()));
         Operator standby = rig.own(stage.operator().replica())
                 .set("CONSUL_HTTP_ADDR", ofStandby.url())
+                // As an administrator runs it by hand.
+                .set("KUBECONFIG", stage.cluster().kubeconfig().toString())
+                .unset("ALLOCSYNC_LEADER_ELECTION")
+                .unset("ALLOCSYNC_HOME_NAMESPACE")
                 .start();
+        eventually(() -> assertThat(standby.log())
+                .contains("The leader is " + lease(stage).getSpec().getHolderIdentity()));
         Workload late = stage.apply("late", SPEC.formatted(app.port()));
         Stream.of(web, late)
                 .forEach(workload -> eventually(() ->
@@ -70,6 +77,39 @@ class FailoverIT {
         late.delete().awaitGone();
     }
 
+    @InAnyMode
+    void aLeaderThatAloneLosesConsulHandsOver(Mode mode, Rig rig) {
+        Stage stage = rig.stage(mode)
+                .set("ALLOCSYNC_LEADER_ELECTION", "true")
+                .set("ALLOCSYNC_LEASE_DURATION", "1h")
+                .set("ALLOCSYNC_REQUEST_TIMEOUT", "2s")
+                .start();
+        Operator leader = stage.operator();
+        Workload web = stage.apply("web", SPEC.formatted(rig.tcp().port()));
+        stage.await("web", "passing");
+        ConsulProxy ofStandby = rig.own(new ConsulProxy(stage.consul()));
+        Operator standby = rig.own(leader.replica())
+                .set("CONSUL_HTTP_ADDR", ofStandby.url())
+                .start();
+
+        try (var unused = stage.proxy().inject(request -> true, Fault.hold())) {
+            try (var forBoth = ofStandby.inject(request -> true, Fault.fail(500, "No cluster leader"))) {
+                forBoth.awaitHits(2);
+                assertThat(lease(stage).getMetadata().getAnnotations())
+                        .containsEntry("allocsync.dev/offered-for", "consul")
+                        .doesNotContainKey("allocsync.dev/wanted-by");
+                web.delete();
+            }
+
+            assertThat(leader.awaitExit()).isOne();
+            web.awaitGone();
+        }
+
+        assertThat(leader.log()).contains("cannot reach Consul, and a standby");
+        assertThat(standby.metric("allocsync_leader")).isOne();
+        assertThat(stage.instances()).isEmpty();
+    }
+
     @EndToEnd
     void aLeaderThatWakesUpReplacedWritesNothingMore(Rig rig) {
         Stage stage = elected(rig, Mode.CATALOG, "10s");
@@ -93,7 +133,7 @@ class FailoverIT {
         frozen.process().resume();
 
         assertThat(frozen.awaitExit()).isEqualTo(1);
-        assertThat(frozen.log()).contains("Lost the lease");
+        assertThat(frozen.log()).containsAnyOf("Lost the lease", "Another process has taken over");
         assertThat(stage.proxy().writes()).isEmpty();
         assertThat(stage.instances()).extracting(Instance::service).containsExactly("web");
         assertThat(lease(stage).getSpec().getHolderIdentity()).isNotEmpty().isNotEqualTo(holder);

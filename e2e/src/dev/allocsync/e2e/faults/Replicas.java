@@ -17,10 +17,13 @@ import java.util.NoSuchElementException;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 
 /** The operator's replicas and their kubelet, which restarts one that has exited. It guards their processes. */
 final class Replicas {
     private static final int KILLED = 137;
+    private static final Pattern REPLACED =
+            Pattern.compile("Lost the lease|Another process has taken over|a standby that can takes over");
 
     private final List<Operator> all;
     private final Map<Operator, ApiRelay> relays = new HashMap<>();
@@ -60,7 +63,7 @@ final class Replicas {
                 int code = replica.awaitExit();
                 String log = judgeLog(replica, journal);
                 journal.note("replica " + all.indexOf(replica) + " exited with " + code);
-                if (code != KILLED && !(code == 1 && log.contains("Lost the lease"))) {
+                if (code != KILLED && !(code == 1 && REPLACED.matcher(log).find())) {
                     journal.violation(
                             "operator crashed",
                             "exit code " + code + " after " + log.substring(Math.max(0, log.length() - 2000)));

@@ -61,7 +61,12 @@ public final class Cluster implements AutoCloseable {
 
     /** A private cluster, without the CRD. */
     public static Cluster start(String... apiServerFlags) {
-        return new Cluster(new ControlPlane(List.of(apiServerFlags)));
+        return new Cluster(new ControlPlane(List.of(apiServerFlags), null));
+    }
+
+    /** A private cluster that starts from a snapshot of this one's etcd. */
+    public Cluster restoredFromSnapshot() {
+        return new Cluster(new ControlPlane(List.of(), plane));
     }
 
     public Cluster withCrd() {

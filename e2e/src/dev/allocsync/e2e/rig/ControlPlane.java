@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /** etcd, kube-apiserver and kube-controller-manager as processes on loopback. There is no kubelet. */
 final class ControlPlane implements AutoCloseable {
@@ -22,9 +23,27 @@ final class ControlPlane implements AutoCloseable {
     private final List<String> flags;
     private Child apiServer;
 
-    ControlPlane(List<String> flags) {
+    /** @param original unless null, it starts from a snapshot of that one's etcd */
+    ControlPlane(List<String> flags, @Nullable ControlPlane original) {
         this.flags = flags;
         String peer = "http://127.0.0.1:" + Ports.free();
+        if (original != null) {
+            Path etcdctl = Programs.find("etcd").resolveSibling("etcdctl");
+            String snapshot = dir.resolve("snapshot.db").toString();
+            Command.of(etcdctl, "--endpoints=" + original.etcdUrl, "snapshot", "save", snapshot)
+                    .run()
+                    .orThrow();
+            Command.of(
+                            etcdctl,
+                            "snapshot",
+                            "restore",
+                            snapshot,
+                            "--data-dir=" + dir.resolve("etcd"),
+                            "--initial-advertise-peer-urls=" + peer,
+                            "--initial-cluster=default=" + peer)
+                    .run()
+                    .orThrow();
+        }
         Child etcd = start(
                 "etcd",
                 Command.of(

@@ -25,6 +25,8 @@ public final class Setup {
         consul = rig::consul;
         set("ALLOCSYNC_MODE", mode.toString());
         set("ALLOCSYNC_SYNC_INTERVAL", "1s");
+        // So that an operator which is killed and started again need not wait for its own Lease.
+        set("ALLOCSYNC_LEADER_ELECTION", "false");
         set("ALLOCSYNC_CHECK_TARGETS", "127.0.0.0/8,::1/128");
     }
 

@@ -285,6 +285,16 @@ public final class ConsulClient implements AutoCloseable {
         }
     }
 
+    /** Whether Consul's leader answers a read. That needs no rights, so a standby that has not logged in can ask too. */
+    public boolean answers() {
+        try {
+            get("/v1/health/checks/consul", Map.of("consistent", ""), operatorToken());
+            return true;
+        } catch (ConsulFailure failure) {
+            return false;
+        }
+    }
+
     public boolean mayReadEveryService() throws ConsulFailure {
         return mayRead(UUID.randomUUID().toString());
     }

@@ -22,6 +22,12 @@ public record FirstNode(@Nullable NodeJson node, Map<String, Entry.CheckState> c
     /** A passing check that asks whether the install is alive. The guard's cluster id follows. */
     public static final String QUESTION = "allocsync-question.";
 
+    /** The question of a process that is no guard, which even a leader that is cut off answers. Its command follows. */
+    public static final String COMMANDS_QUESTION = QUESTION + "command.";
+
+    /** A passing check that asks whether another leader holds the same Lease. The Lease's transitions follow. */
+    public static final String COPY = "allocsync-copy.";
+
     /** A critical check, on every node, that takes a dark cluster's instances out. The guard's cluster id follows. */
     public static final String DARK = "allocsync-dark.";
 

@@ -144,7 +144,7 @@ final class Identity {
             return Optional.empty();
         }
         if (!mayWrite.getAsBoolean()) {
-            return Optional.of(settings.interval());
+            return Optional.of(RETIREMENT_POLL);
         }
         Optional<Duration> obtainAgain =
                 asked.kind() == TokenGoal.Kind.USE ? Optional.of(obtain(asked)) : Optional.empty();

@@ -9,6 +9,8 @@ import java.util.List;
  * @param formerLeases the UIDs that it had before it was deleted and made anew
  * @param transitions how often it has changed hands
  * @param wasReleased whether the last leader gave it up, and so is known to write no more
+ * @param mayBeCopy whether no replica has seen it in use before, as in a cluster that was restored from a snapshot
  * @param end in the sync loop's time. No other replica can lead before that
  */
-public record Term(String lease, List<String> formerLeases, long transitions, boolean wasReleased, long end) {}
+public record Term(
+        String lease, List<String> formerLeases, long transitions, boolean wasReleased, boolean mayBeCopy, long end) {}

@@ -7,6 +7,7 @@ import com.google.common.collect.Table;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
+import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
@@ -16,15 +17,19 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
@@ -46,6 +51,9 @@ public final class ProbeScheduler implements AutoCloseable {
     /** A change of cause alone is told no more often, since its write wakes every watcher of Consul. */
     private static final long BETWEEN_CAUSES = Duration.ofSeconds(30).toNanos();
 
+    /** For a connection that only shows whether the network works. */
+    private static final Schedule ONE_TRY = new Schedule(CutOff.NOTICED_AFTER, CutOff.NOTICED_AFTER, 0, 0, 0);
+
     /** Keeps sums of nanoseconds from overflowing. */
     private static final long LONGEST_INTERVAL = Long.MAX_VALUE / 4;
 
@@ -53,15 +61,16 @@ public final class ProbeScheduler implements AutoCloseable {
     private final Queue<Running> arrivals = new ConcurrentLinkedQueue<>();
     private final Queue<Running> waiting = new PriorityQueue<>((one, other) -> Long.compare(one.dueAt, other.dueAt));
     private final Table<Class<?>, String, Counter> counters = HashBasedTable.create();
-    private final CutOff<Running> cutOff = new CutOff<>();
+    private final CutOff<Running> cutOff = new CutOff<>(Running::isOfReadyPod);
     private final NetworkProbes network;
     private final Scripts scripts;
     private final Secrets secrets;
     private final MeterRegistry metrics;
     private final Timer lag;
     private volatile Predicate<String> isWitness = address -> false;
-    private volatile Runnable onCutOffChange = () -> {};
-    private volatile boolean isCutOff;
+    private volatile BiPredicate<WorkloadKey, String> isReadyPod = (workload, address) -> false;
+    private volatile Consumer<Silence> onSilence = next -> {};
+    private Silence silence = Silence.NONE;
     private volatile long lastProgress = Uptime.now();
 
     public ProbeScheduler(CheckTargets targets, TlsFiles tls, Scripts scripts, Secrets secrets, MeterRegistry metrics) {
@@ -110,26 +119,19 @@ public final class ProbeScheduler implements AutoCloseable {
      * Has silence count only while other addresses answer. Call it before the first check starts.
      *
      * @param isOnOwnNode whether a target's host is a Pod on the operator's node, asked once as each check starts
-     * @param onChange runs on the thread of the probes after {@link #isCutOff} has changed
+     * @param isOfReadyPod whether a host is a ready Pod of that workload's namespace
+     * @param onChange runs on the thread of the probes
      */
-    public void watchForCutOff(Predicate<String> isOnOwnNode, Runnable onChange) {
+    public void watchForCutOff(
+            Predicate<String> isOnOwnNode, BiPredicate<WorkloadKey, String> isOfReadyPod, Consumer<Silence> onChange) {
         isWitness = isOnOwnNode.negate();
-        onCutOffChange = onChange;
+        isReadyPod = isOfReadyPod;
+        onSilence = onChange;
     }
 
-    /** Whether nothing answers, so that silent probes change no status. */
-    public boolean isCutOff() {
-        return isCutOff;
-    }
-
-    /** Whether any witness has ever answered. Ask on the thread of the probes. */
-    public boolean hasHeardAnswer() {
-        return cutOff.hasHeardAnswer();
-    }
-
-    /** Ends a cut-off by taking the targets for gone: silence counts until something answers. */
-    public void countSilence() {
-        network.execute(cutOff::countSilence);
+    /** For a leader whose predecessor heard no answer. If it hears none either, silence soon counts. */
+    public void expectSilence() {
+        network.execute(cutOff::expectSilence);
     }
 
     /** The {@link Uptime} of the last tick, of which there are many a second, also with no checks. */
@@ -148,14 +150,35 @@ public final class ProbeScheduler implements AutoCloseable {
         boolean backlog = false;
         try {
             admitArrivals();
+            settleSilences();
             backlog = startDue();
-            if (isCutOff != cutOff.isCutOff()) {
-                isCutOff = cutOff.isCutOff();
-                onCutOffChange.run();
-            }
             lastProgress = Uptime.now();
         } finally {
             network.schedule(backlog ? BETWEEN_BATCHES : NetworkProbes.TICK, this::tick);
+        }
+    }
+
+    private void settleSilences() {
+        CutOff.Due<Running> due = cutOff.advance(Uptime.now());
+        // First, so that no Pod is evicted for what is judged next.
+        if (!silence.equals(cutOff.silence())) {
+            silence = cutOff.silence();
+            onSilence.accept(silence);
+        }
+        due.counted().forEach(check -> check.judge(requireNonNull(check.held)));
+        due.tried().forEach(Running::tryToConnect);
+        if (!due.repeated().isEmpty()) {
+            probeAgain(new HashSet<>(due.repeated()));
+        }
+    }
+
+    private void probeAgain(Set<Running> again) {
+        List<Running> idle = waiting.stream().filter(again::contains).toList();
+        waiting.removeIf(again::contains);
+        for (Running check : idle) {
+            check.dueAt = Uptime.now();
+            check.spread = false;
+            waiting.add(check);
         }
     }
 
@@ -230,12 +253,11 @@ public final class ProbeScheduler implements AutoCloseable {
         private volatile Thresholds thresholds;
         private volatile boolean stopped;
         private long dueAt = Uptime.now();
-        private long silentSince = CutOff.NOT_SILENT;
         private Verdict told;
         private long mayTellCauseAt;
         private boolean spread;
-        private boolean witness;
         private boolean isConnected;
+        private boolean hasConnected;
         private long lastBegan;
         private @Nullable Future<?> underWay;
         private @Nullable Result held;
@@ -250,18 +272,13 @@ public final class ProbeScheduler implements AutoCloseable {
 
         void join() {
             waiting.add(this);
-            witness = probe.onNetwork().isPresent() && isWitness.test(address());
-            if (witness) {
-                cutOff.addWitness(address());
+            if (probe.onNetwork().isPresent() && isWitness.test(address())) {
+                cutOff.addWitness(this, address());
             }
         }
 
         void leave() {
-            cutOff.forget(this);
-            if (witness) {
-                witness = false;
-                cutOff.removeWitness(address());
-            }
+            cutOff.remove(this);
             if (underWay != null) {
                 underWay.cancel(false);
             }
@@ -271,6 +288,7 @@ public final class ProbeScheduler implements AutoCloseable {
             long began = Uptime.now();
             lag.record(began - dueAt, TimeUnit.NANOSECONDS);
             lastBegan = began;
+            hasConnected = false;
             CompletableFuture<Result> result = begin(workload, probe, this);
             underWay = result;
             var unused = result.thenAccept(found -> {
@@ -285,6 +303,8 @@ public final class ProbeScheduler implements AutoCloseable {
         @Override
         public void connected() {
             isConnected = true;
+            hasConnected = true;
+            cutOff.forget(this);
             // A program that hangs still accepts connections, which shows that the network works.
             answered(lastBegan);
         }
@@ -309,9 +329,7 @@ public final class ProbeScheduler implements AutoCloseable {
             count(probe, result);
             boolean silent = result.contact() == Result.Contact.SILENT
                     && probe.onNetwork().isPresent();
-            long silentBefore = silentSince;
-            silentSince = silent ? began : CutOff.NOT_SILENT;
-            if (silent && !cutOff.silenceCounts(this, address(), began, now, silentBefore)) {
+            if (silent && !hasConnected && !cutOff.silenceCounts(this, began, now)) {
                 held = result;
                 return;
             }
@@ -324,10 +342,23 @@ public final class ProbeScheduler implements AutoCloseable {
         }
 
         private void answered(long began) {
-            if (probe instanceof Probe.Reach) {
-                return;
-            }
-            cutOff.answered(address(), began, Uptime.now()).forEach(other -> other.judge(requireNonNull(other.held)));
+            cutOff.answered(this, began, Uptime.now());
+        }
+
+        /** Out of its turn, so the result is not the check's. */
+        void tryToConnect() {
+            long began = Uptime.now();
+            Probe.Tcp connection =
+                    new Probe.Tcp(ONE_TRY, probe.onNetwork().orElseThrow().target());
+            var unused = begin(workload, connection, () -> {}).thenAccept(result -> {
+                if (result.contact() == Result.Contact.ANSWERED) {
+                    NetworkProbes.guard(() -> answered(began));
+                }
+            });
+        }
+
+        boolean isOfReadyPod() {
+            return isReadyPod.test(workload, address());
         }
 
         private void judge(Result result) {

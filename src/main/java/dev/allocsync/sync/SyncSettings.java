@@ -24,11 +24,16 @@ public record SyncSettings(
         List<String> peers,
         Duration peerTimeout,
         Instant epoch) {
-    private static final Duration LONGEST_POLL = Duration.ofSeconds(5);
+    public static final Duration LONGEST_POLL = Duration.ofSeconds(5);
 
     /** How often a leader looks for questions and claims, a guard at its peers, and nodes mode at the members. */
     public Duration poll() {
         return Comparators.min(interval, LONGEST_POLL);
+    }
+
+    /** How long a leader with these settings is given to answer a question. */
+    public Duration answerTime() {
+        return Comparators.max(poll().multipliedBy(2), Duration.ofSeconds(2));
     }
 
     /** The owner must have time to notice a claim. */

@@ -19,6 +19,7 @@ import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
@@ -31,6 +32,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
@@ -268,38 +270,57 @@ class ProbeSchedulerTest {
     }
 
     @Test
-    void whileNothingAnswersStatusesStayUntilSilenceIsToCount() throws Exception {
-        AtomicInteger cutOffChanges = new AtomicInteger();
+    void aSilenceHasAnotherAddressTriedAtOnceAndCountsOnlyIfThatAnswers() throws Exception {
+        AtomicReference<Silence> silence = new AtomicReference<>(Silence.NONE);
         AtomicBoolean cut = new AtomicBoolean();
         NetworkProbes network = network(name -> {
-            if (cut.get() || name.equals("gone.test")) {
+            if (cut.get() || name.startsWith("gone")) {
                 throw new UnknownHostException(name);
             }
             return new InetAddress[] {InetAddresses.forString("127.0.0.1")};
         });
         try (RawServer server = new RawServer("127.0.0.1", "");
                 ProbeScheduler probes = new ProbeScheduler(network, Scripts.NONE, Secrets.NONE, metrics)) {
-            probes.watchForCutOff(host -> false, cutOffChanges::incrementAndGet);
-            Schedule schedule = new Schedule(Duration.ofMillis(100), FOR_EVER, 0, 0, 0);
-            for (int i = 0; i <= CutOff.FEWEST_WITNESSES; i++) {
-                String host = i == 0 ? "gone.test" : "host-" + i + ".test";
-                probes.start(
-                        Specs.KEY,
-                        host,
-                        new Probe.Tcp(schedule, new Target(host, server.port(), false)),
-                        Health.WARNING,
-                        note(host));
-            }
-            await().forever().until(() -> having(Health.PASSING) == 20 && having(Health.CRITICAL) == 1);
+            probes.watchForCutOff(host -> false, (workload, host) -> false, silence::set);
+            // Each is probed once, so only a try out of turn can show that the network works.
+            Consumer<String> start = host -> probes.start(
+                    Specs.KEY,
+                    host,
+                    new Probe.Tcp(ONCE, new Target(host, server.port(), false)),
+                    Health.WARNING,
+                    note(host));
+            start.accept("live.test");
+            await().forever().until(() -> having(Health.PASSING) == 1);
+            start.accept("gone.test");
+            await().forever().until(() -> having(Health.CRITICAL) == 1);
 
             cut.set(true);
-            await().forever().until(() -> cutOffChanges.get() == 1);
-            assertThat(probes.isCutOff()).isTrue();
-            assertThat(having(Health.PASSING)).isEqualTo(20);
+            start.accept("late.test");
+            await().forever().until(() -> silence.get().keepsStatuses());
+            cut.set(false);
 
-            probes.countSilence();
-            await().forever().until(() -> having(Health.CRITICAL) == 21 && cutOffChanges.get() == 2);
-            assertThat(probes.isCutOff()).isFalse();
+            await().forever()
+                    .until(() -> having(Health.PASSING) == 2 && silence.get().equals(Silence.NONE));
+            assertThat(changes).hasValue(3);
+        }
+    }
+
+    @Test
+    void programsThatAllHangAreCriticalSinceTheyStillAcceptConnections() throws Exception {
+        AtomicReference<Silence> silence = new AtomicReference<>(Silence.NONE);
+        scheduler.watchForCutOff(host -> false, (workload, host) -> true, silence::set);
+        Schedule schedule = new Schedule(FOR_EVER, Duration.ofMillis(500), 0, 0, 0);
+        try (ServerSocket one = new ServerSocket(0, 10, InetAddresses.forString("127.0.0.1"));
+                ServerSocket other = new ServerSocket(0, 10, InetAddresses.forString("127.0.0.2"))) {
+            for (ServerSocket hung : List.of(one, other)) {
+                String host = hung.getInetAddress().getHostAddress();
+                Probe.Grpc probe =
+                        new Probe.Grpc(schedule, new Target(host, hung.getLocalPort(), false), Probe.Tls.OFF, "");
+                scheduler.start(Specs.KEY, host, probe, Health.PASSING, note(host));
+            }
+
+            await().forever().until(() -> having(Health.CRITICAL) == 2);
+            assertThat(silence).hasValue(Silence.NONE);
         }
     }
 

@@ -3,6 +3,7 @@ package dev.allocsync.sim;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.sync.Standing;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -41,6 +42,12 @@ final class Cluster {
     @Nullable
     Replica holder;
 
+    boolean isReleased;
+
+    /** Whether a replica that had seen no renewal took the Lease, and no leader has found it to be the original since. */
+    boolean mayBeCopy;
+
+    boolean hasHandedOver;
     long transitions;
     long renewedAt;
 
@@ -81,6 +88,29 @@ final class Cluster {
 
     Optional<Replica> leader() {
         return Optional.ofNullable(holder).filter(replicas::contains);
+    }
+
+    /** For a leader that has lost Consul: whether a standby asks for the Lease. A seed is too short for a second time. */
+    boolean handsOver(Replica leader, long now) {
+        boolean isWanted = !hasHandedOver
+                && !hasWireFault
+                && replicas.stream().anyMatch(one -> !one.equals(leader) && one.epoch == 0 && now >= one.pausedUntil);
+        hasHandedOver |= isWanted;
+        return isWanted;
+    }
+
+    void settleLineage(Standing told) {
+        if (told.lineage() == Standing.Lineage.UNKNOWN || !told.lease().equals(leaseUids.get(0))) {
+            return;
+        }
+        mayBeCopy = false;
+        String next = told.lease() + "." + number + "." + leaders;
+        if (told.lineage() == Standing.Lineage.COPY) {
+            leaseUids.clear();
+        }
+        if (told.lineage() != Standing.Lineage.ORIGINAL) {
+            leaseUids.add(0, next);
+        }
     }
 
     boolean has(Pod pod) {

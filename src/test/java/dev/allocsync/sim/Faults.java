@@ -33,6 +33,8 @@ final class Faults {
                         .ifPresent(leader -> during(6000, leader::setCutOff)),
                 () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.REFUSED, Wire.Fate.LOST)), 1),
                 () -> disturb(cluster, time.oneOf(List.of(Wire.Fate.REFUSED, Wire.Fate.LOST)), 3),
+                () -> cluster.leader().ifPresent(leader -> during(12_000, on -> leader.seesConsul = !on)),
+                () -> List.copyOf(cluster.replicas).forEach(Replica::exit),
                 () -> disturb(cluster, Wire.Fate.ANSWER_LOST, 3),
                 () -> delay(cluster),
                 () -> remakeLease(cluster),

@@ -7,6 +7,7 @@ import dev.allocsync.model.Install;
 import dev.allocsync.model.Term;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
+import dev.allocsync.sync.Standing;
 import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.sync.machine.Questions;
 import dev.allocsync.sync.machine.SyncMachine;
@@ -47,6 +48,7 @@ final class Replica {
     boolean isCutOff;
     final Layout.AgentUse agentUse;
     boolean seesApiServer = true;
+    boolean seesConsul = true;
 
     private final World world;
     private final Scheduler time;
@@ -56,6 +58,7 @@ final class Replica {
     private final List<Consumer<Questions>> questions = new ArrayList<>();
     private int steps;
     private int requestsUnderWay;
+    private final long startedAt;
     private boolean wasReleased;
     private boolean isStopping;
     private long termEnd;
@@ -66,6 +69,7 @@ final class Replica {
         this.time = world.time;
         this.cluster = cluster;
         agentUse = cluster.agentUse;
+        startedAt = time.now();
         Install install = new Install(cluster.id, App.TARGETS, Set.of());
         machine = new SyncMachine(
                 new SyncSettings(
@@ -98,12 +102,17 @@ final class Replica {
 
     /** Whether it is in a state to answer a guard's question, or a claim. */
     boolean canAnswer() {
-        return isInTerm() && time.now() >= pausedUntil && !isCutOff && !isStopping;
+        return isInTerm() && time.now() >= pausedUntil && !isCutOff && !isStopping && seesConsul && !isAsking();
     }
 
     /** Past its term it may still write health, where that can be fenced. */
     boolean canWrite() {
-        return time.now() >= pausedUntil && !isStopping && (isInTerm() || canBeFenced());
+        return time.now() >= pausedUntil && !isStopping && (isInTerm() || canBeFenced()) && !isAsking();
+    }
+
+    /** Whether it has taken a Lease that may be a copy, and has yet to hear whether the original lives. */
+    private boolean isAsking() {
+        return cluster.mayBeCopy && cluster.policy != null;
     }
 
     /** Runs it later, unless the process has ended by then. A pause puts it off. */
@@ -158,6 +167,9 @@ final class Replica {
         if (reachesApiServer() && !isStopping) {
             elect();
         }
+        if (!cluster.replicas.contains(this)) {
+            return;
+        }
         if (epoch > 0 && !isInTerm() && !canBeFenced()) {
             exit();
             return;
@@ -177,17 +189,39 @@ final class Replica {
             if (cluster.holder != null && time.now() < cluster.renewedAt + Cluster.LEASE) {
                 return;
             }
-            wasReleased = cluster.holder == null;
+            cluster.mayBeCopy |= cluster.leaders > 0 && cluster.renewedAt <= startedAt && !cluster.isReleased;
+            wasReleased = (cluster.leaders == 0 || cluster.isReleased) && !cluster.mayBeCopy;
+            cluster.isReleased = false;
             cluster.holder = this;
             cluster.transitions++;
             epoch = ++cluster.leaders;
             world.note(() -> "replica " + epoch + " of " + cluster.number + " leads, released " + wasReleased);
         }
+        Standing standing = machine.questions().standing();
+        if (standing.hasLostConsul() && !seesConsul && cluster.handsOver(this, time.now())) {
+            resign();
+            return;
+        }
+        cluster.settleLineage(standing);
         cluster.renewedAt = time.now();
         termEnd = time.now() + Cluster.LEASE * 2 / 3;
         List<String> uids = List.copyOf(cluster.leaseUids);
-        Term term = new Term(uids.get(0), uids.subList(1, uids.size()), cluster.transitions, wasReleased, termEnd);
+        Term term = new Term(
+                uids.get(0),
+                uids.subList(1, uids.size()),
+                cluster.transitions,
+                wasReleased,
+                cluster.mayBeCopy,
+                termEnd);
         post(new Input.Renewed(term));
+    }
+
+    private void resign() {
+        if (reachesApiServer() && equals(cluster.holder)) {
+            cluster.holder = null;
+            cluster.isReleased = machine.questions().standing().mayReleaseLease();
+        }
+        exit();
     }
 
     private void step() {
@@ -196,14 +230,16 @@ final class Replica {
         inbox.clear();
         questions.clear();
         inputs.forEach(input -> world.note(() -> "replica " + epoch + " of " + cluster.number + " takes " + input));
-        machine.step(time.now(), inputs).forEach(this::carryOut);
+        List<Effect> effects = machine.step(time.now(), inputs);
+        if (machine.questions().standing().title() == Standing.Title.REPLACED) {
+            exit();
+            return;
+        }
+        effects.forEach(this::carryOut);
         checkInvariants();
         asked.forEach(question -> question.accept(machine.questions()));
         if (machine.hasStopped()) {
-            if (machine.questions().mayReleaseLease() && reachesApiServer() && equals(cluster.holder)) {
-                cluster.holder = null;
-            }
-            exit();
+            resign();
             return;
         }
         long next = machine.nextStep();
@@ -256,7 +292,9 @@ final class Replica {
 
     /** The request reaches Consul after a delay, also if this process has ended by then. */
     private void send(Effect.Request request) {
-        Wire.Fate fate = request instanceof Effect.Connect ? Wire.Fate.ANSWERED : cluster.fates.get();
+        Wire.Fate fate = request instanceof Effect.Connect
+                ? Wire.Fate.ANSWERED
+                : seesConsul ? cluster.fates.get() : Wire.Fate.LOST;
         boolean mayWrite = isInTerm();
         Sending sending = new Sending(world, this, request);
         long delay = time.random.nextLong(cluster.longestDelay);

@@ -2,8 +2,11 @@ package dev.allocsync.sync;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Owner;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
+import dev.allocsync.model.Term;
 import dev.allocsync.sim.FakeConsul;
 import java.time.Duration;
 import java.util.List;
@@ -51,11 +54,12 @@ class OwnershipTest {
         first.podChanges("web", WEB, Script.pod("p0", false));
 
         second.lead("one", 2, LONG_TERM);
-        assertThat(second.machine.questions().mayReleaseLease()).isFalse();
+        assertThat(second.standing().mayReleaseLease()).isFalse();
         second.answerAll();
         Script.run(Duration.ofSeconds(30), first);
 
-        assertThat(second.machine.questions().mayReleaseLease()).isTrue();
+        assertThat(second.standing().mayReleaseLease()).isTrue();
+        assertThat(first.standing().title()).isEqualTo(Standing.Title.REPLACED);
         assertThat(first.instances()).containsExactly("web/p0 passing");
         assertThat(first.seen(Effect.Write.class))
                 .filteredOn(write -> write.fence() != null)
@@ -102,6 +106,84 @@ class OwnershipTest {
         second.answerAll();
 
         assertThat(consul.ownerOf("c1").lease()).isEqualTo("one");
+    }
+
+    @Test
+    void aCopyOfTheLeaseWritesOnlyItsQuestionWhileTheOriginalLeads() {
+        owning(first, "one", LONG_TERM);
+        first.step(new Input.CutOff(true));
+        Owner before = consul.ownerOf("c1");
+
+        second.leadUnseen("one", 2);
+        second.edit("web", WEB, List.of());
+        Script.run(CLAIM_TIME, first, second);
+
+        assertThat(second.standing().lineage()).isEqualTo(Standing.Lineage.COPY);
+        assertThat(second.seen(Effect.Write.class)).isEmpty();
+        assertThat(consul.ownerOf("c1")).isEqualTo(before);
+    }
+
+    @Test
+    void aLeaderPastItsTermDoesNotPassForTheOriginalOfItsSuccessor() {
+        owning(first, "one", Duration.ofSeconds(10));
+        Script.run(Duration.ofSeconds(11), first);
+
+        second.leadUnseen("one", 2);
+        Script.run(Duration.ofSeconds(20), first, second);
+
+        assertThat(second.standing().title()).isEqualTo(Standing.Title.OWNER);
+        assertThat(second.standing().lineage()).isEqualTo(Standing.Lineage.ORIGINAL);
+        assertThat(first.standing().title()).isEqualTo(Standing.Title.REPLACED);
+    }
+
+    @Test
+    void anOriginalThatMissedTheQuestionTakesItsNodeBackUnderANewUid() {
+        owning(first, "one", LONG_TERM);
+        second.leadUnseen("one", 2);
+        Script.run(Duration.ofSeconds(15), second);
+
+        Script.run(Duration.ofSeconds(6), first);
+        assertThat(first.standing().lineage()).isEqualTo(Standing.Lineage.COPIED);
+        first.step(new Input.Renewed(new Term("one.new", List.of("one"), 1, false, false, Long.MAX_VALUE / 2)));
+        Script.run(Duration.ofSeconds(20), first, second);
+
+        assertThat(first.standing().title()).isEqualTo(Standing.Title.OWNER);
+        assertThat(second.standing().title()).isEqualTo(Standing.Title.REJECTED);
+    }
+
+    @Test
+    void withoutAnElectionItGoesOnOnlyIfTheOwnerDoesNotAnswer() {
+        owning(first, "one", LONG_TERM);
+        Script beside = Script.setup().unelected(consul).start();
+        beside.edit("web", WEB, List.of());
+        Script.run(Duration.ofSeconds(20), first, beside);
+
+        assertThat(beside.standing().title()).isEqualTo(Standing.Title.REPLACED);
+        assertThat(beside.seen(Effect.Write.class)).isEmpty();
+
+        Script alone = Script.setup().unelected(consul).start();
+        Script.run(Duration.ofSeconds(20), alone);
+        assertThat(alone.standing().title()).isEqualTo(Standing.Title.OWNER);
+
+        second.leadUnseen("one", 2);
+        Script.run(Duration.ofSeconds(40), second, alone);
+        assertThat(alone.standing().title()).isEqualTo(Standing.Title.REPLACED);
+    }
+
+    @Test
+    void consulIsLostTwoRequestTimeoutsAfterItsLastAnswer() {
+        owning(first, "one", LONG_TERM);
+        first.pass(Duration.ofSeconds(19));
+        first.answer(
+                first.pending(Effect.ReadFirstNode.class).get(0),
+                new Input.InstallRequestFailed("c1", new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "no")));
+        assertThat(first.standing().hasLostConsul()).isFalse();
+
+        first.pass(Duration.ofSeconds(1));
+        assertThat(first.standing().hasLostConsul()).isTrue();
+
+        first.answerAll();
+        assertThat(first.standing().hasLostConsul()).isFalse();
     }
 
     private static void owning(Script script, String lease, Duration term) {

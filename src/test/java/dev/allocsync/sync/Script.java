@@ -77,6 +77,7 @@ final class Script {
         private int batchSize = 4;
         private List<Member> members = List.of();
         private boolean isElected;
+        private boolean hasNodes;
         private List<String> peers = List.of();
 
         Setup filling(int instancesOnEachNode) {
@@ -106,8 +107,15 @@ final class Script {
             on(shared);
             cluster = clusterId;
             isElected = true;
+            hasNodes = true;
             peers = List.of(guarded);
             return this;
+        }
+
+        /** It reads its first node, as an elected one does, but has no Lease. */
+        Setup unelected(FakeConsul shared) {
+            hasNodes = true;
+            return on(shared);
         }
 
         Script start() {
@@ -131,7 +139,7 @@ final class Script {
                         install(),
                         Duration.ofSeconds(30),
                         Duration.ofSeconds(10),
-                        setup.isElected,
+                        setup.hasNodes,
                         setup.isElected,
                         Duration.ofMinutes(1),
                         setup.peers,
@@ -199,7 +207,16 @@ final class Script {
 
     /** Gives it a term of that Lease, which nobody has released. */
     void lead(String lease, int transitions, Duration term) {
-        step(new Input.Renewed(new Term(lease, List.of(), transitions, false, now + term.toNanos())));
+        step(new Input.Renewed(new Term(lease, List.of(), transitions, false, false, now + term.toNanos())));
+    }
+
+    /** Gives it a long term of a Lease that it has never seen renewed. */
+    void leadUnseen(String lease, int transitions) {
+        step(new Input.Renewed(new Term(lease, List.of(), transitions, false, true, Long.MAX_VALUE / 2)));
+    }
+
+    Standing standing() {
+        return machine.questions().standing();
     }
 
     /** Sets {@code spec.maintenance} for the declarations that follow; empty ends it. */

@@ -10,10 +10,12 @@ import dev.allocsync.controller.Workloads;
 import dev.allocsync.controller.annotations.AnnotatedServices;
 import dev.allocsync.controller.election.Election;
 import dev.allocsync.controller.election.Leadership;
+import dev.allocsync.controller.election.Offer;
 import dev.allocsync.controller.gate.ReadinessGate;
 import dev.allocsync.controller.gate.WaitingPods;
 import dev.allocsync.controller.reconcile.Declarations;
 import dev.allocsync.controller.reconcile.Finalizer;
+import dev.allocsync.controller.reconcile.StandbyCaches;
 import dev.allocsync.controller.reconcile.WorkloadReconciler;
 import dev.allocsync.controller.restart.Evictions;
 import dev.allocsync.controller.restart.Restarts;
@@ -31,10 +33,13 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.ProbeScheduler;
 import dev.allocsync.probe.Scripts;
 import dev.allocsync.probe.Secrets;
+import dev.allocsync.probe.Silence;
 import dev.allocsync.probe.exec.ExecScripts;
 import dev.allocsync.probe.secret.CachedSecrets;
 import dev.allocsync.resolve.SelfService;
+import dev.allocsync.source.ReadyPods;
 import dev.allocsync.source.Sources;
+import dev.allocsync.sync.Standing;
 import dev.allocsync.sync.run.SyncLoop;
 import dev.allocsync.sync.run.SyncStatuses;
 import dev.allocsync.sync.run.WorkloadMetrics;
@@ -73,6 +78,7 @@ final class Replica implements Leadership.Listener {
     private final Upstreams upstreams;
     private final WorkloadReconciler reconciler;
     private final WaitingPods waitingPods;
+    private final StandbyCaches standbyCaches;
     private final OrphanSweep sweep;
     private final AnnotatedServices annotated;
     private volatile boolean isNewInstall;
@@ -87,10 +93,11 @@ final class Replica implements Leadership.Listener {
         this.consul = consul;
         this.clusterId = clusterId;
         Install install = new Install(clusterId, settings.checkTargets(), settings.features());
-        String home = Kubernetes.homeOf(kubernetes, settings.homeNamespace());
+        String home = Kubernetes.homeOf(
+                kubernetes, settings.homeNamespace().or(() -> Election.findHome(kubernetes, clusterId)));
         KubernetesClient once = Kubernetes.withoutRetries(kubernetes);
         leadership = settings.leaderElection()
-                ? new Election(kubernetes, home, clusterId, settings.leaseDuration())
+                ? new Election(kubernetes, home, clusterId, settings.leaseDuration(), consul::answers)
                 : Leadership.unopposed();
 
         SyncStatuses statuses = new SyncStatuses();
@@ -121,10 +128,15 @@ final class Replica implements Leadership.Listener {
                         .get(news.workload())
                         .ifPresent(about -> events.send(about, news.isWarning(), news.reason(), news.message())),
                 meters);
+        sync.followStanding(this::standingChanged);
         if (settings.workloadMetrics()) {
             statuses.listen(new WorkloadMetrics(meters, this::hasServices)::statusChanged);
         }
-        probes.watchForCutOff(sources.pods().addressesOn(settings.nodeName()), this::cutOffChanged);
+        ReadyPods readyPods = new ReadyPods(sources);
+        probes.watchForCutOff(
+                sources.pods().addressesOn(settings.nodeName()),
+                (workload, address) -> readyPods.has(workload.namespace(), address),
+                this::silenceChanged);
         Gauge.builder("allocsync.leader", () -> mayWrite() || sync.writesPastTerm() ? 1 : 0)
                 .description("1 on the replica that writes")
                 .register(meters);
@@ -148,7 +160,8 @@ final class Replica implements Leadership.Listener {
                 secrets,
                 consul,
                 issued -> sync.isUnused(issued.workload(), issued.token()),
-                leadership::mayWrite,
+                // The saved tokens of a cluster's copy are in use in the original.
+                () -> leadership.mayWrite() && sync.standing().title() == Standing.Title.OWNER,
                 workloads::wake,
                 meters);
         upstreams = new Upstreams(
@@ -165,6 +178,7 @@ final class Replica implements Leadership.Listener {
                 new StatusWriter(kubernetes, events, leadership::mayWrite),
                 gate,
                 workloads::wake);
+        standbyCaches = new StandbyCaches(install, sources, workloads);
         annotated = new AnnotatedServices(
                 kubernetes,
                 install,
@@ -193,11 +207,16 @@ final class Replica implements Leadership.Listener {
     }
 
     void campaign() {
+        standbyCaches.start();
         leadership.campaign(this);
     }
 
     @Override
     public void startLeading() {
+        standbyCaches.stop();
+        if (leadership.tookOffer()) {
+            probes.expectSilence();
+        }
         login.ifPresentOrElse(own -> Daemons.fatalIfFails(own.start().thenRun(this::startWork)), this::startWork);
     }
 
@@ -232,9 +251,29 @@ final class Replica implements Leadership.Listener {
     }
 
     @Override
-    public void handOver() {
-        Exit.restart(
-                "A standby takes over, to see whether it reaches the targets", settings.shutdownWait(), this::stop);
+    public void handOver(Offer offer) {
+        if (offer == Offer.CONSUL) {
+            // Nothing that is under way can end, so it is not waited for.
+            Exit.restart(
+                    "This replica cannot reach Consul, and a standby that can takes over",
+                    settings.shutdownWait(),
+                    wait -> leadership.resign());
+        } else {
+            Exit.restart(
+                    "A standby takes over, to see whether it reaches the targets", settings.shutdownWait(), this::stop);
+        }
+    }
+
+    private void standingChanged(Standing standing) {
+        if (standing.title() == Standing.Title.REPLACED) {
+            Exit.abort(
+                    settings.leaderElection()
+                            ? "Another process has taken over"
+                            : "Another allocsync leads under the cluster id " + clusterId
+                                    + ". Set ALLOCSYNC_LEADER_ELECTION=true to be its standby, or another ALLOCSYNC_CLUSTER_ID",
+                    null);
+        }
+        leadership.heed(standing);
     }
 
     /** Says what is stuck, if anything is. Neither loop waits for a server, so no outage shows here. */
@@ -255,19 +294,17 @@ final class Replica implements Leadership.Listener {
                 .isPresent();
     }
 
-    private void cutOffChanged() {
-        boolean isCutOff = probes.isCutOff();
-        if (isCutOff && leadership.tookOffer() && !probes.hasHeardAnswer()) {
-            LOG.warn("No probed address answers this replica either, so the targets are taken for gone");
-            probes.countSilence();
-            return;
-        }
-        if (isCutOff) {
+    private void silenceChanged(Silence silence) {
+        if (silence.counts()) {
+            LOG.warn(
+                    "No probed address answers, so the targets are taken for gone{}",
+                    silence.keepsStatuses() ? ", but for ready Pods, which keep their status" : "");
+        } else if (silence.keepsStatuses()) {
             LOG.warn(
                     "No probed address answers, so this replica may be cut off. Statuses stay, and the Lease is offered to a standby");
         }
-        sync.setCutOff(isCutOff);
-        leadership.offer(isCutOff);
+        sync.setCutOff(silence.keepsStatuses());
+        leadership.setCutOff(silence.isUnconfirmed());
     }
 
     boolean mayWrite() {
@@ -288,6 +325,6 @@ final class Replica implements Leadership.Listener {
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
         }
-        leadership.resign(sync.mayReleaseLease());
+        leadership.resign();
     }
 }

@@ -21,9 +21,9 @@ public enum Setting {
     CONSUL_PARTITION("", "Its admin partition."),
     HTTP_PORT("8080", "The port of /healthz, /readyz and /metrics."),
     HTTP_BIND("", "The IP address that they listen on. Default: all."),
-    LEADER_ELECTION("false", "Write only while holding a Lease."),
+    LEADER_ELECTION("true", "Write only while holding a Lease."),
     LEASE_DURATION("15s", "How long a standby waits for a leader that has died."),
-    HOME_NAMESPACE("", "Holds the Lease and the token Secrets. Default: the one it runs in."),
+    HOME_NAMESPACE("", "Holds the Lease and the token Secrets. Default: where the Lease is, else the one it runs in."),
     FEATURES("", "A comma list of exec, restart, upstreams, annotations, ingress, gateway and secrets."),
     CHECK_TARGETS(
             "", "The CIDRs that checks may probe, or none. Default: all but loopback, link-local and unspecified."),

@@ -1,21 +1,26 @@
 package dev.allocsync.controller.election;
 
+import static dev.allocsync.controller.election.Leases.endOf;
+import static dev.allocsync.controller.election.Leases.holderOf;
+import static dev.allocsync.controller.election.Leases.noteOn;
+import static dev.allocsync.controller.election.Leases.secondsOf;
+import static dev.allocsync.controller.election.Leases.transitionsOf;
+import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
-import com.google.common.base.Strings;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Iterables;
 import dev.allocsync.controller.Refusals;
 import dev.allocsync.model.Term;
+import dev.allocsync.sync.Standing;
 import dev.allocsync.threads.Backoff;
 import dev.allocsync.threads.Daemons;
 import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.api.model.coordination.v1.LeaseBuilder;
-import io.fabric8.kubernetes.api.model.coordination.v1.LeaseSpec;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.RequestConfigBuilder;
@@ -24,11 +29,13 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -54,11 +61,11 @@ public final class Election implements Leadership {
     private static final String FORMER_UIDS = "allocsync.dev/former-uids";
     private static final int MAX_FORMER_UIDS = 8;
 
-    /** Names the leader that would rather have a standby lead. */
-    private static final String OFFERED_BY = "allocsync.dev/offered-by";
+    /** Follows the Lease's own UID, once that has turned out to be another cluster's too. */
+    private static final String UID_SUFFIX = "allocsync.dev/uid-suffix";
 
-    /** Names the standby that has asked for the offered Lease. */
-    private static final String WANTED_BY = "allocsync.dev/wanted-by";
+    /** It stands until a leader has found that no other cluster leads under this Lease, so that a successor asks again. */
+    private static final String MAY_BE_COPY = "allocsync.dev/may-be-copy";
 
     /** The count of transitions at which a leader gave the Lease up with its fence in place. */
     private static final String RELEASED_AT = "allocsync.dev/released-at";
@@ -67,6 +74,7 @@ public final class Election implements Leadership {
     private final String namespace;
     private final String name;
     private final Duration duration;
+    private final Offers offers;
     private final String identity =
             requireNonNullElse(System.getenv("HOSTNAME"), "allocsync") + "_" + UUID.randomUUID();
 
@@ -75,19 +83,30 @@ public final class Election implements Leadership {
 
     private volatile @Nullable Term term;
     private volatile boolean hasResigned;
-    private volatile boolean isOffered;
+    private volatile boolean isCutOff;
+    private volatile Standing standing = Standing.STANDBY;
     private volatile boolean tookOffer;
     private boolean isPastTerm;
 
     // Guarded by this.
     private @Nullable Lease known;
     private long renewalSeenAt;
+    private boolean hasSeenRenewal;
     private boolean wasReleased;
     private boolean isHandingOver;
     private int failures;
 
-    /** Its requests are not retried, so that a renewal is never older than it seems. */
-    public Election(KubernetesClient client, String namespace, String clusterId, Duration duration) {
+    /**
+     * Its requests are not retried, so that a renewal is never older than it seems.
+     *
+     * @param reachesConsul makes one read, and is only asked while the Lease is on offer
+     */
+    public Election(
+            KubernetesClient client,
+            String namespace,
+            String clusterId,
+            Duration duration,
+            BooleanSupplier reachesConsul) {
         // A renewal that hangs must leave time for another within the term.
         Duration timeout = Comparators.max(duration.dividedBy(3), SHORTEST_TIMEOUT);
         this.client = client.newClient(
@@ -99,16 +118,40 @@ public final class Election implements Leadership {
         this.namespace = namespace;
         this.name = nameOf(clusterId);
         this.duration = duration;
+        offers = new Offers(identity, timeout, reachesConsul);
     }
 
     public static String nameOf(String clusterId) {
         return CharMatcher.is('-').trimTrailingFrom("allocsync-" + clusterId);
     }
 
+    /** The Leases of that cluster id, in any namespace. */
+    public static List<Lease> findAll(KubernetesClient client, String clusterId) {
+        return client.leases()
+                .inAnyNamespace()
+                .withField("metadata.name", nameOf(clusterId))
+                .list()
+                .getItems();
+    }
+
+    /** The namespace of the Lease that was renewed last, so that a process which is run by hand joins the chart's replicas. */
+    public static Optional<String> findHome(KubernetesClient client, String clusterId) {
+        try {
+            return findAll(client, clusterId).stream()
+                    .max(comparing(Leases::endOf))
+                    .map(lease -> lease.getMetadata().getNamespace());
+        } catch (KubernetesClientException failure) {
+            if (failure.getCode() != 403) {
+                throw failure;
+            }
+            return Optional.empty();
+        }
+    }
+
     /** The UIDs by which a Lease's install has been known, the present one first. */
     public static List<String> uidsOf(Lease lease) {
         return Stream.concat(
-                        Stream.of(lease.getMetadata().getUid()),
+                        Stream.of(lease.getMetadata().getUid() + noteOn(lease, UID_SUFFIX)),
                         Splitter.on(',').omitEmptyStrings().splitToStream(noteOn(lease, FORMER_UIDS)))
                 .toList();
     }
@@ -134,8 +177,13 @@ public final class Election implements Leadership {
     }
 
     @Override
-    public void offer(boolean offered) {
-        isOffered = offered;
+    public void setCutOff(boolean cutOff) {
+        isCutOff = cutOff;
+    }
+
+    @Override
+    public void heed(Standing next) {
+        standing = next;
     }
 
     @Override
@@ -144,9 +192,9 @@ public final class Election implements Leadership {
     }
 
     @Override
-    public void resign(boolean release) {
+    public void resign() {
         hasResigned = true;
-        if (release && term != null) {
+        if (term != null) {
             release();
         }
     }
@@ -172,7 +220,7 @@ public final class Election implements Leadership {
         if (found == null) {
             // A leader makes a deleted Lease anew by itself.
             if (known == null || holderOf(known).isEmpty() || hasExpired(known)) {
-                wasReleased = known == null || isReleased(known);
+                wasReleased = known == null || (isReleased(known) && !mayBeCopy(known));
                 hold(recreated(), listener);
             }
             return;
@@ -183,23 +231,20 @@ public final class Election implements Leadership {
         }
         if (known == null || !endOf(found).equals(endOf(known))) {
             renewalSeenAt = Uptime.now();
+            hasSeenRenewal = known != null;
         }
         known = found;
-        String wantedBy = noteOn(found, WANTED_BY);
+        String wantedBy = Offers.wantedBy(found);
         if (holder.equals(identity)) {
             // Our last try succeeded, though its answer was lost.
             hold(found, listener);
         } else if (hasExpired(found) || (holder.isEmpty() && (wantedBy.isEmpty() || wantedBy.equals(identity)))) {
-            wasReleased = isReleased(found);
-            tookOffer = holder.isEmpty() && wantedBy.equals(identity);
-            hold(takenOver(found), listener);
-        } else if (!holder.isEmpty() && holder.equals(noteOn(found, OFFERED_BY)) && wantedBy.isEmpty()) {
-            client.resource(found.edit()
-                            .editMetadata()
-                            .addToAnnotations(WANTED_BY, identity)
-                            .endMetadata()
-                            .build())
-                    .update();
+            boolean isHandedOver = holder.isEmpty() && wantedBy.equals(identity);
+            wasReleased = isReleased(found) && !mayBeCopy(found);
+            tookOffer = isHandedOver && Offers.reasonOn(found) == Offer.TARGETS;
+            hold(takenOver(isHandedOver ? Offers.accepted(found) : found), listener);
+        } else {
+            offers.ask(found).ifPresent(wanted -> client.resource(wanted).update());
         }
     }
 
@@ -235,15 +280,14 @@ public final class Election implements Leadership {
                 .withRenewTime(ZonedDateTime.now(ZoneOffset.UTC))
                 .endSpec()
                 .build();
-        if (isOffered) {
-            next.getMetadata().getAnnotations().put(OFFERED_BY, identity);
-        } else if (!isHandingOver) {
-            next.getMetadata().getAnnotations().keySet().removeAll(Set.of(OFFERED_BY, WANTED_BY));
-        }
+        Standing told = standing;
+        settleLineage(next, told);
+        Optional<Offer> yielded = isHandingOver ? Optional.empty() : offers.lead(next, told.hasLostConsul(), isCutOff);
         Lease stored = base.getMetadata().getUid() == null
                 ? client.resource(next).create()
                 : client.resource(next).update();
         known = stored;
+        hasSeenRenewal = true;
         boolean isFirst = term == null;
         List<String> uids = uidsOf(stored);
         Term renewed = new Term(
@@ -251,6 +295,7 @@ public final class Election implements Leadership {
                 uids.subList(1, uids.size()),
                 transitionsOf(stored),
                 wasReleased,
+                !noteOn(stored, MAY_BE_COPY).isEmpty(),
                 start + duration.toNanos() * 2 / 3);
         term = renewed;
         listener.renewed(renewed);
@@ -258,14 +303,39 @@ public final class Election implements Leadership {
             LOG.info("The leader is {}", identity);
             // Not on this thread, which must go on renewing.
             Daemons.start("lead", listener::startLeading);
-        } else if (!isHandingOver && !noteOn(stored, WANTED_BY).isEmpty()) {
+        } else if (yielded.isPresent()) {
             isHandingOver = true;
-            Daemons.start("hand-over", listener::handOver);
+            Daemons.start("hand-over", () -> listener.handOver(yielded.get()));
         }
     }
 
+    /** Records in the Lease what Consul has told of it. */
+    private static void settleLineage(Lease next, Standing told) {
+        List<String> uids = uidsOf(next);
+        if (told.lineage() == Standing.Lineage.UNKNOWN || !told.lease().equals(uids.get(0))) {
+            return;
+        }
+        Map<String, String> notes = next.getMetadata().getAnnotations();
+        notes.remove(MAY_BE_COPY);
+        if (told.lineage() != Standing.Lineage.ORIGINAL) {
+            notes.put(UID_SUFFIX, "." + UUID.randomUUID().toString().substring(0, 8));
+            notes.put(FORMER_UIDS, told.lineage() == Standing.Lineage.COPIED ? asFormer(uids) : "");
+        }
+    }
+
+    /** A Lease in a snapshot is never renewed, whereas a standby has seen its leader at work. */
+    private boolean mayBeCopy(Lease lease) {
+        boolean wasJustReleased = isReleased(lease) && endOf(lease).isAfter(Instant.now());
+        return !noteOn(lease, MAY_BE_COPY).isEmpty() || !(hasSeenRenewal || wasJustReleased);
+    }
+
+    private static String asFormer(List<String> uids) {
+        return String.join(",", Iterables.limit(uids, MAX_FORMER_UIDS));
+    }
+
     private Lease takenOver(Lease found) {
-        return found.edit()
+        return (mayBeCopy(found) ? Leases.withNote(found, MAY_BE_COPY, "true") : found)
+                .edit()
                 .editOrNewSpec()
                 .withAcquireTime(ZonedDateTime.now(ZoneOffset.UTC))
                 .withLeaseTransitions(transitionsOf(found) + 1)
@@ -285,20 +355,20 @@ public final class Election implements Leadership {
                 .endSpec();
         if (known != null) {
             lease.editMetadata()
-                    .addToAnnotations(FORMER_UIDS, String.join(",", Iterables.limit(uidsOf(known), MAX_FORMER_UIDS)))
+                    .addToAnnotations(FORMER_UIDS, asFormer(uidsOf(known)))
                     .endMetadata();
         }
-        return lease.build();
+        return known != null && mayBeCopy(known) ? Leases.withNote(lease.build(), MAY_BE_COPY, "true") : lease.build();
     }
 
     private synchronized void release() {
         try {
             Lease found = fetch();
             if (found != null && holderOf(found).equals(identity)) {
-                client.resource(found.edit()
-                                .editMetadata()
-                                .addToAnnotations(RELEASED_AT, Integer.toString(transitionsOf(found)))
-                                .endMetadata()
+                Lease marked = standing.mayReleaseLease()
+                        ? Leases.withNote(found, RELEASED_AT, Integer.toString(transitionsOf(found)))
+                        : found;
+                client.resource(marked.edit()
                                 .editSpec()
                                 .withHolderIdentity(null)
                                 .withRenewTime(ZonedDateTime.now(ZoneOffset.UTC))
@@ -330,7 +400,7 @@ public final class Election implements Leadership {
         return client.leases().inNamespace(namespace).withName(name).get();
     }
 
-    /** An older release, or a person, may have cleared the holder without fencing an earlier leader out. */
+    /** A leader that never reached Consul, an older release or a person may have cleared the holder without fencing an earlier leader out. */
     private static boolean isReleased(Lease lease) {
         return holderOf(lease).isEmpty() && noteOn(lease, RELEASED_AT).equals(Integer.toString(transitionsOf(lease)));
     }
@@ -339,31 +409,5 @@ public final class Election implements Leadership {
     private boolean hasExpired(Lease lease) {
         return endOf(lease).plus(CLOCK_SKEW).isBefore(Instant.now())
                 || Uptime.now() - renewalSeenAt > TimeUnit.SECONDS.toNanos(secondsOf(lease));
-    }
-
-    /** By the clock of its holder. */
-    private static Instant endOf(Lease lease) {
-        LeaseSpec spec = lease.getSpec();
-        return spec == null || spec.getRenewTime() == null
-                ? Instant.EPOCH
-                : spec.getRenewTime().toInstant().plusSeconds(secondsOf(lease));
-    }
-
-    private static int secondsOf(Lease lease) {
-        return requireNonNullElse(lease.getSpec().getLeaseDurationSeconds(), 0);
-    }
-
-    private static String holderOf(Lease lease) {
-        return lease.getSpec() == null
-                ? ""
-                : Strings.nullToEmpty(lease.getSpec().getHolderIdentity());
-    }
-
-    private static int transitionsOf(Lease lease) {
-        return lease.getSpec() == null ? 0 : requireNonNullElse(lease.getSpec().getLeaseTransitions(), 0);
-    }
-
-    private static String noteOn(Lease lease, String annotation) {
-        return lease.getMetadata().getAnnotations().getOrDefault(annotation, "");
     }
 }

@@ -1,6 +1,7 @@
 package dev.allocsync.controller.election;
 
 import dev.allocsync.model.Term;
+import dev.allocsync.sync.Standing;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Whether this replica is the one that writes. */
@@ -19,7 +20,7 @@ public interface Leadership {
         void lost();
 
         /** A standby wants the Lease that was offered. It should stop, and resign. */
-        void handOver();
+        void handOver(Offer offer);
     }
 
     void campaign(Listener listener);
@@ -27,16 +28,19 @@ public interface Leadership {
     /** Turns false before any other replica can take over. */
     boolean mayWrite();
 
-    /** Offers the Lease to a standby, or withdraws the offer. It leads on until one asks for it. */
-    default void offer(boolean isOffered) {}
+    /** While it is, the Lease is on offer. It leads on until a standby asks for it. */
+    default void setCutOff(boolean isCutOff) {}
+
+    /** Takes what Consul has told the leader. It does not block. */
+    default void heed(Standing standing) {}
 
     /** Whether the last leader handed the Lease to this replica because it could reach none of its targets. */
     default boolean tookOffer() {
         return false;
     }
 
-    /** @param release whether another replica may take over at once, or only when the term has run out */
-    void resign(boolean release);
+    /** Lets another replica take over at once. */
+    void resign();
 
     /** For an install of one replica. */
     static Leadership unopposed() {
@@ -54,7 +58,7 @@ public interface Leadership {
             }
 
             @Override
-            public void resign(boolean release) {
+            public void resign() {
                 leading.set(false);
             }
         };

@@ -10,6 +10,7 @@ import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.Standing;
 import dev.allocsync.sync.SyncStatus;
 import dev.allocsync.sync.run.SyncLoop;
 import dev.allocsync.sync.run.SyncStatuses;
@@ -97,8 +98,9 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
     }
 
     private Optional<Duration> cleanUp(ConsulWorkload workload) {
+        // A rejected install writes nothing to Consul, so it does not wait for a logout.
         Optional<SyncStatus> status = declare(workload)
-                .map(known -> known.isSynced()
+                .map(known -> known.isSynced() && sync.standing().title() != Standing.Title.REJECTED
                         ? identities.release(workload).map(known::with).orElse(known)
                         : known);
         if (status.filter(SyncStatus::isSynced).isPresent()) {
@@ -110,7 +112,8 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
 
     /** Someone took our finalizer off, and another keeps the workload. It is no orphan yet, so no sweep would come. */
     private Optional<Duration> cleanUpUnheld(ConsulWorkload workload) {
-        if (declare(workload).filter(SyncStatus::isSynced).isPresent()) {
+        if (declare(workload).filter(SyncStatus::isSynced).isPresent()
+                && sync.standing().title() != Standing.Title.REJECTED) {
             identities.release(workload);
         }
         return Optional.empty();

@@ -9,6 +9,7 @@ import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.model.Target;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.InstallStatus;
+import dev.allocsync.sync.Standing;
 import dev.allocsync.sync.step.Step;
 import java.util.List;
 import java.util.Map;
@@ -19,12 +20,14 @@ import java.util.TreeMap;
 public final class Installs {
     private final Step step;
     private final Ownership ownership;
+    private final ConsulContact contact;
     private final Map<String, PeerGuard> guards = new TreeMap<>();
     private InstallStatus published = InstallStatus.STANDBY;
 
     public Installs(Step step) {
         this.step = step;
         ownership = new Ownership(step);
+        contact = new ConsulContact(step);
         step.settings().peers().stream()
                 // One list of peers can then serve every cluster.
                 .filter(peer -> !peer.equals(step.cluster()))
@@ -33,6 +36,15 @@ public final class Installs {
 
     public Ownership ownership() {
         return ownership;
+    }
+
+    /** It hears of the reads of the first node by itself. */
+    public ConsulContact contact() {
+        return contact;
+    }
+
+    public Standing standing() {
+        return ownership.standing(contact.isLost());
     }
 
     /** Sends the requests that are due, and returns when the next one is. */
@@ -65,6 +77,7 @@ public final class Installs {
 
     public void read(String cluster, FirstNode node, Ownership.Writes writes) {
         if (cluster.equals(step.cluster())) {
+            contact.reached();
             ownership.read(node, writes);
         } else {
             guardOf(cluster).read(node);
@@ -81,6 +94,7 @@ public final class Installs {
 
     public void failed(String cluster, ConsulFailure failure) {
         if (cluster.equals(step.cluster())) {
+            contact.failed(failure);
             ownership.failed(failure);
         } else {
             guardOf(cluster).failed(failure);

@@ -16,8 +16,12 @@ import dev.allocsync.model.Text;
 import dev.allocsync.sync.Authority;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.InstallStatus;
+import dev.allocsync.sync.Standing;
+import dev.allocsync.sync.Standing.Lineage;
+import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.sync.step.Step;
 import dev.allocsync.threads.Backoff;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -30,10 +34,12 @@ import org.slf4j.event.Level;
  *
  * <ul>
  *   <li>A node with no owner, or with this install's former Lease, is taken at once.
+ *   <li>With a Lease that may be a copy, it first asks whether the original's leader lives.
  *   <li>On its own node it raises the fence if need be, rejects claims, and answers the guards of other installs. It
  *       yields only to the install that it took the node from.
  *   <li>On another's node it leaves a claim. If that is removed it is rejected, and if that stands it takes over.
  *   <li>Past its term it only goes on for as long as the owner and the fence stay as they were.
+ *   <li>Without an election it asks whether the node's owner lives, and stops if so.
  * </ul>
  */
 public final class Ownership {
@@ -53,7 +59,14 @@ public final class Ownership {
     private long fence = -1;
 
     private boolean hasFenced;
-    private boolean hasClaimed;
+    private Lineage lineage = Lineage.UNKNOWN;
+
+    /** The ID of its claim or question, once Consul is known to have had that. Else empty. */
+    private String asked = "";
+
+    /** The owner that has left the question of a process without an election unanswered. */
+    private @Nullable Owner silentOwner;
+
     private boolean isCutOff;
     private boolean isBusy;
     private long dueAt;
@@ -77,14 +90,22 @@ public final class Ownership {
 
     private enum State {
         UNKNOWN,
+        /** It waits to hear whether another process leads. That is brief, and mostly none does, so nobody is told. */
+        ASKING,
         OWNER,
         /** It lets its writes end, and then gives the node back to its former owner. */
         YIELDING,
-        /** Its term is over, and another process has the node. */
+        /** It has no term, or its term is over, and another process has the node. */
         REPLACED,
         CLAIMING,
         REJECTED,
         AGENT
+    }
+
+    private enum Reply {
+        AWAITED,
+        GIVEN,
+        NONE
     }
 
     Ownership(Step step) {
@@ -122,9 +143,19 @@ public final class Ownership {
         return !step.settings().isElected() || (term != null && step.now() < term.end());
     }
 
-    /** A successor to a Lease that was released raises no fence, so ours must stand before we release it. */
-    public boolean mayReleaseLease() {
-        return !step.settings().hasNodes() || hasFenced || (term != null && term.wasReleased());
+    Standing standing(boolean hasLostConsul) {
+        Standing.Title title = switch (state) {
+            case OWNER -> Standing.Title.OWNER;
+            case REJECTED -> Standing.Title.REJECTED;
+            case REPLACED -> Standing.Title.REPLACED;
+            case UNKNOWN, ASKING, YIELDING, CLAIMING, AGENT -> Standing.Title.UNDECIDED;
+        };
+        return new Standing(
+                title,
+                term == null ? "" : term.lease(),
+                lineage,
+                hasLostConsul,
+                !step.settings().hasNodes() || hasFenced || (term != null && term.wasReleased()));
     }
 
     /** What each write must depend on; null within the term, when none need. */
@@ -196,7 +227,7 @@ public final class Ownership {
             case CLAIMING -> InstallStatus.Role.CLAIMING;
             case REJECTED -> InstallStatus.Role.REJECTED;
             case AGENT -> InstallStatus.Role.AGENT;
-            case UNKNOWN, YIELDING, REPLACED -> InstallStatus.Role.UNKNOWN;
+            case UNKNOWN, ASKING, YIELDING, REPLACED -> InstallStatus.Role.UNKNOWN;
         };
     }
 
@@ -207,7 +238,8 @@ public final class Ownership {
         }
         if (isNewLease) {
             fence = -1;
-            hasClaimed = false;
+            asked = "";
+            lineage = step.settings().hasNodes() ? Lineage.UNKNOWN : Lineage.ORIGINAL;
         }
         term = next;
     }
@@ -247,8 +279,9 @@ public final class Ownership {
         if (node.agentCheck() != null) {
             become(State.AGENT);
         } else if (term == null) {
-            become(State.OWNER);
-            answerGuards(node, List.of(), writes);
+            readUnelected(node, writes, wasDueAt);
+        } else if (!isOriginal(node, term, wasDueAt)) {
+            become(isInTerm() ? State.ASKING : State.REPLACED);
         } else if (owner != null && owner.lease().equals(term.lease())) {
             readOwn(node, owner, term, writes);
         } else if (!isInTerm()) {
@@ -274,7 +307,7 @@ public final class Ownership {
     /** Whatever became of an update, the next read tells. */
     void updated(NodeRecords.Update update) {
         isBusy = false;
-        hasClaimed |= !update.set().isEmpty();
+        update.set().forEach(check -> asked = check.id());
         dueAt = step.now();
         recover();
     }
@@ -297,13 +330,68 @@ public final class Ownership {
         failures = 0;
     }
 
+    private void readUnelected(FirstNode node, Writes writes, long wasDueAt) {
+        Owner owner = node.owner();
+        if (state == State.REPLACED) {
+            return;
+        }
+        if (owner != null && !owner.equals(silentOwner)) {
+            // The owner's settings are not known.
+            Reply reply = ask(
+                    node,
+                    FirstNode.COMMANDS_QUESTION + "run",
+                    "An allocsync without an election asks whether this one is alive",
+                    SyncSettings.LONGEST_POLL.multipliedBy(2),
+                    wasDueAt);
+            if (reply != Reply.NONE) {
+                become(reply == Reply.GIVEN ? State.REPLACED : State.ASKING);
+                return;
+            }
+            silentOwner = owner;
+        }
+        asked = "";
+        become(State.OWNER);
+        answerGuards(node, List.of(), writes);
+    }
+
+    /** False while another leader holds the same Lease, or may. A node that is another install's raises no such doubt. */
+    private boolean isOriginal(FirstNode node, Term held, long wasDueAt) {
+        Owner owner = node.owner();
+        boolean isOurs = owner != null
+                && (owner.lease().equals(held.lease()) || held.formerLeases().contains(owner.lease()));
+        if (lineage == Lineage.UNKNOWN && held.mayBeCopy() && isOurs) {
+            Reply reply = isInTerm()
+                    ? ask(
+                            node,
+                            FirstNode.COPY + held.transitions(),
+                            "A new leader asks whether another holds the same Lease",
+                            step.settings().answerTime(),
+                            wasDueAt)
+                    : Reply.AWAITED;
+            if (reply == Reply.GIVEN) {
+                lineage = Lineage.COPY;
+                step.log(
+                        Level.WARN,
+                        null,
+                        "This cluster is a copy of one that still runs, so it becomes a second install");
+            }
+            lineage = reply == Reply.NONE ? Lineage.ORIGINAL : lineage;
+            return reply == Reply.NONE;
+        }
+        return lineage == Lineage.UNKNOWN || lineage == Lineage.ORIGINAL;
+    }
+
     private void readOwn(FirstNode node, Owner owner, Term held, Writes writes) {
-        hasClaimed = false;
+        asked = "";
+        lineage = Lineage.ORIGINAL;
         if (isInTerm() && fence >= 0 && owner.fence() > fence) {
             contested(
-                    "Another install leads under a copy of this one's Lease, as in a cluster that was restored from a snapshot of etcd, and the two remove each other's instances");
+                    "Another install leads under a copy of this one's Lease, as in a cluster that was restored from a snapshot of etcd, so this one takes its cluster id back");
+            lineage = Lineage.COPIED;
+            become(State.ASKING);
+            return;
         }
-        if (isInTerm() && (fence < 0 || owner.fence() > fence)) {
+        if (isInTerm() && fence < 0) {
             // A Lease that was restored from a backup may count less than the node does.
             boolean mustRaise = !held.wasReleased() && node.canFence();
             fence = Math.max(held.transitions(), owner.fence() + (mustRaise ? 1 : 0));
@@ -313,7 +401,10 @@ public final class Ownership {
             return;
         }
         if (!held.wasReleased() && node.canFence() && owner.fence() < fence) {
-            take(node, new Owner(held.lease(), fence, owner.former(), owner.takenAt()), null);
+            take(
+                    node,
+                    new Owner(held.lease(), fence, owner.former(), owner.takenAt()),
+                    node.checks().get(FirstNode.COPY + held.transitions()));
             return;
         }
         hasFenced = true;
@@ -345,8 +436,12 @@ public final class Ownership {
     /** Removing a claim rejects it, and removing a question answers it. */
     private void answerGuards(FirstNode node, List<String> claims, Writes writes) {
         List<String> answered = new ArrayList<>(claims);
+        answered.addAll(node.idsOf(isCutOff ? FirstNode.COMMANDS_QUESTION : FirstNode.QUESTION));
+        if (term != null && isInTerm()) {
+            // Past the term, the one who asks may be this leader's own successor.
+            answered.addAll(node.idsOf(FirstNode.COPY));
+        }
         if (!isCutOff) {
-            answered.addAll(node.idsOf(FirstNode.QUESTION));
             List<String> marks = node.idsOf(FirstNode.DARK);
 
             // Not together with a question: while that stands, a guard may mark a node that was just cleared.
@@ -365,45 +460,54 @@ public final class Ownership {
 
     private void claim(FirstNode node, Owner owner, Term held, long wasDueAt) {
         String id = FirstNode.CLAIM + held.lease();
-        Entry.CheckState standing = node.checks().get(id);
         become(state == State.REJECTED ? State.REJECTED : State.CLAIMING);
         fence = -1;
-        if (standing != null) {
-            hasClaimed = true;
-            claimTimer.foundStanding(wasDueAt);
-            if (claimTimer.hasLasted(step.settings().claimTime())) {
-                step.log(
-                        Level.WARN,
-                        null,
-                        "The former owner of the cluster id " + Text.quote(step.cluster())
-                                + " does not answer, so this install takes over");
-                take(
-                        node,
-                        new Owner(
-                                held.lease(),
-                                held.transitions(),
-                                new Owner(owner.lease(), owner.fence(), null, 0),
-                                standing.version()),
-                        standing);
-            }
-            return;
-        }
-        claimTimer.reset();
-        if (hasClaimed) {
+        Reply reply = ask(
+                node,
+                id,
+                "Another allocsync claims this cluster id",
+                step.settings().claimTime(),
+                wasDueAt);
+        if (reply == Reply.GIVEN) {
             // It does not look again meanwhile, so that it cannot take a node whose owner a loss of data has erased.
-            hasClaimed = false;
             become(State.REJECTED);
             dueAt = step.in(step.settings().claimTime().multipliedBy(CLAIM_AGAIN));
-        } else {
-            update(NodeRecords.Update.add(
-                    new Entry.CheckState(id, "Another allocsync claims this cluster id", Health.PASSING, "", "", 0)));
+        } else if (reply == Reply.NONE) {
+            step.log(
+                    Level.WARN,
+                    null,
+                    "The former owner of the cluster id " + Text.quote(step.cluster())
+                            + " does not answer, so this install takes over");
+            Entry.CheckState standing = requireNonNull(node.checks().get(id));
+            Owner former = new Owner(owner.lease(), owner.fence(), null, 0);
+            take(node, new Owner(held.lease(), held.transitions(), former, standing.version()), standing);
         }
+    }
+
+    /** Leaves a passing check on the node, which a live owner removes. Call it at each read until it has a result. */
+    private Reply ask(FirstNode node, String id, String name, Duration wait, long wasDueAt) {
+        boolean hasAsked = asked.equals(id);
+        boolean isStanding = node.checks().containsKey(id);
+        asked = isStanding ? id : "";
+        if (!isStanding || !hasAsked) {
+            claimTimer.reset();
+        }
+        if (isStanding) {
+            claimTimer.foundStanding(wasDueAt);
+            return claimTimer.hasLasted(wait) ? Reply.NONE : Reply.AWAITED;
+        }
+        if (hasAsked) {
+            return Reply.GIVEN;
+        }
+        update(NodeRecords.Update.add(new Entry.CheckState(id, name, Health.PASSING, "", "", 0)));
+        return Reply.AWAITED;
     }
 
     private void take(FirstNode node, Owner owner, Entry.@Nullable CheckState claim) {
         // A leader that only carries its ownership over has had no rival, and keeps what it knows.
         state = state == State.OWNER || state == State.CLAIMING || state == State.REJECTED ? state : State.UNKNOWN;
         ownedUntil = 0;
+        lineage = Lineage.ORIGINAL;
         fence = owner.fence();
         if (isInTerm()) {
             update(NodeRecords.Update.setOwner(node, owner, claim));
@@ -427,8 +531,8 @@ public final class Ownership {
                         null,
                         "Nothing is written: " + requireNonNull(obstacle()).message());
             case YIELDING -> step.log(Level.WARN, null, "The former owner of the cluster id is back, and gets it back");
-            case REPLACED -> step.log(Level.WARN, null, "Another process has taken over, so this one writes no more");
-            case UNKNOWN, OWNER -> claimTimer.reset();
+            case ASKING -> step.log(Level.INFO, null, "Making sure that no other process leads under this cluster id");
+            case UNKNOWN, OWNER, REPLACED -> claimTimer.reset();
         }
     }
 }

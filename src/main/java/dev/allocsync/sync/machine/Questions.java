@@ -9,6 +9,7 @@ import dev.allocsync.resolve.SelfService;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Authority;
 import dev.allocsync.sync.RunningProbe;
+import dev.allocsync.sync.Standing;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -22,9 +23,8 @@ public final class Questions {
         this.parts = parts;
     }
 
-    /** False until the fence keeps an earlier leader out, since a successor to a released Lease raises none. */
-    public boolean mayReleaseLease() {
-        return parts.ownership().mayReleaseLease();
+    public Standing standing() {
+        return parts.installs().standing();
     }
 
     /** How many owned entries carry each workload's mark. Empty until every location has been read. */

@@ -8,6 +8,7 @@ import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import dev.allocsync.sync.SyncSettings;
+import dev.allocsync.sync.install.ConsulContact;
 import dev.allocsync.sync.install.Ownership;
 import dev.allocsync.sync.observed.KnownLocation;
 import dev.allocsync.sync.observed.Reads;
@@ -152,6 +153,13 @@ public final class SyncMachine {
                         new Ownership.Writes(!parts.writes().isAnyUnderWay(), isHealthCurrent));
     }
 
+    /** With no first node to read, the one location tells whether Consul answers. */
+    private Optional<ConsulContact> contactOfAgentMode() {
+        return parts.step().settings().hasNodes()
+                ? Optional.empty()
+                : Optional.of(parts.installs().contact());
+    }
+
     private final class Handler implements Input.Handler {
         @Override
         public void on(Input.Declare input) {
@@ -226,11 +234,13 @@ public final class SyncMachine {
 
         @Override
         public void on(Input.SurveyFailed input) {
+            parts.installs().contact().failed(input.failure());
             reads.surveyFailed(input.failure());
         }
 
         @Override
         public void on(Input.Read input) {
+            contactOfAgentMode().ifPresent(ConsulContact::reached);
             reads.read(input);
         }
 
@@ -241,6 +251,7 @@ public final class SyncMachine {
 
         @Override
         public void on(Input.ReadFailed input) {
+            contactOfAgentMode().ifPresent(contact -> contact.failed(input.failure()));
             reads.readFailed(input);
         }
 

@@ -275,7 +275,7 @@ public final class WorkloadReport {
                     : "this install does not own its catalog node";
         }
         return view.areProbesCutOff()
-                ? "no probed address answers the operator, which may be cut off; each check keeps its last status"
+                ? "no probed address answers the operator, which may be cut off; ready Pods keep their last status"
                 : tally.doubt(isInvalid);
     }
 

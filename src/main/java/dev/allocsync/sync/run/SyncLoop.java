@@ -17,6 +17,7 @@ import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import dev.allocsync.sync.InstallStatus;
+import dev.allocsync.sync.Standing;
 import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.sync.machine.Questions;
 import dev.allocsync.sync.machine.SyncMachine;
@@ -73,8 +74,9 @@ public final class SyncLoop {
     private final Consumer<Effect.News> events;
     private final SyncMetrics metrics;
     private volatile Consumer<WorkloadKey> onOrphans = key -> {};
+    private volatile Consumer<Standing> onStanding = next -> {};
     private volatile boolean isRunning;
-    private volatile boolean mayReleaseLease;
+    private volatile Standing standing = Standing.STANDBY;
     private volatile long lastStep;
 
     private sealed interface Message {}
@@ -140,8 +142,13 @@ public final class SyncLoop {
         return ask(Questions::inheritedOrphans);
     }
 
-    public boolean mayReleaseLease() {
-        return mayReleaseLease;
+    public Standing standing() {
+        return standing;
+    }
+
+    /** The listener is told of each change. It must not block. */
+    public void followStanding(Consumer<Standing> listener) {
+        onStanding = listener;
     }
 
     /** Whether it goes on past the Lease's term, and no successor has stopped it. */
@@ -209,15 +216,24 @@ public final class SyncLoop {
             }
             List<Input> inputs =
                     ImmutableList.copyOf(Iterables.transform(Iterables.filter(messages, Told.class), Told::input));
-            machine.step(Uptime.now(), inputs).forEach(this::carryOut);
+            List<Effect> effects = machine.step(Uptime.now(), inputs);
+            // Before the effects, so that whoever reads a status finds the standing that it came from.
+            publish(machine.questions().standing());
+            effects.forEach(this::carryOut);
             Iterables.filter(messages, Question.class)
                     .forEach(question -> question.answer().run());
             messages.clear();
             lastStep = Uptime.now();
-            mayReleaseLease = machine.questions().mayReleaseLease();
             if (machine.hasStopped()) {
                 stopped.countDown();
             }
+        }
+    }
+
+    private void publish(Standing next) {
+        if (!next.equals(standing)) {
+            standing = next;
+            onStanding.accept(next);
         }
     }
 
