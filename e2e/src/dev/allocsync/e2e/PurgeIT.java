@@ -130,13 +130,29 @@ class PurgeIT {
                 2,
                 "is being renewed");
         assertRefused(operator.command("purge", "--yes", "--namespace", ""), 2, "not the name of a namespace");
+
+        assertThat(stage.proxy().writes()).isEmpty();
+
         assertRefused(
-                operator.command("purge", "--yes", "--orphans")
+                Jar.command("purge", "--yes", "--cluster-id", stage.clusterId())
+                        .env("KUBECONFIG", "/nonexistent/kubeconfig")
+                        .env("CONSUL_HTTP_ADDR", stage.proxy().url()),
+                1,
+                "has answered through Consul");
+        assertThat(stage.proxy().writes("_allocsync-")).isEmpty();
+
+        operator.kill();
+        assertRefused(
+                operator.command("purge", "--yes", "--orphans", "--peer-timeout", "1s")
                         .env("KUBECONFIG", rig.own(Cluster.start()).kubeconfig().toString()),
                 1,
                 "consulworkloads.allocsync.dev is not installed");
-
-        assertThat(stage.proxy().writes()).isEmpty();
+        Jar.command("purge", "--yes", "--cluster-id", stage.clusterId(), "--peer-timeout", "1s")
+                .env("KUBECONFIG", "/nonexistent/kubeconfig")
+                .env("CONSUL_HTTP_ADDR", stage.proxy().url())
+                .run()
+                .orThrow();
+        assertThat(stage.nodes()).isEmpty();
     }
 
     private static void assertRefused(Command purge, int exit, String cause) {

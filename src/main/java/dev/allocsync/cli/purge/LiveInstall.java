@@ -1,15 +1,24 @@
 package dev.allocsync.cli.purge;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.cli.settings.Mode;
+import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.controller.election.Election;
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Owner;
+import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.api.model.coordination.v1.Lease;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -17,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps the flags of purge, which name an old install, from naming the one in use, and a purge from taking another's. */
 final class LiveInstall {
+    private static final Duration POLL = Duration.ofMillis(500);
+
     private LiveInstall() {}
 
     /** @throws BadSetting if the mode and the id are today's */
@@ -52,6 +63,30 @@ final class LiveInstall {
                 });
     }
 
+    /** Whether Consul names an owner, and this cluster has no Lease for the id. */
+    static boolean isOwnedElsewhere(
+            @Nullable Owner owner, String id, Optional<String> home, Supplier<KubernetesClient> kubernetes) {
+        return owner != null
+                && isKnownThat(() -> leasesOf(kubernetes.get(), home, id).isEmpty());
+    }
+
+    /** Asks as a guard does, with a passing check on the first node that a leader removes. */
+    static boolean answers(NodeRecords records, String id, Duration wait) throws ConsulFailure {
+        String question = FirstNode.COMMANDS_QUESTION + "purge." + UUID.randomUUID();
+        records.update(
+                id,
+                NodeRecords.Update.add(new Entry.CheckState(
+                        question, "A purge asks whether this install is alive", Health.PASSING, "", "", 0)));
+        for (long end = Uptime.in(wait); Uptime.now() < end; ) {
+            Uninterruptibles.sleepUninterruptibly(POLL);
+            if (!records.read(id).checks().containsKey(question)) {
+                return true;
+            }
+        }
+        records.update(id, NodeRecords.Update.remove(List.of(question), null));
+        return false;
+    }
+
     private static boolean isRenewed(KubernetesClient client, Optional<String> home, String id) {
         return leasesOf(client, home, id).stream().anyMatch(Election::isHeld);
     }
@@ -62,13 +97,7 @@ final class LiveInstall {
                 .inNamespace(Kubernetes.homeOf(client, home))
                 .withName(Election.nameOf(id))
                 .get();
-        return own != null || home.isPresent()
-                ? Stream.ofNullable(own).toList()
-                : client.leases()
-                        .inAnyNamespace()
-                        .withField("metadata.name", Election.nameOf(id))
-                        .list()
-                        .getItems();
+        return own != null || home.isPresent() ? Stream.ofNullable(own).toList() : Election.findAll(client, id);
     }
 
     /** The cluster of an old id may be gone. */

@@ -10,14 +10,18 @@ import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.identity.TokenSecrets;
+import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.time.Duration;
 import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Optional;
@@ -68,6 +72,7 @@ public final class PurgeCommand implements Callable<Integer> {
                 Setting.CONSUL_NAMESPACE,
                 Setting.CONSUL_PARTITION,
                 Setting.REQUEST_TIMEOUT,
+                Setting.PEER_TIMEOUT,
                 Setting.AUTH_METHOD,
                 Setting.LOGIN_METHOD,
                 Setting.LOGIN_TOKEN_FILE,
@@ -89,16 +94,11 @@ public final class PurgeCommand implements Callable<Integer> {
                 LiveInstall.refuse(mode, clusterId, isGiven(Setting.CLUSTER_ID), settings.homeNamespace(), kubernetes);
             }
             Registry registry = mode.open(consul, clusterId, Spread.AUTO, settings.agentPort(), () -> false);
-
-            if (mode.hasCatalogNodes()
-                    && LiveInstall.isOwnedByAnother(
-                            registry.records().read(clusterId).owner(),
-                            clusterId,
-                            settings.homeNamespace(),
-                            kubernetes)) {
-                return dialogue.fail(
-                        "Nothing is purged: another install owns the cluster id " + Text.quote(clusterId)
-                                + ", so the instances under it are not this one's. Give this install its own ALLOCSYNC_CLUSTER_ID");
+            Optional<String> refusal = mode.hasCatalogNodes()
+                    ? refusal(registry.records(), clusterId, settings, kubernetes)
+                    : Optional.empty();
+            if (refusal.isPresent()) {
+                return dialogue.fail("Nothing is purged: " + refusal.get());
             }
             Selection selection = new Selection(clusterId, settings.namespaces(), only, extent());
             out().printf(
@@ -124,6 +124,29 @@ public final class PurgeCommand implements Callable<Integer> {
             return dialogue.fail("Purge stopped, as Kubernetes cannot be read: " + Text.causeOf(failure)
                     + ". For a cluster that is gone, give --cluster-id");
         }
+    }
+
+    /** Says why, if the instances under the id are those of another install that owns it or still runs. */
+    private Optional<String> refusal(
+            NodeRecords records, String clusterId, Settings settings, Supplier<KubernetesClient> kubernetes)
+            throws ConsulFailure {
+        String id = "the cluster id " + Text.quote(clusterId);
+        Duration wait = settings.duration(Setting.PEER_TIMEOUT, "1s", "8760h");
+        FirstNode node = records.read(clusterId);
+        if (LiveInstall.isOwnedByAnother(node.owner(), clusterId, settings.homeNamespace(), kubernetes)) {
+            return Optional.of("another install owns " + id
+                    + ", so the instances under it are not this one's. Give this install its own ALLOCSYNC_CLUSTER_ID");
+        }
+        boolean isAnothers = (isGiven(Setting.CLUSTER_ID) && !orphans)
+                || LiveInstall.isOwnedElsewhere(node.owner(), clusterId, settings.homeNamespace(), kubernetes);
+        // A question is a write, which a dry run does not make.
+        if (!isAnothers || dryRun || !node.takesQuestions()) {
+            return Optional.empty();
+        }
+        out().printf("Asking whether an operator with %s runs, for up to %s%n", id, GoDuration.format(wait));
+        return LiveInstall.answers(records, clusterId, wait)
+                ? Optional.of("an operator with " + id + " has answered through Consul. Stop it first")
+                : Optional.empty();
     }
 
     /** The tokens of an old mode are still in use. Those of an old cluster id are not, but its cluster may be gone. */
