@@ -691,6 +691,13 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+              updateStrategy:
+                description: 'Whether an edit is tried before it takes over. Default:
+                  safe. With immediate, none is held.'
+                enum:
+                - immediate
+                - safe
+                type: string
               upstreams:
                 description: Consul services to offer as Services of the namespace.
                 items:
@@ -747,6 +754,29 @@ spec:
                 maximum: 2.147483647E9
                 minimum: 0.0
                 type: integer
+              applied:
+                description: The last spec that was put in force. It stays in force
+                  while a newer one is invalid or held.
+                properties:
+                  heldGeneration:
+                    description: The generation that is held, if one is.
+                    maximum: 9.007199254740991E15
+                    minimum: 0.0
+                    type: integer
+                  passedBefore:
+                    additionalProperties:
+                      maximum: 2.147483647E9
+                      minimum: 0.0
+                      type: integer
+                    description: For each service of that generation, how many allocations
+                      passed when it came.
+                    maxProperties: 100
+                    type: object
+                  spec:
+                    description: The spec as JSON, compressed with gzip, in base64.
+                    maxLength: 131072
+                    type: string
+                type: object
               checks:
                 description: How many checks the operator keeps on those instances.
                 maximum: 2.147483647E9

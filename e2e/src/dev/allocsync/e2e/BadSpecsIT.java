@@ -93,20 +93,22 @@ class BadSpecsIT {
     }
 
     @InBothModes
-    void oneBadAllocationHoldsUpNoOther(Stage stage) {
+    void oneBadAllocationHoldsUpAnEditButNotAFirstSpec(Stage stage) {
         String spec = """
                 allocations:
                   - {name: good, address: 127.0.0.1, ports: {http: 80}}
                   - {name: broken, address: 127.0.0.2, ports: {%s: 80}}
                 services: [{name: web, port: http, tags: [%s]}]
                 """;
-        Workload web = stage.apply("web", spec.formatted("http", "v1")).awaitReady();
+        Workload web = stage.apply("web", spec.formatted("htp", "v1"));
+        assertThat(web.awaitNotReady("InvalidSpec")).contains("broken");
+        assertThat(stage.await("web", "passing").allocation()).isEqualTo("good");
+        web.apply(spec.formatted("http", "v1")).awaitReady();
 
         assertThat(complaint(web, spec.formatted("htp", "v2"))).contains("broken");
 
-        eventually(() -> assertThat(stage.instances("web"))
-                .extracting(Instance::allocation, Instance::tags)
-                .containsExactlyInAnyOrder(tuple("good", List.of("v2")), tuple("broken", List.of("v1"))));
+        stage.awaitResyncs(1);
+        assertThat(stage.instances("web")).hasSize(2).allMatch(one -> one.tags().equals(List.of("v1")));
     }
 
     @InBothModes(andAgent = true)

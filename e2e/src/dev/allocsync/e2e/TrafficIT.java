@@ -49,7 +49,7 @@ class TrafficIT {
                     awaitTraffic(stage, "cart", "old 3 passing", "new 5 passing");
                     pods.annotate("new", WEIGHT, "abc");
                     assertThat(cart.awaitNotReady("AllocationUnresolved")).contains(WEIGHT, "\"new\"", "\"abc\"");
-                    awaitTraffic(stage, "cart", "old 3 passing", "new 5 passing");
+                    awaitTraffic(stage, "cart", "old 3 passing", "new 1 passing");
                     pods.annotate("new", WEIGHT, null);
                     awaitTraffic(stage, "cart", "old 3 passing", "new 1 passing");
                 });
@@ -63,7 +63,7 @@ class TrafficIT {
         pods.annotate("old", MAINTENANCE, null);
         awaitTraffic(stage, "cart", "old 3 passing", "new 1 passing");
 
-        // Also while a mistake keeps one Pod's instances as they are.
+        // Also while a Pod's weight is wrong.
         pods.annotate("new", WEIGHT, "0");
         eventually(() -> assertThat(cart.awaitNotReady("AllocationUnresolved")).contains("\"0\""));
         cart.mergePatch("{\"spec\": {\"maintenance\": \"moving\"}}");

@@ -62,6 +62,10 @@ public record AllocationSpec(
         maintenance = orEmpty(maintenance);
     }
 
+    public AllocationSpec withMaintenance(String reason) {
+        return new AllocationSpec(name, address, ports, driverNetwork, canary, node, labels, reason, weight);
+    }
+
     public static Builder builder(String name) {
         return new Builder(name);
     }

@@ -53,7 +53,12 @@ public record WorkloadSpec(
         @JsonPropertyDescription(
                 "Drains the workload: every instance gets a critical check with this reason as its output.")
         @Size(max = 512)
-        String maintenance) {
+        String maintenance,
+
+        @JsonPropertyDescription(
+                "Whether an edit is tried before it takes over. Default: safe. With immediate, none is held.")
+        @Nullable
+        UpdateStrategy updateStrategy) {
 
     static final WorkloadSpec EMPTY = builder().build();
 
@@ -68,6 +73,21 @@ public record WorkloadSpec(
         return new Builder();
     }
 
+    public Builder toBuilder() {
+        return builder()
+                .allocations(allocations)
+                .podSelector(podSelector)
+                .canarySelector(canarySelector)
+                .serviceRef(serviceRef)
+                .services(services)
+                .identity(identity)
+                .upstreams(upstreams)
+                .ingressRef(ingressRef)
+                .routeRef(routeRef)
+                .maintenance(maintenance)
+                .updateStrategy(updateStrategy);
+    }
+
     /** What is not set is absent. */
     public static final class Builder {
         private List<AllocationSpec> allocations = List.of();
@@ -80,6 +100,7 @@ public record WorkloadSpec(
         private @Nullable IngressRef ingressRef;
         private @Nullable RouteRef routeRef;
         private String maintenance = "";
+        private @Nullable UpdateStrategy updateStrategy;
 
         private Builder() {}
 
@@ -133,6 +154,11 @@ public record WorkloadSpec(
             return this;
         }
 
+        public Builder updateStrategy(@Nullable UpdateStrategy value) {
+            updateStrategy = value;
+            return this;
+        }
+
         public WorkloadSpec build() {
             return new WorkloadSpec(
                     allocations,
@@ -144,7 +170,8 @@ public record WorkloadSpec(
                     upstreams,
                     ingressRef,
                     routeRef,
-                    maintenance);
+                    maintenance,
+                    updateStrategy);
         }
     }
 }

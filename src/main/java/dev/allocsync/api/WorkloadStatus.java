@@ -12,6 +12,8 @@ import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.generator.annotation.Size;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 @JsonInclude(JsonInclude.Include.NON_EMPTY)
 @JsonIgnoreProperties(ignoreUnknown = true)
@@ -53,12 +55,17 @@ public record WorkloadStatus(
 
         @JsonPropertyDescription("Checks that do not pass, the oldest first, for as many as fit.")
         @Size(max = WorkloadStatus.MAX_FAILING)
-        List<Failing> failing) {
+        List<Failing> failing,
+
+        @JsonPropertyDescription(
+                "The last spec that was put in force. It stays in force while a newer one is invalid or held.")
+        @Nullable
+        Applied applied) {
 
     public static final int MAX_FAILING = 20;
 
     static final WorkloadStatus UNSEEN =
-            new WorkloadStatus(-1, List.of(), "", 0, 0, 0, 0, List.of(), List.of(), List.of());
+            new WorkloadStatus(-1, List.of(), "", 0, 0, 0, 0, List.of(), List.of(), List.of(), null);
 
     public WorkloadStatus {
         conditions = orEmpty(conditions);
@@ -66,6 +73,27 @@ public record WorkloadStatus(
         services = orEmpty(services);
         upstreams = orEmpty(upstreams);
         failing = orEmpty(failing);
+    }
+
+    @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+    @JsonIgnoreProperties(ignoreUnknown = true)
+    public record Applied(
+            @JsonPropertyDescription("The spec as JSON, compressed with gzip, in base64.") @Size(max = Applied.MAX_SPEC)
+            String spec,
+
+            @JsonPropertyDescription("The generation that is held, if one is.") @Min(0) @Max(9007199254740991L)
+            long heldGeneration,
+
+            @JsonPropertyDescription("For each service of that generation, how many allocations passed when it came.")
+            @Size(max = 100)
+            Map<String, @Min(0) @Max(Integer.MAX_VALUE) Integer> passedBefore) {
+
+        public static final int MAX_SPEC = 128 * 1024;
+
+        public Applied {
+            spec = orEmpty(spec);
+            passedBefore = orEmpty(passedBefore);
+        }
     }
 
     @JsonIgnoreProperties(ignoreUnknown = true)

@@ -47,6 +47,10 @@ public record Definition(
         return with(others, meta, taggedAddresses);
     }
 
+    public boolean isAtPlaceOf(Definition other) {
+        return port == other.port && address.equals(other.address);
+    }
+
     /** Whether Consul, given this, would answer with {@code stored}. */
     public boolean readsBackAs(Definition stored) {
         if (taggedAddresses.size() == stored.taggedAddresses.size()) {

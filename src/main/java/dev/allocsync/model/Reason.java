@@ -28,6 +28,11 @@ public enum Reason {
         return word;
     }
 
+    /** Whether a spec with such a problem is kept from taking over, whatever its strategy. */
+    public boolean blocksEdit() {
+        return this == INVALID_SPEC || this == FEATURE_DISABLED;
+    }
+
     /** Whether waiting cannot help. Such a reason fails a Helm upgrade at once. */
     public boolean stalls() {
         return this == INVALID_SPEC || this == CONFLICT;

@@ -6,6 +6,7 @@ import java.util.List;
  * What one allocation gives.
  *
  * @param held whether part of it could not be resolved, so that it keeps what else it has in Consul
+ * @param unwritten the checks of instances that may not be registered. They are probed where Consul has them already
  * @param problems those of this allocation alone
  * @param text how many characters its instances hold
  * @param namesakes the other allocations that have its name
@@ -14,12 +15,17 @@ public record Resolved(
         Allocation allocation,
         List<Instance> instances,
         boolean held,
+        List<Check> unwritten,
         List<Problem> problems,
         int text,
         List<Allocation> namesakes) {
 
     public static Resolved holding(Allocation allocation, List<Problem> problems) {
-        return new Resolved(allocation, List.of(), true, problems, 0, List.of());
+        return new Resolved(allocation, List.of(), true, List.of(), problems, 0, List.of());
+    }
+
+    public Resolved withInstances(List<Instance> others) {
+        return new Resolved(allocation, others, held, unwritten, problems, text, namesakes);
     }
 
     /** Why it is drained, also while it is held; empty if it is not. */

@@ -1,6 +1,8 @@
 package dev.allocsync.model;
 
+import com.google.common.primitives.Ints;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How much traffic one allocation is to get, as its owner wrote it.
@@ -19,6 +21,12 @@ public record Traffic(String maintenance, String weight) {
     public static Traffic of(String maintenance, String weight) {
         Traffic traffic = new Traffic(Text.cut(maintenance.strip(), MAX_BYTES), Text.cut(weight.strip(), MAX_BYTES));
         return traffic.equals(USUAL) ? USUAL : traffic;
+    }
+
+    /** Null unless it has a weight that Consul takes. */
+    public @Nullable Integer ownWeight() {
+        Integer number = Ints.tryParse(weight);
+        return number != null && number >= 1 && number <= 65535 ? number : null;
     }
 
     public static Traffic annotatedIn(Map<String, String> annotations) {

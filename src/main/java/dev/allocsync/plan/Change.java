@@ -1,5 +1,7 @@
 package dev.allocsync.plan;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Streams;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
@@ -84,6 +86,18 @@ public sealed interface Change {
             boolean stand = stored.hashMark().equals(tagSource.definition().hashMark())
                     || instance.definition().keepsTagsOf(stored);
             return stand ? with(entry.withDefinition(entry.definition().withTags(stored.tags()))) : this;
+        }
+
+        /** The checks that an agent probes, and that are to pass before its next probe. It takes a status only for a new ID. */
+        public List<String> recovered() {
+            Entry old = replaced();
+            return instance.checks().stream()
+                    .filter(check -> old != null && check.probe() instanceof Probe.Network)
+                    .map(Check::id)
+                    .filter(id -> requireNonNull(old).check(id) != null
+                            && requireNonNull(old.check(id)).status()
+                                    != requireNonNull(entry.check(id)).status())
+                    .toList();
         }
 
         public List<Entry.CheckState> surplus() {

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toMap;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Iterables;
 import dev.allocsync.model.Check;
-import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
@@ -71,10 +70,9 @@ public final class Inheritance {
     }
 
     private static List<Entry> atPlaceOf(Instance instance, List<Entry> entries) {
-        Definition asked = instance.definition();
+
         return entries.stream()
-                .filter(entry -> entry.definition().port() == asked.port()
-                        && entry.definition().address().equals(asked.address()))
+                .filter(entry -> entry.definition().isAtPlaceOf(instance.definition()))
                 .toList();
     }
 

@@ -37,9 +37,10 @@ public record Observed(
      * @param locations those of the entries' locations that are agents
      * @param writer the mark that they should carry instead
      * @param checks the IDs of those that an agent probes itself, whatever the operator does for a copy elsewhere
+     * @param recovered the IDs of those that the operator has just seen pass, as their instance was about to enter service
      */
-    public record Agents(Set<String> locations, String writer, Set<String> checks) {
-        public static final Agents NONE = new Agents(Set.of(), "", Set.of());
+    public record Agents(Set<String> locations, String writer, Set<String> checks, Set<String> recovered) {
+        public static final Agents NONE = new Agents(Set.of(), "", Set.of(), Set.of());
     }
 
     /** For a comparison with what Consul holds, by someone who neither probes nor writes. */
@@ -73,6 +74,15 @@ public record Observed(
                                 && !verdict.output().equals(state.output()))
                 ? state.withStatus(verdict.status(), verdict.output())
                 : state;
+    }
+
+    /** Whether its agent would keep it out of service until the next probe, for a check that passes by now. */
+    boolean hasRecoveredOnAgent(Entry entry) {
+        return !agents.recovered().isEmpty()
+                && isOnAgent(entry)
+                && entry.checks().stream()
+                        .anyMatch(state -> state.status() != Health.PASSING
+                                && agents.recovered().contains(state.id()));
     }
 
     boolean hasRightWriter(Entry entry) {

@@ -56,24 +56,11 @@ public final class Planner {
         return new Planner(desired, observed).plan();
     }
 
-    /** For an allocation that is gone. Its entries keep their health for as long as they wait for their successors. */
-    public static Plan planGone(Observed observed, Replacement replacement) {
-        List<Change.SetHealth> health = new ArrayList<>(0);
-        List<Change.Deregister> removals = new ArrayList<>();
-        List<Entry> held = new ArrayList<>(0);
-        for (Entry entry : observed.entries()) {
-            boolean stays = !replacement.letsGo(entry);
-            if (stays && replacement.successors() == Successors.LACKING) {
-                held.add(entry);
-            } else {
-                removals.add(new Change.Deregister(entry));
-            }
-            if (stays) {
-                changeOf(entry, checksOf(entry, observed, state -> observed.latest(state, null)), observed, List.of())
-                        .ifPresent(health::add);
-            }
-        }
-        return new Plan(health, List.of(), removals, held, List.of(), List.of(), true);
+    /** For an allocation that is gone. */
+    public static Plan planGone(List<Entry> entries) {
+        List<Change.Deregister> removals =
+                entries.stream().map(Change.Deregister::new).toList();
+        return new Plan(List.of(), List.of(), removals, List.of(), List.of(), List.of(), true);
     }
 
     /** For entries that must stay though they are known to be dead: it makes each critical. */
@@ -142,7 +129,7 @@ public final class Planner {
         boolean isLeaving = entry != null && observed.leaving().contains(instance.id());
         String writer = observed.writer();
         boolean isBlocked = observed.blocked().contains(instance.id());
-        boolean isDue = !isCurrent || isLeaving;
+        boolean isDue = !isCurrent || isLeaving || (entry != null && observed.hasRecoveredOnAgent(entry));
         if (isDue && writer != null && isBlocked) {
             blocked.add(instance);
         }
@@ -192,10 +179,13 @@ public final class Planner {
                 checks.add(firstState(instance, check, statusSources));
                 continue;
             }
-            // An agent keeps the status of a check that it probes, whatever the registration says.
+            // The status of a check that an agent probes is its own to change, unless the operator has just seen it
+            // pass.
             Entry.CheckState kept = Entry.CheckState.of(check, stored.status(), stored.output());
             checks.add(
-                    !moves && observed.isProbedByAgent(before, check.id())
+                    !moves
+                                    && observed.isProbedByAgent(before, check.id())
+                                    && !observed.agents().recovered().contains(check.id())
                             ? kept
                             : observed.latest(kept, fixedOf(check)));
         }
@@ -221,7 +211,9 @@ public final class Planner {
         }
         Health status = check.initialStatus();
         if (status == null) {
-            Optional<List<Entry.CheckState>> found = inheritance.sourcesOf(instance, check);
+            Verdict verdict = observed.verdicts().get(check.id());
+            Optional<List<Entry.CheckState>> found =
+                    verdict != null && verdict.known() ? Optional.empty() : inheritance.sourcesOf(instance, check);
             found.ifPresent(states -> statusSources.put(check.id(), Lists.transform(states, Entry.CheckState::id)));
             status = found.map(Inheritance::statusOf).orElse(Health.CRITICAL);
         }

@@ -18,17 +18,12 @@ public enum Successors {
      * An old entry may still be serving, so it goes only once its successors stand. If Kubernetes has withdrawn it, it may
      * be dead with no check to tell, so it waits for nothing but their write.
      */
-    boolean letGo(boolean isWithdrawn) {
-        return isWithdrawn ? this != BEING_WRITTEN : this == STANDING;
-    }
-
-    /** For an entry of an allocation that is still asked for. {@link Replacement} is for one that is gone. */
     public boolean letGo(Entry old, Resolved desired) {
-        return letGo(isWithdrawn(old, desired));
+        return isWithdrawn(old, desired) ? this != BEING_WRITTEN : this == STANDING;
     }
 
     /** Whether Kubernetes says that its Pod or endpoint is no longer there. An edit of a list says no such thing. */
-    static boolean isWithdrawn(Entry old, Resolved desired) {
+    public static boolean isWithdrawn(Entry old, Resolved desired) {
         return !desired.mayBeAt(old.origin())
                 && (!desired.allocation().origin().isListed() || ReadinessCheck.isOn(old));
     }

@@ -40,7 +40,7 @@ public final class WorkloadPlanner {
             resolved.instances().forEach(instance -> entries.addAll(byId.get(instance.id())));
             plans.add(Planner.plan(resolved, observe.apply(entries)));
         }
-        plans.add(Planner.planGone(observe.apply(List.copyOf(unwanted.values())), Replacement.NONE));
+        plans.add(Planner.planGone(List.copyOf(unwanted.values())));
         return plans;
     }
 }

@@ -100,9 +100,26 @@ public final class ProbeScheduler implements AutoCloseable {
      */
     public void start(
             WorkloadKey workload, String checkId, Probe.Periodic probe, Health current, Consumer<Verdict> onChange) {
-        Running check = new Running(workload, probe, current, onChange);
+        start(checkId, new Running(workload, probe, current, false, onChange));
+    }
+
+    /** The same for a check that an agent runs. The operator need not reach its target, so its silence always counts. */
+    public void startForAgent(
+            WorkloadKey workload, String checkId, Probe.Periodic probe, Health current, Consumer<Verdict> onChange) {
+        start(checkId, new Running(workload, probe, current, true, onChange));
+    }
+
+    private void start(String checkId, Running check) {
         if (checks.putIfAbsent(checkId, check) == null) {
+            boolean isFirst = arrivals.isEmpty();
             arrivals.add(check);
+            if (isFirst) {
+                // Its instance may be waiting for the result, so it does not wait for the next tick.
+                network.execute(() -> {
+                    admitArrivals();
+                    startDue();
+                });
+            }
         }
     }
 
@@ -250,6 +267,7 @@ public final class ProbeScheduler implements AutoCloseable {
         private final WorkloadKey workload;
         private final Consumer<Verdict> onChange;
         private final Probe.Periodic probe;
+        private final boolean isForAgent;
         private volatile Thresholds thresholds;
         private volatile boolean stopped;
         private long dueAt = Uptime.now();
@@ -262,7 +280,13 @@ public final class ProbeScheduler implements AutoCloseable {
         private @Nullable Future<?> underWay;
         private @Nullable Result held;
 
-        Running(WorkloadKey workload, Probe.Periodic probe, Health current, Consumer<Verdict> onChange) {
+        Running(
+                WorkloadKey workload,
+                Probe.Periodic probe,
+                Health current,
+                boolean isForAgent,
+                Consumer<Verdict> onChange) {
+            this.isForAgent = isForAgent;
             this.workload = workload;
             this.probe = probe;
             this.onChange = onChange;
@@ -272,7 +296,7 @@ public final class ProbeScheduler implements AutoCloseable {
 
         void join() {
             waiting.add(this);
-            if (probe.onNetwork().isPresent() && isWitness.test(address())) {
+            if (!isForAgent && probe.onNetwork().isPresent() && isWitness.test(address())) {
                 cutOff.addWitness(this, address());
             }
         }
@@ -328,6 +352,7 @@ public final class ProbeScheduler implements AutoCloseable {
             scheduleNext(now);
             count(probe, result);
             boolean silent = result.contact() == Result.Contact.SILENT
+                    && !isForAgent
                     && probe.onNetwork().isPresent();
             if (silent && !hasConnected && !cutOff.silenceCounts(this, began, now)) {
                 held = result;

@@ -1,19 +1,27 @@
 package dev.allocsync.resolve;
 
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Check;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
+import java.util.List;
 
 /** Ends the resolving of one service on one allocation, with a problem. */
 final class Mistake extends RuntimeException {
     private static final long serialVersionUID = 1;
 
     private final transient Problem problem;
+    private final transient List<Check> soundChecks;
 
     Mistake(Problem problem) {
+        this(problem, List.of());
+    }
+
+    private Mistake(Problem problem, List<Check> soundChecks) {
         super(problem.message(), null, false, false);
         this.problem = problem;
+        this.soundChecks = soundChecks;
     }
 
     Mistake(String field, String cause) {
@@ -26,7 +34,16 @@ final class Mistake extends RuntimeException {
         return new Mistake(Problem.at(reason, field, "allocation " + Text.quote(allocation.name()) + " " + cause));
     }
 
+    /** For a mistake in one check, which need not stop the instance's others. */
+    Mistake leaving(List<Check> others) {
+        return new Mistake(problem, others);
+    }
+
     Problem problem() {
         return problem;
+    }
+
+    List<Check> soundChecks() {
+        return soundChecks;
     }
 }

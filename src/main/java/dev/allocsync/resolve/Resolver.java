@@ -8,11 +8,13 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.Sets;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Check;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
@@ -21,6 +23,8 @@ import dev.allocsync.model.Origin;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.Text;
+import dev.allocsync.model.Traffic;
 import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import java.time.Instant;
@@ -50,6 +54,10 @@ public final class Resolver {
 
     private final WorkloadSpec spec;
     private final List<ServiceTemplate> services = new ArrayList<>();
+
+    /** Those that need a feature which is off. They register nothing, but what they have registered is still probed. */
+    private final List<ServiceTemplate> disabled = new ArrayList<>(0);
+
     private final List<Problem> specProblems = new ArrayList<>();
     private final Notices notices;
     private final int instancesEach;
@@ -83,6 +91,8 @@ public final class Resolver {
             if (parser.problems().isEmpty()) {
                 services.add(service);
                 ofFields.addAll(parser.notices());
+            } else if (Iterables.all(parser.problems(), problem -> problem.reason() == Reason.FEATURE_DISABLED)) {
+                disabled.add(service);
             }
         }
         dropTwins();
@@ -114,7 +124,7 @@ public final class Resolver {
 
     /** Those that the source of the allocations must find values for. */
     public Variables variables() {
-        return new Variables(services.stream()
+        return new Variables(Stream.concat(services.stream(), disabled.stream())
                 .flatMap(service -> service.uses().stream())
                 .map(Template.Use::name)
                 .filter(name -> !name.startsWith(Variables.LABEL))
@@ -316,6 +326,7 @@ public final class Resolver {
         Map<String, Instance> instances = new LinkedHashMap<>();
         Set<String> twins = new HashSet<>();
         List<Problem> problems = new ArrayList<>();
+        List<Check> unwritten = new ArrayList<>(0);
         int ownText = 0;
         for (ServiceTemplate service : services) {
             try {
@@ -331,18 +342,38 @@ public final class Resolver {
                 }
             } catch (Mistake mistake) {
                 problems.add(mistake.problem());
+                unwritten.addAll(mistake.soundChecks());
             }
         }
         instances.keySet().removeAll(twins);
+        disabled.forEach(service -> unwritten.addAll(service.soundChecksOn(allocation)));
         boolean held = !problems.isEmpty() || !specProblems.isEmpty();
         FirstHand.problemOf(allocation, !instances.isEmpty()).ifPresent(problems::add);
+        weightMistakeOf(allocation).ifPresent(problems::add);
         return new Resolved(
                 allocation,
                 List.copyOf(instances.values()),
                 held,
+                List.copyOf(unwritten),
                 problems.stream().distinct().toList(),
                 ownText,
                 List.of());
+    }
+
+    /** Such a weight is ignored. */
+    private static Optional<Problem> weightMistakeOf(Allocation allocation) {
+        String text = allocation.traffic().weight();
+        if (text.isEmpty() || allocation.traffic().ownWeight() != null) {
+            return Optional.empty();
+        }
+        return Optional.of(Mistake.on(
+                        allocation,
+                        allocation.origin() instanceof Origin.Listed listed
+                                ? "allocations[" + listed.index() + "].weight"
+                                : Traffic.WEIGHT_ANNOTATION,
+                        "has the weight " + Text.quote(text) + ", which is not a number from 1 to 65535"
+                                + (text.equals("0") ? "; to drain it, use " + Traffic.MAINTENANCE_ANNOTATION : ""))
+                .problem());
     }
 
     /** Neither of two services with one name and port is applied: there is no telling which the user meant. */
@@ -384,7 +415,13 @@ public final class Resolver {
 
     private static Resolved holding(List<Allocation> namesakes, List<Problem> problems) {
         return new Resolved(
-                namesakes.get(0), List.of(), true, problems, 0, List.copyOf(namesakes.subList(1, namesakes.size())));
+                namesakes.get(0),
+                List.of(),
+                true,
+                List.of(),
+                problems,
+                0,
+                List.copyOf(namesakes.subList(1, namesakes.size())));
     }
 
     private static List<Allocation> allocationsOf(Resolved resolved) {

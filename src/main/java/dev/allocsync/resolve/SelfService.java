@@ -48,7 +48,7 @@ public final class SelfService {
                 .build();
         Instance instance = new Instance(id, definition, List.of(check), List.of(), "ALLOCSYNC_SELF_ADDRESS");
         return new Desired(
-                List.of(new Resolved(allocation, List.of(instance), false, List.of(), 0, List.of())),
+                List.of(new Resolved(allocation, List.of(instance), false, List.of(), List.of(), 0, List.of())),
                 List.of(),
                 List.of());
     }

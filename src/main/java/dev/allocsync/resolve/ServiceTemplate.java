@@ -7,7 +7,6 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import com.google.common.net.HostAndPort;
-import com.google.common.primitives.Ints;
 import dev.allocsync.api.AddressMode;
 import dev.allocsync.api.IpFamily;
 import dev.allocsync.api.ServiceSpec;
@@ -28,7 +27,6 @@ import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Source;
 import dev.allocsync.model.TagCheck;
 import dev.allocsync.model.Text;
-import dev.allocsync.model.Traffic;
 import dev.allocsync.model.WorkloadKey;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -260,9 +258,20 @@ final class ServiceTemplate {
         return new Instance(id, definition, List.copyOf(all), tagChecks, field);
     }
 
+    /** The checks that it would give the allocation, but for any with a mistake. */
+    List<Check> soundChecksOn(Allocation allocation) {
+        try {
+            return scopesOf(allocation).stream()
+                    .flatMap(scope -> instance(scope).checks().stream())
+                    .toList();
+        } catch (Mistake mistake) {
+            return mistake.soundChecks();
+        }
+    }
+
     private Definition definition(Scope scope, String host, int number) {
         boolean canary = scope.allocation().canary();
-        Integer ownWeight = weightOf(scope.allocation());
+        Integer ownWeight = scope.allocation().traffic().ownWeight();
         return new Definition(
                 name.expand(scope),
                 host,
@@ -286,22 +295,6 @@ final class ServiceTemplate {
                 .orElse(1);
     }
 
-    /** Null unless the allocation has a weight of its own. */
-    private static @Nullable Integer weightOf(Allocation allocation) {
-        String text = allocation.traffic().weight();
-        Integer weight = Ints.tryParse(text);
-        if (text.isEmpty() || (weight != null && weight >= 1 && weight <= 65535)) {
-            return weight;
-        }
-        throw Mistake.on(
-                allocation,
-                allocation.origin() instanceof Origin.Listed listed
-                        ? "allocations[" + listed.index() + "].weight"
-                        : Traffic.WEIGHT_ANNOTATION,
-                "has the weight " + Text.quote(text) + ", which is not a number from 1 to 65535"
-                        + (text.equals("0") ? "; to drain it, use " + Traffic.MAINTENANCE_ANNOTATION : ""));
-    }
-
     private void requireDistinctCheckNames(FieldParser parser) {
         Set<String> seen = new HashSet<>();
         for (CheckTemplate check : checks) {
@@ -322,6 +315,7 @@ final class ServiceTemplate {
         Set<String> names = new HashSet<>(given);
         Multiset<String> hashes = HashMultiset.create();
         List<Check> all = new ArrayList<>();
+        Mistake mistake = null;
         for (int i = 0; i < checks.size(); i++) {
             CheckTemplate template = checks.get(i);
             String checkName = given.get(i);
@@ -331,7 +325,13 @@ final class ServiceTemplate {
                         template.field() + ".name",
                         "gives " + Text.quote(checkName) + ", the name of another check");
             }
-            Probe.Periodic probe = template.probe(scope, definition);
+            Probe.Periodic probe;
+            try {
+                probe = template.probe(scope, definition);
+            } catch (Mistake ofCheck) {
+                mistake = mistake == null ? ofCheck : mistake;
+                continue;
+            }
             String notes = template.notesOn(scope);
             // A made-up name stays out of the hash: it shifts when an earlier check is removed.
             String hash = CheckTemplate.fingerprint(checkName, probe, definition)
@@ -353,6 +353,9 @@ final class ServiceTemplate {
                     checkName.isEmpty() ? freeName(template.typeWord() + " check", names) : checkName,
                     probe,
                     notes));
+        }
+        if (mistake != null) {
+            throw mistake.leaving(all);
         }
         return all;
     }

@@ -21,6 +21,11 @@ public interface AllocationSource extends AutoCloseable {
      */
     Found read(boolean all);
 
+    /** How many Pods it selects that have no IP yet, and so are no allocations. It looks at all of them. */
+    default int starting() {
+        return 0;
+    }
+
     @Override
     default void close() {}
 

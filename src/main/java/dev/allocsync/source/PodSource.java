@@ -95,6 +95,13 @@ final class PodSource implements AllocationSource {
     }
 
     @Override
+    public int starting() {
+        return (int) allSelected()
+                .filter(pod -> pod.phase() == CachedPod.Phase.LIVE && pod.allocation() == null)
+                .count();
+    }
+
+    @Override
     public void close() {
         nodeReader.forgetAll();
         onClose.accept(this);

@@ -7,6 +7,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.SelfService;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one version of a workload asks for. A workload that is being deleted asks for nothing. The first declaration of
@@ -16,6 +17,8 @@ import java.util.Set;
  * @param complete whether {@code desired} lists every allocation, so that any other is gone
  * @param gone unless it is complete, the names of the allocations that have gone since the last declaration
  * @param registeredNames the service names that a token must be able to read to confirm a deletion
+ * @param edit null unless the version's own spec has yet to take over. The allocations of {@code desired} are then those of
+ *     the applied spec
  */
 public record Declaration(
         WorkloadKey key,
@@ -24,7 +27,8 @@ public record Declaration(
         boolean complete,
         Set<String> gone,
         Set<String> registeredNames,
-        Access access) {
+        Access access,
+        @Nullable Edit edit) {
 
     public record Version(String uid, long generation, boolean deleting) {
         public static Version of(ConsulWorkload workload) {
@@ -44,7 +48,8 @@ public record Declaration(
                 false,
                 Set.of(),
                 registeredNames,
-                access);
+                access,
+                edit == null ? null : edit.withoutAllocations());
     }
 
     /** Whether it stands in for a workload that does not exist, to have its entries removed. */
@@ -53,11 +58,12 @@ public record Declaration(
     }
 
     public Declaration with(Access other) {
-        return new Declaration(key, version, desired, complete, gone, registeredNames, other);
+        return new Declaration(key, version, desired, complete, gone, registeredNames, other, edit);
     }
 
     /** For entries that belong to no resource: orphans, and the operator's own service. */
     public static Declaration standalone(WorkloadKey key, Desired desired) {
-        return new Declaration(key, new Version("", 0, false), desired, true, Set.of(), Set.of(), Access.OPERATOR);
+        return new Declaration(
+                key, new Version("", 0, false), desired, true, Set.of(), Set.of(), Access.OPERATOR, null);
     }
 }

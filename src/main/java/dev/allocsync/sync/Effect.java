@@ -66,8 +66,18 @@ public sealed interface Effect {
     /** Tries TCP connections to a peer's instances, and not to Consul. */
     record Connect(String cluster, List<Target> targets, Duration timeout) implements Request {}
 
-    /** Its verdicts come as {@link Input.Probed}. */
-    record StartProbe(WorkloadKey workload, String allocation, String checkId, Probe.Periodic probe, Health status)
+    /**
+     * Its verdicts come as {@link Input.Probed}.
+     *
+     * @param isForAgent whether the check is an agent's, so that its silence does not show that the operator is cut off
+     */
+    record StartProbe(
+            WorkloadKey workload,
+            String allocation,
+            String checkId,
+            Probe.Periodic probe,
+            Health status,
+            boolean isForAgent)
             implements Effect {}
 
     record StopProbe(String checkId) implements Effect {}

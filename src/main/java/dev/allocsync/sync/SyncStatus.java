@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param problems the most telling first
  * @param counts null until Consul has been read
  * @param gatesToOpen the UIDs, by name, of Pods that await the gate, and whose instances are all in the catalog and healthy
+ * @param edit null unless this version was declared as an {@link Edit}
  */
 public record SyncStatus(
         Declaration.Version version,
@@ -29,7 +30,8 @@ public record SyncStatus(
         int allocations,
         @Nullable Counts counts,
         Checks checks,
-        Map<String, String> gatesToOpen) {
+        Map<String, String> gatesToOpen,
+        @Nullable EditStatus edit) {
     /** A status lists no more, which keeps it small. */
     public static final int MAX_SERVICES = 64;
 
@@ -85,7 +87,8 @@ public record SyncStatus(
                 0,
                 null,
                 Checks.unknown("its allocations cannot be read"),
-                Map.of());
+                Map.of(),
+                null);
     }
 
     /** Whether work is under way. */
@@ -111,6 +114,7 @@ public record SyncStatus(
                 allocations,
                 counts,
                 checks,
-                gatesToOpen);
+                gatesToOpen,
+                edit);
     }
 }

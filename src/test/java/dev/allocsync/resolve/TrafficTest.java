@@ -78,7 +78,7 @@ class TrafficTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"abc", "0", "-1", "65536", "1.5", "10%"})
-    void aBadWeightHoldsItsPodWhichStillSaysThatItIsDrained(String weight) {
+    void aBadWeightIsReportedAndIgnored(String weight) {
         Desired desired = ofPod("allocsync.dev/maintenance: why, allocsync.dev/weight: '" + weight + "'", PODS);
 
         assertThat(desired.allProblems()).singleElement().satisfies(problem -> {
@@ -87,8 +87,11 @@ class TrafficTest {
                     .startsWith("allocsync.dev/weight: allocation \"web-0\" has the weight \"" + weight);
         });
         assertThat(desired.allocations())
-                .extracting(Resolved::held, Resolved::instances, Resolved::maintenance)
-                .containsExactly(tuple(true, List.of(), "why"));
+                .extracting(Resolved::held, Resolved::maintenance)
+                .containsExactly(tuple(false, "why"));
+        assertThat(desired.instances())
+                .extracting(one -> one.definition().passingWeight())
+                .containsExactly(1);
     }
 
     @Test

@@ -59,7 +59,8 @@ final class Agents {
             for (Entry.CheckState check : entry.checks()) {
                 if (consul.probed.contains(check.id())) {
                     Running running = new Running(entry.location(), check.id());
-                    long interval = consul.schedules.get(check.id()).interval().toNanos();
+                    long interval =
+                            consul.probes.get(check.id()).schedule().interval().toNanos();
                     long at = due.containsKey(running) ? due.get(running) : time.now() + time.random.nextLong(interval);
                     nextProbes.put(running, at > time.now() ? at : at + interval);
                     if (at <= time.now()) {
@@ -71,8 +72,7 @@ final class Agents {
     }
 
     private void probe(Entry entry, Entry.CheckState check, ModelConsul store, @Nullable ModelMember member) {
-        Health status =
-                world.clusters.get(0).isListening(entry.definition().address()) ? Health.PASSING : Health.CRITICAL;
+        Health status = world.clusters.get(0).resultOf(consul.probes.get(check.id()));
         if (status == check.status() && !check.output().isEmpty()) {
             return;
         }

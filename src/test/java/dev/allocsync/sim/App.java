@@ -5,20 +5,22 @@ import static java.util.stream.Collectors.joining;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.collect.Maps;
+import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Definition;
-import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
-import dev.allocsync.model.Install;
 import dev.allocsync.model.Network;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.resolve.Resolver;
+import dev.allocsync.source.AllocationSource;
 import dev.allocsync.sync.Declaration;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 final class App {
     static final CheckTargets TARGETS = CheckTargets.parse("127.0.0.0/9");
     static final List<Integer> PORTS = List.of(1, 2);
+    static final int CLOSED_PORT = 9;
 
     /** The key of the meta that has the lives of the Pod and of the service. */
     static final String LIVES = "lives";
@@ -41,13 +44,17 @@ final class App {
     final Map<String, Pod> pods = new TreeMap<>();
 
     /** Also those that it no longer has. */
-    final List<String> everyAddress = new ArrayList<>();
+    final List<Pod> everyPod = new ArrayList<>();
 
     /** By port, which a service keeps through its renames. */
     final Map<Integer, Service> services = new TreeMap<>();
 
     Declaration.Version version;
-    boolean isBroken;
+    Mistake mistake = Mistake.NONE;
+
+    /** Whether its spec says so. */
+    boolean isImmediate;
+
     boolean isDrained;
     int servicesAdded;
 
@@ -58,10 +65,21 @@ final class App {
     @Nullable
     Token token;
 
-    private final Install install;
-    private @Nullable Resolver resolver;
-    private List<Allocation> listed = List.of();
-    private @Nullable Desired desired;
+    /** What its status keeps. */
+    WorkloadStatus.@Nullable Applied applied;
+
+    private @Nullable WorkloadSpec spec;
+    private int podChanges;
+
+    enum Mistake {
+        NONE,
+        RESERVED_KEY,
+        /** A list is invalid with it, and Pods do not fit it. */
+        MISSING_LABEL,
+        /** A list has none. */
+        SELECTOR,
+        CHECKED_PORT
+    }
 
     /**
      * @param tag counts the edits of its tags
@@ -73,11 +91,10 @@ final class App {
         }
     }
 
-    App(String cluster, String name, String uid, boolean isListed) {
+    App(String name, String uid, boolean isListed) {
         key = new WorkloadKey("shop", name);
         this.isListed = isListed;
         version = new Declaration.Version(uid, 1, false);
-        install = new Install(cluster, TARGETS, Set.of());
     }
 
     String nameOf(int port) {
@@ -101,6 +118,16 @@ final class App {
         return 1 + (isListed ? 0 : 1) + (isDrained(pod) ? 1 : 0);
     }
 
+    /** Whether the operator may hold its spec back: that has a mistake, or fewer than half of its allocations are well. */
+    boolean mayBeHeld() {
+        return mistake != Mistake.NONE
+                || 2
+                                * pods.values().stream()
+                                        .filter(pod -> pod.isReady && pod.answers())
+                                        .count()
+                        < Math.max(1, pods.size());
+    }
+
     /** Whether the entry shows that its writer knew of the Pod and the service as they are now. */
     boolean isCurrent(Entry entry, Pod pod) {
         Definition definition = entry.definition();
@@ -112,7 +139,7 @@ final class App {
     }
 
     void podsChanged() {
-        desired = null;
+        podChanges++;
         if (isListed) {
             specChanged();
         }
@@ -120,8 +147,7 @@ final class App {
 
     void specChanged() {
         version = new Declaration.Version(version.uid(), version.generation() + 1, version.deleting());
-        resolver = null;
-        desired = null;
+        spec = null;
     }
 
     void delete() {
@@ -133,44 +159,77 @@ final class App {
         return token == null ? Access.OPERATOR : new Access.Granted(token);
     }
 
-    /** By the operator's own resolver. */
-    Desired desired() {
-        if (version.deleting()) {
-            return Desired.NOTHING;
+    /** As the API server has it. */
+    ConsulWorkload resource() {
+        if (spec == null) {
+            spec = parse(json());
         }
-        if (resolver == null) {
-            WorkloadSpec spec = parse(json());
-            resolver = new Resolver(install, key, spec);
-            listed = Allocation.listedIn(spec);
-        }
-        if (desired == null) {
-            desired = resolver.resolve(
-                    isListed
-                            ? listed
-                            : List.copyOf(
-                                    Maps.transformEntries(pods, App::allocation).values()));
-        }
-        return desired;
+        ConsulWorkload resource = new ConsulWorkload();
+        ObjectMeta metadata = resource.getMetadata();
+        metadata.setNamespace(key.namespace());
+        metadata.setName(key.name());
+        metadata.setUid(version.uid());
+        metadata.setGeneration(version.generation());
+        metadata.setDeletionTimestamp(version.deleting() ? Instant.EPOCH.toString() : null);
+        resource.setSpec(spec);
+        resource.setStatus(new WorkloadStatus(-1, List.of(), "", 0, 0, 0, 0, List.of(), List.of(), List.of(), applied));
+        return resource;
+    }
+
+    /** The allocations that one of its specs gives. */
+    AllocationSource sourceOf(WorkloadSpec one) {
+        return new AllocationSource() {
+            private int seen;
+
+            @Override
+            public Found read(boolean all) {
+                boolean isNews = all || (!isListed && seen != podChanges);
+                seen = podChanges;
+                if (!isNews) {
+                    return Found.unchanged(null);
+                }
+                return Found.all(
+                        isListed || !one.podSelector().matchLabels().isEmpty()
+                                ? Allocation.listedIn(one)
+                                : List.copyOf(Maps.transformEntries(pods, App::allocation)
+                                        .values()),
+                        null);
+            }
+        };
     }
 
     private String json() {
         String source = isListed
                 ? Maps.transformEntries(pods, App::json).values().stream()
                         .collect(joining(", ", "'allocations': [", "]"))
-                : "'podSelector': {}";
+                : "'podSelector': {" + (mistake == Mistake.SELECTOR ? "'matchLabels': {'app': 'typo'}}" : "}");
         return Maps.transformEntries(services, this::json).values().stream()
-                .collect(joining(", ", "{" + source + maintenance(isDrained) + ", 'services': [", "]}"))
+                .collect(joining(
+                        ", ",
+                        "{" + source + maintenance(isDrained) + (isImmediate ? ", 'updateStrategy': 'immediate'" : "")
+                                + ", 'services': [",
+                        "]}"))
                 .replace('\'', '"');
     }
 
     private String json(int port, Service service) {
         return "{'name': '$(workload.name)-" + port + "-" + service.name()
-                + "', 'port': " + (isBroken ? "'typo'" : port)
+                + "', 'port': " + port
                 + ", 'tags': ['" + service.tags().get(0)
                 + "'], 'enableTagOverride': " + service.overridesTags()
                 + ", 'meta': {'" + LIVES + "': '$(label.life)/" + service.life()
-                + "'}, 'checks': [{'type': 'tcp', 'timeout': '200ms', 'interval': '" + service.intervalSeconds()
+                + "'" + mistypedMeta() + "}, 'checks': [{"
+                + (mistake == Mistake.CHECKED_PORT ? "'port': " + CLOSED_PORT + ", " : "")
+                + "'type': 'tcp', 'timeout': '200ms', 'interval': '" + service.intervalSeconds()
                 + "s'}]}";
+    }
+
+    private String mistypedMeta() {
+        return switch (mistake) {
+            case RESERVED_KEY -> ", 'consul-typo': ''";
+            case MISSING_LABEL -> ", 'typo': '$(label.typo)'";
+            case NONE, SELECTOR, CHECKED_PORT -> "";
+        };
     }
 
     private static String json(String name, Pod pod) {

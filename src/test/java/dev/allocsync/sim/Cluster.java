@@ -2,6 +2,8 @@ package dev.allocsync.sim;
 
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Token;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Probe;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.Standing;
 import java.util.ArrayList;
@@ -117,8 +119,16 @@ final class Cluster {
         return pod.app.equals(apps.get(pod.app.key.name())) && pod.equals(pod.app.pods.get(pod.name));
     }
 
+    /** Empty unless its program runs. */
     Optional<Pod> podAt(String address) {
-        return Optional.ofNullable(everyPod.get(address)).filter(this::has);
+        return Optional.ofNullable(everyPod.get(address))
+                .filter(pod -> has(pod) || (pod.isReplaced && apps.containsValue(pod.app)));
+    }
+
+    Health resultOf(Probe.Network probe) {
+        return isListening(probe.target().host()) && probe.target().port() != App.CLOSED_PORT
+                ? Health.PASSING
+                : Health.CRITICAL;
     }
 
     boolean isListening(String address) {

@@ -1,12 +1,11 @@
 package dev.allocsync.sim;
 
-import static java.util.stream.Collectors.toSet;
-
-import com.google.common.collect.Sets;
+import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.Token;
 import dev.allocsync.consul.Tokens;
-import dev.allocsync.model.Desired;
-import dev.allocsync.model.Resolved;
+import dev.allocsync.controller.reconcile.AllocationsUnknown;
+import dev.allocsync.controller.reconcile.Declarations;
+import dev.allocsync.model.Install;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Input;
@@ -18,20 +17,31 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Plays a leader's reconciler, orphan sweep and identities, which do nothing while the API server is away. */
+/** Plays a leader's reconciler, with the real {@link Declarations}, and its orphan sweep and identities, which do nothing while the API server is away. */
 final class Controller {
     private final World world;
     private final Replica replica;
     private final Cluster cluster;
+    private final Declarations declarations;
+
+    /** The last of each, without its allocations. */
     private final Map<WorkloadKey, Declaration> declared = new LinkedHashMap<>();
+
     private final Map<WorkloadKey, SyncStatus> statuses = new HashMap<>();
 
     Controller(World world, Replica replica) {
         this.world = world;
         this.replica = replica;
         this.cluster = replica.cluster;
+        declarations = new Declarations(
+                new Install(cluster.id, App.TARGETS, Set.of()),
+                (key, spec, variables) -> cluster.apps.get(key.name()).sourceOf(spec),
+                Long.MAX_VALUE / 2,
+                Stream::empty,
+                key -> {});
     }
 
     /** Of the workload's present version. */
@@ -42,6 +52,9 @@ final class Controller {
 
     void published(WorkloadKey key, @Nullable SyncStatus status) {
         statuses.compute(key, (same, old) -> status);
+        if (status != null && status.edit() != null) {
+            replica.after(world.time.between(1, 20), this::reconcile);
+        }
     }
 
     void round() {
@@ -80,42 +93,27 @@ final class Controller {
         for (WorkloadKey key : List.copyOf(declared.keySet())) {
             if (!cluster.apps.containsKey(key.name())) {
                 declared.remove(key);
+                declarations.forget(key);
                 replica.post(new Input.Forget(key));
             }
         }
-        for (App app : cluster.apps.values()) {
-            Declaration last = declared.get(app.key);
-            Declaration whole = world.sabotage.on(
-                    last, new Declaration(app.key, app.version, app.desired(), true, Set.of(), Set.of(), app.access()));
-            declared.put(app.key, whole);
-            if (!whole.equals(last)) {
-                Declaration next = last != null && last.version().equals(whole.version())
-                        ? difference(last.desired(), whole)
-                        : whole;
-                replica.post(new Input.Declare(next));
-            }
+        cluster.apps.values().forEach(this::reconcile);
+    }
+
+    private void reconcile(App app) {
+        ConsulWorkload resource = app.resource();
+        Declaration next;
+        try {
+            next = declarations.of(resource, Optional.ofNullable(statuses.get(app.key)), app.access(), List.of());
+        } catch (AllocationsUnknown unknown) {
+            throw new AssertionError(unknown);
         }
-    }
-
-    private static Declaration difference(Desired last, Declaration whole) {
-        Desired now = whole.desired();
-        List<Resolved> changed = now.allocations().stream()
-                .filter(one -> !last.allocations().contains(one))
-                .toList();
-        return new Declaration(
-                whole.key(),
-                whole.version(),
-                new Desired(changed, now.problems(), now.notices()),
-                false,
-                Sets.difference(namesIn(last), namesIn(now)),
-                Set.of(),
-                whole.access());
-    }
-
-    private static Set<String> namesIn(Desired desired) {
-        return desired.allocations().stream()
-                .map(one -> one.allocation().name())
-                .collect(toSet());
+        if (!next.equals(declared.put(app.key, next.withoutAllocations()))) {
+            replica.post(new Input.Declare(world.sabotage.on(next)));
+        }
+        if (replica.isInTerm()) {
+            app.applied = declarations.appliedOf(resource).orElse(null);
+        }
     }
 
     private boolean isRetired(Token token, WorkloadKey key) {

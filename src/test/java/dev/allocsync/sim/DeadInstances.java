@@ -46,7 +46,10 @@ final class DeadInstances implements Rule {
                 } else {
                     since.keySet().retainAll(List.of(Lapse.GONE_PASSES, Lapse.DEAD_PASSES));
                     // It may stay for its successor, and must then still be probed.
-                    note(since, Lapse.DEAD_PASSES, app.isListed && cluster.apps.containsValue(app));
+                    note(
+                            since,
+                            Lapse.DEAD_PASSES,
+                            app.isListed && cluster.apps.containsValue(app) && !cluster.isListening(pod.address));
                 }
             }
         }

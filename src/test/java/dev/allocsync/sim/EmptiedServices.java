@@ -2,16 +2,20 @@ package dev.allocsync.sim;
 
 import com.google.common.collect.ListMultimap;
 import dev.allocsync.model.Entry;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** An edit that replaces listed allocations never leaves a service with no entry. */
+/**
+ * The second promise: a service that has a passing instance does not become empty while that instance's program is well,
+ * whatever edits and mistakes its user makes. Only a removal or a drain by a person ends that.
+ */
 final class EmptiedServices implements Rule {
     private final World world;
     private final Excuses excuses;
 
-    /** With the entries that each had at the last look. */
+    /** With the entries that passed at the last look, and whose programs have been well since they were wanted. */
     private Map<Subject, List<Entry>> promises = Map.of();
 
     private record Subject(App app, int listLife, int port, int serviceLife) {}
@@ -26,29 +30,38 @@ final class EmptiedServices implements Rule {
         Map<Subject, List<Entry>> before = promises;
         promises = new HashMap<>();
         for (App app : world.wantedApps()) {
-            if (app.isListed) {
-                app.services.forEach((port, service) -> {
-                    Subject subject = new Subject(app, app.listLife, port, service.life());
-                    judge(subject, before.getOrDefault(subject, List.of()), catalog);
-                });
-            }
+            app.services.forEach((port, service) -> {
+                Subject subject = new Subject(app, app.listLife, port, service.life());
+                judge(subject, before.getOrDefault(subject, List.of()), catalog);
+            });
         }
     }
 
     private void judge(Subject subject, List<Entry> before, ListMultimap<String, Entry> catalog) {
         App app = subject.app();
-        List<Entry> entries = app.everyAddress.stream()
-                .flatMap(address -> catalog.get(address).stream())
-                .filter(entry -> entry.definition().port() == subject.port())
-                .toList();
-        boolean isCurrent = app.pods.values().stream()
-                .anyMatch(pod -> catalog.get(pod.address).stream()
-                        .anyMatch(entry -> entries.contains(entry) && app.isCurrent(entry, pod)));
-        if (!before.isEmpty() && entries.isEmpty()) {
-            excuses.require(Lapse.EMPTIED, before);
-        } else if (isCurrent
-                || (!before.isEmpty() && before.stream().noneMatch(entry -> excuses.isExcused(Lapse.EMPTIED, entry)))) {
-            promises.put(subject, entries);
+        List<Entry> kept = new ArrayList<>();
+        List<Entry> lost = new ArrayList<>(0);
+        boolean hasAny = false;
+        for (Pod pod : app.everyPod) {
+            List<Entry> passing = LostInstances.passingAt(subject.port(), catalog.get(pod.address), world.consul);
+            hasAny |= !passing.isEmpty();
+            if ((pod.isReplaced || pod.equals(app.pods.get(pod.name))) && app.shouldPass(pod)) {
+                String lives = app.livesOf(pod, subject.port());
+                List<Entry> promised = before.stream()
+                        .filter(entry -> entry.definition().address().equals(pod.address)
+                                && lives.equals(entry.definition().meta().get(App.LIVES)))
+                        .toList();
+                lost.addAll(promised);
+                boolean stands = !promised.isEmpty()
+                        && promised.stream().noneMatch(entry -> excuses.isExcused(Lapse.EMPTIED, entry));
+                passing.stream()
+                        .filter(entry -> stands || (!pod.isReplaced && app.isCurrent(entry, pod)))
+                        .forEach(kept::add);
+            }
         }
+        if (!hasAny && !lost.isEmpty()) {
+            excuses.require(Lapse.EMPTIED, lost);
+        }
+        promises.put(subject, kept);
     }
 }

@@ -18,8 +18,10 @@ enum Excuse {
     READ_FAILED(Lapse.MISSED_WRITES),
     WRITE_FAILED(Lapse.MISSED_WRITES),
     NAME_DENIED(Lapse.MISSED_WRITES),
-    /** A listed allocation stays while its successor cannot be registered, for as long as its own check passes. */
+    /** A listed allocation stays while the edit that replaces it is tried, held or refused, for as long as its own check passes. */
     AWAITS_SUCCESSOR(Set.of(Lapse.GONE_PASSES)),
+    /** A mistake has followed an edit of a list before that took over. What only that edit had goes, but no service empties. */
+    EDIT_SUPERSEDED(Set.of(Lapse.LOST, Lapse.TAGS_LOST)),
     /** The agent is dead or hangs, and Consul has not noticed yet. */
     AGENT_STOPPED(Set.of(Lapse.DEAD_PASSES_ON_AGENT)),
     /** Someone else has changed the catalog, by a restore, by hand or by an agent's sync or failure. */
@@ -33,10 +35,6 @@ enum Excuse {
 
     /** What others or a late write have changed is only repaired by the next resync. */
     GAP_AWAITS_RESYNC(Lapse.OF_UNKNOWN_ENTRIES),
-    /** While an edit cannot be applied, no probe is started for a check that stays registered. */
-    GAP_HELD_CHECK_NOT_PROBED(Set.of(Lapse.DEAD_PASSES)),
-    /** While one service cannot be applied, another that has left the spec stays. */
-    GAP_EDIT_HOLDS_REMOVAL(Set.of(Lapse.WITHDRAWN_PASSES)),
     /** On an agent, a new check passes by inheritance until its first probe, up to an interval later. */
     GAP_WRITTEN_BEFORE_PROBED(Set.of(Lapse.DEAD_PASSES_ON_AGENT));
 

@@ -6,6 +6,7 @@ import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Marks;
 import dev.allocsync.plan.Change;
+import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Effect;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -25,21 +26,21 @@ final class Excuser {
     /** A location's turn may come early in one resync, and late in the next. */
     private static final long RESYNC = 2 * Replica.INTERVAL.toNanos();
 
+    /** A successor that has just come up passes at its next probe. */
+    private static final long TRIAL = Scheduler.millis(2200);
+
     private final World world;
     private final Scheduler time;
     private final Excuses excuses;
     private final LostInstances instances;
     private final Map<Cluster, Boolean> owns = new HashMap<>();
     private final Map<Cluster, Long> hangsUntil = new HashMap<>();
-
-    /** When each check was last registered as a new one. */
-    private final Map<String, Long> addedAt = new HashMap<>();
+    private final Map<App, Declaration.Version> versions = new HashMap<>();
 
     /** The present run of failures, whose length limits the back-off. */
     private long failingSince;
 
     private long failingUntil;
-    private long lastUnseenChange = Long.MIN_VALUE;
 
     Excuser(World world, Excuses excuses, LostInstances instances) {
         this.world = world;
@@ -64,11 +65,11 @@ final class Excuser {
             if (!member.isRunning()) {
                 excuses.grant(Excuse.AGENT_STOPPED, entry -> entry.location().equals(member.name), next);
             }
-            if (member.trouble != ModelMember.Trouble.NONE && member.state == Member.State.ALIVE) {
-                // What it has cannot be edited.
-                excuses.grant(Excuse.GAP_EDIT_HOLDS_REMOVAL, at(member.name), retryAfter(next));
-            }
         }
+    }
+
+    void workloadsChanged(Cluster cluster) {
+        cluster.apps.values().forEach(app -> excuseStuckEdit(cluster, app, time.now()));
     }
 
     /** @param isFailed whether the way to Consul or to the agent has failed it */
@@ -107,7 +108,7 @@ final class Excuser {
         if (!(sending.request instanceof Effect.Write write)) {
             return;
         }
-        write.items().forEach(item -> noteNewChecks(item.change()));
+
         if (sending.isLate()) {
             Predicate<Entry> written = allocationsOf(sending.entries());
             awaitResync(written);
@@ -131,15 +132,6 @@ final class Excuser {
         awaitResync(changed);
     }
 
-    private void noteNewChecks(Change change) {
-        if (change instanceof Change.Register register) {
-            register.entry().checks().stream()
-                    .filter(check ->
-                            register.before() == null || register.before().check(check.id()) == null)
-                    .forEach(check -> addedAt.put(check.id(), time.now()));
-        }
-    }
-
     /** It holds a lane of its location until it is given up. Several that hang may hold all lanes of the install. */
     private void excuseFailedWrite(Sending sending, Effect.Write write) {
         Cluster cluster = sending.sender.cluster;
@@ -160,7 +152,7 @@ final class Excuser {
         for (Effect.Write.Item item : write.items()) {
             App app = cluster.apps.get(item.workload().name());
             if (app != null && app.isListed && item.change() instanceof Change.Register) {
-                excuseHeldEntries(cluster, app, retry);
+                awaitSuccessors(cluster, app, retry);
             }
         }
     }
@@ -193,6 +185,7 @@ final class Excuser {
             }
             if (leader.isCutOff) {
                 excuses.grant(Excuse.CUT_OFF, of(cluster), next);
+                excuses.prolong(Excuse.AWAITS_SUCCESSOR, next + TRIAL);
             }
         }
         if (cluster.longestDelay > Cluster.USUAL_DELAY) {
@@ -204,39 +197,30 @@ final class Excuser {
         boolean isDenied =
                 app.services.keySet().stream().map(app::nameOf).anyMatch(world.consul.deniedServices::contains);
         boolean isBarred = app.pods.values().stream().anyMatch(pod -> pod.isBarred);
-        if (!app.isBroken && !isDenied && !isBarred) {
-            return;
+        boolean isEdited = !app.version.equals(versions.put(app, app.version));
+        if (app.isListed && app.mistake != App.Mistake.NONE) {
+            excuses.grant(Excuse.EDIT_SUPERSEDED, of(cluster, app), next + TRIAL);
         }
-        long until = isDenied ? retryAfter(next) : isBarred ? next + RESYNC : next;
-        excuses.grant(Excuse.GAP_EDIT_HOLDS_REMOVAL, of(cluster, app), until);
-        excuseHeldEntries(cluster, app, until);
+        if (isEdited || app.mayBeHeld() || isDenied || isBarred) {
+            awaitSuccessors(cluster, app, isDenied ? retryAfter(next) : isBarred ? next + RESYNC : next);
+        }
     }
 
-    /** Those that stay because what replaces them cannot be registered. */
-    private void excuseHeldEntries(Cluster cluster, App app, long until) {
-        Predicate<Entry> workload = of(cluster, app);
+    private void awaitSuccessors(Cluster cluster, App app, long until) {
         if (app.isListed) {
-            excuses.grant(Excuse.AWAITS_SUCCESSOR, workload, until);
+            excuses.grant(Excuse.AWAITS_SUCCESSOR, of(cluster, app), until + TRIAL);
         }
-        cluster.leader().ifPresent(leader -> {
-            List<Entry> unprobed = world.consul.entries().stream()
-                    .filter(workload)
-                    .filter(entry -> entry.checks().stream()
-                            .noneMatch(check -> leader.prober.hasProbedAfter(
-                                    check.id(), Math.max(lastUnseenChange, addedAt.getOrDefault(check.id(), 0L)))))
-                    .toList();
-            excuses.grant(Excuse.GAP_HELD_CHECK_NOT_PROBED, allocationsOf(unprobed), until);
-        });
     }
 
     /** What holds the operator up holds its resync up too. */
     private void delay(Excuse excuse, Predicate<Entry> which, long until) {
         excuses.grant(excuse, which, until);
+        excuses.prolong(Excuse.AWAITS_SUCCESSOR, until + TRIAL);
         excuses.prolong(Excuse.GAP_AWAITS_RESYNC, until + RESYNC);
     }
 
     private void awaitResync(Predicate<Entry> which) {
-        lastUnseenChange = time.now();
+
         excuses.grant(Excuse.GAP_AWAITS_RESYNC, which, time.now() + RESYNC);
     }
 

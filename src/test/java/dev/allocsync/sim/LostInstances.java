@@ -44,7 +44,11 @@ final class LostInstances implements Rule {
                 if (app.shouldPass(pod)) {
                     app.services.forEach((port, service) -> {
                         Subject subject = new Subject(pod, pod.life, port, service.life());
-                        judge(app, subject, before.get(subject), passingAt(port, catalog.get(pod.address)));
+                        judge(
+                                app,
+                                subject,
+                                before.get(subject),
+                                passingAt(port, catalog.get(pod.address), world.consul));
                     });
                 }
             }
@@ -64,12 +68,12 @@ final class LostInstances implements Rule {
     }
 
     /** A guard's mark does not count here, since {@link InstallRules} judges that. */
-    private List<Entry> passingAt(int port, List<Entry> entries) {
+    static List<Entry> passingAt(int port, List<Entry> entries, ModelConsul consul) {
         List<Entry> passing = new ArrayList<>(1);
         for (Entry entry : entries) {
             if (entry.definition().port() == port
                     && entry.health() == Health.PASSING
-                    && !world.consul.hasFailed(entry.location())) {
+                    && !consul.hasFailed(entry.location())) {
                 passing.add(entry);
             }
         }

@@ -126,10 +126,12 @@ final class ModelAgent implements Location {
             Entry next = ModelRegistry.registered(register, stored, null);
             // It keeps the status of a check that it probes already.
             store.put(next.withChecks(next.checks().stream()
-                    .map(check ->
-                            stored != null && stored.check(check.id()) != null && consul.probed.contains(check.id())
-                                    ? stored.check(check.id())
-                                    : check)
+                    .map(check -> stored != null
+                                    && stored.check(check.id()) != null
+                                    && consul.probed.contains(check.id())
+                                    && !register.recovered().contains(check.id())
+                            ? stored.check(check.id())
+                            : check)
                     .toList()));
         } else if (change instanceof Change.SetHealth health) {
             if (stored == null

@@ -13,7 +13,6 @@ import dev.allocsync.model.Instance;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Owner;
 import dev.allocsync.model.Probe;
-import dev.allocsync.model.Schedule;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -41,7 +40,7 @@ final class ModelConsul {
     final Set<String> probed = new HashSet<>();
 
     /** Of each check over the network that has been registered. */
-    final Map<String, Schedule> schedules = new HashMap<>();
+    final Map<String, Probe.Network> probes = new HashMap<>();
 
     final Map<String, ModelMember> members = new TreeMap<>();
 
@@ -105,7 +104,7 @@ final class ModelConsul {
     void define(Instance instance) {
         for (Check check : instance.checks()) {
             if (check.probe() instanceof Probe.Network probe) {
-                schedules.put(check.id(), probe.schedule());
+                probes.put(check.id(), probe);
             }
         }
     }
@@ -113,7 +112,8 @@ final class ModelConsul {
     /** How long the quickest of its checks may take to find that its target has died. */
     long timeToNotice(Entry entry) {
         return entry.checks().stream()
-                .flatMap(check -> Stream.ofNullable(schedules.get(check.id())))
+                .flatMap(check -> Stream.ofNullable(probes.get(check.id())))
+                .map(Probe.Network::schedule)
                 .mapToLong(
                         schedule -> schedule.interval().plus(schedule.timeout()).toNanos())
                 .min()

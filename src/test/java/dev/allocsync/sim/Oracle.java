@@ -53,6 +53,7 @@ final class Oracle {
 
     void workloadsChanged(Cluster cluster) {
         dead.follow(cluster);
+        excuser.workloadsChanged(cluster);
         judge();
     }
 

@@ -15,6 +15,9 @@ final class Pod {
     boolean isListening = true;
     boolean isDrained;
 
+    /** Whether an edit of the list has put another in its place. Its program goes on running. */
+    boolean isReplaced;
+
     /** Whether its host name resolves to an address that checks may not probe. */
     boolean isBarred;
 

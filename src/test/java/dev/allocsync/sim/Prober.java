@@ -21,7 +21,6 @@ final class Prober {
     private final World world;
     private final Replica replica;
     private final Map<String, Running> running = new HashMap<>();
-    private final Map<String, Long> stoppedAt = new HashMap<>();
 
     private static final class Running {
         final Effect.StartProbe start;
@@ -47,11 +46,6 @@ final class Prober {
 
     void stop(String checkId) {
         running.remove(checkId);
-        stoppedAt.put(checkId, world.time.now());
-    }
-
-    boolean hasProbedAfter(String checkId, long time) {
-        return running.containsKey(checkId) || stoppedAt.getOrDefault(checkId, Long.MIN_VALUE) > time;
     }
 
     /** The name of what is gone does not resolve. */
@@ -79,9 +73,11 @@ final class Prober {
         if (!probe.equals(running.get(start.checkId()))) {
             return;
         }
-        String host = ((Probe.Network) start.probe()).target().host();
-        Health status = replica.cluster.isListening(host) ? Health.PASSING : Health.CRITICAL;
-        if (!replica.isCutOff && probe.verdict != status) {
+        Health status = replica.cluster.resultOf((Probe.Network) start.probe());
+        if (replica.isCutOff && start.isForAgent()) {
+            status = Health.CRITICAL;
+        }
+        if ((!replica.isCutOff || start.isForAgent()) && probe.verdict != status) {
             probe.verdict = status;
             Verdict verdict = Verdict.known(status, status.word());
             replica.post(new Input.Probed(start.workload(), start.allocation(), start.checkId(), verdict));

@@ -24,7 +24,6 @@ import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Observed;
 import dev.allocsync.plan.Plan;
 import dev.allocsync.plan.Planner;
-import dev.allocsync.plan.Replacement;
 import dev.allocsync.resolve.Specs;
 import java.util.List;
 import java.util.Map;
@@ -323,7 +322,7 @@ abstract class RegistryContract {
         Plan plan(Desired desired) throws ConsulFailure {
             Observed observed = Observed.ofEntriesAlone("c1", location.read());
             Plan plan = desired.allocations().isEmpty()
-                    ? Planner.planGone(observed, Replacement.NONE)
+                    ? Planner.planGone(observed.entries())
                     : Planner.plan(desired.allocations().get(0), observed);
             List<Change.Register> placed = Lists.transform(
                     plan.registrations(), change -> change.with(change.entry().at(name)));

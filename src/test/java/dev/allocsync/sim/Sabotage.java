@@ -13,6 +13,7 @@ import dev.allocsync.model.Marks;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.Edit;
 import dev.allocsync.sync.Effect;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
@@ -21,7 +22,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Ways to break the operator on purpose, from outside its machine, with the rule that must then report it. */
 enum Sabotage {
@@ -34,7 +34,7 @@ enum Sabotage {
     NEVER_CONFIRMS_A_DELETION("finalizer hangs"),
     REWRITES_INSTANCES("writes go on"),
     TAKES_OUT_IN_ONE_SECOND_OF_TEN("unready instance passes"),
-    PAIRS_NO_SUCCESSORS("service emptied"),
+    TRIES_NO_EDIT("service emptied"),
     LEAVES_A_LOST_CLUSTER_PASSING("gone instance passes"),
     EXPECTS_NO_LATE_WRITE("finalizer released before a late write");
 
@@ -56,15 +56,22 @@ enum Sabotage {
                 : 0;
     }
 
-    /** The machine pairs allocations only at a new version, so it is told of that after the allocations. */
-    Declaration on(@Nullable Declaration last, Declaration next) {
-        return this == PAIRS_NO_SUCCESSORS
-                        && last != null
-                        && !next.version().deleting()
-                        && last.version().uid().equals(next.version().uid())
-                        && !last.desired().equals(next.desired())
-                ? new Declaration(next.key(), last.version(), next.desired(), true, Set.of(), Set.of(), next.access())
-                : next;
+    Declaration on(Declaration next) {
+        Edit edit = next.edit();
+        if (this != TRIES_NO_EDIT || edit == null || edit.terms().strategy() != Edit.Strategy.SAFE) {
+            return next;
+        }
+        Edit.Terms terms =
+                new Edit.Terms(Edit.Strategy.IMMEDIATE, "", edit.terms().successors(), 0, Map.of());
+        return new Declaration(
+                next.key(),
+                next.version(),
+                next.desired(),
+                next.complete(),
+                next.gone(),
+                Set.of(),
+                next.access(),
+                new Edit(edit.allocations(), edit.complete(), edit.gone(), terms));
     }
 
     Registry on(Registry registry) {
@@ -100,7 +107,7 @@ enum Sabotage {
                     .map(Sabotage::asNeverSent)
                     .toList();
         }
-        if (this == TAKES_OUT_IN_ONE_SECOND_OF_TEN || this == PAIRS_NO_SUCCESSORS) {
+        if (this == TAKES_OUT_IN_ONE_SECOND_OF_TEN || this == TRIES_NO_EDIT) {
             return location.write(changes, token);
         }
         List<Location.Outcome> outcomes = new ArrayList<>();

@@ -38,7 +38,7 @@ final class User {
         REMOVE_FINALIZER(1),
         SET_TAGS_IN_CONSUL(3),
         TOKEN(2),
-        BREAK(1),
+        BREAK(4),
         RENAME(8),
         INTERVAL(4),
         TAGS(3),
@@ -91,14 +91,17 @@ final class User {
         }
     }
 
-    /** Leaves no spec broken, no host name barred, and one healthy Pod at least. */
+    /** Leaves no spec broken or held, no host name barred, and one healthy Pod at least. */
     void finish() {
         for (App app : cluster.apps.values()) {
             app.pods.values().stream()
                     .filter(pod -> pod.isBarred)
                     .forEach(pod -> change(app, pod, it -> it.isBarred = false));
-            if (app.isBroken) {
-                app.isBroken = false;
+            boolean wasMistaken = app.mistake != App.Mistake.NONE;
+            app.mistake = App.Mistake.NONE;
+            app.isImmediate = app.mayBeHeld();
+            app.listLife += app.isImmediate ? 1 : 0;
+            if (wasMistaken || app.isImmediate) {
                 app.specChanged();
             }
         }
@@ -164,7 +167,7 @@ final class User {
             case SET_TAGS_IN_CONSUL -> setTags(app);
             case TOKEN -> changeToken(app);
             case BREAK, RENAME, INTERVAL, TAGS, DROP_SERVICE -> {
-                app.isBroken = change == Change.BREAK;
+                app.mistake = change == Change.BREAK ? time.oneOf(List.of(App.Mistake.values())) : App.Mistake.NONE;
                 app.services.compute(
                         time.oneOf(App.PORTS), (port, old) -> old == null ? newService(app) : edited(old, change));
                 app.specChanged();
@@ -185,13 +188,13 @@ final class User {
                         old.life());
     }
 
-    /** One edit takes allocations out of the list, and puts as many others in. */
+    /** One edit takes allocations out of the list, and puts as many others in, of which some do not answer. */
     private void replace(App app) {
         boolean all = time.oneIn(2);
         for (String name : List.copyOf(app.pods.keySet())) {
             if (all || time.oneIn(2)) {
-                app.pods.remove(name);
-                addPod(app, "r" + serial);
+                app.pods.remove(name).isReplaced = true;
+                addPod(app, "r" + serial).isListening = !time.oneIn(4);
             }
         }
         app.podsChanged();
@@ -261,7 +264,7 @@ final class User {
     }
 
     private App create(String name, boolean isListed) {
-        App app = new App(cluster.id, name, "uid-" + cluster.number + "-" + ++serial, isListed);
+        App app = new App(name, "uid-" + cluster.number + "-" + ++serial, isListed);
         world.note(() -> "creates " + app.key + " in " + cluster.number + (isListed ? ", listed" : ""));
         app.services.put(1, newService(app));
         IntStream.rangeClosed(0, time.random.nextInt(isListed ? 3 : mostPods))
@@ -277,7 +280,7 @@ final class User {
         return new App.Service('a', 0, 1, time.oneIn(3), ++app.servicesAdded);
     }
 
-    private void addPod(App app, String name) {
+    private Pod addPod(App app, String name) {
         serial++;
         Pod pod = new Pod(
                 app,
@@ -288,7 +291,8 @@ final class User {
                 app.isListed ? "" : "n" + serial % (world.agents + 1),
                 serial);
         app.pods.put(name, pod);
-        app.everyAddress.add(pod.address);
+        app.everyPod.add(pod);
         cluster.everyPod.put(pod.address, pod);
+        return pod;
     }
 }

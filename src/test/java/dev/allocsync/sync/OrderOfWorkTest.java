@@ -101,6 +101,7 @@ class OrderOfWorkTest {
 
         for (int flip = 0; flip < 12; flip++) {
             script.podChanges("web", TAGGED, pod("p5", flip % 2 == 1));
+            script.pass(Duration.ofMillis(100));
             script.finish(0);
         }
         script.podChanges("web", TAGGED, pod("p5", false));
@@ -126,7 +127,6 @@ class OrderOfWorkTest {
     @Test
     void anEditThatReplacesAnAllocationWritesTheNewOneFirst() {
         registered("web", WEB, 1);
-
         script.edit("web", WEB, List.of(pod("other", true)));
 
         assertThat(script.writes()).containsExactly("Register web/other passing");
@@ -166,8 +166,8 @@ class OrderOfWorkTest {
     void theRestartRuleHearsOfAPassThatEndsWithinTheSameStep() {
         registered("web", "{name: web, port: http, checks: [{type: tcp, checkRestart: {limit: 2}}]}", 1);
         Effect.StartProbe probe = Iterables.getOnlyElement(script.seen(Effect.StartProbe.class));
-        Function<Health, Input> result = status ->
-                new Input.Probed(probe.workload(), probe.allocation(), probe.checkId(), Verdict.known(status, ""));
+        Function<Health, Input> result = status -> new Input.Probed(
+                probe.workload(), probe.allocation(), probe.checkId(), Verdict.known(status, status.word()));
         script.step(result.apply(Health.CRITICAL));
         script.effects.clear();
 
@@ -180,6 +180,7 @@ class OrderOfWorkTest {
 
     private void registered(String workload, String service, int count) {
         script.edit(workload, service, pods(count));
+        script.pass(Duration.ofSeconds(1));
         script.settle();
     }
 }

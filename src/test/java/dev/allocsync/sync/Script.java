@@ -32,10 +32,12 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -241,20 +243,39 @@ final class Script {
     void delete(String workload) {
         Declaration.Version version =
                 new Declaration.Version(workload, generations.merge(workload, 1L, Long::sum), true);
-        step(new Input.Declare(
-                new Declaration(key(workload), version, Desired.NOTHING, true, Set.of(), Set.of(), Access.OPERATOR)));
+        step(new Input.Declare(new Declaration(
+                key(workload), version, Desired.NOTHING, true, Set.of(), Set.of(), Access.OPERATOR, null)));
     }
 
     /** Gives that result for each probe that was ever started for the allocation. */
     void probe(String allocation, Health status) {
         step(seen(Effect.StartProbe.class).stream()
                 .filter(probe -> probe.allocation().equals(allocation))
-                .map(probe -> new Input.Probed(
-                        probe.workload(),
-                        allocation,
-                        probe.checkId(),
-                        Verdict.known(status, status == Health.PASSING ? "" : "refused")))
+                .map(probe -> probed(probe, status))
                 .toArray(Input[]::new));
+    }
+
+    /** Gives each probe that is running its result. */
+    void probeRunning(Function<Effect.StartProbe, Health> result) {
+        Map<String, Effect.StartProbe> running = new LinkedHashMap<>();
+        for (Effect effect : effects) {
+            if (effect instanceof Effect.StartProbe start) {
+                running.put(start.checkId(), start);
+            } else if (effect instanceof Effect.StopProbe stop) {
+                running.remove(stop.checkId());
+            }
+        }
+        step(running.values().stream()
+                .map(probe -> probed(probe, result.apply(probe)))
+                .toArray(Input[]::new));
+    }
+
+    private static Input probed(Effect.StartProbe probe, Health status) {
+        return new Input.Probed(
+                probe.workload(),
+                probe.allocation(),
+                probe.checkId(),
+                Verdict.known(status, status == Health.PASSING ? "" : "refused"));
     }
 
     /** The writes under way, each as its changes, such as {@code Register web/p0 passing}. */
@@ -378,6 +399,6 @@ final class Script {
         Desired desired = new Resolver(install(), key(workload), spec).resolve(allocations);
         Declaration.Version version = new Declaration.Version(workload, generations.get(workload), false);
         return new Input.Declare(
-                new Declaration(key(workload), version, desired, complete, gone, Set.of(), Access.OPERATOR));
+                new Declaration(key(workload), version, desired, complete, gone, Set.of(), Access.OPERATOR, null));
     }
 }

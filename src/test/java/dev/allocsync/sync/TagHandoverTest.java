@@ -138,6 +138,7 @@ class TagHandoverTest {
     void theTagEndsOnThePrimaryAndNeverHasTwoHolders() {
         SplittableRandom random = new SplittableRandom(1);
         script.edit("db", DB, Script.pods(4));
+        script.pass(Duration.ofMillis(100));
         String primary = "p0";
         for (int turn = 0; turn < 400; turn++) {
             String member = "p" + random.nextInt(4);

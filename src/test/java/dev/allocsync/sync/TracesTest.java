@@ -22,6 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  */
 class TracesTest {
     private final Script script = Script.setup().start();
+    private final Reconciler reconciler = new Reconciler(script);
     private String service = "";
 
     static List<Path> traces() throws IOException {
@@ -56,6 +57,8 @@ class TracesTest {
         switch (command.get(0)) {
             case "service" -> service = String.join(" ", words);
             case "edit" -> script.edit("web", service, Lists.transform(words, TracesTest::allocation));
+            case "apply" -> reconciler.apply(String.join(" ", words));
+            case "reconcile" -> reconciler.reconcile();
             case "pod" -> script.podChanges("web", service, allocation(words.get(0)));
             case "pod-goes" -> script.podGoes("web", words.get(0));
             case "delete" -> script.delete("web");
@@ -69,11 +72,9 @@ class TracesTest {
         }
     }
 
-    /** {@code p0} is a ready Pod, {@code p0:unready} one that is not, and {@code a@127.0.0.1} a listed address. */
+    /** {@code p0} is a ready Pod, and {@code p0:unready} one that is not. */
     private static Allocation allocation(String word) {
-        List<String> parts = Splitter.onPattern("[:@]").splitToList(word);
-        return word.contains("@")
-                ? Script.listed(parts.get(0), parts.get(1))
-                : Script.pod(parts.get(0), parts.size() == 1);
+        List<String> parts = Splitter.on(':').splitToList(word);
+        return Script.pod(parts.get(0), parts.size() == 1);
     }
 }

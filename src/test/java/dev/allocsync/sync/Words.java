@@ -76,7 +76,13 @@ final class Words {
                 + Lists.transform(
                         declaration.desired().allocations(),
                         one -> one.allocation().name())
-                + (declaration.gone().isEmpty() ? "" : ", gone " + declaration.gone());
+                + (declaration.gone().isEmpty() ? "" : ", gone " + declaration.gone())
+                + (declaration.edit() == null
+                        ? ""
+                        : ", and as an edit "
+                                + Lists.transform(
+                                        declaration.edit().allocations(),
+                                        one -> one.allocation().name()));
     }
 
     private static String of(SyncStatus status) {
@@ -86,7 +92,8 @@ final class Words {
                         : status.counts().instances().get(Health.PASSING) + " passing")
                 + status.problems().stream()
                         .map(problem -> ", " + problem.reason())
-                        .collect(joining());
+                        .collect(joining())
+                + (status.edit() != null && status.edit().mayTakeOver() ? ", may take over" : "");
     }
 
     private static String typeOf(Object value) {

@@ -93,6 +93,9 @@ final class AgentWrites {
                             new Entry.CheckState(check.id(), check.name(), check.status(), "", check.notes() + " ", 0));
             register(entry.withChecks(marked).writtenBy(entry.writer() + "-"), change);
         }
+        for (String id : change.recovered()) {
+            remove("check", id);
+        }
         register(entry, change);
         for (Check check : change.instance().checks()) {
             // The agent keeps the status of a check that it knows, whatever the registration says, and takes no output.

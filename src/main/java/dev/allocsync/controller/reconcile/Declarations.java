@@ -1,6 +1,5 @@
 package dev.allocsync.controller.reconcile;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
 import com.google.common.collect.Lists;
@@ -27,7 +26,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Turns resources into declarations: a complete one for each version, and then only what has changed. It guards how far
@@ -38,50 +36,11 @@ public final class Declarations {
     private final Install install;
     private final Opener sources;
     private final HeapBudget budget;
-    private final Map<WorkloadKey, Declared> declared = new ConcurrentHashMap<>();
+    private final Map<WorkloadKey, WorkloadSpecs> declared = new ConcurrentHashMap<>();
 
     /** See {@link Sources#open}. */
-    interface Opener {
+    public interface Opener {
         AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables);
-    }
-
-    /** What has been declared of one version of a workload. */
-    private static final class Declared {
-        final Declaration.Version version;
-        final Resolver resolver;
-        final AllocationSource source;
-
-        /** How many allocations Consul held when this version was first seen. */
-        final int registered;
-
-        /** Whether the sync loop has every allocation that the resolver has. */
-        boolean inStep;
-
-        /** Of a deletion, once its allocations are known. */
-        @Nullable
-        Set<String> serviceNames;
-
-        Declared(ConsulWorkload workload, Resolver resolver, AllocationSource source) {
-            this.version = Declaration.Version.of(workload);
-            this.resolver = resolver;
-            this.source = source;
-            this.registered = workload.getStatus().services().stream()
-                    .mapToInt(service -> Math.min(service.allocations(), service.instances()))
-                    .max()
-                    .orElse(0);
-        }
-    }
-
-    /** The workload's source cannot be read now. To declare it would remove its instances, or keep stale ones. */
-    static final class AllocationsUnknown extends Exception {
-        private static final long serialVersionUID = 1;
-
-        final transient Problem why;
-
-        AllocationsUnknown(Problem why) {
-            super(why.message(), null, false, false);
-            this.why = why;
-        }
     }
 
     /**
@@ -93,7 +52,7 @@ public final class Declarations {
         this(install, sources::open, Runtime.getRuntime().maxMemory(), workloads, wake);
     }
 
-    Declarations(
+    public Declarations(
             Install install,
             Opener sources,
             long heap,
@@ -107,12 +66,17 @@ public final class Declarations {
                 wake);
     }
 
-    Declaration of(ConsulWorkload workload, Access access, List<Problem> problems) throws AllocationsUnknown {
+    /** @param last what the sync loop has last said of the workload */
+    public Declaration of(ConsulWorkload workload, Optional<SyncStatus> last, Access access, List<Problem> problems)
+            throws AllocationsUnknown {
         WorkloadKey key = WorkloadKey.of(workload);
         try {
-            return workload.isMarkedForDeletion()
-                    ? deletion(key, workload, access)
-                    : next(key, workload, access, problems);
+            if (workload.isMarkedForDeletion()) {
+                return deletion(key, workload, access);
+            }
+            WorkloadSpecs specs = specsOf(key, workload);
+            specs.follow(workload, last);
+            return specs.declare(new Share(key, workload), access, problems);
         } catch (RuntimeException | Error fault) {
             // A change may have been taken from the source and not passed on.
             close(key);
@@ -120,46 +84,40 @@ public final class Declarations {
         }
     }
 
-    void forget(WorkloadKey key) {
+    /** What its status is to keep of the applied spec. */
+    public Optional<WorkloadStatus.Applied> appliedOf(ConsulWorkload workload) {
+        WorkloadSpecs specs = declared.get(WorkloadKey.of(workload));
+        return specs == null ? Optional.ofNullable(workload.getStatus().applied()) : specs.toStore();
+    }
+
+    public void forget(WorkloadKey key) {
         close(key);
         budget.release(key, 0);
     }
 
-    private Declaration next(WorkloadKey key, ConsulWorkload workload, Access access, List<Problem> problems)
-            throws AllocationsUnknown {
-        Declared state = stateOf(key, workload);
-        boolean complete = !state.inStep;
-        AllocationSource.Found found = state.source.read(complete);
-        state.inStep = found.known();
-        if (!found.known()) {
-            throw new AllocationsUnknown(requireNonNull(found.problem()));
+    /** One workload's share of the heap. A spec that is only being tried adds nothing to the applied one's. */
+    private final class Share implements FollowedSpec.Memory {
+        private final WorkloadKey key;
+        private final ConsulWorkload workload;
+
+        Share(WorkloadKey key, ConsulWorkload workload) {
+            this.key = key;
+            this.workload = workload;
         }
-        Resolver resolver = state.resolver;
-        Set<String> gone = found.removeGoneFrom(resolver);
-        if (found.problem() != null) {
+
+        @Override
+        public Optional<Problem> claim(Resolver resolver, long allocations) {
+            return budget.claim(
+                    key,
+                    allocations * resolver.instancesEach(),
+                    allocations * resolver.checksEach(),
+                    registeredBytes(workload));
+        }
+
+        @Override
+        public void release() {
             budget.release(key, registeredBytes(workload));
         }
-        Desired desired = resolver.update(
-                        found.allocations(),
-                        found.problem(),
-                        allocations -> claim(workload, resolver, allocations),
-                        state.registered)
-                .withNotices(found.notices());
-        if (complete) {
-            desired = resolver.completed(desired);
-        }
-        for (Problem problem : Lists.reverse(problems)) {
-            desired = desired.with(problem);
-        }
-        return new Declaration(key, state.version, desired, complete, complete ? Set.of() : gone, Set.of(), access);
-    }
-
-    private Optional<Problem> claim(ConsulWorkload workload, Resolver resolver, long allocations) {
-        return budget.claim(
-                WorkloadKey.of(workload),
-                allocations * resolver.instancesEach(),
-                allocations * resolver.checksEach(),
-                registeredBytes(workload));
     }
 
     /**
@@ -170,38 +128,38 @@ public final class Declarations {
         budget.release(key, registeredBytes(workload));
         List<WorkloadStatus.ServiceCounts> listed = workload.getStatus().services();
         Set<String> names = new HashSet<>(Lists.transform(listed, WorkloadStatus.ServiceCounts::name));
-        if (listed.size() < SyncStatus.MAX_SERVICES) {
-            close(key);
-        } else {
-            names.addAll(serviceNamesOf(stateOf(key, workload)));
+        close(key);
+        if (listed.size() >= SyncStatus.MAX_SERVICES) {
+            try (FollowedSpec spec = open(key, workload, workload.getSpec())) {
+                names.addAll(spec.serviceNames());
+            }
         }
-        return new Declaration(key, Declaration.Version.of(workload), Desired.NOTHING, true, Set.of(), names, access);
+        return new Declaration(
+                key, Declaration.Version.of(workload), Desired.NOTHING, true, Set.of(), names, access, null);
     }
 
-    private static Set<String> serviceNamesOf(Declared state) {
-        if (state.serviceNames != null) {
-            return state.serviceNames;
+    private WorkloadSpecs specsOf(WorkloadKey key, ConsulWorkload workload) {
+        WorkloadSpecs specs = declared.get(key);
+        if (specs == null
+                || !specs.version().uid().equals(workload.getMetadata().getUid())) {
+            close(key);
+            specs = new WorkloadSpecs(workload, (current, spec) -> open(key, current, spec));
+            declared.put(key, specs);
         }
-        AllocationSource.Found found = state.source.read(true);
-        Set<String> names = state.resolver.serviceNamesOn(found.allocations());
-        state.serviceNames = found.known() ? names : null;
-        return names;
+        return specs;
     }
 
-    private Declared stateOf(WorkloadKey key, ConsulWorkload workload) {
-        Declared state = declared.get(key);
-        if (state == null || !state.version.equals(Declaration.Version.of(workload))) {
-            close(key);
-            WorkloadSpec spec = workload.getSpec();
-            Resolver resolver = new Resolver(install, key, spec);
-            state = new Declared(workload, resolver, sources.open(key, spec, resolver.variables()));
-            declared.put(key, state);
-        }
-        return state;
+    private FollowedSpec open(WorkloadKey key, ConsulWorkload workload, WorkloadSpec spec) {
+        Resolver resolver = new Resolver(install, key, spec);
+        int registered = workload.getStatus().services().stream()
+                .mapToInt(service -> Math.min(service.allocations(), service.instances()))
+                .max()
+                .orElse(0);
+        return new FollowedSpec(spec, resolver, sources.open(key, spec, resolver.variables()), registered);
     }
 
     private void close(WorkloadKey key) {
-        Optional.ofNullable(declared.remove(key)).ifPresent(state -> state.source.close());
+        Optional.ofNullable(declared.remove(key)).ifPresent(WorkloadSpecs::close);
     }
 
     private static long registeredBytes(ConsulWorkload workload) {

@@ -93,7 +93,8 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         }
         Optional<SyncStatus> status = declare(workload);
         Optional<Duration> gateAgain = status.flatMap(known -> gate.open(workload, known));
-        Optional<Duration> statusAgain = statuses.report(workload, status, upstreams.countsOf(workload));
+        Optional<Duration> statusAgain =
+                statuses.report(workload, status, upstreams.countsOf(workload), () -> declarations.appliedOf(workload));
         return Stream.concat(gateAgain.stream(), statusAgain.stream()).min(Duration::compareTo);
     }
 
@@ -107,7 +108,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
             finalizer.takeOff(workload);
             return Optional.empty();
         }
-        return statuses.report(workload, status, List.of());
+        return statuses.report(workload, status, List.of(), () -> declarations.appliedOf(workload));
     }
 
     /** Someone took our finalizer off, and another keeps the workload. It is no orphan yet, so no sweep would come. */
@@ -134,8 +135,9 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         boolean deleting = workload.isMarkedForDeletion();
         Declaration declaration;
         try {
-            declaration = declarations.of(workload, access, deleting ? List.of() : problems);
-        } catch (Declarations.AllocationsUnknown unknown) {
+            declaration = declarations.of(
+                    workload, syncStatuses.of(WorkloadKey.of(workload)), access, deleting ? List.of() : problems);
+        } catch (AllocationsUnknown unknown) {
             return Optional.of(unknown.why)
                     .filter(why -> why.reason() != Reason.PROGRESSING)
                     .map(why -> SyncStatus.undeclared(Declaration.Version.of(workload), why));

@@ -57,7 +57,10 @@ final class StatusBuilder {
 
     /** @param sync null if the sync loop has not come to this version yet */
     WorkloadStatus of(
-            @Nullable SyncStatus sync, ConsulWorkload workload, List<WorkloadStatus.UpstreamCounts> upstreams) {
+            @Nullable SyncStatus sync,
+            ConsulWorkload workload,
+            List<WorkloadStatus.UpstreamCounts> upstreams,
+            WorkloadStatus.@Nullable Applied applied) {
         boolean deleting = workload.isMarkedForDeletion();
         List<WorkloadStatus.Condition> conditions = new ArrayList<>(readiness(sync, deleting));
         conditions.add(
@@ -78,7 +81,8 @@ final class StatusBuilder {
                     before.checks(),
                     before.services(),
                     upstreams,
-                    before.failing());
+                    before.failing(),
+                    applied);
         }
         return new WorkloadStatus(
                 generation,
@@ -93,7 +97,8 @@ final class StatusBuilder {
                         .map(StatusBuilder::withShortName)
                         .toList(),
                 upstreams,
-                failing(sync.checks()));
+                failing(sync.checks()),
+                applied);
     }
 
     /** What the status says is failing. A time that was edited by hand counts for nothing. */

@@ -24,10 +24,12 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -75,7 +77,10 @@ public final class StatusWriter {
 
     /** Returns when to ask again, if something was left unwritten. */
     public Optional<Duration> report(
-            ConsulWorkload workload, Optional<SyncStatus> sync, List<WorkloadStatus.UpstreamCounts> upstreams) {
+            ConsulWorkload workload,
+            Optional<SyncStatus> sync,
+            List<WorkloadStatus.UpstreamCounts> upstreams,
+            Supplier<Optional<WorkloadStatus.Applied>> applied) {
         History history = histories.computeIfAbsent(WorkloadKey.of(workload), unused -> new History());
         WorkloadStatus before = latest(workload, history);
         long generation = workload.getMetadata().getGeneration();
@@ -94,7 +99,8 @@ public final class StatusWriter {
                 return Optional.of(PATIENCE.minus(history.underWay.elapsed()));
             }
         }
-        WorkloadStatus after = statuses.of(sync.orElse(null), workload, upstreams);
+        WorkloadStatus after = statuses.of(
+                sync.orElse(null), workload, upstreams, applied.get().orElse(null));
         if (after.equals(before)) {
             return Optional.empty();
         }
@@ -146,6 +152,7 @@ public final class StatusWriter {
 
     private static boolean isUrgent(WorkloadStatus before, WorkloadStatus after) {
         return before.observedGeneration() != after.observedGeneration()
+                || !Objects.equals(before.applied(), after.applied())
                 || differs(before, after, StatusBuilder.READY, WorkloadStatus.Condition::reason);
     }
 

@@ -10,7 +10,6 @@ import dev.allocsync.model.Instance;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Resolved;
-import dev.allocsync.plan.Replacement;
 import dev.allocsync.plan.SetTags;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.EntryView;
@@ -35,8 +34,9 @@ import org.jspecify.annotations.Nullable;
  * @param agentProblem why the member that it belongs on cannot be used, if it cannot
  * @param failedWrites those of its workload, each with whether it may be tried again
  * @param isBeingEdited whether a registration or a removal of it is under way, or has an unknown outcome
- * @param replacement if it is gone, what an edit has put in its place
- * @param isAwaited whether it is such an allocation, and an old entry waits for it
+ * @param isForAgent whether its new instances go to an agent
+ * @param trial null unless an edit of its workload is rolling out, and one of the two specs has it
+ * @param isEditWaiting whether such an edit has not been accepted
  * @param failedBefore what was failing at the last decision, which tells since when
  */
 public record AllocationView(
@@ -52,19 +52,11 @@ public record AllocationView(
         Map<WriteTopic, Boolean> failedWrites,
         boolean isBeingEdited,
         Cause cause,
-        Replacement replacement,
-        boolean isAwaited,
+        boolean isForAgent,
+        @Nullable Trial trial,
+        boolean isEditWaiting,
         List<FailingCheck> failedBefore,
         Instant timeOfDay) {
-
-    /** The entries whose health still matters. */
-    public List<EntryView> entriesInService() {
-        return desired != null
-                ? entries
-                : entries.stream()
-                        .filter(one -> access != null && !replacement.letsGo(one.entry()))
-                        .toList();
-    }
 
     /** The mark that its entries carry on an agent. */
     public String agentMark() {
@@ -95,6 +87,14 @@ public record AllocationView(
     @Nullable
     EntryView entryOf(Instance instance) {
         return Iterables.find(entries, one -> one.entry().id().equals(instance.id()), null);
+    }
+
+    /** Whether the instance is about to enter service, and waits for a probe. */
+    boolean awaitsProbe(Instance instance) {
+        return Iterables.any(instance.checks(), check -> {
+            RunningProbe running = probes.get(check.id());
+            return running != null && running.waiting() == RunningProbe.Wait.UNDER_WAY;
+        });
     }
 
     /** By their IDs, the checks that need no Pod to run in, and that an agent therefore probes itself. */

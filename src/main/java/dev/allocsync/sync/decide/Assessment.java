@@ -32,10 +32,24 @@ public record Assessment(
         String unstarted,
         String maintenance,
         boolean isAdmitted) {
-    public static final Assessment NOTHING = ofGone(List.of(), "");
+    public static final Assessment NOTHING = ofGone(List.of());
 
-    static Assessment ofGone(List<Entry> entries, String doubt) {
-        return new Assessment(null, entries, List.of(), List.of(), 0, "", doubt, "", "", false);
+    static Assessment ofGone(List<Entry> entries) {
+        return new Assessment(null, entries, List.of(), List.of(), 0, "", "", "", "", false);
+    }
+
+    Assessment withoutProblems() {
+        return new Assessment(
+                allocation,
+                entries,
+                List.of(),
+                failing,
+                failures,
+                firstFailure,
+                doubt,
+                unstarted,
+                maintenance,
+                isAdmitted);
     }
 
     /** For an allocation that could not be compared with Consul. */

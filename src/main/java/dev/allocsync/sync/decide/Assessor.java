@@ -1,7 +1,6 @@
 package dev.allocsync.sync.decide;
 
 import com.google.common.collect.Collections2;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Streams;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Check;
@@ -33,9 +32,6 @@ import org.jspecify.annotations.Nullable;
 /** Judges the health of one allocation's entries. */
 final class Assessor {
 
-    private static final String REPLACED_UNPROBED =
-            "the checks of a replaced allocation keep their last status until its successor is registered";
-
     private final Map<String, Entry> byId = new LinkedHashMap<>();
     private final Observed observed;
     private final List<FailingCheck> earlier;
@@ -65,7 +61,7 @@ final class Assessor {
     Assessment assess(@Nullable Resolved desired, Plan plan, @Nullable Problem ofAgent) {
         List<Entry> listed = List.copyOf(Collections2.filter(byId.values(), Entry::settled));
         if (desired == null) {
-            return Assessment.ofGone(listed, Iterables.all(plan.held(), this::isProbed) ? "" : REPLACED_UNPROBED);
+            return Assessment.ofGone(listed);
         }
         Allocation allocation = desired.allocation();
         isDrained = !desired.maintenance().isEmpty();
@@ -157,12 +153,6 @@ final class Assessor {
         return healthy;
     }
 
-    private boolean isProbed(Entry entry) {
-        return observed.isOnAgent(entry)
-                || Iterables.all(
-                        entry.checks(), state -> MaintenanceCheck.hasId(state.id()) || verdictOn(entry, state) != null);
-    }
-
     private void judgeHeld(Allocation allocation, Entry entry) {
         Map<String, Probe.Fixed> readiness = ReadinessCheck.readingsFor(entry, allocation);
         for (Entry.CheckState state : entry.checks()) {
@@ -172,7 +162,7 @@ final class Assessor {
                     || verdictOn(entry, state) != null) {
                 judge(entry, state, readiness.get(state.id()), state.status() == Health.PASSING);
             } else {
-                doubt = "some checks keep their last status and are not probed until the spec is mended";
+                doubt = "some checks keep their last status and are not probed until the workload is Ready";
             }
         }
         judgeForeign(entry);

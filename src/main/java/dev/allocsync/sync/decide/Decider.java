@@ -5,9 +5,11 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.Verdict;
 import dev.allocsync.plan.Change;
 import dev.allocsync.plan.Observed;
 import dev.allocsync.plan.Plan;
@@ -16,9 +18,10 @@ import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.EntryView;
 import dev.allocsync.sync.LocationView;
-import dev.allocsync.sync.RunningProbe;
+import dev.allocsync.sync.ProbeNeed;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -39,25 +42,31 @@ public final class Decider {
         Resolved desired = view.desired();
         Observed observed = observe();
         Plan whole = planOf(observed);
-        Plan writable = whole.without(change -> mustWait(topicOf(change)));
+        Plan writable = whole.without(change -> mustWait(topicOf(change)) || awaitsProbe(change));
         Successors successors = successorsOf(whole);
         // Removals follow the registrations in any case, and tell until then where those belong.
-        Plan plan = writable.registrations().isEmpty()
-                ? writable.without(change -> change instanceof Change.Deregister && !mayGo(change.entry(), successors))
+        Plan plan = desired != null && writable.registrations().isEmpty()
+                ? writable.without(
+                        change -> change instanceof Change.Deregister && !successors.letGo(change.entry(), desired))
                 : writable;
         boolean isPending = whole.hasEdits() || !whole.blocked().isEmpty() || view.isBeingEdited();
         Assessor assessor = new Assessor(observed, view.failedBefore(), view.timeOfDay());
         Assessment assessment = assessor.assess(desired, whole, view.agentProblem());
+        if (view.trial() != null && !view.trial().followsNewer()) {
+            // The newer spec may well mend them, and its status must not say that it is invalid.
+            assessment = assessment.withoutProblems();
+        }
         return new Decision(
                 plan,
                 urgencyOfEdits(plan),
                 successors,
+                Presence.byService(view, plan),
                 isPending,
-                !isPending && whole.health().isEmpty() && !isWaiting(whole),
+                !isPending && whole.health().isEmpty() && !isWaiting(),
                 failedWritesOf(whole),
                 successors == Successors.UNPROVEN ? new SuccessorHealth(view, whole).awaitedReads() : List.of(),
                 assessment,
-                desired == null || !isHealthKnown()
+                desired == null || !isHealthKnown() || !mayEvict()
                         ? List.of()
                         : assessor.readings(
                                 desired,
@@ -70,13 +79,30 @@ public final class Decider {
         if (view.access() == null) {
             return Planner.planDead(deadEntries());
         }
-        return view.desired() == null
-                ? Planner.planGone(observed, view.replacement())
-                : Planner.plan(view.desired(), observed);
+        return view.desired() == null ? Planner.planGone(observed.entries()) : Planner.plan(view.desired(), observed);
     }
 
-    private boolean mayGo(Entry old, Successors own) {
-        return view.desired() == null ? view.replacement().letsGo(old) : own.letGo(old, view.desired());
+    /** An entry that is critical anyway gets its readiness and its probe's result in one write. */
+    private boolean awaitsProbe(Change change) {
+        return change instanceof Change.SetHealth health
+                && health.before().ownHealth() == Health.CRITICAL
+                && view.desired() != null
+                && Iterables.any(
+                        view.desired().instances(),
+                        instance -> instance.id().equals(change.entry().id()) && view.awaitsProbe(instance));
+    }
+
+    /** Whether each check that an edit has changed passes in Consul, or has been probed. */
+    private boolean hasFirstResults() {
+        Trial trial = view.trial();
+        return trial == null
+                || view.entries().stream()
+                        .flatMap(one -> one.entry().checks().stream())
+                        .filter(state -> trial.changedChecks().contains(state.id())
+                                && state.status() != Health.PASSING
+                                && state.output().isEmpty())
+                        .map(state -> view.probes().get(state.id()))
+                        .allMatch(running -> running != null && running.hasAnswered() && !running.isCounting());
     }
 
     /** How far its own instances are. */
@@ -90,16 +116,15 @@ public final class Decider {
         if (!whole.isWhole()) {
             return Successors.LACKING;
         }
-        return whole.removals().isEmpty() || new SuccessorHealth(view, whole).isProven()
+        return hasFirstResults() && (whole.removals().isEmpty() || new SuccessorHealth(view, whole).isProven())
                 ? Successors.STANDING
                 : Successors.UNPROVEN;
     }
 
-    /** Whether its edit is only put off: until its successor can be written, or a host name has been looked up. */
-    private boolean isWaiting(Plan whole) {
-        return view.desired() == null
-                ? !whole.held().isEmpty()
-                : Iterables.any(view.desired().problems(), problem -> problem.reason() == Reason.PROGRESSING);
+    /** Whether its edit is only put off, until a host name has been looked up. */
+    private boolean isWaiting() {
+        return view.desired() != null
+                && Iterables.any(view.desired().problems(), problem -> problem.reason() == Reason.PROGRESSING);
     }
 
     private Observed observe() {
@@ -124,7 +149,7 @@ public final class Decider {
         return new Observed(
                 view.install().cluster(),
                 Lists.transform(view.entries(), EntryView::entry),
-                Maps.transformValues(view.probes(), RunningProbe::verdict),
+                verdicts(),
                 view.setTags(),
                 view.catalogMark(),
                 blocked,
@@ -132,7 +157,22 @@ public final class Decider {
                 agents.isEmpty()
                         ? Observed.Agents.NONE
                         : new Observed.Agents(
-                                agents, view.agentMark(), view.networkProbes().keySet()));
+                                agents,
+                                view.agentMark(),
+                                view.networkProbes().keySet(),
+                                Maps.filterValues(
+                                                view.probes(),
+                                                running ->
+                                                        running.role() == ProbeNeed.Role.FIRST_LOOK && running.passes())
+                                        .keySet()));
+    }
+
+    /** Of an agent's check, only a pass counts. A probe that is still counting its successes says nothing yet. */
+    private Map<String, Verdict> verdicts() {
+        return Maps.transformValues(
+                Maps.filterValues(
+                        view.probes(), running -> running.role() == ProbeNeed.Role.HEALTH || running.passes()),
+                running -> running.isCounting() ? Verdict.unknown(Health.CRITICAL, "") : running.verdict());
     }
 
     private List<Entry> deadEntries() {
@@ -150,6 +190,7 @@ public final class Decider {
         LocationView location = destinationOf(entry);
         return (entry == null && !view.install().isComplete())
                 || (location != null && !location.takesRegistrations())
+                || view.awaitsProbe(instance)
                 || mustWait(WriteTopic.of(instance, location));
     }
 
@@ -190,8 +231,7 @@ public final class Decider {
         if (desired == null || plan.registrations().isEmpty()) {
             return plan.removals().isEmpty() ? null : Urgency.REMOVAL;
         }
-        if (view.isAwaited()
-                || Iterables.any(
+        if (Iterables.any(
                         plan.removals(),
                         removal -> !desired.mayBeAt(removal.entry().origin()))
                 || Iterables.any(plan.registrations(), Decider::correctsAddressOrHealth)) {
@@ -210,6 +250,10 @@ public final class Decider {
                                 && (!before.settled()
                                         || before.checks().size()
                                                 != after.checks().size())));
+    }
+
+    private boolean mayEvict() {
+        return !view.isEditWaiting() && (view.trial() == null || view.trial().followsNewer());
     }
 
     private boolean isHealthKnown() {

@@ -103,7 +103,7 @@ final class SuccessorHealth {
     private boolean passesWhereItsCopyFails(Entry old, Entry copy) {
         boolean mayDisagree = old.id().equals(copy.id())
                 ? isOnAgent(old) != isOnAgent(copy)
-                : isOnAgent(copy) && isProbedByAgent(old) && isSamePlace(old, copy);
+                : isOnAgent(copy) && isProbedByAgent(old) && old.definition().isAtPlaceOf(copy.definition());
         return old.health() == Health.PASSING
                 && mayDisagree
                 && failingNetworkChecksOf(copy)
@@ -123,17 +123,12 @@ final class SuccessorHealth {
      * own health may be stale when the instance changes hands between the operator and an agent.
      */
     private boolean mayKnowBetter(Entry old, Entry successor) {
-        return isSamePlace(old, successor)
+        return old.definition().isAtPlaceOf(successor.definition())
                 && (isOnAgent(old) != isOnAgent(successor)
                         || (old.ownHealth() == Health.PASSING && !old.location().equals(successor.location())));
     }
 
     private boolean isOnAgent(Entry entry) {
         return view.locationOf(entry).isAgent();
-    }
-
-    private static boolean isSamePlace(Entry one, Entry other) {
-        return one.definition().address().equals(other.definition().address())
-                && one.definition().port() == other.definition().port();
     }
 }

@@ -109,6 +109,7 @@ public final class HostVetting {
                 resolved.allocation(),
                 instances,
                 resolved.held() || instances.size() < resolved.instances().size(),
+                resolved.unwritten(),
                 problems,
                 resolved.text(),
                 resolved.namesakes());

@@ -6,18 +6,15 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
-import dev.allocsync.model.Check;
-import dev.allocsync.model.Entry;
-import dev.allocsync.model.Health;
-import dev.allocsync.model.Instance;
-import dev.allocsync.model.Probe;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Effect;
-import dev.allocsync.sync.EntryView;
+import dev.allocsync.sync.ProbeNeed;
 import dev.allocsync.sync.RunningProbe;
 import dev.allocsync.sync.step.Step;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -26,8 +23,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** The checks that the operator probes itself, with their results: all scripts, and the rest unless an agent has them. */
+/** The checks that the operator probes itself, with their results, and how long an instance waits for one. */
 public final class Probes {
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(1);
+
     private final Step step;
 
     /** By the ID of each check. */
@@ -35,6 +34,11 @@ public final class Probes {
 
     /** Has a workload once for each of its probes in {@link #running}. */
     private final Multiset<WorkloadKey> workloads = HashMultiset.create();
+
+    /** By the ID of each check whose wait is under way, the earliest first. */
+    private final Map<String, Deadline> deadlines = new LinkedHashMap<>();
+
+    private record Deadline(AllocationKey allocation, String checkId, long at) {}
 
     public Probes(Step step) {
         this.step = step;
@@ -50,97 +54,122 @@ public final class Probes {
         return workloads.contains(workload);
     }
 
+    public long nextDeadline() {
+        return deadlines.isEmpty()
+                ? Step.NEVER
+                : deadlines.values().iterator().next().at();
+    }
+
     /** Returns false if the check is no longer probed. */
     public boolean record(AllocationKey allocation, String checkId, Verdict verdict) {
-        Map<String, RunningProbe> probes = running.get(allocation);
-        return probes != null
-                && probes.computeIfPresent(checkId, (id, old) -> new RunningProbe(old.probe(), verdict)) != null;
+        RunningProbe probe = of(allocation).get(checkId);
+        if (probe != null) {
+            put(allocation, checkId, probe.with(verdict));
+        }
+        return probe != null;
+    }
+
+    /** Returns the allocations that have waited long enough for a result. */
+    public List<AllocationKey> endWaits() {
+        List<AllocationKey> released = new ArrayList<>(0);
+        while (nextDeadline() <= step.now()) {
+            Deadline due = deadlines.values().iterator().next();
+            RunningProbe probe = requireNonNull(of(due.allocation()).get(due.checkId()));
+            put(due.allocation(), due.checkId(), probe.with(probe.role(), RunningProbe.Wait.OVER));
+            released.add(due.allocation());
+        }
+        return released;
     }
 
     /**
-     * A probe starts once its check is registered. It goes on while the check is asked for, or is on an entry that stays.
+     * Runs these probes for the allocation, and no others.
      *
-     * @param entries those of the allocation's entries whose health still matters
-     * @return whether it has started or stopped any
+     * @param needs by the ID of each check
+     * @return whether that has changed any
      */
-    public boolean follow(AllocationKey allocation, List<Instance> instances, List<EntryView> entries) {
-        Map<String, RunningProbe> probes = of(allocation);
-        if (entries.isEmpty() && probes.isEmpty()) {
-            return false;
-        }
-        Map<String, Health> registered = new HashMap<>();
-        Set<String> onCatalogNodes = new HashSet<>();
-        for (EntryView one : entries) {
-            for (Entry.CheckState state :
-                    one.entry().isOwnedBy(step.cluster()) ? one.entry().checks() : List.<Entry.CheckState>of()) {
-                registered.putIfAbsent(state.id(), state.status());
-                if (!one.location().isAgent()) {
-                    onCatalogNodes.add(state.id());
-                }
-            }
-        }
-        Map<String, Probe.Periodic> needed = needed(probes, instances, registered.keySet());
-        needed.entrySet()
-                .removeIf(one -> one.getValue() instanceof Probe.Network
-                        && registered.containsKey(one.getKey())
-                        && !onCatalogNodes.contains(one.getKey()));
-        if (needed.equals(Maps.transformValues(probes, RunningProbe::probe))) {
-            return false;
-        }
-        for (String id : List.copyOf(probes.keySet())) {
-            // A few fields change a probe and not its check's ID.
-            if (!requireNonNull(probes.get(id)).probe().equals(needed.get(id))) {
+    public boolean follow(AllocationKey allocation, Map<String, ProbeNeed> needs) {
+        boolean hasChanged = false;
+        for (String id : List.copyOf(of(allocation).keySet())) {
+            ProbeNeed need = needs.get(id);
+            if (need == null || mustStartAgain(requireNonNull(of(allocation).get(id)), need)) {
                 stop(allocation, id);
+                hasChanged = true;
             }
         }
-        needed.forEach((id, probe) -> {
-            if (!probes.containsKey(id)) {
-                start(allocation, id, probe, registered.getOrDefault(id, Health.CRITICAL));
+        for (Map.Entry<String, ProbeNeed> one : needs.entrySet()) {
+            ProbeNeed need = one.getValue();
+            RunningProbe probe = of(allocation).get(one.getKey());
+            RunningProbe next = probe == null
+                    ? start(allocation, one.getKey(), need)
+                    : probe.with(need.role(), waitOf(probe, need));
+            if (!next.equals(probe)) {
+                put(allocation, one.getKey(), next);
+                hasChanged = true;
             }
-        });
-        return true;
+        }
+        return hasChanged;
     }
 
     public void forget(AllocationKey allocation) {
-        List.copyOf(of(allocation).keySet()).forEach(id -> stop(allocation, id));
+        follow(allocation, Map.of());
         running.remove(allocation);
     }
 
     public void checkInvariants() {
         Multiset<WorkloadKey> counted = HashMultiset.create();
-        running.forEach((allocation, probes) -> counted.add(allocation.workload(), probes.size()));
-        verify(workloads.equals(counted), "the count of probes is %s, and not %s", workloads, counted);
-    }
-
-    private static Map<String, Probe.Periodic> needed(
-            Map<String, RunningProbe> probes, List<Instance> instances, Set<String> registered) {
-        Map<String, Probe.Periodic> needed = new LinkedHashMap<>();
-        probes.forEach((id, one) -> {
-            // The check of a Reach stays registered when Kubernetes decides its status again.
-            if (registered.contains(id) && !(one.probe() instanceof Probe.Reach)) {
-                needed.put(id, one.probe());
-            }
+        Set<String> awaited = new HashSet<>();
+        running.forEach((allocation, probes) -> {
+            counted.add(allocation.workload(), probes.size());
+            awaited.addAll(Maps.filterValues(probes, probe -> probe.waiting() == RunningProbe.Wait.UNDER_WAY)
+                    .keySet());
         });
-        for (Instance instance : instances) {
-            for (Check check : instance.checks()) {
-                if (check.probe() instanceof Probe.Periodic probe
-                        && (registered.contains(check.id()) || probes.containsKey(check.id()))) {
-                    needed.put(check.id(), probe);
-                }
-            }
-        }
-        return needed;
+        verify(workloads.equals(counted), "the count of probes is %s, and not %s", workloads, counted);
+        verify(deadlines.keySet().equals(awaited), "the deadlines differ from the waits under way");
     }
 
-    private void start(AllocationKey allocation, String id, Probe.Periodic probe, Health status) {
-        running.computeIfAbsent(allocation, unused -> new HashMap<>(2))
-                .put(id, new RunningProbe(probe, Verdict.unknown(status, "")));
+    /** A few fields change a probe and not its check's ID. And a probe that starts runs at once. */
+    private static boolean mustStartAgain(RunningProbe probe, ProbeNeed need) {
+        return !probe.probe().equals(need.probe())
+                || (probe.role() == ProbeNeed.Role.HEALTH) != (need.role() == ProbeNeed.Role.HEALTH)
+                || (need.isAwaited() && probe.waiting() == RunningProbe.Wait.NONE && !probe.passes());
+    }
+
+    private static RunningProbe.Wait waitOf(RunningProbe probe, ProbeNeed need) {
+        if (!need.isAwaited()) {
+            return RunningProbe.Wait.NONE;
+        }
+        return probe.waiting() == RunningProbe.Wait.NONE ? RunningProbe.Wait.OVER : probe.waiting();
+    }
+
+    private RunningProbe start(AllocationKey allocation, String id, ProbeNeed need) {
         workloads.add(allocation.workload());
-        step.emit(new Effect.StartProbe(allocation.workload(), allocation.name(), id, probe, status));
+        step.emit(new Effect.StartProbe(
+                allocation.workload(),
+                allocation.name(),
+                id,
+                need.probe(),
+                need.status(),
+                need.role() != ProbeNeed.Role.HEALTH));
+        if (need.isAwaited()) {
+            deadlines.put(id, new Deadline(allocation, id, step.in(LONGEST_WAIT)));
+        }
+        return new RunningProbe(
+                need.probe(),
+                need.role(),
+                Verdict.unknown(need.status(), ""),
+                need.isAwaited() ? RunningProbe.Wait.UNDER_WAY : RunningProbe.Wait.NONE);
+    }
+
+    private void put(AllocationKey allocation, String id, RunningProbe probe) {
+        running.computeIfAbsent(allocation, unused -> new HashMap<>(2)).put(id, probe);
+        if (probe.waiting() != RunningProbe.Wait.UNDER_WAY) {
+            deadlines.remove(id);
+        }
     }
 
     private void stop(AllocationKey allocation, String id) {
         requireNonNull(running.get(allocation)).remove(id);
+        deadlines.remove(id);
         workloads.remove(allocation.workload());
         step.emit(new Effect.StopProbe(id));
     }

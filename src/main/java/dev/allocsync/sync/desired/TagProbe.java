@@ -152,6 +152,6 @@ final class TagProbe {
     }
 
     private void start(String id, Probe.Periodic probe, Health status) {
-        step.emit(new Effect.StartProbe(allocation.workload(), allocation.name(), id, probe, status));
+        step.emit(new Effect.StartProbe(allocation.workload(), allocation.name(), id, probe, status, false));
     }
 }

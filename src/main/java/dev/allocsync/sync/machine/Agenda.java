@@ -115,6 +115,10 @@ final class Agenda {
                 .forEach(this::report);
     }
 
+    List<AllocationKey> undecided() {
+        return List.copyOf(undecided);
+    }
+
     List<AllocationKey> takeUndecided() {
         return take(undecided);
     }

@@ -11,8 +11,10 @@ import dev.allocsync.sync.decide.AllocationView;
 import dev.allocsync.sync.decide.Circumstances;
 import dev.allocsync.sync.decide.Decider;
 import dev.allocsync.sync.decide.Decision;
+import dev.allocsync.sync.decide.ProbeNeeds;
 import dev.allocsync.sync.write.Work;
 import java.util.List;
+import java.util.Map;
 import org.slf4j.event.Level;
 
 /** Decides on each allocation of the agenda, and hands the decision to the parts that act on it. */
@@ -23,23 +25,36 @@ final class Deciding {
     private final Parts parts;
     private final Agenda agenda;
     private final Views views;
+    private final Wants wants;
 
-    Deciding(Parts parts, Agenda agenda, Views views) {
+    Deciding(Parts parts, Agenda agenda, Views views, Wants wants) {
         this.parts = parts;
         this.agenda = agenda;
         this.views = views;
+        this.wants = wants;
     }
 
     void decideWhatChanged() {
         Circumstances circumstances = views.circumstances();
-        while (agenda.hasUndecided()) {
+        do {
+            // The trials come first, since they say what each allocation asks.
+            agenda.undecided().forEach(this::tryOut);
+            wants.advance();
             agenda.takeUndecided().forEach(allocation -> decide(allocation, circumstances));
-        }
+        } while (agenda.hasUndecided());
     }
 
     /** Decides on one allocation ahead of the others. */
     void decideNow(AllocationKey allocation) {
         decide(allocation, views.circumstances());
+    }
+
+    private void tryOut(AllocationKey key) {
+        Workload workload = parts.workloads().find(key.workload());
+        AllocationKey allocation = workload == null || workload.rollout() == null ? null : workload.find(key.name());
+        if (workload != null && allocation != null) {
+            wants.tryOut(workload, allocation);
+        }
     }
 
     private void decide(AllocationKey key, Circumstances circumstances) {
@@ -62,15 +77,17 @@ final class Deciding {
                             "Cannot plan an allocation; trying again at the next resync",
                             fault));
             agenda.decideInNextResync(allocation);
-            agenda.decide(workload, workload.replacements().follow(allocation.name(), Successors.LACKING));
+            workload.decided(allocation.name(), Successors.LACKING);
             parts.queue().remove(allocation);
+            parts.batching().follow(allocation, Plan.NOTHING, Map.of(), false);
             workload.backoff().await(allocation.name(), List.of());
             workload.report().notAssessed(allocation.name(), parts.declared().of(allocation), FAULT);
         }
         if (parts.declared().of(allocation) == null
+                && workload.trialOf(allocation.name()) == null
                 && parts.cache().markedFor(allocation).isEmpty()
                 && !parts.writes().isBusy(allocation)) {
-            agenda.decide(workload, workload.replacements().forget(allocation.name()));
+
             workload.forget(allocation.name());
             parts.probes().forget(allocation);
             parts.tags().forget(allocation).forEach(agenda::decide);
@@ -89,15 +106,18 @@ final class Deciding {
         }
         AllocationView view = views.of(workload, allocation, circumstances);
         Resolved desired = view.desired();
-        boolean hasOtherProbes = parts.probes()
-                .follow(allocation, desired == null ? List.of() : desired.instances(), view.entriesInService());
+        boolean hasOtherProbes = parts.probes().follow(allocation, ProbeNeeds.of(view));
         parts.tags()
                 .follow(
                         allocation,
                         desired == null ? List.of() : desired.instances(),
-                        view.entriesInService(),
+                        desired == null ? List.of() : view.entries(),
                         parts.writes().isBusy(allocation))
                 .forEach(agenda::decide);
+        if (hasOtherProbes && view.trial() != null) {
+            // Its trial goes by the probes too.
+            agenda.decide(allocation);
+        }
         return hasOtherProbes || !view.setTags().equals(parts.tags().of(allocation))
                 ? views.of(workload, allocation, circumstances)
                 : view;
@@ -109,6 +129,7 @@ final class Deciding {
                 parts.placement().place(allocation, decision.plan(), view.entries(), view.home(), view.agentMark());
         workload.backoff().await(name, decision.failedWrites());
         workload.progress().follow(name, decision, placed);
+        parts.batching().follow(allocation, placed, decision.presences(), view.isForAgent());
         parts.queue()
                 .set(
                         allocation,
@@ -123,7 +144,7 @@ final class Deciding {
                 parts.locations().get(read.location()).hurry();
             }
         }
-        agenda.decide(workload, workload.replacements().follow(name, views.asSuccessor(decision, placed)));
+        workload.decided(name, decision.asSuccessor());
         workload.report().assessed(name, decision.assessment(), decision.readings());
     }
 }

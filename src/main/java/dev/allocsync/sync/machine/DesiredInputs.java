@@ -1,21 +1,19 @@
 package dev.allocsync.sync.machine;
 
 import dev.allocsync.model.Desired;
-import dev.allocsync.model.Entry;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.Edit;
 import dev.allocsync.sync.Input;
 import dev.allocsync.sync.desired.DeclaredWorkloads;
-import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
-import org.jspecify.annotations.Nullable;
 
 /** Takes in what the workloads ask for, and what the probes find. */
 final class DesiredInputs {
@@ -23,15 +21,15 @@ final class DesiredInputs {
     private final DeclaredWorkloads declared;
     private final Agenda agenda;
     private final Deciding deciding;
-    private final Pairing pairing;
+    private final Wants wants;
     private final Deletions deletions;
 
-    DesiredInputs(Parts parts, Agenda agenda, Deciding deciding, Pairing pairing, Deletions deletions) {
+    DesiredInputs(Parts parts, Agenda agenda, Deciding deciding, Wants wants, Deletions deletions) {
         this.parts = parts;
         this.declared = parts.declared();
         this.agenda = agenda;
         this.deciding = deciding;
-        this.pairing = pairing;
+        this.wants = wants;
         this.deletions = deletions;
     }
 
@@ -43,16 +41,15 @@ final class DesiredInputs {
         deletions.declared(workload, next, isNewVersion);
         workload.report().declared();
         declared.declare(next);
-        declareAllocations(workload, next, isNewVersion);
+        if (next.edit() == null) {
+            declareAllocations(workload, next);
+        } else {
+            declareEdit(workload, next, next.edit(), isNewVersion);
+        }
         if (isNewVersion || isNewAccess) {
             startAgain(workload, before == null || isNewAccess);
         }
-        if (before == null) {
-            workload.replacements().declaredFirst();
-        }
-        if (isNewVersion) {
-            pairing.edited(workload);
-        }
+
         if (!Objects.equals(declared.of(next.key()), before)) {
             agenda.report(workload);
         }
@@ -66,7 +63,9 @@ final class DesiredInputs {
             deletions.forget(workload);
             declared.forget(key);
             workload.backoff().clear();
-            List.copyOf(workload.allocations()).forEach(allocation -> want(allocation, null));
+            endRollout(workload);
+            List.copyOf(workload.allocations()).forEach(allocation -> wants.set(workload, allocation, null));
+            workload.allocations().forEach(agenda::decide);
             agenda.report(workload);
         }
     }
@@ -93,17 +92,50 @@ final class DesiredInputs {
         }
     }
 
-    private void declareAllocations(Workload workload, Declaration next, boolean isNewVersion) {
+    private void declareAllocations(Workload workload, Declaration next) {
+        endRollout(workload);
         Set<String> gone = next.complete() ? new LinkedHashSet<>(workload.names()) : new TreeSet<>(next.gone());
         for (Resolved resolved : next.desired().allocations()) {
             gone.remove(resolved.allocation().name());
-            edit(workload, workload.add(resolved.allocation().name()), resolved, isNewVersion);
+            wants.set(workload, workload.add(resolved.allocation().name()), resolved);
         }
         gone.stream()
                 .map(workload::find)
                 .filter(Objects::nonNull)
                 .toList()
-                .forEach(allocation -> edit(workload, allocation, null, isNewVersion));
+                .forEach(allocation -> wants.set(workload, allocation, null));
+    }
+
+    private void declareEdit(Workload workload, Declaration next, Edit edit, boolean isNewVersion) {
+        Rollout known = workload.rollout();
+        boolean begins = known == null || isNewVersion;
+        if (begins) {
+            endRollout(workload);
+        }
+        Rollout rollout = known == null || begins ? new Rollout(edit.terms()) : known;
+        workload.setRollout(rollout);
+        List<AllocationKey> named =
+                rollout.declare(next, edit).stream().map(workload::add).toList();
+        for (AllocationKey allocation : begins ? List.copyOf(workload.allocations()) : named) {
+            wants.tryOut(workload, allocation);
+            if (!rollout.has(allocation.name())) {
+                agenda.decide(allocation);
+            }
+        }
+        wants.reconsider(workload);
+    }
+
+    /** What the trials have probed is no longer needed, and what the takeover removes is still part of the edit. */
+    private void endRollout(Workload workload) {
+        Rollout rollout = workload.rollout();
+        if (rollout != null) {
+            workload.allocations().stream()
+                    .filter(one -> rollout.isOnTrial(one.name()))
+                    .forEach(agenda::decide);
+            workload.setRollout(null);
+            workload.progress().awaitAll();
+            wants.reconsider(workload);
+        }
     }
 
     /** What failed before may work now, and all that is left to do is part of this edit. */
@@ -119,47 +151,5 @@ final class DesiredInputs {
             }
         }
         workload.progress().edited(parts.step().now());
-    }
-
-    private void edit(Workload workload, AllocationKey allocation, @Nullable Resolved desired, boolean isNewVersion) {
-        Resolved before = declared.of(allocation);
-        if (!Objects.equals(before, desired)) {
-            agenda.decide(
-                    workload,
-                    noteReplacement(workload.replacements(), allocation.name(), before, desired, isNewVersion));
-            want(allocation, desired);
-            workload.progress().setCause(allocation.name(), Cause.EDIT);
-            workload.progress().edited(parts.step().now());
-        }
-    }
-
-    /** Pods that come and go by themselves, within one version, replace nothing. */
-    private static Collection<String> noteReplacement(
-            Replacements replacements,
-            String name,
-            @Nullable Resolved before,
-            @Nullable Resolved after,
-            boolean isNewVersion) {
-        if (before == null && after != null) {
-            return isNewVersion
-                    ? replacements.add(name, after.allocation().origin().isListed())
-                    : replacements.forget(name);
-        }
-        return before != null && after == null && isNewVersion
-                ? replacements.remove(name, before.allocation().origin().isListed())
-                : List.of();
-    }
-
-    private void want(AllocationKey allocation, @Nullable Resolved desired) {
-        List<Entry> own = parts.cache().markedFor(allocation);
-        for (String id : declared.want(allocation, desired)) {
-            for (Entry entry : parts.cache().withId(id)) {
-                // Another allocation's marks are on an entry that this one takes over, or gives back.
-                if (!own.contains(entry)) {
-                    agenda.decideForMarks(entry);
-                }
-            }
-        }
-        agenda.decide(allocation);
     }
 }

@@ -10,6 +10,7 @@ import dev.allocsync.sync.decide.AllocationView;
 import dev.allocsync.sync.decide.Circumstances;
 import dev.allocsync.sync.decide.Decider;
 import dev.allocsync.sync.decide.Decision;
+import dev.allocsync.sync.decide.Trials;
 import dev.allocsync.sync.write.Work;
 import java.util.List;
 import java.util.Objects;
@@ -87,8 +88,9 @@ final class Invariants {
                     allocation,
                     location);
         }
-        if (workload.replacements().isAwaited(name)) {
-            same(allocation, "progress", workload.replacements().progressOf(name), views.asSuccessor(afresh, plan));
+        Rollout rollout = workload.rollout();
+        if (rollout != null && rollout.has(name)) {
+            same(allocation, "trial", rollout.trialOf(name), Trials.of(views.forTrial(workload, rollout, allocation)));
         }
     }
 

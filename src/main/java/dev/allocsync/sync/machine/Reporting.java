@@ -79,8 +79,10 @@ final class Reporting {
                 && !parts.writes().isBusy(key);
         long askAt = isDeleting ? deletions.follow(workload, isEmpty) : Step.NEVER;
         Ownership ownership = parts.ownership();
+        Rollout rollout = workload.rollout();
         WorkloadView view = new WorkloadView(
                 declaration,
+                rollout == null ? null : rollout.view(),
                 outage,
                 isComplete,
                 ImmutableList.copyOf(Iterables.concat(workload.backoff().problems(), deletions.doubts(workload))),

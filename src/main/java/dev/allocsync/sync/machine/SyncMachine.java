@@ -28,7 +28,7 @@ public final class SyncMachine {
     private final Agenda agenda;
     private final Deletions deletions;
     private final SharedState shared;
-    private final Pairing pairing;
+
     private final Deciding deciding;
     private final DesiredInputs desired;
     private final ReadAnswers reads;
@@ -50,9 +50,9 @@ public final class SyncMachine {
         deletions = new Deletions(parts);
         Views views = new Views(parts);
         shared = new SharedState(parts, agenda, views);
-        pairing = new Pairing(parts, agenda);
-        deciding = new Deciding(parts, agenda, views);
-        desired = new DesiredInputs(parts, agenda, deciding, pairing, deletions);
+        Wants wants = new Wants(parts, agenda, views);
+        deciding = new Deciding(parts, agenda, views, wants);
+        desired = new DesiredInputs(parts, agenda, deciding, wants, deletions);
         reads = new ReadAnswers(parts, agenda);
         writing = new Writing(parts, agenda);
         reporting = new Reporting(parts, agenda, deletions);
@@ -81,12 +81,14 @@ public final class SyncMachine {
         parts.resync().setOwner(parts.ownership().isOwner());
         parts.tags().endOverdueRounds().forEach(agenda::decide);
         reporting.wakeDue();
+        parts.batching().advance();
+        parts.probes().endWaits().forEach(agenda::decide);
 
         // Nothing is decided before Consul has been read, unless it cannot be and the statuses must say so.
         hasStarted |= parts.locations().isComplete() || parts.locations().hasOutage();
         if (hasStarted) {
             shared.noticeChanges();
-            pairing.pairWhatIsKnown();
+
             deciding.decideWhatChanged();
             if (isStopping) {
                 parts.queue().keepOnly(SelfService.KEY);
@@ -107,8 +109,9 @@ public final class SyncMachine {
                 installsAt,
                 started.nextAt(),
                 reporting.nextWake(),
+                parts.probes().nextDeadline(),
                 parts.tags().nextAt(),
-                parts.batching().nextAt());
+                parts.batching().advance());
         return parts.step().end();
     }
 

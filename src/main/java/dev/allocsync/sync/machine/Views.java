@@ -1,19 +1,15 @@
 package dev.allocsync.sync.machine;
 
-import com.google.common.collect.Iterables;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Instance;
 import dev.allocsync.model.Resolved;
-import dev.allocsync.plan.Plan;
-import dev.allocsync.plan.Replacement;
-import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.EntryView;
 import dev.allocsync.sync.decide.AllocationView;
 import dev.allocsync.sync.decide.Circumstances;
-import dev.allocsync.sync.decide.Decision;
+import dev.allocsync.sync.decide.TrialView;
 import dev.allocsync.sync.observed.KnownLocation;
 import dev.allocsync.sync.observed.Locations;
 import dev.allocsync.sync.observed.MemberAgent;
@@ -36,7 +32,6 @@ final class Views {
                 parts.step().cluster(),
                 layout == null ? null : layout.agentMark(),
                 locations.isComplete(),
-                locations.isLoaded(),
                 locations.isDown(),
                 parts.ownership().isCutOff(),
                 parts.ownership().deadUpTo());
@@ -62,18 +57,35 @@ final class Views {
                 workload.backoff().failedWrites(),
                 parts.writes().isBeingEdited(allocation),
                 workload.progress().causeOf(name),
-                declared == null ? workload.replacements().of(name, circumstances.isLoaded()) : Replacement.NONE,
-                workload.replacements().isAwaited(name),
+                isAgent(home),
+                workload.trialOf(name),
+                workload.isEditWaiting(),
                 workload.report().failedBefore(name),
                 parts.step().timeOfDay());
     }
 
-    /** A registration that waits for a location which cannot be read is no more under way than one that was refused. */
-    Successors asSuccessor(Decision decision, Plan placed) {
-        boolean isStuck = Iterables.any(
-                placed.registrations(),
-                change -> parts.locations().get(change.entry().location()).isFailing());
-        return isStuck ? Successors.LACKING : decision.asSuccessor();
+    TrialView forTrial(Workload workload, Rollout rollout, AllocationKey allocation) {
+        Resolved newer = rollout.newer(allocation.name());
+        List<Entry> marked = parts.cache().markedFor(allocation);
+        MemberAgent home = parts.members().homeOf(newer, marked);
+        return new TrialView(
+                rollout.applied(allocation.name()),
+                newer,
+                rollout.successors(),
+                rollout.isAccepted(),
+                rollout.reach(),
+                isAgent(home),
+                home == null ? null : home.view(),
+                parts.locations().isComplete(),
+                marked.stream().map(entry -> viewOf(entry, newer, home)).toList(),
+                parts.probes().of(allocation),
+                workload.backoff().failedWrites().keySet());
+    }
+
+    /** @param home null for a catalog node, or the one agent of agent mode */
+    private boolean isAgent(@Nullable MemberAgent home) {
+        Layout layout = parts.locations().layout();
+        return home != null || (layout != null && layout.agentUse() == Layout.AgentUse.ONE);
     }
 
     /** An entry counts for the allocation that wants its ID, whatever a hand has done to its marks. */

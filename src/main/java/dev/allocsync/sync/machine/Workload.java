@@ -1,7 +1,9 @@
 package dev.allocsync.sync.machine;
 
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.AllocationKey;
+import dev.allocsync.sync.decide.Trial;
 import dev.allocsync.sync.report.Progress;
 import dev.allocsync.sync.report.WorkloadReport;
 import dev.allocsync.sync.step.Step;
@@ -22,7 +24,12 @@ final class Workload {
 
     private final WriteBackoff backoff;
     private final WorkloadReport report;
-    private final Replacements replacements = new Replacements();
+
+    /** Null unless an edit has yet to take over. */
+    private @Nullable Rollout rollout;
+
+    /** Whether its allocations were last decided on with an edit that was not accepted. */
+    private boolean isEditWaiting;
 
     Workload(Step step, WorkloadKey key) {
         this.key = key;
@@ -46,8 +53,36 @@ final class Workload {
         return report.progress();
     }
 
-    Replacements replacements() {
-        return replacements;
+    @Nullable
+    Rollout rollout() {
+        return rollout;
+    }
+
+    void setRollout(@Nullable Rollout next) {
+        rollout = next;
+    }
+
+    @Nullable
+    Trial trialOf(String allocation) {
+        return rollout == null ? null : rollout.trialOf(allocation);
+    }
+
+    /** @param own how far the allocation's instances are */
+    void decided(String allocation, Successors own) {
+        if (rollout != null) {
+            rollout.decided(allocation, own);
+        }
+    }
+
+    boolean isEditWaiting() {
+        return isEditWaiting;
+    }
+
+    /** Returns whether that is a change. */
+    boolean setEditWaiting(boolean next) {
+        boolean isChange = next != isEditWaiting;
+        isEditWaiting = next;
+        return isChange;
     }
 
     Collection<AllocationKey> allocations() {
@@ -76,6 +111,8 @@ final class Workload {
     void checkInvariants() {
         backoff.checkInvariants();
         report.checkInvariants(names());
-        replacements.checkInvariants(names());
+        if (rollout != null) {
+            rollout.checkInvariants(names());
+        }
     }
 }

@@ -86,11 +86,6 @@ public final class Locations implements LocationViews {
         return layout != null && unread.isEmpty() && revealedAt == 0;
     }
 
-    /** Whether each location has been read, or has failed to be. */
-    public boolean isLoaded() {
-        return layout != null && revealedAt == 0 && failing.containsAll(unread);
-    }
-
     public boolean hasOutage() {
         return isDown() || !failing.isEmpty();
     }

@@ -57,8 +57,6 @@ final class Tally {
             .thenComparing(FailingCheck::status)
             .thenComparing(FailingCheck::cause));
     private final Map<String, String> gatesToOpen = new HashMap<>();
-    /** Those of the allocations that are gone. */
-    private final Multiset<String> doubtsOfGone = TreeMultiset.create();
 
     private int allocations;
     private int checks;
@@ -139,11 +137,8 @@ final class Tally {
         if (services.isEmpty() && failures == 0 && hasProblems) {
             return "nothing is registered";
         }
-        return Stream.concat(
-                        (doubts.isEmpty() && failures == 0 ? unstarted : doubts).values().stream(),
-                        doubtsOfGone.stream())
-                .findFirst()
-                .orElse("");
+        return (doubts.isEmpty() && failures == 0 ? unstarted : doubts)
+                .values().stream().findFirst().orElse("");
     }
 
     Map<String, String> gatesToOpen() {
@@ -161,7 +156,6 @@ final class Tally {
                 doubts,
                 unstarted,
                 drained,
-                doubtsOfGone,
                 failingChecks,
                 gatesToOpen,
                 allocations,
@@ -188,9 +182,7 @@ final class Tally {
         }
         Allocation allocation = assessment.allocation();
         if (allocation == null) {
-            if (!assessment.doubt().isEmpty()) {
-                doubtsOfGone.setCount(assessment.doubt(), doubtsOfGone.count(assessment.doubt()) + sign);
-            }
+
             return;
         }
         allocations += sign;

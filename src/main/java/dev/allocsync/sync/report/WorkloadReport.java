@@ -15,6 +15,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.Declaration;
+import dev.allocsync.sync.EditStatus;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.SyncStatus;
 import dev.allocsync.sync.decide.Assessment;
@@ -33,6 +34,9 @@ import org.slf4j.event.Level;
 public final class WorkloadReport {
     /** Work that ends within this time is reported once, at its end. Work that goes on is reported this often. */
     private static final Duration WHILE_BUSY = Duration.ofMillis(500);
+
+    private static final String UNTRIED =
+            "services: the last edit was not tried first, since only agents reach its targets";
 
     private final Step step;
     private final WorkloadKey key;
@@ -54,6 +58,9 @@ public final class WorkloadReport {
 
     /** Whether it has been declared since its status was last withdrawn. */
     private boolean isAnnounced;
+
+    /** The last version that took over without being tried. */
+    private Declaration.@Nullable Version untried;
 
     private @Nullable SyncStatus published;
     private int orphansTold;
@@ -138,6 +145,9 @@ public final class WorkloadReport {
     /** Publishes and tells what is due, and returns when more will be. */
     public long update(WorkloadView view) {
         Declaration.Version version = view.declaration().version();
+        if (view.rollout() != null && view.rollout().isUntried()) {
+            untried = version;
+        }
         if (version.deleting() && view.isRejected()) {
             // What Consul has under its marks is the other install's.
             emit(new SyncStatus(
@@ -148,7 +158,8 @@ public final class WorkloadReport {
                     0,
                     null,
                     SyncStatus.Checks.unknown(""),
-                    Map.of()));
+                    Map.of(),
+                    null));
         } else if (view.isCompared() || view.outage() != null) {
             publish(view);
         }
@@ -203,8 +214,13 @@ public final class WorkloadReport {
         progress.published(!problems.isEmpty());
         boolean isWaiting =
                 problems.removeIf(problem -> problem.reason() == Reason.PROGRESSING && !problem.equals(outage));
-        SyncStatus.Progress stage = stageOf(isWaiting || view.awaitsConfirmation());
-        if (problems.isEmpty() && stage != SyncStatus.Progress.DONE) {
+        RolloutView rollout = view.rollout();
+        EditStatus edit = rollout == null ? null : rollout.status();
+        SyncStatus.Progress stage =
+                stageOf(isWaiting || view.awaitsConfirmation() || (rollout != null && rollout.isUnderWay()));
+        if (problems.isEmpty()
+                && stage != SyncStatus.Progress.DONE
+                && !isAwaitedNews(view.declaration().version(), edit)) {
             publishAt = Math.min(publishAt, step.in(WHILE_BUSY));
             if (step.now() < publishAt) {
                 return;
@@ -219,7 +235,9 @@ public final class WorkloadReport {
         emit(new SyncStatus(
                 view.declaration().version(),
                 List.copyOf(problems),
-                desired.notices(),
+                view.declaration().version().equals(untried)
+                        ? desired.withNotices(List.of(UNTRIED)).notices()
+                        : desired.notices(),
                 stage,
                 tally.allocations(),
                 view.isComplete() ? tally.counts() : null,
@@ -228,7 +246,18 @@ public final class WorkloadReport {
                         doubtOf(view, isInvalid && !problems.isEmpty()),
                         tally.maintenance(),
                         view.isComplete() ? tally.oldestFailing() : null),
-                outage == null ? tally.gatesToOpen() : Map.of()));
+                outage == null ? tally.gatesToOpen() : Map.of(),
+                edit));
+    }
+
+    /** Whether the reconciler must hear of it at once, since it decides which spec is the applied one. */
+    private boolean isAwaitedNews(Declaration.Version version, @Nullable EditStatus edit) {
+        if (edit == null) {
+            return false;
+        }
+        return published != null && published.version().equals(version)
+                ? !edit.equals(published.edit())
+                : edit.mayTakeOver() || edit.carriesTraffic();
     }
 
     /** An edit that meets a problem says nothing of the operator's speed. */
@@ -251,6 +280,7 @@ public final class WorkloadReport {
         return Streams.concat(
                         ofAccess,
                         declaration.desired().problems().stream(),
+                        view.rollout() == null ? Stream.<Problem>empty() : view.rollout().problems().stream(),
                         tally.problems(),
                         view.outage() == null ? view.writeProblems().stream() : Stream.of(view.outage()))
                 .distinct()

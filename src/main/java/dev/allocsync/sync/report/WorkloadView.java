@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a declared workload's status depends on, besides the assessments of its allocations.
  *
+ * @param rollout null unless an edit has yet to take over
  * @param outage what keeps it from being compared with Consul, if anything does
  * @param isComplete whether every location has been read
  * @param writeProblems why its writes fail, or its deletion cannot be confirmed
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record WorkloadView(
         Declaration declaration,
+        @Nullable RolloutView rollout,
         @Nullable Problem outage,
         boolean isComplete,
         List<Problem> writeProblems,

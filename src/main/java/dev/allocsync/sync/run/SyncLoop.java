@@ -8,6 +8,7 @@ import dev.allocsync.consul.Token;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Term;
+import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.Lookups;
 import dev.allocsync.probe.ProbeScheduler;
@@ -268,12 +269,12 @@ public final class SyncLoop {
     }
 
     private void startProbe(WorkloadKey workload, String allocation, String checkId, Effect.StartProbe start) {
-        probes.start(
-                workload,
-                checkId,
-                start.probe(),
-                start.status(),
-                verdict -> tell(new Input.Probed(workload, allocation, checkId, verdict)));
+        Consumer<Verdict> listener = verdict -> tell(new Input.Probed(workload, allocation, checkId, verdict));
+        if (start.isForAgent()) {
+            probes.startForAgent(workload, checkId, start.probe(), start.status(), listener);
+        } else {
+            probes.start(workload, checkId, start.probe(), start.status(), listener);
+        }
     }
 
     private static void log(Effect.Log line) {

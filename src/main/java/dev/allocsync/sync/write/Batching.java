@@ -10,12 +10,14 @@ import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.plan.Change;
+import dev.allocsync.plan.Plan;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Authority;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import dev.allocsync.sync.LocationView;
 import dev.allocsync.sync.LocationViews;
+import dev.allocsync.sync.decide.Presence;
 import dev.allocsync.sync.decide.Urgency;
 import dev.allocsync.sync.step.Step;
 import java.util.ArrayList;
@@ -45,6 +47,8 @@ public final class Batching {
     private final WorkQueue queue;
     private final OpenWrites open;
     private final Pacing pacing;
+    private final LastInstances lastInstances;
+    private final Arrivals arrivals;
     private final WriteLanes edits;
     private final WriteLanes health;
     private int turn;
@@ -63,13 +67,26 @@ public final class Batching {
         this.queue = queue;
         this.open = open;
         pacing = new Pacing(step);
+        lastInstances = new LastInstances(step);
+        arrivals = new Arrivals(step);
         edits = new WriteLanes(step);
         health = new WriteLanes(step);
     }
 
-    /** When a pause of edits next ends, or a lane comes free by itself. */
-    public long nextAt() {
-        return Longs.min(pacing.nextResumption(), edits.nextRoom(), health.nextRoom());
+    /** Takes each decision on an allocation, which may have it wait for others. */
+    public void follow(AllocationKey allocation, Plan plan, Map<String, Presence> presences, boolean isForAgent) {
+        lastInstances.set(allocation, presences);
+        arrivals.follow(allocation, plan, !isForAgent);
+    }
+
+    /** Ends the waits that are over. Returns when the next one ends, or a lane comes free by itself. */
+    public long advance() {
+        return Longs.min(
+                arrivals.endWindows(),
+                lastInstances.endWaits(),
+                pacing.nextResumption(),
+                edits.nextRoom(),
+                health.nextRoom());
     }
 
     /** Returns the writes that it has sent. */
@@ -117,6 +134,7 @@ public final class Batching {
     }
 
     public void checkInvariants() {
+        lastInstances.checkInvariants();
         for (Lane lane : Lane.values()) {
             int underWay = open.busyLocations().stream()
                     .mapToInt(location -> open.count(location, lane))
@@ -151,7 +169,8 @@ public final class Batching {
         }
         Batch batch = new Batch(room);
         List<AllocationKey> served = new ArrayList<>();
-        for (AllocationKey allocation : Iterables.filter(queue.waitingAt(urgency, location.name()), this::isIdle)) {
+        for (AllocationKey allocation :
+                Iterables.filter(queue.waitingAt(urgency, location.name()), one -> isDue(one, terms))) {
             Work work = requireNonNull(queue.workOf(allocation));
             List<Change> changes = work.changesAt(location.name(), lane);
             if (!batch.add(Lists.transform(changes, change -> work.itemFor(allocation, change)))) {
@@ -181,7 +200,8 @@ public final class Batching {
     private @Nullable LocationView nextLocation(Urgency urgency, Terms terms) {
         for (Map.Entry<String, Set<AllocationKey>> there : queue.waiting(urgency)) {
             LocationView location = locations.viewOf(there.getKey());
-            if (isFree(location, Lane.of(urgency), terms) && Iterables.any(there.getValue(), this::isIdle)) {
+            if (isFree(location, Lane.of(urgency), terms)
+                    && Iterables.any(there.getValue(), one -> isDue(one, terms))) {
                 return location;
             }
         }
@@ -201,8 +221,11 @@ public final class Batching {
         };
     }
 
-    private boolean isIdle(AllocationKey allocation) {
-        return !open.isBusy(allocation);
+    /** A leader past its term registers nothing, so nothing waits for that. */
+    private boolean isDue(AllocationKey allocation, Terms terms) {
+        return !open.isBusy(allocation)
+                && !arrivals.mustWait(allocation)
+                && !(terms.authority() == Authority.ALL && lastInstances.mustWait(allocation));
     }
 
     private WriteLanes lanesOf(Lane lane) {

@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
 
-/** When the next batch of edits may start, and how large it may be. Health is never paced. */
+/** When the next batch of edits may start, and how large it may be. Health is not paced. */
 final class Pacing {
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
 

@@ -30,6 +30,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Random;
 import java.util.Set;
@@ -104,7 +105,7 @@ class DeclarationsTest {
                                     throw new IllegalStateException();
                                 });
                 assertThatThrownBy(() -> declare(workload))
-                        .isInstanceOfAny(Declarations.AllocationsUnknown.class, IllegalStateException.class);
+                        .isInstanceOfAny(AllocationsUnknown.class, IllegalStateException.class);
             }
 
             Declaration next = declare(workload);
@@ -351,8 +352,8 @@ class DeclarationsTest {
         }
     }
 
-    private Declaration declare(ConsulWorkload workload) throws Declarations.AllocationsUnknown {
-        return declarations.of(workload, Access.OPERATOR, List.of());
+    private Declaration declare(ConsulWorkload workload) throws AllocationsUnknown {
+        return declarations.of(workload, Optional.empty(), Access.OPERATOR, List.of());
     }
 
     private Declarations withRoomFor(int instances) {
@@ -376,7 +377,7 @@ class DeclarationsTest {
                 .mapToObj(i -> new WorkloadStatus.ServiceCounts("s" + i, allocations, allocations, 0, 0))
                 .toList();
         workload.setStatus(new WorkloadStatus(
-                1, List.of(), "", allocations, allocations * services, 0, checks, counts, List.of(), List.of()));
+                1, List.of(), "", allocations, allocations * services, 0, checks, counts, List.of(), List.of(), null));
         atStart.add(workload);
         return workload;
     }
