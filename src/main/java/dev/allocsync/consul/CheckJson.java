@@ -1,4 +1,5 @@
 package dev.allocsync.consul;
+import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
@@ -20,10 +21,10 @@ import org.jspecify.annotations.Nullable;
 public record CheckJson(
         String node,
         @JsonProperty("CheckID") String checkId,
-        @Nullable String name,
+        @JsonDeserialize(converter = Interned.class) @Nullable String name,
         @Nullable String status,
         @Nullable String output,
-        @Nullable String notes,
+        @JsonDeserialize(converter = Interned.class) @Nullable String notes,
         @JsonProperty("ServiceID") @Nullable String serviceId,
         @Nullable String serviceName,
         @Nullable Long modifyIndex) {

@@ -1,4 +1,5 @@
 package dev.allocsync.consul;
+import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -22,8 +23,8 @@ public record ServiceJson(
         @Nullable String address,
         int port,
         @Nullable List<PortJson> ports,
-        @Nullable List<String> tags,
-        @Nullable Map<String, String> meta,
+        @JsonDeserialize(contentConverter = Interned.class) @Nullable List<String> tags,
+        @JsonDeserialize(contentConverter = Interned.class) @Nullable Map<String, String> meta,
         boolean enableTagOverride,
         @Nullable Weights weights,
         @Nullable Map<String, Address> taggedAddresses,

@@ -31,6 +31,9 @@ import org.jspecify.annotations.Nullable;
 public final class Workloads {
     private static final int THREADS = 8;
 
+    /** The SDK holds a page twice while it decodes it, and a workload may have a megabyte. */
+    private static final long PAGE = 25;
+
     private final Operator operator;
     private final Namespaces namespaces;
     private final List<Consumer<WorkloadKey>> listeners = new CopyOnWriteArrayList<>();
@@ -62,6 +65,7 @@ public final class Workloads {
                             // This leaves the finalizer to the reconciler.
                             .withTriggerReconcilerOnAllEvents(true)
                             .withGenerationAware(false)
+                            .withInformerListLimit(PAGE)
                             .withGenericFilter(this::announce)
                             .withRetry(new GenericRetry()
                                     .withoutMaxAttempts()

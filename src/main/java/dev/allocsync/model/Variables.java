@@ -1,4 +1,5 @@
 package dev.allocsync.model;
+import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
@@ -38,6 +39,14 @@ public record Variables(Set<String> names) {
 
     public boolean include(String prefix) {
         return names.stream().anyMatch(name -> name.startsWith(prefix));
+    }
+
+    /** The keys of the annotations among them. */
+    public Set<String> annotations() {
+        return names.stream()
+                .filter(name -> name.startsWith(ANNOTATION))
+                .map(name -> name.substring(ANNOTATION.length()))
+                .collect(toUnmodifiableSet());
     }
 
     /** For {@link Allocation#variables}. An empty zone is none. */

@@ -40,6 +40,11 @@ final class FieldParser {
         return templates.stream().flatMap(template -> template.uses().stream());
     }
 
+    /** What the fields so far take of the heap in each instance. */
+    long bytes() {
+        return templates.stream().mapToLong(Template::bytes).sum();
+    }
+
     void notice(String field, String cause) {
         notices.add(field + ": " + cause);
     }

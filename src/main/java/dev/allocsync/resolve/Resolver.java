@@ -63,6 +63,9 @@ public final class Resolver {
     private final int instancesEach;
     private final int checksEach;
 
+    /** The bytes of one allocation's text, as far as the spec tells. */
+    private long specText;
+
     /** How many allocations the limits allow, and what more of them would give. */
     private int limit;
 
@@ -90,6 +93,7 @@ public final class Resolver {
             specProblems.addAll(parser.problems());
             if (parser.problems().isEmpty()) {
                 services.add(service);
+                specText += service.instancesEach() * parser.bytes();
                 ofFields.addAll(parser.notices());
             } else if (Iterables.all(parser.problems(), problem -> problem.reason() == Reason.FEATURE_DISABLED)) {
                 disabled.add(service);
@@ -134,6 +138,11 @@ public final class Resolver {
     /** How many checks an allocation gives at most. */
     public int checksEach() {
         return checksEach;
+    }
+
+    /** The bytes of heap that the text of an instance takes, on average. */
+    public long textEach() {
+        return Math.max(specText, text / Math.max(1, counted)) / Math.max(1, instancesEach);
     }
 
     public Desired resolve(List<Allocation> all) {
@@ -307,7 +316,8 @@ public final class Resolver {
         return waiting.contains(name) || waitingExempt.contains(name);
     }
 
-    private int resolvedCount() {
+    /** How many allocations do not wait for room. */
+    public int resolvedCount() {
         return known.size() - waiting.size() - waitingExempt.size();
     }
 

@@ -1,4 +1,5 @@
 package dev.allocsync.resolve;
+import com.google.common.base.CharMatcher;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -24,7 +25,13 @@ final class Template {
     private static final Pattern MAY_BE_ABSENT =
             Pattern.compile("(?s)(allocation\\.zone|(?:label|pod\\.label|node\\.label|annotation)\\..+?)(\\?)?");
 
+    /** A pair's room in the maps of the instance, of its entry and of a read under way. */
+    private static final int SLOT_BYTES = 96;
+
+    private static final int STRING_BYTES = 40;
+
     private final String field;
+    private final int bytes;
     private final Rule rule;
     private final List<Function<Scope, String>> parts = new ArrayList<>();
     private final List<Use> uses = new ArrayList<>();
@@ -71,7 +78,10 @@ final class Template {
             }
         }
         String tail = plain.append(text, end, text.length()).toString();
-        constant = parts.isEmpty() ? tail : null;
+        constant = parts.isEmpty() ? tail.intern() : null;
+        // A constant is shared, but each instance repeats it in what Consul takes and answers.
+        int length = text.length() * (CharMatcher.inRange('\0', '\377').matchesAllOf(text) ? 1 : 2);
+        bytes = constant == null ? SLOT_BYTES + STRING_BYTES + length : length == 0 ? 0 : Math.max(SLOT_BYTES, length);
         addText(tail);
         if (constant != null) {
             rule.flawOf(tail).ifPresent(flaw -> {
@@ -102,7 +112,13 @@ final class Template {
         rule.flawOf(text).ifPresent(flaw -> {
             throw Mistake.on(scope.allocation(), field, "gives " + Text.quote(text) + ", which " + flaw);
         });
-        return text;
+        // What is read back from Consul shares it.
+        return text.intern();
+    }
+
+    /** What it takes of the heap in each instance, unless a variable's value is longer than its name. */
+    int bytes() {
+        return bytes;
     }
 
     /** The text, unless it differs between allocations. */

@@ -1,4 +1,5 @@
 package dev.allocsync.source;
+import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toCollection;
@@ -43,11 +44,15 @@ public record CachedIngress(
     public record Rule(String host, String path, String service) {}
 
     public static CachedIngress of(Ingress ingress) {
+        return of(ingress, Annotations.ALL);
+    }
+
+    static CachedIngress of(Ingress ingress, Predicate<String> named) {
         IngressSpec spec = requireNonNullElse(ingress.getSpec(), new IngressSpec());
         return new CachedIngress(
                 ingress.getMetadata().getName(),
                 Map.copyOf(ingress.getMetadata().getLabels()),
-                Annotations.of(ingress),
+                Annotations.of(ingress, named),
                 Stream.concat(
                                 spec.getRules().stream().flatMap(CachedIngress::pathsOf),
                                 Stream.ofNullable(spec.getDefaultBackend())

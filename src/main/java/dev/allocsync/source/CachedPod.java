@@ -1,4 +1,5 @@
 package dev.allocsync.source;
+import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -38,7 +39,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What is kept of a Pod.
  *
- * @param annotations empty unless a variable needs them
+ * @param annotations those that a workload which selects it has named
  * @param allocation null unless it has an IP and is neither terminating nor finished
  */
 public record CachedPod(
@@ -112,14 +113,10 @@ public record CachedPod(
     }
 
     public static CachedPod of(Pod pod) {
-        return of(pod, Map.of());
+        return of(pod, annotation -> false);
     }
 
-    static CachedPod withAnnotations(Pod pod) {
-        return of(pod, Annotations.of(pod));
-    }
-
-    private static CachedPod of(Pod pod, Map<String, String> annotations) {
+    static CachedPod of(Pod pod, Predicate<String> named) {
         ObjectMeta metadata = pod.getMetadata();
         Map<String, String> labels = LABELS.intern(Map.copyOf(metadata.getLabels()));
         Traffic traffic = Traffic.annotatedIn(metadata.getAnnotations());
@@ -131,7 +128,7 @@ public record CachedPod(
                 metadata.getName(),
                 metadata.getUid(),
                 labels,
-                annotations,
+                Annotations.of(pod, named),
                 traffic,
                 nodeAddresses,
                 phase,

@@ -1,4 +1,5 @@
 package dev.allocsync.source;
+import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -86,9 +87,10 @@ record CachedRoute(
                                         parent.reference().equals(earlier.reference()) && !parent.isAwaited());
     }
 
-    static CachedRoute of(HTTPRoute route) {
+    static CachedRoute of(HTTPRoute route, Predicate<String> named) {
         return of(
                 route,
+                named,
                 route.getSpec().getHostnames(),
                 route.getSpec().getParentRefs(),
                 route.getStatus() == null ? List.of() : route.getStatus().getParents(),
@@ -103,9 +105,10 @@ record CachedRoute(
                                 one.getWeight())));
     }
 
-    static CachedRoute of(GRPCRoute route) {
+    static CachedRoute of(GRPCRoute route, Predicate<String> named) {
         return of(
                 route,
+                named,
                 route.getSpec().getHostnames(),
                 route.getSpec().getParentRefs(),
                 route.getStatus() == null ? List.of() : route.getStatus().getParents(),
@@ -123,6 +126,7 @@ record CachedRoute(
     /** The spec names the parents, since the status may still list one that was taken out. */
     private static CachedRoute of(
             HasMetadata route,
+            Predicate<String> named,
             List<String> hosts,
             List<ParentReference> parents,
             List<RouteParentStatus> statuses,
@@ -130,7 +134,7 @@ record CachedRoute(
         return new CachedRoute(
                 route.getMetadata().getName(),
                 Map.copyOf(route.getMetadata().getLabels()),
-                Annotations.of(route),
+                Annotations.of(route, named),
                 List.copyOf(hosts),
                 parents.stream()
                         .flatMap(parent -> parent(route, parent, statuses))

@@ -1,4 +1,5 @@
 package dev.allocsync.source;
+import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -49,6 +50,11 @@ public record CachedService(
     /** @param nodePort 0 if it has none */
     public record Port(String name, int number, int nodePort) {}
 
+    /** Whether it is one of those that turn a Service into a workload. */
+    public static boolean isOurAnnotation(String key) {
+        return key.startsWith(ANNOTATION_PREFIX + "service-") || key.startsWith("allocsync.dev/");
+    }
+
     public boolean isImported() {
         return labels.containsKey(UPSTREAM);
     }
@@ -86,6 +92,10 @@ public record CachedService(
 
     /** It may come from a file, where it has no UID yet. */
     public static CachedService of(Service service) {
+        return of(service, Annotations.ALL);
+    }
+
+    static CachedService of(Service service, Predicate<String> named) {
         ObjectMeta metadata = service.getMetadata();
         ServiceSpec spec = requireNonNullElse(service.getSpec(), new ServiceSpec());
         String type = requireNonNullElse(spec.getType(), "ClusterIP");
@@ -94,7 +104,7 @@ public record CachedService(
                 Strings.nullToEmpty(metadata.getUid()),
                 metadata.getDeletionTimestamp() != null,
                 Map.copyOf(metadata.getLabels()),
-                Annotations.of(service),
+                Annotations.of(service, named.or(CachedService::isOurAnnotation)),
                 type,
                 spec.getSelector().isEmpty() || type.equals("ExternalName")
                         ? null

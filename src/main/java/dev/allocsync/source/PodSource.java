@@ -111,10 +111,6 @@ final class PodSource implements AllocationSource {
         wake.run();
     }
 
-    boolean reads(PrunedCache<Pod, CachedPod> cache) {
-        return pods.equals(cache);
-    }
-
     void podChanged(@Nullable CachedPod before, @Nullable CachedPod after) {
         CachedPod pod = after != null && after.matches(spec.selector()) ? after : before;
         if (pod != null && pod.matches(spec.selector())) {

@@ -26,11 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The cache of the Pods. It guards who selects what, so that a Pod's change wakes only those it concerns. */
 public final class Pods implements AutoCloseable {
-    final PrunedCache<Pod, CachedPod> cache = new PrunedCache<>(Pod::new, CachedPod::of, this::changed, this::wakeAll);
-
-    /** Annotations are large, so they are kept apart, and only of namespaces in which a variable needs them. */
-    final PrunedCache<Pod, CachedPod> annotated =
-            new PrunedCache<>(Pod::new, CachedPod::withAnnotations, this::annotatedChanged, this::wakeAll);
+    final PrunedCache<Pod, CachedPod> cache = new PrunedCache<>(Pod::new, (pod, named) -> CachedPod.of(pod, named), this::changed, this::wakeAll);
 
     private final KubernetesClient client;
     private final Nodes nodes;
@@ -89,9 +85,8 @@ public final class Pods implements AutoCloseable {
     AllocationSource open(WorkloadKey key, Source.Pods spec, Variables variables) {
         String namespace = key.namespace();
         Set<PodSource> neighbours = sources.computeIfAbsent(namespace, unused -> ConcurrentHashMap.newKeySet());
-        boolean needsAnnotations = variables.include(Variables.ANNOTATION);
         PodSource source = new PodSource(
-                needsAnnotations ? annotated : cache,
+                cache,
                 nodes,
                 namespace,
                 spec,
@@ -100,23 +95,18 @@ public final class Pods implements AutoCloseable {
                 neighbours::remove);
         // It is noted before the Pods are read, so that no change falls between the two.
         neighbours.add(source);
-
-        if (needsAnnotations) {
-            annotated.follow(namespace, () -> client.pods().inNamespace(namespace));
-        }
         return source;
     }
 
     @Override
     public void close() {
         cache.close();
-        annotated.close();
     }
 
     private void changed(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {
         addressesOnOwnNode.addAll(addressesOnOwnNode(after));
         addressesOnOwnNode(before).forEach(addressesOnOwnNode::remove);
-        readersOf(cache, namespace).forEach(source -> source.podChanged(before, after));
+        sources.getOrDefault(namespace, Set.of()).forEach(source -> source.podChanged(before, after));
         listener.changed(namespace, before, after);
         tellIfGated(namespace, after);
     }
@@ -125,14 +115,6 @@ public final class Pods implements AutoCloseable {
         if (pod != null && pod.awaitsGate()) {
             onGated.accept(namespace, pod.name());
         }
-    }
-
-    private void annotatedChanged(String namespace, @Nullable CachedPod before, @Nullable CachedPod after) {
-        readersOf(annotated, namespace).forEach(source -> source.podChanged(before, after));
-    }
-
-    private Stream<PodSource> readersOf(PrunedCache<Pod, CachedPod> which, String namespace) {
-        return sources.getOrDefault(namespace, Set.of()).stream().filter(source -> source.reads(which));
     }
 
     private List<String> addressesOnOwnNode(@Nullable CachedPod pod) {

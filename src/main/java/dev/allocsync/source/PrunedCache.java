@@ -1,4 +1,15 @@
 package dev.allocsync.source;
+import org.slf4j.LoggerFactory;
+import org.slf4j.Logger;
+import java.util.function.Predicate;
+import java.util.function.BiFunction;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.HashSet;
+import dev.allocsync.threads.Backoff;
+import dev.allocsync.model.Text;
+import com.google.common.collect.SetMultimap;
+import com.google.common.collect.HashMultimap;
+import static java.util.Objects.requireNonNull;
 
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
@@ -38,15 +49,26 @@ import org.jspecify.annotations.Nullable;
  * namespace, or the cluster) can be believed: they change on the informers' threads and are read on any.
  */
 public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseable {
-    private static final long PAGE = 500;
+    private static final Logger LOG = LoggerFactory.getLogger(PrunedCache.class);
+    private static final ScheduledExecutorService REREADS = Daemons.pool("annotations", 2);
     private static final Executor IN_A_WHILE = CompletableFuture.delayedExecutor(250, TimeUnit.MILLISECONDS);
 
     private final Supplier<R> blank;
-    private final Function<R, V> prune;
+    private final BiFunction<R, Predicate<String>, V> prune;
     private final Listener<V> listener;
     private final Runnable onAccessChange;
     private final Map<String, NavigableMap<String, V>> byNamespace = new ConcurrentHashMap<>();
     private final List<SharedIndexInformer<R>> informers = new CopyOnWriteArrayList<>();
+
+    /** What each view was made from, by namespace and name. It changes under this cache's lock, as do the next two. */
+    private final Map<String, Basis> bases = new ConcurrentHashMap<>();
+
+    private final SetMultimap<String, NamedAnnotations<V>> named = HashMultimap.create();
+
+    /** The namespaces that are being read again, for annotations that were named after their objects were cached. */
+    private final Set<String> rereading = new HashSet<>();
+
+    private final Map<String, StreamedList<R>> lists = new ConcurrentHashMap<>();
 
     /** For each scope that was started, its first answer. */
     private final Map<String, CompletableFuture<Void>> answered = new ConcurrentHashMap<>();
@@ -57,6 +79,8 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
     /** The scopes in which the API server knows no such kind, because its CRD is not installed. */
     private final Set<String> unserved = ConcurrentHashMap.newKeySet();
 
+    private record Basis(String version, Set<String> annotations) {}
+
     public interface Listener<V> {
         /** Called after the change can be read, and only if the view has changed. */
         void changed(String namespace, @Nullable V before, @Nullable V after);
@@ -64,6 +88,11 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
 
     /** @param onAccessChange called when a scope has been listed, cannot be read, or can be read again */
     public PrunedCache(Supplier<R> blank, Function<R, V> prune, Listener<V> listener, Runnable onAccessChange) {
+        this(blank, (resource, annotations) -> prune.apply(resource), listener, onAccessChange);
+    }
+
+    /** @param prune is also told which annotations the workloads that select the resource have named */
+    PrunedCache(Supplier<R> blank, BiFunction<R, Predicate<String>, V> prune, Listener<V> listener, Runnable onAccessChange) {
         this.blank = blank;
         this.prune = prune;
         this.listener = listener;
@@ -120,6 +149,81 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
     @Override
     public void close() {
         informers.forEach(SharedIndexInformer::close);
+        synchronized (this) {
+            named.clear();
+        }
+    }
+
+    /** Keeps these annotations of the selected objects from now on, and fetches those that it has dropped. */
+    synchronized NamedAnnotations<V> keep(String namespace, Set<String> keys, Predicate<V> selects, Runnable wake) {
+        NamedAnnotations<V> wanted = new NamedAnnotations<>(keys, selects, wake, closed -> drop(namespace, closed));
+        named.put(namespace, wanted);
+        if (!has(namespace, wanted)) {
+            wanted.noteMissing();
+            if (rereading.add(namespace)) {
+                REREADS.execute(() -> reread(namespace, 1));
+            }
+        }
+        return wanted;
+    }
+
+    private synchronized void drop(String namespace, NamedAnnotations<V> unwanted) {
+        named.remove(namespace, unwanted);
+    }
+
+    private boolean has(String namespace, NamedAnnotations<V> wanted) {
+        return byNamespace.getOrDefault(namespace, Collections.emptyNavigableMap()).entrySet().stream()
+                .filter(view -> wanted.selects.test(view.getValue()))
+                .map(view -> bases.get(namespace + "/" + view.getKey()))
+                .allMatch(basis -> basis == null || basis.annotations().containsAll(wanted.keys));
+    }
+
+    /** The watch goes on meanwhile, and brings whatever has another version than the cache. */
+    private void reread(String namespace, int attempt) {
+        try {
+            requireNonNull(lists.getOrDefault(namespace, lists.get(Namespaces.CLUSTER)))
+                    .forEachIn(namespace, this::putIfSameVersion);
+        } catch (KubernetesClientException failure) {
+            if (Backoff.isWorthLogging(attempt)) {
+                LOG.warn("Cannot read the annotations in {}, and will keep trying: {}", namespace, Text.causeOf(failure));
+            }
+        }
+        if (!finishReread(namespace)) {
+            var unused = REREADS.schedule(
+                    () -> reread(namespace, attempt + 1),
+                    Backoff.after(attempt, Backoff.LONGEST).toMillis(),
+                    TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private synchronized void putIfSameVersion(R resource) {
+        Basis basis = bases.get(keyOf(resource));
+        if (basis != null && basis.version().equals(resource.getMetadata().getResourceVersion())) {
+            put(resource);
+        }
+    }
+
+    private synchronized boolean finishReread(String namespace) {
+        List.copyOf(named.get(namespace)).stream()
+                .filter(wanted -> !wanted.areCached() && has(namespace, wanted))
+                .forEach(NamedAnnotations::noteCached);
+        return named.get(namespace).stream().allMatch(NamedAnnotations::areCached) && rereading.remove(namespace);
+    }
+
+    private synchronized void put(R resource) {
+        String key = keyOf(resource);
+        V bare = prune.apply(resource, annotation -> false);
+        Set<String> annotations = Set.copyOf(named.get(namespaceOf(key)).stream()
+                .filter(wanted -> wanted.selects.test(bare))
+                .flatMap(wanted -> wanted.keys.stream())
+                .toList());
+        bases.put(key, new Basis(resource.getMetadata().getResourceVersion(), annotations));
+        change(key, annotations.isEmpty() ? bare : prune.apply(resource, annotations::contains));
+    }
+
+    private synchronized void remove(String key) {
+        bases.remove(key);
+        change(key, null);
     }
 
     /** Starts the scope if need be, and does not wait for it. */
@@ -139,12 +243,13 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
         if (earlier != null) {
             return earlier;
         }
-        SharedIndexInformer<R> informer = resources
-                .get()
-                .withLimit(PAGE)
-                .runnableInformer(0)
-                .removeNamespaceIndex()
-                .itemStore(new Store());
+        StreamedList<R> list = new StreamedList<>(resources.get());
+        lists.put(scope, list);
+        SharedIndexInformer<R> informer = list.informer(item -> {
+                    put(item);
+                    return stubOf(keyOf(item));
+                })
+                .itemStore(new Store(scope));
         informer.exceptionHandler((started, failure) -> {
             if (isForbidden(failure) || hasCode(failure, 404)) {
                 boolean isAwaited = forbidden.contains(scope) || unserved.contains(scope);
@@ -207,57 +312,53 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
 
     /** One for each informer, which removes from its store whatever its own list lacks. */
     private final class Store implements ItemStore<R> {
-        private final Set<String> keys = ConcurrentHashMap.newKeySet();
+        private final String scope;
 
-        @Override
-        public String getKey(R resource) {
-            return requireNonNullElse(resource.getMetadata().getNamespace(), "") + "/"
-                    + resource.getMetadata().getName();
+        Store(String scope) {
+            this.scope = scope;
         }
 
         @Override
+        public String getKey(R resource) {
+            return keyOf(resource);
+        }
+
+        /** A stub stands for an item of a list, which was taken as it arrived. */
+        @Override
         public @Nullable R put(String key, R resource) {
             R before = get(key);
-            keys.add(key);
-            change(key, prune.apply(resource));
+            if (resource.getMetadata().getResourceVersion() != null) {
+                PrunedCache.this.put(resource);
+            }
             return before;
         }
 
         @Override
         public @Nullable R remove(String key) {
             R before = get(key);
-            keys.remove(key);
-            change(key, null);
+            PrunedCache.this.remove(key);
             return before;
         }
 
-        /** The informer needs no more of a resource than its name. */
         @Override
         public @Nullable R get(String key) {
-            if (!keys.contains(key)) {
-                return null;
-            }
-            ObjectMeta metadata = new ObjectMeta();
-            metadata.setNamespace(namespaceOf(key));
-            metadata.setName(nameOf(key));
-            R stub = blank.get();
-            stub.setMetadata(metadata);
-            return stub;
+            return bases.containsKey(key) ? stubOf(key) : null;
         }
 
         @Override
         public Stream<String> keySet() {
-            return keys.stream();
+            return bases.keySet().stream()
+                    .filter(key -> scope.equals(Namespaces.CLUSTER) || scope.equals(namespaceOf(key)));
         }
 
         @Override
         public Stream<R> values() {
-            return keys.stream().map(this::get).filter(Objects::nonNull);
+            return keySet().map(PrunedCache.this::stubOf);
         }
 
         @Override
         public int size() {
-            return keys.size();
+            return (int) keySet().count();
         }
 
         @Override
@@ -282,6 +383,21 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
             byNamespace.remove(namespace);
         }
         listener.changed(namespace, before, after);
+    }
+
+    /** The informer needs no more of a resource than its name. */
+    private R stubOf(String key) {
+        ObjectMeta metadata = new ObjectMeta();
+        metadata.setNamespace(namespaceOf(key));
+        metadata.setName(nameOf(key));
+        R stub = blank.get();
+        stub.setMetadata(metadata);
+        return stub;
+    }
+
+    private static String keyOf(HasMetadata resource) {
+        return requireNonNullElse(resource.getMetadata().getNamespace(), "") + "/"
+                + resource.getMetadata().getName();
     }
 
     private static String namespaceOf(String key) {

@@ -1,4 +1,6 @@
 package dev.allocsync.source;
+import java.util.function.BiFunction;
+import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNull;
 
@@ -47,7 +49,7 @@ final class Routes implements AutoCloseable {
         private Kind(
                 Class<R> type,
                 Supplier<R> blank,
-                Function<R, V> prune,
+                BiFunction<R, Predicate<String>, V> prune,
                 Function<V, String> nameOf,
                 Noting<V, T> noting) {
             last = new LastKnown<>(later, (namespace, name) -> dependents.changed(type, namespace, name));
@@ -88,7 +90,7 @@ final class Routes implements AutoCloseable {
         gateways = new Kind<>(
                 Gateway.class,
                 Gateway::new,
-                CachedGateway::of,
+                (gateway, named) -> CachedGateway.of(gateway),
                 CachedGateway::name,
                 (last, namespace, gateway, isNew) -> last.note(
                         namespace,
@@ -98,7 +100,7 @@ final class Routes implements AutoCloseable {
         listenerSets = new Kind<>(
                 ListenerSet.class,
                 ListenerSet::new,
-                CachedListenerSet::of,
+                (set, named) -> CachedListenerSet.of(set),
                 CachedListenerSet::name,
                 (last, namespace, set, isNew) -> {});
         http = new Kind<>(HTTPRoute.class, HTTPRoute::new, CachedRoute::of, CachedRoute::name, Routes::noteParents);

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Services implements AutoCloseable {
     final PrunedCache<Service, CachedService> services =
-            new PrunedCache<>(Service::new, CachedService::of, this::serviceChanged, this::accessChanged);
+            new PrunedCache<>(Service::new, (service, named) -> CachedService.of(service, named), this::serviceChanged, this::accessChanged);
     final PrunedCache<EndpointSlice, List<SliceEndpoint>> slices =
             new PrunedCache<>(EndpointSlice::new, SliceEndpoint::in, this::sliceChanged, this::accessChanged);
 

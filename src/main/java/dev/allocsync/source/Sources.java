@@ -71,7 +71,7 @@ public final class Sources implements AutoCloseable {
         if (refusal.isPresent()) {
             return all -> AllocationSource.Found.unknown(refusal.get());
         }
-        return source.match(new Source.ByKind<>(
+        AllocationSource opened = source.match(new Source.ByKind<>(
                 listed -> all -> all
                         ? AllocationSource.Found.all(Allocation.listedIn(spec), null)
                         : AllocationSource.Found.unchanged(null),
@@ -80,6 +80,26 @@ public final class Sources implements AutoCloseable {
                 ingress -> new IngressSource(services, readerFor(key), key.namespace(), ingress.reference(), variables),
                 route -> new RouteSource(
                         routes, services, readerFor(key), key.namespace(), route.reference(), variables)));
+        Set<String> keys = variables.annotations();
+        if (keys.isEmpty()) {
+            return opened;
+        }
+        String namespace = key.namespace();
+        Runnable onCached = () -> wake.accept(key);
+        return source.match(new Source.ByKind<>(
+                listed -> opened,
+                selected -> pods.cache
+                        .keep(namespace, keys, pod -> pod.matches(selected.selector()), onCached)
+                        .before(opened),
+                service -> services.services
+                        .keep(namespace, keys, one -> one.name().equals(service.reference().name()), onCached)
+                        .before(opened),
+                ingress -> services.ingresses().cache
+                        .keep(namespace, keys, one -> one.name().equals(ingress.reference().name()), onCached)
+                        .before(opened),
+                route -> routes.of(route.reference()).cache
+                        .keep(namespace, keys, one -> one.name().equals(route.reference().name()), onCached)
+                        .before(opened)));
     }
 
     /** What a workload with that source has to do with a Pod of its namespace, as far as the caches tell. */

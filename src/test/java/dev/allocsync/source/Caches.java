@@ -65,7 +65,6 @@ public final class Caches {
                         sources.routes.http.cache,
                         sources.routes.grpc.cache)
                 .forEach(cache -> cache.noteListed(Namespaces.CLUSTER));
-        sources.pods().annotated.noteListed(Specs.KEY.namespace());
     }
 
     /** @param metadata fields of it, in YAML's flow style */
@@ -86,7 +85,6 @@ public final class Caches {
 
     public void removePod(String name) {
         sources.pods().cache.change(PREFIX + name, null);
-        sources.pods().annotated.change(PREFIX + name, null);
     }
 
     /** The Service {@code web}. */
@@ -127,8 +125,7 @@ public final class Caches {
             object.getMetadata().setNamespace(namespace);
             String key = namespace + "/" + object.getMetadata().getName();
             if (object instanceof Pod pod) {
-                sources.pods().cache.change(key, CachedPod.of(pod));
-                sources.pods().annotated.change(key, CachedPod.withAnnotations(pod));
+                sources.pods().cache.change(key, CachedPod.of(pod, Annotations.ALL));
             } else if (object instanceof Node node) {
                 sources.nodes.cache.change(key, CachedNode.of(node));
             } else if (object instanceof Service service) {
@@ -141,9 +138,9 @@ public final class Caches {
             } else if (object instanceof ListenerSet set) {
                 sources.routes.listenerSets.cache.change(key, CachedListenerSet.of(set));
             } else if (object instanceof HTTPRoute route) {
-                sources.routes.http.cache.change(key, CachedRoute.of(route));
+                sources.routes.http.cache.change(key, CachedRoute.of(route, Annotations.ALL));
             } else if (object instanceof GRPCRoute route) {
-                sources.routes.grpc.cache.change(key, CachedRoute.of(route));
+                sources.routes.grpc.cache.change(key, CachedRoute.of(route, Annotations.ALL));
             } else {
                 sources.services().slices.change(key, SliceEndpoint.in((EndpointSlice) object));
             }

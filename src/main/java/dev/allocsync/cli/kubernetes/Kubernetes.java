@@ -1,4 +1,5 @@
 package dev.allocsync.cli.kubernetes;
+import dev.allocsync.source.ApiJson;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -62,7 +63,7 @@ public final class Kubernetes {
             config.setWatchReconnectInterval(250);
             return new KubernetesClientBuilder()
                     .withConfig(config)
-                    .withKubernetesSerialization(serialization())
+                    .withKubernetesSerialization(ApiJson.SERIALIZATION)
                     .withHttpClientFactory(new ForbiddenWatches(new ApiConnections()))
                     .build();
         } catch (RuntimeException unusable) {
@@ -78,20 +79,6 @@ public final class Kubernetes {
                                 .withRequestRetryBackoffLimit(0)
                                 .build())
                 .adapt(KubernetesClient.class);
-    }
-
-    /**
-     * It does not load every kind that Fabric8 knows, which saves memory. It must know {@code Status}, since a watch
-     * that does not understand "410 Gone" asks for the same old version for ever.
-     */
-    static KubernetesSerialization serialization() {
-        ObjectMapper mapper = new ObjectMapper();
-        // They are most of a resource's bytes, and nothing here reads them.
-        mapper.configOverride(ObjectMeta.class)
-                .setIgnorals(JsonIgnoreProperties.Value.forIgnoredProperties("managedFields"));
-        KubernetesSerialization serialization = new KubernetesSerialization(mapper, false);
-        serialization.registerKubernetesResource("v1", "Status", Status.class);
-        return serialization;
     }
 
     /** Where the Lease and the token Secrets are. */

@@ -37,14 +37,14 @@ record ServiceManifest(String file, Document document, WorkloadKey key) {
     }
 
     boolean isAnnotated() {
-        return annotations().propertyStream().anyMatch(pair -> isOurs(pair.getKey()));
+        return annotations().propertyStream().anyMatch(pair -> CachedService.isOurAnnotation(pair.getKey()));
     }
 
     /** Kubernetes refuses an annotation that is not text, and {@code service-sync: true} is easily written. */
     List<Diagnostic> unquotedAnnotations() {
         return annotations()
                 .propertyStream()
-                .filter(pair -> isOurs(pair.getKey())
+                .filter(pair -> CachedService.isOurAnnotation(pair.getKey())
                         && !pair.getValue().isTextual()
                         && !pair.getValue().isNull())
                 .map(pair -> diagnostic(pair.getKey(), "must be text; put it in quotes"))
@@ -106,11 +106,6 @@ record ServiceManifest(String file, Document document, WorkloadKey key) {
 
     private JsonNode annotations() {
         return document.tree().at("/metadata/annotations");
-    }
-
-    private static boolean isOurs(String annotation) {
-        return annotation.startsWith(CachedService.ANNOTATION_PREFIX + "service-")
-                || annotation.startsWith("allocsync.dev/");
     }
 
     /** Templates leave keys without a value, which kubectl drops. */

@@ -1,4 +1,6 @@
 package dev.allocsync.controller.reconcile;
+import java.util.Comparator;
+import java.util.ArrayList;
 
 import static java.util.stream.Collectors.toMap;
 
@@ -62,7 +64,7 @@ public final class Declarations {
         this.sources = sources;
         budget = new HeapBudget(
                 heap,
-                () -> workloads.get().collect(toMap(WorkloadKey::of, Declarations::registeredBytes, Math::max)),
+                () -> workloads.get().collect(toMap(WorkloadKey::of, one -> Footprint.foundAtStart(install, one), (first, twin) -> twin)),
                 wake);
     }
 
@@ -76,7 +78,10 @@ public final class Declarations {
             }
             WorkloadSpecs specs = specsOf(key, workload);
             specs.follow(workload, last);
-            return specs.declare(new Share(key, workload), access, problems);
+            Share share = new Share(key, workload);
+            Declaration declaration = specs.declare(share, access, problems);
+            share.settle();
+            return declaration;
         } catch (RuntimeException | Error fault) {
             // A change may have been taken from the source and not passed on.
             close(key);
@@ -92,13 +97,14 @@ public final class Declarations {
 
     public void forget(WorkloadKey key) {
         close(key);
-        budget.release(key, 0);
+        budget.forget(key);
     }
 
-    /** One workload's share of the heap. A spec that is only being tried adds nothing to the applied one's. */
+    /** One workload's share of the heap. While a newer spec is being tried, it is the larger of the two. */
     private final class Share implements FollowedSpec.Memory {
         private final WorkloadKey key;
         private final ConsulWorkload workload;
+        private final List<Resolver> resolvers = new ArrayList<>(2);
 
         Share(WorkloadKey key, ConsulWorkload workload) {
             this.key = key;
@@ -107,16 +113,16 @@ public final class Declarations {
 
         @Override
         public Optional<Problem> claim(Resolver resolver, long allocations) {
-            return budget.claim(
-                    key,
-                    allocations * resolver.instancesEach(),
-                    allocations * resolver.checksEach(),
-                    registeredBytes(workload));
+            resolvers.add(resolver);
+            return budget.claim(key, Footprint.of(resolver, allocations), Footprint.registeredBy(workload));
         }
 
-        @Override
-        public void release() {
-            budget.release(key, registeredBytes(workload));
+        void settle() {
+            Footprint resolved = resolvers.stream()
+                    .map(resolver -> Footprint.of(resolver, resolver.resolvedCount()))
+                    .max(Comparator.comparingLong(Footprint::bytes))
+                    .orElse(Footprint.NONE);
+            budget.settle(key, resolved, Footprint.registeredBy(workload));
         }
     }
 
@@ -125,7 +131,7 @@ public final class Declarations {
      * right to, and that was thus never registered, would keep the workload from being deleted.
      */
     private Declaration deletion(WorkloadKey key, ConsulWorkload workload, Access access) {
-        budget.release(key, registeredBytes(workload));
+        budget.settle(key, Footprint.NONE, Footprint.registeredBy(workload));
         List<WorkloadStatus.ServiceCounts> listed = workload.getStatus().services();
         Set<String> names = new HashSet<>(Lists.transform(listed, WorkloadStatus.ServiceCounts::name));
         close(key);
@@ -150,6 +156,7 @@ public final class Declarations {
     }
 
     private FollowedSpec open(WorkloadKey key, ConsulWorkload workload, WorkloadSpec spec) {
+        budget.countSpec(key, Footprint.bytesOf(workload.getSpec()));
         Resolver resolver = new Resolver(install, key, spec);
         int registered = workload.getStatus().services().stream()
                 .mapToInt(service -> Math.min(service.allocations(), service.instances()))
@@ -160,10 +167,5 @@ public final class Declarations {
 
     private void close(WorkloadKey key) {
         Optional.ofNullable(declared.remove(key)).ifPresent(WorkloadSpecs::close);
-    }
-
-    private static long registeredBytes(ConsulWorkload workload) {
-        return HeapBudget.bytesOf(
-                workload.getStatus().instances(), workload.getStatus().checks());
     }
 }

@@ -40,9 +40,6 @@ final class FollowedSpec implements AutoCloseable {
     interface Memory {
         /** Claims it for that many allocations, or says why it cannot. */
         Optional<Problem> claim(Resolver resolver, long allocations);
-
-        /** The source gives nothing that may be registered. */
-        void release();
     }
 
     FollowedSpec(WorkloadSpec spec, Resolver resolver, AllocationSource source, int registered) {
@@ -78,9 +75,6 @@ final class FollowedSpec implements AutoCloseable {
             throw new AllocationsUnknown(requireNonNull(found.problem()));
         }
         Set<String> gone = found.removeGoneFrom(resolver);
-        if (found.problem() != null) {
-            memory.release();
-        }
         Desired desired = resolver.update(
                         found.allocations(),
                         found.problem(),

@@ -13,11 +13,6 @@ import java.util.function.Supplier;
 
 /** Shares the heap among the workloads. It guards how much each takes, and who waits for more. */
 final class HeapBudget {
-    /** What was measured after a collection, with room for the second copy of the entries that a resync reads. */
-    static final long BYTES_PER_INSTANCE = 2_500;
-
-    static final long BYTES_PER_CHECK = 2_000;
-
     private static final long MIB = 1024 * 1024;
     static final long BYTES_WHEN_EMPTY = 48 * MIB;
 
@@ -25,62 +20,101 @@ final class HeapBudget {
     private static final double HEAP_PER_LIMIT = 0.58;
 
     private static final long LIMIT_STEP_MIB = 64;
+    private static final long NOTABLE_TEXT = 2_000;
 
-    private final Supplier<Map<WorkloadKey, Long>> registeredAtStart;
+    private final Supplier<Map<WorkloadKey, Footprint>> registeredAtStart;
     private final Consumer<WorkloadKey> wake;
     private final Map<WorkloadKey, Long> taken = new HashMap<>();
+
+    /** That of the last spec that was admitted, whose instances stay in memory while a later one is refused. */
+    private final Map<WorkloadKey, Long> textEach = new HashMap<>();
+
+    private final Map<WorkloadKey, Long> specs = new HashMap<>();
     private final Map<WorkloadKey, Long> refused = new LinkedHashMap<>();
     private long capacity;
+
+    /** The sum of {@link #taken} and {@link #specs}. */
     private long total;
+
     private boolean reserved;
 
     /**
      * @param registeredAtStart what each workload has in Consul; it is asked once, before the first claim
      * @param wake must not block
      */
-    HeapBudget(long heap, Supplier<Map<WorkloadKey, Long>> registeredAtStart, Consumer<WorkloadKey> wake) {
+    HeapBudget(long heap, Supplier<Map<WorkloadKey, Footprint>> registeredAtStart, Consumer<WorkloadKey> wake) {
         this.capacity = Math.max(0, heap - BYTES_WHEN_EMPTY);
         this.registeredAtStart = registeredAtStart;
         this.wake = wake;
     }
 
-    static long bytesOf(long instances, long checks) {
-        return instances * BYTES_PER_INSTANCE + checks * BYTES_PER_CHECK;
-    }
-
     /**
      * Sets the workload's share, or says why it cannot grow that far. It is then woken once that would fit.
      *
-     * @param registered the bytes of what it has in Consul, which are in memory whatever it asks
+     * @param registered what it has in Consul, which is in memory whatever it asks
      */
-    synchronized Optional<Problem> claim(WorkloadKey key, long instances, long checks, long registered) {
+    synchronized Optional<Problem> claim(WorkloadKey key, Footprint wanted, Footprint registered) {
         reserve();
-        long wanted = bytesOf(instances, checks);
-        if (wanted <= registered || fits(key, wanted)) {
-            set(key, Math.max(wanted, registered));
+        long held = bytesOf(key, registered);
+        if (wanted.bytes() <= held || fits(key, wanted.bytes())) {
+            if (wanted.instances() > 0) {
+                textEach.put(key, wanted.textEach());
+            }
+            set(key, Math.max(wanted.bytes(), held));
             return Optional.empty();
         }
-        refused.put(key, wanted);
-        double limit = (BYTES_WHEN_EMPTY + total - takenBy(key) + wanted) / HEAP_PER_LIMIT / MIB;
+        refused.put(key, wanted.bytes());
+        double limit = (BYTES_WHEN_EMPTY + total - takenBy(key) + wanted.bytes()) / HEAP_PER_LIMIT / MIB;
         return Optional.of(Problem.at(
                 Reason.ALLOCATION_UNRESOLVED,
                 "services",
-                instances + " instances with " + checks + " checks do not fit in the operator's memory; raise its"
-                        + " resources.limits.memory to " + (long) Math.ceil(limit / LIMIT_STEP_MIB) * LIMIT_STEP_MIB
-                        + "Mi, or register less"));
+                wanted.instances() + " instances with " + wanted.checks() + " checks"
+                        + (wanted.textEach() < NOTABLE_TEXT
+                                ? ""
+                                : " and " + wanted.textEach() / 1000 + " kB of text each")
+                        + " do not fit in the operator's memory; raise its resources.limits.memory to "
+                        + (long) Math.ceil(limit / LIMIT_STEP_MIB) * LIMIT_STEP_MIB + "Mi, or register less"));
+    }
+
+    /** Counts what is in memory already. The values of variables can make that more than was claimed. */
+    synchronized void count(WorkloadKey key, Footprint resolved) {
+        reserve();
+        set(key, Math.max(takenBy(key), resolved.bytes()));
+    }
+
+    /** Counts the resource itself, which cannot be refused. */
+    synchronized void countSpec(WorkloadKey key, long bytes) {
+        reserve();
+        long growth = bytes - specs.getOrDefault(key, 0L);
+        specs.put(key, bytes);
+        grow(growth);
     }
 
     /** The workload asks for no more than it has in Consul. */
-    synchronized void release(WorkloadKey key, long registered) {
+    synchronized void release(WorkloadKey key, Footprint registered) {
         reserve();
         refused.remove(key);
-        set(key, registered);
+        set(key, bytesOf(key, registered));
+    }
+
+    synchronized void forget(WorkloadKey key) {
+        release(key, Footprint.NONE);
+        countSpec(key, 0);
+        specs.remove(key);
+        textEach.remove(key);
+    }
+
+    private long bytesOf(WorkloadKey key, Footprint registered) {
+        return registered.withTextEach(textEach.getOrDefault(key, 0L)).bytes();
     }
 
     private void reserve() {
         if (!reserved) {
-            taken.putAll(registeredAtStart.get());
-            total = taken.values().stream().mapToLong(Long::longValue).sum();
+            registeredAtStart.get().forEach((key, registered) -> {
+                taken.put(key, registered.bytes());
+                textEach.put(key, registered.textEach());
+                total += registered.bytes();
+            });
             reserved = true;
             // An install that runs has shown that it fits, and its Deployments surge by a quarter.
             if (total > capacity) {
@@ -99,8 +133,12 @@ final class HeapBudget {
 
     private void set(WorkloadKey key, long bytes) {
         long growth = bytes - takenBy(key);
-        total += growth;
         taken.compute(key, (unused, before) -> bytes == 0 ? null : bytes);
+        grow(growth);
+    }
+
+    private void grow(long growth) {
+        total += growth;
         if (growth < 0) {
             List<WorkloadKey> next = refused.entrySet().stream()
                     .filter(waiting -> fits(waiting.getKey(), waiting.getValue()))

@@ -1,4 +1,5 @@
 package dev.allocsync.controller.sweep;
+import dev.allocsync.source.StreamedList;
 
 import static java.util.stream.Collectors.toSet;
 
@@ -138,10 +139,9 @@ public final class OrphanSweep {
         int unwatched = sum(suspects) - sum(absent);
         Set<WorkloadKey> tokenHolders = new HashSet<>(Sets.filter(identities.unclaimed(), due::test));
         if (!absent.isEmpty() || !tokenHolders.isEmpty()) {
-            Set<WorkloadKey> listed = namespaces.scopesOf(client.resources(ConsulWorkload.class)).stream()
-                    .flatMap(scope -> scope.list().getItems().stream())
-                    .map(WorkloadKey::of)
-                    .collect(toSet());
+            Set<WorkloadKey> listed = new HashSet<>();
+            namespaces.scopesOf(client.resources(ConsulWorkload.class))
+                    .forEach(scope -> new StreamedList<>(scope).forEach(one -> listed.add(WorkloadKey.of(one))));
             absent.keySet().removeAll(listed);
             identities.retireUnclaimed(Sets.difference(tokenHolders, listed));
         }

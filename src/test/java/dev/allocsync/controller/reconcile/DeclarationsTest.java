@@ -206,7 +206,7 @@ class DeclarationsTest {
                 .singleElement()
                 .asString()
                 .contains("20000 instances with 320000 checks", "resources.limits.memory to 1280Mi");
-        assertThat(new HeapBudget(HEAP_OF_1_GIB * 1280 / 1024, Map::of, key -> {}).claim(Specs.KEY, 20_000, 320_000, 0))
+        assertThat(new HeapBudget(HEAP_OF_1_GIB * 1280 / 1024, Map::of, key -> {}).claim(Specs.KEY, new Footprint(20_000, 320_000, 96), Footprint.NONE))
                 .isEmpty();
     }
 
@@ -214,8 +214,8 @@ class DeclarationsTest {
     void theSizesThatArePromisedFitInOneGibibyte() {
         HeapBudget budget = new HeapBudget(HEAP_OF_1_GIB, Map::of, key -> {});
 
-        assertThat(budget.claim(Specs.KEY, 100_000, 100_000, 0)).isEmpty();
-        assertThat(budget.claim(Specs.KEY, 50_000, 2 * 50_000, 0)).isEmpty();
+        assertThat(budget.claim(Specs.KEY, new Footprint(100_000, 100_000, 500), Footprint.NONE)).isEmpty();
+        assertThat(budget.claim(Specs.KEY, new Footprint(50_000, 2 * 50_000, 500), Footprint.NONE)).isEmpty();
     }
 
     @Test
@@ -232,6 +232,43 @@ class DeclarationsTest {
         Desired desired = declare(second).desired();
         assertThat(desired.instances()).hasSize(100);
         assertThat(desired.problems()).isEmpty();
+    }
+
+    @Test
+    void textCountsAlsoAfterARestartAndWhileAnEditIsRefused() throws Exception {
+        declarations = withHeap(HEAP_OF_1_GIB / 2);
+        List<ConsulWorkload> eight = IntStream.range(0, 8)
+                .mapToObj(i -> withMeta("large" + i, 1))
+                .toList();
+        ConsulWorkload ninth = withMeta("ninth", 1);
+        for (ConsulWorkload workload : eight) {
+            assertThat(declare(workload).desired().problems()).isEmpty();
+        }
+        assertThat(declare(ninth).desired().problems()).singleElement().asString().contains("28 kB of text each");
+
+        eight.forEach(workload -> registered(workload, 1000, 1, 0));
+        declarations = withHeap(HEAP_OF_1_GIB / 2);
+        assertThat(declare(ninth).desired().instances()).isEmpty();
+        assertThat(declare(eight.get(0)).desired().instances()).hasSize(1000);
+
+        ConsulWorkload doubled = registered(withMeta("large0", 2), 1000, 1, 0);
+        doubled.getMetadata().setGeneration(2L);
+        assertThat(declare(doubled).desired().instances()).isEmpty();
+        assertThat(declare(ninth).desired().instances()).isEmpty();
+    }
+
+    @Test
+    void theValuesOfVariablesAndSpecsWithoutInstancesLeaveLessRoom() throws Exception {
+        String large = "x".repeat(40_000);
+        IntStream.range(0, 5).forEach(i -> caches.pod("p" + i, WEB + ", annotations: {a: " + large + "}", "127.0.0.1", true, false));
+        for (String spec : List.of(
+                PODS + "services: [{name: web, tags: [$(annotation.a)]}]",
+                "services: [{name: web, tags: [" + large + "]}]")) {
+            declarations = withRoomFor(150);
+            declare(workload("first", spec));
+
+            assertThat(declare(listed("second", 100, 1, 0)).desired().instances()).isEmpty();
+        }
     }
 
     @Test
@@ -357,7 +394,7 @@ class DeclarationsTest {
     }
 
     private Declarations withRoomFor(int instances) {
-        return withHeap(HeapBudget.BYTES_WHEN_EMPTY + HeapBudget.bytesOf(instances, 0));
+        return withHeap(HeapBudget.BYTES_WHEN_EMPTY + new Footprint(instances, 0, 500).bytes());
     }
 
     private Declarations withHeap(long heap) {
@@ -390,6 +427,16 @@ class DeclarationsTest {
                         .formatted(
                                 times(allocations, i -> "{name: a" + i + ", address: 127.0.0.1}"),
                                 times(services, i -> "{name: s" + i + ", port: 1, checks: [" + each + "]}")));
+    }
+
+    private static ConsulWorkload withMeta(String name, int services) {
+        String meta = times(56, i -> "k" + i + ": " + "v".repeat(500));
+        return workload(
+                name,
+                "allocations: [%s]\nservices: [%s]"
+                        .formatted(
+                                times(1000, i -> "{name: a" + i + ", address: 127.0.0.1}"),
+                                times(services, i -> "{name: " + name + i + ", meta: {" + meta + "}}")));
     }
 
     private static ConsulWorkload workload(String name, String spec) {

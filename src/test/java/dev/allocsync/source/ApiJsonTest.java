@@ -1,4 +1,4 @@
-package dev.allocsync.cli.kubernetes;
+package dev.allocsync.source;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,10 +8,10 @@ import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.api.model.WatchEvent;
 import org.junit.jupiter.api.Test;
 
-class KubernetesTest {
+class ApiJsonTest {
     @Test
     void aWatchUnderstandsThatItsVersionIsTooOld() {
-        WatchEvent event = Kubernetes.serialization().unmarshal("""
+        WatchEvent event = ApiJson.SERIALIZATION.unmarshal("""
                 {"type": "ERROR", "object": {"kind": "Status", "apiVersion": "v1", "reason": "Expired", "code": 410}}
                 """, WatchEvent.class);
 
@@ -22,7 +22,7 @@ class KubernetesTest {
 
     @Test
     void managedFieldsAreNotKept() {
-        ObjectMeta metadata = Kubernetes.serialization().unmarshal("""
+        ObjectMeta metadata = ApiJson.SERIALIZATION.unmarshal("""
                 {"name": "web", "managedFields": [{"manager": "kubectl"}]}
                 """, ObjectMeta.class);
 
