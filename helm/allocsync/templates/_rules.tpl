@@ -56,7 +56,14 @@
 
 {{- define "allocsync.rules.home" -}}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, patch]}
-{{- if or .Values.identity.authMethod (.Values.consul).loginMethod }}
+{{- $hasTokens := or .Values.identity.authMethod (.Values.consul).loginMethod }}
+{{- /* An upgrade that drops the method leaves the right, so that the operator can log the saved tokens out. */}}
+{{- if and .Release.IsUpgrade (not $hasTokens) }}
+{{- range (lookup "v1" "Secret" (.Values.homeNamespace | default .Release.Namespace) "").items }}
+{{- $hasTokens = or $hasTokens (eq .type "allocsync.dev/consul-token") }}
+{{- end }}
+{{- end }}
+{{- if $hasTokens }}
 - {apiGroups: [""], resources: [secrets], verbs: [list, create, delete]}
 {{- end }}
 {{- end }}

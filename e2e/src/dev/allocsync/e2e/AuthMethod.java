@@ -8,6 +8,7 @@ import com.google.common.base.Suppliers;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
+import dev.allocsync.e2e.rig.ConsulRelease;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
@@ -48,10 +49,13 @@ record AuthMethod(Consul consul) {
     static Setup install(Rig rig, Mode mode, Consul consul, Namespace... teams) {
         assertThat(REVIEWER.get()).contains("consul-reviewer created");
         Cluster cluster = Cluster.shared();
+        String method = ConsulRelease.underTest().isAtLeast(1, 8)
+                ? BLOCKS.get(1)
+                : BLOCKS.get(1).replace(" -max-token-ttl=24h", "");
         String rules = Stream.of(teams)
                 .map(team -> "NAMESPACE=" + team.name() + "\n" + BLOCKS.get(2))
                 .collect(joining());
-        shell(BLOCKS.get(1) + rules)
+        shell(method + rules)
                 .env(Map.of(
                         "CONSUL_HTTP_ADDR",
                         consul.url(),

@@ -26,6 +26,10 @@ import java.util.stream.Stream;
 class CheckRestartIT {
     /** Creates Pods that a controller replaces, and runs them. */
     static List<String> replicaSet(Stage stage, int replicas, String consent) {
+        return replicaSet(stage, replicas, consent, Pods.NODE);
+    }
+
+    static List<String> replicaSet(Stage stage, int replicas, String consent, String node) {
         stage.cluster().withControllers();
         stage.namespace().applyManifests("""
                 apiVersion: apps/v1
@@ -37,7 +41,7 @@ class CheckRestartIT {
                   template:
                     metadata: {labels: {app: sick}, annotations: {allocsync.dev/allow: "%s"}}
                     spec: {nodeName: %s, containers: [{name: app, image: app}]}
-                """.formatted(replicas, consent, Pods.NODE));
+                """.formatted(replicas, consent, node));
         return Stream.generate(() -> runPending(stage, Instant.now().minusSeconds(7200)))
                 .limit(replicas)
                 .toList();

@@ -23,9 +23,11 @@ import dev.allocsync.e2e.rig.Scratch;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
+import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 
 /** The operator has no token but the one that it logs in for. */
 class OperatorLoginIT {
@@ -150,6 +152,56 @@ class OperatorLoginIT {
 
         stage.operator().terminate().awaitExit();
         assertThat(auth.accessors("")).isEmpty();
+    }
+
+    /** In agent mode, where a stop leaves the tokens that instances depend on. */
+    @EndToEnd
+    void lateAnswersAndDroppedMethodsLeaveNoToken(Rig rig) {
+        Namespace team = Cluster.shared().newNamespace();
+        Stage stage = AuthMethod.install(rig, Mode.AGENT, team)
+                .set("ALLOCSYNC_LOGIN_METHOD", "allocsync")
+                .set("ALLOCSYNC_REQUEST_TIMEOUT", "2s")
+                .prepare();
+        Operator operator = stage.operator();
+        String home = operator.setting("ALLOCSYNC_HOME_NAMESPACE");
+        String staticToken = operator.setting("CONSUL_HTTP_TOKEN");
+        AuthMethod auth = new AuthMethod(stage.consul());
+        auth.run("NAMESPACE=" + home + "\n" + Manual.page("connecting.md").block("Logging in", "sh"));
+        auth.account(team, "cart");
+        Workload web = stage.apply("web", IdentityIT.spec("", "web"));
+        Workload cart = stage.apply("cart", IdentityIT.spec("cart", "cart"));
+        var late = stage.proxy()
+                .inject(request -> request.path().equals("/v1/acl/login"), Fault.delay(Duration.ofMillis(2600)));
+
+        operator.unset("CONSUL_HTTP_TOKEN")
+                .set(
+                        "ALLOCSYNC_LOGIN_TOKEN_FILE",
+                        Scratch.file("bearer", stage.cluster().token(home, "allocsync"))
+                                .toString())
+                .start();
+
+        Stream.of(web, cart).forEach(Workload::awaitReady);
+        late.awaitHits(4);
+        late.close();
+        eventually(() -> {
+            assertThat(stage.proxy().requests())
+                    .filteredOn(request -> request.path().equals("/v1/acl/logout"))
+                    .hasSizeGreaterThanOrEqualTo(2);
+            assertThat(auth.accessors("")).hasSize(2);
+            assertThat(AuthMethod.secrets(stage)).hasSize(2);
+        });
+
+        operator.terminate().awaitExit();
+        assertThat(auth.accessors("")).hasSize(2);
+        cart.apply(IdentityIT.spec("", "cart"));
+        operator.unset("ALLOCSYNC_LOGIN_METHOD")
+                .unset("ALLOCSYNC_AUTH_METHOD")
+                .set("CONSUL_HTTP_TOKEN", staticToken)
+                .start();
+
+        eventually(() -> assertThat(AuthMethod.secrets(stage)).isEmpty());
+        assertThat(auth.accessors("")).isEmpty();
+        Stream.of(web, cart).forEach(Workload::awaitReady);
     }
 
     private static String onlyToken(Stage stage, AuthMethod auth) {

@@ -12,6 +12,7 @@ import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
+import io.fabric8.kubernetes.api.model.ContainerStateBuilder;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.util.Collections;
 import java.util.List;
@@ -76,6 +77,59 @@ class ScriptsIT {
         stage.awaitResyncs(1);
         assertThat(kubelet.runs("role")).hasSize(runs);
         assertThat(stage.passing("db")).hasSize(1);
+    }
+
+    @EndToEnd
+    void aMissingProgramOrContainerIsCriticalAndEvictsNothing(Rig rig) {
+        Stage stage = withFeatures(rig, Mode.CATALOG);
+        KubeletExec kubelet = rig.own(new KubeletExec(stage.cluster()));
+        kubelet.exits("up", 0, "");
+        String pod = CheckRestartIT.replicaSet(stage, 1, "exec, restart", kubelet.node())
+                .get(0);
+        stage.apply("app", """
+                podSelector: {matchLabels: {app: sick}}
+                services:
+                  - name: app
+                    readiness: none
+                    checks: [{name: up, type: script, command: up, interval: 100ms, timeout: 1m, initialStatus: passing, checkRestart: {limit: 1}}]
+                """);
+        kubelet.awaitRuns("up", 2);
+
+        for (Runnable loss : List.<Runnable>of(
+                () -> kubelet.fails("up", "exec: executable file not found in $PATH"),
+                () -> kubelet.exits("up", 1, "executable file `up` not found in $PATH"),
+                () -> {
+                    kubelet.fails("up", "an error that names no cause");
+                    setRunning(stage, pod, false);
+                })) {
+            stage.await("app", "passing");
+            loss.run();
+            assertThat(stage.await("app", "critical").check("up").output()).contains("could not be started");
+            kubelet.awaitRuns("up", 5);
+            assertThat(CheckRestartIT.terminating(stage)).isEmpty();
+            kubelet.exits("up", 0, "");
+        }
+
+        setRunning(stage, pod, true);
+        kubelet.exits("up", 2, "");
+        eventually(() -> assertThat(CheckRestartIT.terminating(stage)).containsExactly(pod));
+    }
+
+    private static void setRunning(Stage stage, String pod, boolean isRunning) {
+        stage.pods()
+                .editStatus(
+                        pod,
+                        stored -> stored.getStatus().getContainerStatuses().forEach(container -> {
+                            container.setReady(isRunning);
+                            container.setState(
+                                    isRunning
+                                            ? new ContainerStateBuilder()
+                                                    .withNewRunning("2020-01-01T00:00:00Z")
+                                                    .build()
+                                            : new ContainerStateBuilder()
+                                                    .withNewWaiting("", "CrashLoopBackOff")
+                                                    .build());
+                        }));
     }
 
     @EndToEnd

@@ -3,10 +3,14 @@ package dev.allocsync.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.HttpTarget;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
+import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
+import java.util.List;
+import java.util.Map;
 
 class VariablesIT {
     @InBothModes
@@ -36,6 +40,34 @@ class VariablesIT {
         assertThat(instance.checks()).extracting(Instance.Check::name).containsExactly("shop-0 is up");
         assertThat(app.requests().get(0).uri()).hasPath("/health/shop-0");
         assertThat(app.requests().get(0).headers().allValues("X-Tier")).containsExactly("gold");
+    }
+
+    @InAnyMode
+    void anAnnotationIsFoundAlsoIfItIsNamedOnlyAfterItsObjectWasCached(Stage stage) {
+        stage.pods()
+                .run(
+                        Pods.pod("web-0", Map.of("app", "web"), Map.of())
+                                .editMetadata()
+                                .withAnnotations(Map.of("team", "shop", "tier", "gold"))
+                                .endMetadata(),
+                        Pods.newIp());
+        stage.namespace().applyManifests("""
+                apiVersion: v1
+                kind: Service
+                metadata: {name: db, annotations: {team: shop, tier: gold}}
+                spec: {type: ExternalName, externalName: db.example.com}
+                """);
+
+        for (String source : List.of("serviceRef: {name: db}", "podSelector: {matchLabels: {app: web}}")) {
+            Map.of("team", "shop", "tier", "gold").forEach((key, value) -> {
+                stage.apply(
+                                "web",
+                                "{%s, services: [{name: web, port: 1, tags: [$(annotation.%s)]}]}"
+                                        .formatted(source, key))
+                        .awaitReady();
+                assertThat(stage.instance("web").tags()).containsExactly(value);
+            });
+        }
     }
 
     @InBothModes

@@ -3,13 +3,13 @@ package dev.allocsync.e2e.bench;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Preconditions;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.e2e.ConsulK8s;
 import dev.allocsync.e2e.Nomad;
+import dev.allocsync.e2e.rig.Chart;
 import dev.allocsync.e2e.rig.Child;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
@@ -22,8 +22,6 @@ import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Setup;
 import dev.allocsync.e2e.rig.Stage;
-import io.fabric8.kubernetes.api.model.Quantity;
-import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
@@ -84,7 +82,7 @@ final class Lab {
     }
 
     Setup setup(Mode mode, List<String> moreFlags, Consul server) throws IOException {
-        List<String> flags = new ArrayList<>(chartFlags());
+        List<String> flags = new ArrayList<>(Chart.jvmFlags());
         flags.addAll(moreFlags);
         flags.addAll(
                 Splitter.on(' ').omitEmptyStrings().splitToList(Strings.nullToEmpty(System.getenv("BENCH_JVM_FLAGS"))));
@@ -217,18 +215,6 @@ final class Lab {
         } catch (NoSuchElementException noneYet) {
             return 0;
         }
-    }
-
-    private static List<String> chartFlags() throws IOException {
-        JsonNode values = new KubernetesSerialization()
-                .unmarshal(Files.readString(Path.of("helm/allocsync/values.yaml")), JsonNode.class);
-        List<String> flags = new ArrayList<>(Json.strings(values.required("jvmFlags")));
-        // The JVM would learn of the limit from its container.
-        flags.add("-XX:MaxRAM="
-                + Quantity.parse(values.requiredAt("/resources/limits/memory").asText())
-                        .getNumericalAmount()
-                        .longValue());
-        return flags;
     }
 
     private static String indexOf(HttpResponse<String> answer) {

@@ -2,7 +2,9 @@ package dev.allocsync.e2e.rig;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.fabric8.kubernetes.api.model.Quantity;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 
 /** The Helm chart, rendered without a cluster. */
@@ -37,6 +39,18 @@ public final class Chart {
 
     public static List<JsonNode> render(String namespace, String values) {
         return documents(template(namespace, values).orThrow());
+    }
+
+    /** Those of the operator's container, with its memory limit. */
+    public static List<String> jvmFlags() {
+        JsonNode values = documents(Io.read(DIRECTORY.resolve("values.yaml"))).get(0);
+        List<String> flags = new ArrayList<>(Json.strings(values.required("jvmFlags")));
+        // The JVM would learn of the limit from its container.
+        flags.add("-XX:MaxRAM="
+                + Quantity.parse(values.requiredAt("/resources/limits/memory").asText())
+                        .getNumericalAmount()
+                        .longValue());
+        return flags;
     }
 
     public static List<JsonNode> documents(String yaml) {

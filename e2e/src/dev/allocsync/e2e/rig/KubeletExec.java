@@ -99,6 +99,18 @@ public final class KubeletExec implements AutoCloseable {
                 {"status": "Failure", "reason": "NonZeroExitCode", "details": {"causes": [{"reason": "ExitCode", "message": "%d"}]}}""".formatted(code)));
     }
 
+    /** From now on the runtime gives this error for the program. */
+    public void fails(String program, String error) {
+        replies.put(
+                program,
+                new Reply(
+                        "",
+                        Json.object()
+                                .put("status", "Failure")
+                                .put("message", error)
+                                .toString()));
+    }
+
     public void hangs(String program) {
         replies.put(program, new Reply("", ""));
     }

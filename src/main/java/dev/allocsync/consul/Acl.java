@@ -75,9 +75,8 @@ public final class Acl {
                 + (datacenter.isEmpty() ? "" : " of the datacenter " + Text.quote(datacenter));
         try {
             boolean isElsewhere = !datacenter.isEmpty() && !datacenter.equals(ownDatacenter());
-            Optional<Answer> answer = Json.read(
-                    client.post(inLoginDatacenter(target), body, Token.ANONYMOUS, bearer),
-                    new TypeReference<Answer>() {});
+            Optional<Answer> answer =
+                    Json.read(client.logIn(inLoginDatacenter(target), body, bearer), new TypeReference<Answer>() {});
             Issued issued = answer.flatMap(Answer::issued)
                     .orElseThrow(() -> new ConsulFailure(ConsulFailure.Kind.REFUSED, "Consul's answer holds no token"));
             if (isElsewhere && answer.orElseThrow().local()) {
@@ -176,13 +175,13 @@ public final class Acl {
 
     private ConsulClient.Reply sendLogout(Token token) throws ConsulFailure {
         try {
-            return client.post(inLoginDatacenter("/v1/acl/logout"), new byte[0], token, token);
+            return client.logOut(inLoginDatacenter("/v1/acl/logout"), token);
         } catch (ConsulFailure failure) {
             if (!failure.isTokenGone() || datacenter.isEmpty()) {
                 throw failure;
             }
             // It may be a local one, from before logins went elsewhere.
-            return client.post("/v1/acl/logout", new byte[0], token, token);
+            return client.logOut("/v1/acl/logout", token);
         }
     }
 
@@ -190,7 +189,8 @@ public final class Acl {
         if (failure.kind() == ConsulFailure.Kind.DENIED) {
             String advice = failure.isTokenGone()
                     ? "create " + method + ", or mend " + setting
-                    : "add a binding rule for it to " + method;
+                    : "either " + method
+                            + " has no binding rule for this account, or the role that the rule names does not exist";
             return new ConsulFailure(failure.kind(), failure.getMessage() + "; " + advice);
         }
         if (failure.says("No path to datacenter")) {

@@ -1,10 +1,10 @@
 package dev.allocsync.consul;
-import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 import com.google.common.base.Strings;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
@@ -21,10 +21,16 @@ import org.jspecify.annotations.Nullable;
 public record CheckJson(
         String node,
         @JsonProperty("CheckID") String checkId,
-        @JsonDeserialize(converter = Interned.class) @Nullable String name,
+
+        @JsonDeserialize(converter = Interned.class) @Nullable
+        String name,
+
         @Nullable String status,
         @Nullable String output,
-        @JsonDeserialize(converter = Interned.class) @Nullable String notes,
+
+        @JsonDeserialize(converter = Interned.class) @Nullable
+        String notes,
+
         @JsonProperty("ServiceID") @Nullable String serviceId,
         @Nullable String serviceName,
         @Nullable Long modifyIndex) {

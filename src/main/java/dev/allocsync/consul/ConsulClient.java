@@ -39,10 +39,12 @@ public final class ConsulClient implements AutoCloseable {
     private final BooleanSupplier mayWrite;
     private final Connections connections;
 
-    // Three pools, so that no number of watches or slow logins can hold up a write.
+    // Four pools, so that no number of watches or slow logins can hold up a write.
     private final Connections.Pool requests;
     private final Connections.Pool watches;
     private final Connections.Pool logins;
+    private final Connections.Pool logouts;
+    private final LateAnswers lateAnswers;
 
     // Apart from the rest, since a member may run another release of Consul than the servers, and may hang.
     private final Connections agentConnections;
@@ -101,12 +103,15 @@ public final class ConsulClient implements AutoCloseable {
         isTenancyProven = tenancy.isDefault();
         loginDatacenter = settings.loginDatacenter();
         conditionalWrites = new ConditionalWrites(meters);
-        exchanges = new Exchanges(new Servers(settings.addresses(), meters), tenancy, meters);
+        Servers servers = new Servers(settings.addresses(), meters);
+        exchanges = new Exchanges(servers, tenancy, meters);
+        lateAnswers = new LateAnswers(servers, timeout, !loginDatacenter.isEmpty());
         this.mayWrite = mayWrite;
         connections = new Connections(settings, timeout);
         requests = connections.open(32, timeout);
         watches = connections.open(64, LONGEST_WATCH.plus(timeout));
-        logins = connections.open(12, timeout);
+        logins = connections.open(32, timeout.multipliedBy(LateAnswers.TIMEOUTS));
+        logouts = connections.open(4, timeout);
         agentConnections = new Connections(settings, timeout);
         agentRequests = agentConnections.open(128, timeout);
         firstAddress = settings.addresses().get(0);
@@ -212,10 +217,19 @@ public final class ConsulClient implements AutoCloseable {
         return exchanges.write(requests, new Exchanges.Call("PUT", "/v1/txn", body, own, own), () -> true);
     }
 
-    /** @param secret what no message may repeat */
-    Reply post(String path, byte[] body, Token token, Token secret) throws ConsulFailure {
+    /** It waits far longer than other requests. Who cannot wait sends it through {@link #lateAnswers}. */
+    Reply logIn(String path, byte[] body, Token bearer) throws ConsulFailure {
+        proveTenancy(Token.ANONYMOUS);
+        return exchanges.write(logins, new Exchanges.Call("POST", path, body, Token.ANONYMOUS, bearer), mayWrite);
+    }
+
+    Reply logOut(String path, Token token) throws ConsulFailure {
         proveTenancy(token);
-        return exchanges.write(logins, new Exchanges.Call("POST", path, body, token, secret), mayWrite);
+        return exchanges.write(logouts, new Exchanges.Call("POST", path, new byte[0], token, token), mayWrite);
+    }
+
+    public LateAnswers lateAnswers() {
+        return lateAnswers;
     }
 
     /** Whether a write may depend on a {@code ModifyIndex}, as of the last {@link #checkConditionalWrites}. */

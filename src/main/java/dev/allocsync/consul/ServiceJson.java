@@ -1,9 +1,9 @@
 package dev.allocsync.consul;
-import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
 import dev.allocsync.model.Definition;
@@ -23,8 +23,13 @@ public record ServiceJson(
         @Nullable String address,
         int port,
         @Nullable List<PortJson> ports,
-        @JsonDeserialize(contentConverter = Interned.class) @Nullable List<String> tags,
-        @JsonDeserialize(contentConverter = Interned.class) @Nullable Map<String, String> meta,
+
+        @JsonDeserialize(contentConverter = Interned.class) @Nullable
+        List<String> tags,
+
+        @JsonDeserialize(contentConverter = Interned.class) @Nullable
+        Map<String, String> meta,
+
         boolean enableTagOverride,
         @Nullable Weights weights,
         @Nullable Map<String, Address> taggedAddresses,

@@ -29,7 +29,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -70,7 +69,7 @@ public final class Identities {
         this.settings = settings;
         this.secrets = secrets;
         this.wake = wake;
-        logins = new Logins(settings, kubernetes, acl, meters);
+        logins = new Logins(settings, kubernetes, consul, meters);
         newIdentity = key -> new Identity(
                 key, settings, new WorkloadTokens(secrets, acl, isUnused), logins, threads, mayWrite, wake);
         nextListing = new Pause(settings.interval());
@@ -94,7 +93,7 @@ public final class Identities {
     /** Lets the logins under way save their tokens, and logs out those that the next leader could not find. */
     public void stop(Duration wait) throws InterruptedException {
         stopLogins();
-        if (!logins.threads.awaitTermination(wait.toMillis(), TimeUnit.MILLISECONDS)) {
+        if (!logins.awaitEnd(wait)) {
             LOG.warn("A login did not end within ALLOCSYNC_SHUTDOWN_WAIT, so its token may stay in Consul");
         }
         allTokens().forEach(WorkloadTokens::endUnsaved);

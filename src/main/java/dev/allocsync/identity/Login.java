@@ -33,6 +33,11 @@ public record Login(
                         .map(lifetime -> now.plus(lifetime.multipliedBy(2).dividedBy(3))));
     }
 
+    /** The same, but it takes no other token's place. */
+    Login asSpare() {
+        return new Login(workload, account, method, token, accessor, Instant.EPOCH, renewAt);
+    }
+
     boolean isDueForRenewal(Instant now) {
         return renewAt.filter(time -> !now.isBefore(time)).isPresent();
     }

@@ -78,10 +78,13 @@ final class LoginAttempts {
 
     private Optional<Problem> logIn(String account) {
         try {
-            Login fresh = logins.logIn(key, account);
-            tokens.addNew(fresh);
-            fresh.token().whenGone(task::ask);
-            LOG.info("Logged in as {}", Text.quote(account));
+            take(logins.logIn(
+                    key,
+                    account,
+                    late -> WorkloadLog.of(key, () -> {
+                        take(late);
+                        task.ask();
+                    })));
             return Optional.empty();
         } catch (IdentityFailure failed) {
             return Optional.of(failed.problem());
@@ -91,5 +94,12 @@ final class LoginAttempts {
                     Reason.KUBERNETES_REFUSED,
                     "identity: the login failed with " + fault.getClass().getName()));
         }
+    }
+
+    /** After a timeout several logins may be answered. The first is used, and tidying logs the others out. */
+    private synchronized void take(Login login) {
+        tokens.addNew(tokens.hasGoodOneLike(login) ? login.asSpare() : login);
+        login.token().whenGone(task::ask);
+        LOG.info("Logged in as {}", Text.quote(login.account()));
     }
 }

@@ -1,8 +1,11 @@
 package dev.allocsync.identity;
 
 import com.google.common.base.Splitter;
+import com.google.common.base.Stopwatch;
 import dev.allocsync.consul.Acl;
+import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.LateAnswers;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Marks;
@@ -17,9 +20,12 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 
 /** Turns a ServiceAccount that consents into a Consul token. */
 final class Logins {
@@ -34,15 +40,17 @@ final class Logins {
     private final IdentitySettings settings;
     private final KubernetesClient kubernetes;
     private final Acl acl;
+    private final LateAnswers lateAnswers;
     private final Counter succeeded;
     private final Counter denied;
     private final Counter refused;
     private final Counter unavailable;
 
-    Logins(IdentitySettings settings, KubernetesClient kubernetes, Acl acl, MeterRegistry meters) {
+    Logins(IdentitySettings settings, KubernetesClient kubernetes, ConsulClient consul, MeterRegistry meters) {
         this.settings = settings;
         this.kubernetes = kubernetes;
-        this.acl = acl;
+        acl = new Acl(consul);
+        lateAnswers = consul.lateAnswers();
         succeeded = counter("ok", meters);
         denied = counter("denied", meters);
         refused = counter("refused", meters);
@@ -82,26 +90,38 @@ final class Logins {
                         subject + " has not consented; annotate it with " + Feature.CONSENT + ": " + CONSENT));
     }
 
-    Login logIn(WorkloadKey workload, String account) throws IdentityFailure {
+    /** @param onLate gets the token of a login that has timed out, if Consul still answers */
+    Login logIn(WorkloadKey workload, String account, Consumer<Login> onLate) throws IdentityFailure {
         // Asked again, since the login may have waited long for its turn.
         Optional<Problem> refusal = refusal(workload.namespace(), account);
         if (refusal.isPresent()) {
             throw new IdentityFailure(refusal.get().reason(), refusal.get().message());
         }
         String method = settings.authMethod().orElseThrow();
+        Token bearer = bearerOf(workload.namespace(), account);
+        Map<String, String> meta = Map.of(Marks.CLUSTER, settings.clusterId(), Marks.WORKLOAD, workload.toString());
         try {
-            Acl.Issued issued = acl.login(
-                    "ALLOCSYNC_AUTH_METHOD",
-                    method,
-                    bearerOf(workload.namespace(), account),
-                    Map.of(Marks.CLUSTER, settings.clusterId(), Marks.WORKLOAD, workload.toString()));
+            Login login = lateAnswers.send(
+                    () -> Login.of(
+                            workload,
+                            account,
+                            acl.qualified(method),
+                            acl.login("ALLOCSYNC_AUTH_METHOD", method, bearer, meta)),
+                    onLate);
             succeeded.increment();
-            return Login.of(workload, account, acl.qualified(method), issued);
+            return login;
         } catch (ConsulFailure failure) {
             (failure.isOutage() ? unavailable : failure.kind() == ConsulFailure.Kind.DENIED ? denied : refused)
                     .increment();
             throw IdentityFailure.of("log in as " + Text.quote(account), failure);
         }
+    }
+
+    /** Waits for the logins under way, and then for late answers. False if the time ran out. */
+    boolean awaitEnd(Duration wait) throws InterruptedException {
+        Stopwatch waiting = Stopwatch.createStarted();
+        return threads.awaitTermination(wait.toMillis(), TimeUnit.MILLISECONDS)
+                && lateAnswers.await(wait.minus(waiting.elapsed()));
     }
 
     void verify(Login login) throws ConsulFailure {

@@ -28,7 +28,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -67,6 +69,9 @@ public final class OperatorLogin {
     /** When each may be logged out at the earliest, in {@link Uptime}. A blocking query may carry it until then. */
     private final Map<Login, Long> replaced = new LinkedHashMap<>();
 
+    /** The answers to logins that had timed out. Any thread adds to it. */
+    private final Queue<Login> late = new ConcurrentLinkedQueue<>();
+
     private @Nullable Login current;
     private volatile boolean hasStarted;
     private boolean hasListed;
@@ -74,12 +79,18 @@ public final class OperatorLogin {
 
     /** @param bearerFile is read for each login, since the kubelet replaces it */
     public record Method(String name, Path bearerFile, String clusterId) {
+        /** Waits for a late answer too. */
         public Login logIn(ConsulClient consul) throws ConsulFailure {
+            Login login = request(consul);
+            new Acl(consul).awaitOwnSpread(login.token());
+            return login;
+        }
+
+        private Login request(ConsulClient consul) throws ConsulFailure {
             try {
                 Token bearer = Token.parse("ALLOCSYNC_LOGIN_TOKEN_FILE", Files.readString(bearerFile));
                 Acl acl = new Acl(consul);
                 Acl.Issued issued = acl.login("ALLOCSYNC_LOGIN_METHOD", name, bearer, Map.of(Marks.CLUSTER, clusterId));
-                acl.awaitOwnSpread(issued.token());
                 return Login.of(KEY, "", acl.qualified(name), issued);
             } catch (IOException | IllegalArgumentException unreadable) {
                 throw new ConsulFailure(
@@ -130,7 +141,7 @@ public final class OperatorLogin {
             return Optional.empty();
         }
         try {
-            if (retry.isOver()) {
+            if (retry.isOver() || !late.isEmpty()) {
                 keepGood();
                 retry.restart(Duration.ZERO);
             }
@@ -165,18 +176,38 @@ public final class OperatorLogin {
             replaced.put(current, 0L);
             current = null;
         }
-        if (current == null || current.isDueForRenewal(Instant.now())) {
-            Login next = method.logIn(consul);
-            Optional.ofNullable(current).ifPresent(old -> replaced.put(old, Uptime.in(ConsulClient.LONGEST_WATCH)));
-            use(next);
-            LOG.info("Logged in to the auth method {}", Text.quote(method.name()));
-            secrets.save(next);
+        for (Login answer = late.poll(); answer != null; answer = late.poll()) {
+            take(answer);
+        }
+        if (needsLogin()) {
+            take(consul.lateAnswers().send(() -> method.request(consul), answer -> {
+                late.add(answer);
+                task.ask();
+            }));
         }
         // Only a sync loop that has started can tell what is unused.
         firstTry.complete(null);
         if (mayWrite.getAsBoolean()) {
             tidy(requireNonNull(current));
         }
+    }
+
+    private boolean needsLogin() {
+        return current == null || current.isDueForRenewal(Instant.now());
+    }
+
+    private void take(Login next) {
+        if (!needsLogin()) {
+            Login spare = next.asSpare();
+            replaced.put(spare, 0L);
+            secrets.save(spare);
+            return;
+        }
+        acl.awaitOwnSpread(next.token());
+        Optional.ofNullable(current).ifPresent(old -> replaced.put(old, Uptime.in(ConsulClient.LONGEST_WATCH)));
+        use(next);
+        LOG.info("Logged in to the auth method {}", Text.quote(method.name()));
+        secrets.save(next);
     }
 
     private void adopt(List<Login> saved) {
@@ -230,8 +261,8 @@ public final class OperatorLogin {
     private void logOutUnused() {
         isStopping = true;
         Optional.ofNullable(current).ifPresent(login -> replaced.put(login, 0L));
-        List<Login> unused = replaced.keySet().stream()
-                .filter(login -> isUnused.test(login.token()))
+        List<Login> unused = Stream.concat(
+                        late.stream(), replaced.keySet().stream().filter(login -> isUnused.test(login.token())))
                 .toList();
         consul.useAsOperatorToken(
                 Token.missing(new ConsulFailure(ConsulFailure.Kind.UNREACHABLE, "the operator is stopping")));

@@ -51,7 +51,7 @@ public final class TokenSecrets {
     }
 
     /** Leaves out those of other installs, and any that an edit has made unreadable. */
-    private List<Login> all() {
+    public List<Login> all() {
         return client.secrets().inNamespace(namespace).withLabel(LABEL).list().getItems().stream()
                 .filter(secret ->
                         clusterId.equals(secret.getMetadata().getAnnotations().get(CLUSTER)))

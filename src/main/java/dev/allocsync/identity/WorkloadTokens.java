@@ -7,6 +7,7 @@ import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -85,6 +86,15 @@ final class WorkloadTokens {
                         && login.method().equals(acl.qualified(method))
                         && login.token().isUsable())
                 .max(comparing(Login::issuedAt));
+    }
+
+    boolean hasGoodOneLike(Login other) {
+        return held.stream()
+                .map(one -> one.login)
+                .anyMatch(login -> login.account().equals(other.account())
+                        && login.method().equals(other.method())
+                        && login.token().isUsable()
+                        && !login.isDueForRenewal(Instant.now()));
     }
 
     boolean wasSaved(Login login) {

@@ -1,4 +1,5 @@
 package dev.allocsync.model;
+
 import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import com.google.common.collect.Interner;

@@ -395,6 +395,7 @@ public final class ProbeScheduler implements AutoCloseable {
             Verdict now = thresholds.verdict();
             if (told.status() != now.status()
                     || told.known() != now.known()
+                    || told.hasRun() != now.hasRun()
                     || (told.output().isEmpty() && !now.output().isEmpty())) {
                 tell(now);
             } else if (now.status() != Health.PASSING

@@ -4,6 +4,7 @@ import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.Verdict;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -30,6 +31,9 @@ final class ScriptProbe {
         if (outcome instanceof Scripts.NotStarted notStarted) {
             return notStarted(notStarted.why());
         }
+        if (outcome instanceof Scripts.Missing missing) {
+            return critical(Verdict.NOT_STARTED + missing.why());
+        }
         if (outcome instanceof Scripts.Exited exited) {
             Health status = switch (exited.code()) {
                 case 0 -> Health.PASSING;
@@ -43,12 +47,15 @@ final class ScriptProbe {
                     cause,
                     Result.Contact.UNTRIED);
         }
-        String cause = "the script did not end within "
-                + GoDuration.format(script.schedule().timeout());
+        return critical("the script did not end within "
+                + GoDuration.format(script.schedule().timeout()));
+    }
+
+    private static Result critical(String cause) {
         return new Result(Health.CRITICAL, cause, cause, Result.Contact.UNTRIED);
     }
 
     private static Result notStarted(String why) {
-        return Result.unknown("the script could not be started: " + why);
+        return Result.unknown(Verdict.NOT_STARTED + why);
     }
 }

@@ -23,6 +23,9 @@ public interface Scripts {
     /** It began, and did not end within its timeout. */
     record TimedOut() implements Outcome {}
 
+    /** Its program or its container is not there to run. */
+    record Missing(String why) implements Outcome {}
+
     /** Says nothing of the container's health, so the check keeps its status. */
     record NotStarted(String why) implements Outcome {}
 }

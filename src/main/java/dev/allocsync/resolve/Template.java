@@ -1,9 +1,9 @@
 package dev.allocsync.resolve;
-import com.google.common.base.CharMatcher;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.collect.Maps;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Text;

@@ -1,5 +1,4 @@
 package dev.allocsync.source;
-import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toCollection;
@@ -16,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

@@ -1,5 +1,4 @@
 package dev.allocsync.source;
-import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -33,6 +32,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

@@ -1,5 +1,4 @@
 package dev.allocsync.source;
-import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -16,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

@@ -28,7 +28,8 @@ public final class Ingresses {
         this.client = client;
         this.namespaces = namespaces;
         this.dependents = dependents;
-        cache = new PrunedCache<>(Ingress::new, (ingress, named) -> CachedIngress.of(ingress, named), this::changed, dependents::wakeAll);
+        cache = new PrunedCache<>(
+                Ingress::new, (ingress, named) -> CachedIngress.of(ingress, named), this::changed, dependents::wakeAll);
     }
 
     /** Starts listing the namespace's Ingresses if need be, and tells whether {@link #in} can be believed. */

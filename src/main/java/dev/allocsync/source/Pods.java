@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The cache of the Pods. It guards who selects what, so that a Pod's change wakes only those it concerns. */
 public final class Pods implements AutoCloseable {
-    final PrunedCache<Pod, CachedPod> cache = new PrunedCache<>(Pod::new, (pod, named) -> CachedPod.of(pod, named), this::changed, this::wakeAll);
+    final PrunedCache<Pod, CachedPod> cache =
+            new PrunedCache<>(Pod::new, (pod, named) -> CachedPod.of(pod, named), this::changed, this::wakeAll);
 
     private final KubernetesClient client;
     private final Nodes nodes;
@@ -85,14 +86,8 @@ public final class Pods implements AutoCloseable {
     AllocationSource open(WorkloadKey key, Source.Pods spec, Variables variables) {
         String namespace = key.namespace();
         Set<PodSource> neighbours = sources.computeIfAbsent(namespace, unused -> ConcurrentHashMap.newKeySet());
-        PodSource source = new PodSource(
-                cache,
-                nodes,
-                namespace,
-                spec,
-                variables,
-                () -> wake.accept(key),
-                neighbours::remove);
+        PodSource source =
+                new PodSource(cache, nodes, namespace, spec, variables, () -> wake.accept(key), neighbours::remove);
         // It is noted before the Pods are read, so that no change falls between the two.
         neighbours.add(source);
         return source;

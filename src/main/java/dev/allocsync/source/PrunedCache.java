@@ -1,22 +1,16 @@
 package dev.allocsync.source;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
-import java.util.function.Predicate;
-import java.util.function.BiFunction;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.HashSet;
-import dev.allocsync.threads.Backoff;
-import dev.allocsync.model.Text;
-import com.google.common.collect.SetMultimap;
-import com.google.common.collect.HashMultimap;
-import static java.util.Objects.requireNonNull;
 
 import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Throwables;
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
+import dev.allocsync.model.Text;
+import dev.allocsync.threads.Backoff;
 import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -26,6 +20,7 @@ import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.fabric8.kubernetes.client.informers.cache.ItemStore;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -37,12 +32,17 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Follows one kind of resource, and keeps only a small view of each. It guards those views, and whether each scope (a
@@ -92,7 +92,11 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
     }
 
     /** @param prune is also told which annotations the workloads that select the resource have named */
-    PrunedCache(Supplier<R> blank, BiFunction<R, Predicate<String>, V> prune, Listener<V> listener, Runnable onAccessChange) {
+    PrunedCache(
+            Supplier<R> blank,
+            BiFunction<R, Predicate<String>, V> prune,
+            Listener<V> listener,
+            Runnable onAccessChange) {
         this.blank = blank;
         this.prune = prune;
         this.listener = listener;
@@ -185,7 +189,10 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
                     .forEachIn(namespace, this::putIfSameVersion);
         } catch (KubernetesClientException failure) {
             if (Backoff.isWorthLogging(attempt)) {
-                LOG.warn("Cannot read the annotations in {}, and will keep trying: {}", namespace, Text.causeOf(failure));
+                LOG.warn(
+                        "Cannot read the annotations in {}, and will keep trying: {}",
+                        namespace,
+                        Text.causeOf(failure));
             }
         }
         if (!finishReread(namespace)) {

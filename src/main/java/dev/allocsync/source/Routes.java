@@ -1,6 +1,4 @@
 package dev.allocsync.source;
-import java.util.function.BiFunction;
-import java.util.function.Predicate;
 
 import static java.util.Objects.requireNonNull;
 
@@ -14,7 +12,9 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 

@@ -26,8 +26,11 @@ import org.jspecify.annotations.Nullable;
  * Service, so that a change wakes only those it concerns.
  */
 public final class Services implements AutoCloseable {
-    final PrunedCache<Service, CachedService> services =
-            new PrunedCache<>(Service::new, (service, named) -> CachedService.of(service, named), this::serviceChanged, this::accessChanged);
+    final PrunedCache<Service, CachedService> services = new PrunedCache<>(
+            Service::new,
+            (service, named) -> CachedService.of(service, named),
+            this::serviceChanged,
+            this::accessChanged);
     final PrunedCache<EndpointSlice, List<SliceEndpoint>> slices =
             new PrunedCache<>(EndpointSlice::new, SliceEndpoint::in, this::sliceChanged, this::accessChanged);
 

@@ -92,13 +92,27 @@ public final class Sources implements AutoCloseable {
                         .keep(namespace, keys, pod -> pod.matches(selected.selector()), onCached)
                         .before(opened),
                 service -> services.services
-                        .keep(namespace, keys, one -> one.name().equals(service.reference().name()), onCached)
+                        .keep(
+                                namespace,
+                                keys,
+                                one -> one.name().equals(service.reference().name()),
+                                onCached)
                         .before(opened),
-                ingress -> services.ingresses().cache
-                        .keep(namespace, keys, one -> one.name().equals(ingress.reference().name()), onCached)
+                ingress -> services.ingresses()
+                        .cache
+                        .keep(
+                                namespace,
+                                keys,
+                                one -> one.name().equals(ingress.reference().name()),
+                                onCached)
                         .before(opened),
-                route -> routes.of(route.reference()).cache
-                        .keep(namespace, keys, one -> one.name().equals(route.reference().name()), onCached)
+                route -> routes.of(route.reference())
+                        .cache
+                        .keep(
+                                namespace,
+                                keys,
+                                one -> one.name().equals(route.reference().name()),
+                                onCached)
                         .before(opened)));
     }
 

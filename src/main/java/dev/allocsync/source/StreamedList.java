@@ -133,7 +133,9 @@ public final class StreamedList<R extends HasMetadata> {
                     () -> {
                         DefaultKubernetesResourceList<R> list = new DefaultKubernetesResourceList<>();
                         list.setMetadata(page(
-                                resources.getNamespace(), options.getContinue(), item -> list.getItems().add(shrink.apply(item))));
+                                resources.getNamespace(),
+                                options.getContinue(),
+                                item -> list.getItems().add(shrink.apply(item))));
                         return list;
                     },
                     THREADS);

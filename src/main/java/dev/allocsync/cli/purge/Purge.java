@@ -96,11 +96,27 @@ public final class Purge {
             obstacle.ifPresent(cause -> failures.add(WorkloadKey.of(workload) + " keeps its finalizer: " + cause));
             released += obstacle.isEmpty() ? 1 : 0;
         }
+        withUnsavedToken(findings)
+                .forEach(key -> failures.add(key + " may keep its token, as no Secret has it; find it by the"
+                        + " workload's name in consul acl token list, and delete it"));
         // Reading may have created the node, as under a mistaken id.
         if (selection.takesEveryEntry() && (failures.isEmpty() || consul.mayReadEveryService())) {
             locations.retire();
         }
         return new Report(removed, loggedOut, released, List.copyOf(failures));
+    }
+
+    /** Those that an identity has registered, and of which no login was found. */
+    private static Stream<WorkloadKey> withUnsavedToken(Findings findings) {
+        Set<WorkloadKey> written = findings.entries().stream()
+                .filter(entry -> !entry.writer().isEmpty())
+                .map(Entry::workload)
+                .collect(toSet());
+        findings.logins().forEach(login -> written.remove(login.workload()));
+        return findings.finalized().stream()
+                .filter(workload -> workload.getSpec().identity() != null)
+                .map(WorkloadKey::of)
+                .filter(written::contains);
     }
 
     /** Agents sync with those tokens, so they go last. A running operator would only log in again. */

@@ -62,6 +62,9 @@ public final class PurgeCommand implements Callable<Integer> {
             description = "Do not ask.")
     private boolean yes;
 
+    /** Why saved tokens could not be looked for. */
+    private Optional<String> tokensLeft = Optional.empty();
+
     /** Those that it takes as flags. */
     public static Set<Setting> settings() {
         return EnumSet.of(
@@ -112,12 +115,13 @@ public final class PurgeCommand implements Callable<Integer> {
             // An old mode under today's id gives way to agent mode, whose agent may be any of the members.
             boolean sparesAgents =
                     mode.hasCatalogNodes() && extent() == Selection.Extent.CONSUL_ONLY && !isGiven(Setting.CLUSTER_ID);
-            return dialogue.hold(new Purge(
+            int exit = dialogue.hold(new Purge(
                     selection,
                     consul,
                     new PurgedLocations(registry, consul, sparesAgents),
                     new Finalizers(kubernetes),
                     secrets(settings, kubernetes, clusterId)));
+            return tokensLeft.map(dialogue::fail).orElse(exit);
         } catch (ConsulFailure failure) {
             return dialogue.fail("Purge stopped: " + failure.getMessage());
         } catch (KubernetesClientException failure) {
@@ -161,17 +165,16 @@ public final class PurgeCommand implements Callable<Integer> {
             KubernetesClient client = kubernetes.get();
             TokenSecrets secrets =
                     new TokenSecrets(client, Kubernetes.homeOf(client, settings.homeNamespace()), clusterId);
-            // After an uninstall the purge has an ordinary token, though the operator had logged in for its own.
-            boolean areNeeded = (hasLogins && (!oldId || !secrets.list().isEmpty()))
-                    || ((oldId || extent() == Selection.Extent.INSTALL)
-                            && !secrets.listOperators().isEmpty());
+            // After an uninstall the purge may lack the install's auth methods.
+            boolean areNeeded = (hasLogins && !oldId) || !secrets.all().isEmpty();
             return areNeeded ? Optional.of(secrets) : Optional.empty();
         } catch (BadSetting | KubernetesClientException unreadable) {
             if (hasLogins && !oldId) {
                 throw unreadable;
             }
             if (hasLogins) {
-                out().println("No token is logged out, as the Secrets cannot be read: " + Text.causeOf(unreadable));
+                tokensLeft = Optional.of(
+                        "No token is logged out, as the Secrets cannot be read: " + Text.causeOf(unreadable));
             }
             return Optional.empty();
         }

@@ -76,7 +76,7 @@ final class PurgeDialogue {
                 .map(WorkloadKey::of)
                 .filter(key -> !saved.contains(key))
                 .forEach(key -> out.println("Warning: " + key + " has an identity, but no Secret with its token was"
-                        + " found. Check ALLOCSYNC_AUTH_METHOD and ALLOCSYNC_HOME_NAMESPACE."));
+                        + " found. Check ALLOCSYNC_HOME_NAMESPACE."));
     }
 
     private boolean confirms(String question) throws IOException {

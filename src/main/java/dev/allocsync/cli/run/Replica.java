@@ -23,6 +23,7 @@ import dev.allocsync.controller.status.StatusWriter;
 import dev.allocsync.controller.sweep.OrphanSweep;
 import dev.allocsync.identity.Identities;
 import dev.allocsync.identity.IdentitySettings;
+import dev.allocsync.identity.LeftoverTokens;
 import dev.allocsync.identity.OperatorLogin;
 import dev.allocsync.identity.TokenSecrets;
 import dev.allocsync.model.Desired;
@@ -75,6 +76,7 @@ final class Replica implements Leadership.Listener {
     private final SyncLoop sync;
     private final Identities identities;
     private final Optional<OperatorLogin> login;
+    private final LeftoverTokens leftoverTokens;
     private final Upstreams upstreams;
     private final WorkloadReconciler reconciler;
     private final WaitingPods waitingPods;
@@ -164,6 +166,13 @@ final class Replica implements Leadership.Listener {
                 () -> leadership.mayWrite() && sync.standing().title() == Standing.Title.OWNER,
                 workloads::wake,
                 meters);
+        leftoverTokens = new LeftoverTokens(
+                secrets,
+                consul,
+                login.isPresent(),
+                settings.authMethod().isPresent(),
+                saved -> leadership.mayWrite() && sync.isUnused(saved.workload(), saved.token()),
+                settings.syncInterval());
         upstreams = new Upstreams(
                 install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, workloads::wake, meters);
         ReadinessGate gate = new ReadinessGate(kubernetes, workloads, sources, statuses, events, leadership::mayWrite);
@@ -227,6 +236,7 @@ final class Replica implements Leadership.Listener {
                         clusterId, address, settings.httpAddress().getPort()))
                 .orElse(Desired.NOTHING));
         identities.start();
+        leftoverTokens.start();
         workloads.startReconciling();
         waitingPods.start();
         if (settings.features().contains(Feature.ANNOTATIONS)) {

@@ -45,7 +45,9 @@ record Footprint(long instances, long checks, long textEach) {
                         .noneMatch(condition -> condition.reason().equals(Reason.ALLOCATION_UNRESOLVED.word()));
         return registeredBy(workload)
                 .withTextEach(
-                        wasAdmitted ? new Resolver(install, WorkloadKey.of(workload), workload.getSpec()).textEach() : 0);
+                        wasAdmitted
+                                ? new Resolver(install, WorkloadKey.of(workload), workload.getSpec()).textEach()
+                                : 0);
     }
 
     /** What the resource takes in the cache, whether or not it has instances. */

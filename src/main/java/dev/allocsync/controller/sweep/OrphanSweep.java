@@ -1,7 +1,4 @@
 package dev.allocsync.controller.sweep;
-import dev.allocsync.source.StreamedList;
-
-import static java.util.stream.Collectors.toSet;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
@@ -14,6 +11,7 @@ import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.source.Namespaces;
+import dev.allocsync.source.StreamedList;
 import dev.allocsync.sync.run.SyncLoop;
 import dev.allocsync.sync.run.SyncStatuses;
 import dev.allocsync.threads.Backoff;
@@ -140,7 +138,8 @@ public final class OrphanSweep {
         Set<WorkloadKey> tokenHolders = new HashSet<>(Sets.filter(identities.unclaimed(), due::test));
         if (!absent.isEmpty() || !tokenHolders.isEmpty()) {
             Set<WorkloadKey> listed = new HashSet<>();
-            namespaces.scopesOf(client.resources(ConsulWorkload.class))
+            namespaces
+                    .scopesOf(client.resources(ConsulWorkload.class))
                     .forEach(scope -> new StreamedList<>(scope).forEach(one -> listed.add(WorkloadKey.of(one))));
             absent.keySet().removeAll(listed);
             identities.retireUnclaimed(Sets.difference(tokenHolders, listed));

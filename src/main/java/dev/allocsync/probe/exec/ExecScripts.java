@@ -5,6 +5,7 @@ import com.google.common.util.concurrent.RateLimiter;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
+import dev.allocsync.model.Text;
 import dev.allocsync.probe.Scripts;
 import dev.allocsync.source.CachedPod;
 import dev.allocsync.source.Pods;
@@ -12,6 +13,7 @@ import dev.allocsync.threads.Daemons;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -68,7 +70,18 @@ public final class ExecScripts implements Scripts {
                     },
                     thread);
         });
-        return outcome;
+        CompletableFuture<Outcome> judged = outcome.thenApply(ended -> ended instanceof NotStarted && isDown(script)
+                ? new Missing("the container " + Text.quote(script.container()) + " is not running")
+                : ended);
+        var unused = judged.whenComplete((ended, failure) -> outcome.cancel(false));
+        return judged;
+    }
+
+    /** A kubelet refuses the connection for such a container, with a status that does not tell that from an outage. */
+    private boolean isDown(Probe.Script script) {
+        return podOf(script)
+                .filter(pod -> pod.startedAt() == null && !pod.containers().getOrDefault(script.container(), false))
+                .isPresent();
     }
 
     private void start(Probe.Script script, Slots.Claim claim, CompletableFuture<Outcome> outcome) {
@@ -88,11 +101,15 @@ public final class ExecScripts implements Scripts {
 
     /** The probes of a Pod that withdrew its consent go on, since its instances are held. */
     private boolean consents(Probe.Script script) {
+        return podOf(script)
+                .filter(pod -> pod.consents().contains(Feature.EXEC))
+                .isPresent();
+    }
+
+    private Optional<Origin.Pod> podOf(Probe.Script script) {
         return pods.get(script.namespace(), script.pod())
                 .map(CachedPod::allocation)
-                .filter(allocation -> allocation.origin() instanceof Origin.Pod pod
-                        && pod.consents().contains(Feature.EXEC))
-                .isPresent();
+                .map(allocation -> (Origin.Pod) allocation.origin());
     }
 
     private void note(Probe.Script script, @Nullable Outcome outcome) {
@@ -100,7 +117,7 @@ public final class ExecScripts implements Scripts {
             hung.add(script);
         } else if (outcome instanceof Exited) {
             hung.remove(script);
-        } else if (outcome instanceof NotStarted notStarted && warnings.tryAcquire()) {
+        } else if (outcome instanceof NotStarted notStarted && !isDown(script) && warnings.tryAcquire()) {
             LOG.warn(
                     "Cannot start a script in Pod {}/{}, so its check keeps its status: {}",
                     script.namespace(),

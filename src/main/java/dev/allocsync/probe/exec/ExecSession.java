@@ -125,8 +125,7 @@ final class ExecSession implements WebSocket.Listener {
         outcome.complete(
                 code.isPresent()
                         ? ExitCodes.outcomeOf(code.get(), output.toString(UTF_8))
-                        : new Scripts.NotStarted(
-                                Text.cut(Text.oneLine(Strings.nullToEmpty(status.getMessage())), 300)));
+                        : ExitCodes.outcomeOf(Strings.nullToEmpty(status.getMessage())));
     }
 
     /** A dead connection looks just like a hung script, so the script is blamed only if our close is answered. */

@@ -106,7 +106,7 @@ final class Assessor {
                 if (entry != null && state != null) {
                     Verdict verdict = verdictOn(entry, state);
                     boolean known =
-                            entry.settled() && (verdict == null || (verdict.known() && !isRecovery(state, verdict)));
+                            entry.settled() && (verdict == null || (verdict.hasRun() && !isRecovery(state, verdict)));
                     readings.add(new Reading(
                             desired.allocation(),
                             instance.definition().name(),

@@ -206,7 +206,8 @@ class DeclarationsTest {
                 .singleElement()
                 .asString()
                 .contains("20000 instances with 320000 checks", "resources.limits.memory to 1280Mi");
-        assertThat(new HeapBudget(HEAP_OF_1_GIB * 1280 / 1024, Map::of, key -> {}).claim(Specs.KEY, new Footprint(20_000, 320_000, 96), Footprint.NONE))
+        assertThat(new HeapBudget(HEAP_OF_1_GIB * 1280 / 1024, Map::of, key -> {})
+                        .claim(Specs.KEY, new Footprint(20_000, 320_000, 96), Footprint.NONE))
                 .isEmpty();
     }
 
@@ -214,8 +215,10 @@ class DeclarationsTest {
     void theSizesThatArePromisedFitInOneGibibyte() {
         HeapBudget budget = new HeapBudget(HEAP_OF_1_GIB, Map::of, key -> {});
 
-        assertThat(budget.claim(Specs.KEY, new Footprint(100_000, 100_000, 500), Footprint.NONE)).isEmpty();
-        assertThat(budget.claim(Specs.KEY, new Footprint(50_000, 2 * 50_000, 500), Footprint.NONE)).isEmpty();
+        assertThat(budget.claim(Specs.KEY, new Footprint(100_000, 100_000, 500), Footprint.NONE))
+                .isEmpty();
+        assertThat(budget.claim(Specs.KEY, new Footprint(50_000, 2 * 50_000, 500), Footprint.NONE))
+                .isEmpty();
     }
 
     @Test
@@ -237,14 +240,16 @@ class DeclarationsTest {
     @Test
     void textCountsAlsoAfterARestartAndWhileAnEditIsRefused() throws Exception {
         declarations = withHeap(HEAP_OF_1_GIB / 2);
-        List<ConsulWorkload> eight = IntStream.range(0, 8)
-                .mapToObj(i -> withMeta("large" + i, 1))
-                .toList();
+        List<ConsulWorkload> eight =
+                IntStream.range(0, 8).mapToObj(i -> withMeta("large" + i, 1)).toList();
         ConsulWorkload ninth = withMeta("ninth", 1);
         for (ConsulWorkload workload : eight) {
             assertThat(declare(workload).desired().problems()).isEmpty();
         }
-        assertThat(declare(ninth).desired().problems()).singleElement().asString().contains("28 kB of text each");
+        assertThat(declare(ninth).desired().problems())
+                .singleElement()
+                .asString()
+                .contains("28 kB of text each");
 
         eight.forEach(workload -> registered(workload, 1000, 1, 0));
         declarations = withHeap(HEAP_OF_1_GIB / 2);
@@ -260,14 +265,16 @@ class DeclarationsTest {
     @Test
     void theValuesOfVariablesAndSpecsWithoutInstancesLeaveLessRoom() throws Exception {
         String large = "x".repeat(40_000);
-        IntStream.range(0, 5).forEach(i -> caches.pod("p" + i, WEB + ", annotations: {a: " + large + "}", "127.0.0.1", true, false));
+        IntStream.range(0, 5)
+                .forEach(i -> caches.pod("p" + i, WEB + ", annotations: {a: " + large + "}", "127.0.0.1", true, false));
         for (String spec : List.of(
                 PODS + "services: [{name: web, tags: [$(annotation.a)]}]",
                 "services: [{name: web, tags: [" + large + "]}]")) {
             declarations = withRoomFor(150);
             declare(workload("first", spec));
 
-            assertThat(declare(listed("second", 100, 1, 0)).desired().instances()).isEmpty();
+            assertThat(declare(listed("second", 100, 1, 0)).desired().instances())
+                    .isEmpty();
         }
     }
 
