@@ -139,7 +139,17 @@ public record WorkloadStatus(
                     "How many passing instances cannot be endpoints: those with a host name, a loopback or link-local address, or no port.")
             @Min(0)
             @Max(Integer.MAX_VALUE)
-            int skipped) {}
+            int skipped,
+
+            @JsonPropertyDescription("Whether no instance passes, so that the endpoints are those in warning.")
+            @JsonInclude(JsonInclude.Include.NON_DEFAULT)
+            boolean warning) {
+
+        /** In the words of the metric and of the command {@code status}. */
+        public String state() {
+            return endpoints == 0 ? "empty" : warning ? "warning" : "passing";
+        }
+    }
 
     @JsonIgnoreProperties(ignoreUnknown = true)
     public record ServiceCounts(

@@ -26,6 +26,8 @@ public final class ConsulFailure extends Exception {
     private static final String LEADERS_LIMIT =
             "rate limit exceeded for operation that can only be performed by the leader";
 
+    static final String NEEDS = "the token needs the rule";
+
     private final Kind kind;
     private final int status;
 
@@ -139,8 +141,20 @@ public final class ConsulFailure extends Exception {
         }
         String advice = isTokenGone()
                 ? "the token does not exist; supply a valid one"
-                : "the token needs the rule " + rule(resource, name, policy);
+                : NEEDS + " " + rule(resource, name, policy);
         return new ConsulFailure(kind, status, getMessage() + "; " + advice);
+    }
+
+    /** Words the advice of a denial for the token that was refused. A rule is not always the cure. */
+    public ConsulFailure under(Token token) {
+        if (!says(NEEDS) || (!token.isAnonymous() && token.holder().isEmpty())) {
+            return this;
+        }
+        String advice = token.isAnonymous()
+                ? "no token is set; set CONSUL_HTTP_TOKEN_FILE or ALLOCSYNC_LOGIN_METHOD, for a token with the rule"
+                : "the token of the ServiceAccount " + token.holder() + " was refused, and the name may be another"
+                        + " team's; only if this team is to use it, give that account's role the rule";
+        return new ConsulFailure(kind, status, getMessage().replace(NEEDS, advice));
     }
 
     /** Says whose answer it was. */

@@ -1,4 +1,7 @@
 package dev.allocsync.consul;
+import com.google.common.collect.Multimaps;
+import com.google.common.collect.ListMultimap;
+import dev.allocsync.model.Health;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toUnmodifiableSet;
@@ -18,7 +21,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the passing instances of services. Every query is sorted by {@code near}, which keeps it off Consul's streaming
+ * Finds the passing instances of services, or else those in warning. Every query is sorted by {@code near}, which keeps it off Consul's streaming
  * backend: an agent retries such a subscription long after its token is gone.
  */
 public final class Discovery {
@@ -33,13 +36,21 @@ public final class Discovery {
 
     /**
      * @param index is the same for two tokens that ask at one state of the catalog
+     * @param isFallback whether none passes, so that these are the instances in warning
      * @param isPartial whether Consul says that it hides further instances from the token
      */
-    public record Passing(Set<Address> addresses, long index, boolean isPartial) {}
+    public record Passing(Set<Address> addresses, boolean isFallback, long index, boolean isPartial) {}
 
     public record Address(String host, int port) {}
 
-    private record Listed(@Nullable Located node, @Nullable Located service) {
+    private record Listed(@Nullable Located node, @Nullable Located service, @Nullable List<Status> checks) {
+        Health health() {
+            return Stream.ofNullable(checks)
+                    .flatMap(List::stream)
+                    .map(check -> Health.of(Strings.nullToEmpty(check.status())))
+                    .reduce(Health.PASSING, Health::worst);
+        }
+
         Address address() {
             Located own = requireNonNullElse(service, new Located(null, 0, null));
             String host = Strings.isNullOrEmpty(own.address()) && node != null ? node.address() : own.address();
@@ -49,6 +60,8 @@ public final class Discovery {
 
     private record Located(
             @Nullable String address, int port, @Nullable List<PortJson> ports) {}
+
+    private record Status(@Nullable String status) {}
 
     private record Reader(Upstream.Query query, Token token) {}
 
@@ -110,7 +123,6 @@ public final class Discovery {
 
     private static Map<String, String> parametersOf(Upstream.Query query) {
         Map<String, String> parameters = in(query.datacenter());
-        parameters.put("passing", "true");
         parameters.put("near", "_agent");
         if (!query.tag().isEmpty()) {
             parameters.put("tag", query.tag());
@@ -123,21 +135,23 @@ public final class Discovery {
     }
 
     private Passing passing(Upstream.Query query, Token token, ConsulClient.Reply reply) throws ConsulFailure {
-        List<Listed> listed =
-                Json.read(reply, new TypeReference<List<Listed>>() {}).orElse(List.of());
+        ListMultimap<Health, Listed> byHealth = Multimaps.index(
+                Json.read(reply, new TypeReference<List<Listed>>() {}).orElse(List.of()), Listed::health);
+        boolean isFallback = !byHealth.containsKey(Health.PASSING) && byHealth.containsKey(Health.WARNING);
+        List<Listed> listed = byHealth.get(isFallback ? Health.WARNING : Health.PASSING);
         Reader reader = new Reader(query, token);
         if (!listed.isEmpty()) {
             trulyEmpty.invalidate(reader);
         } else if (reply.isFiltered()) {
-            throw hidden(query);
+            throw hidden(query).under(token);
         } else if (trulyEmpty.getIfPresent(reader) == null) {
             if (!wouldSeeInstances(query, token)) {
-                throw hidden(query);
+                throw hidden(query).under(token);
             }
             trulyEmpty.put(reader, true);
         }
         return new Passing(
-                listed.stream().map(Listed::address).collect(toUnmodifiableSet()), reply.index(), reply.isFiltered());
+                listed.stream().map(Listed::address).collect(toUnmodifiableSet()), isFallback, reply.index(), reply.isFiltered());
     }
 
     /**
@@ -158,7 +172,7 @@ public final class Discovery {
     private static ConsulFailure hidden(Upstream.Query query) {
         return ConsulFailure.deniedIn(
                 query.datacenter(),
-                "Consul hides every instance from the token, which needs the rules "
+                "Consul hides every instance; " + ConsulFailure.NEEDS + "s "
                         + ConsulFailure.rule("service", query.service(), "read") + " and "
                         + ConsulFailure.rule("node_prefix", "", "read"));
     }

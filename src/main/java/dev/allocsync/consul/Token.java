@@ -27,6 +27,7 @@ public final class Token {
 
     private final String secret;
     private final String mark;
+    private final String holder;
     private final ReadWriteLock inFlight = new ReentrantReadWriteLock();
     private final CompletableFuture<Void> disowned = new CompletableFuture<>();
     private final @Nullable ConsulFailure whyMissing;
@@ -40,10 +41,11 @@ public final class Token {
     }
 
     private Token(String secret, String mark) {
-        this(secret, mark, null);
+        this(secret, mark, "", null);
     }
 
-    private Token(String secret, String mark, @Nullable ConsulFailure whyMissing) {
+    private Token(String secret, String mark, String holder, @Nullable ConsulFailure whyMissing) {
+        this.holder = holder;
         this.secret = secret;
         this.mark = mark;
         this.whyMissing = whyMissing;
@@ -51,7 +53,7 @@ public final class Token {
 
     /** Stands in while the operator's login fails. A request under it fails too, where an anonymous one might be shown nothing. */
     public static Token missing(ConsulFailure why) {
-        return new Token("", "", why);
+        return new Token("", "", "", why);
     }
 
     /**
@@ -80,6 +82,16 @@ public final class Token {
                 && !accessor.isEmpty()
                 && CharMatcher.inRange('!', '~').matchesAllOf(secret);
         return plausible ? Optional.of(new Token(secret, markOf(accessor))) : Optional.empty();
+    }
+
+    /** For one that has just been issued or read. Messages then name its ServiceAccount, unless that is empty. */
+    public Token heldBy(String namespace, String account) {
+        return account.isEmpty() ? this : new Token(secret, mark, namespace + "/" + account, null);
+    }
+
+    /** Empty for the operator's. */
+    String holder() {
+        return holder;
     }
 
     static String markOf(String accessor) {

@@ -26,7 +26,7 @@ public record Login(
                 workload,
                 account,
                 method,
-                issued.token(),
+                issued.token().heldBy(workload.namespace(), account),
                 issued.accessor(),
                 now,
                 issued.lifetime()

@@ -106,12 +106,14 @@ public final class TokenSecrets {
     private static Optional<Login> loginIn(Secret secret) {
         Map<String, String> notes = secret.getMetadata().getAnnotations();
         String accessor = text(secret, "accessor");
+        WorkloadKey workload = WorkloadKey.parse(notes.getOrDefault(WORKLOAD, ""));
+        String account = notes.getOrDefault(ACCOUNT, "");
         return Token.ofWorkload(text(secret, "token"), accessor)
                 .map(token -> new Login(
-                        WorkloadKey.parse(notes.getOrDefault(WORKLOAD, "")),
-                        notes.getOrDefault(ACCOUNT, ""),
+                        workload,
+                        account,
                         notes.getOrDefault(METHOD, ""),
-                        token,
+                        token.heldBy(workload.namespace(), account),
                         accessor,
                         time(notes.getOrDefault(ISSUED, "")).orElse(Instant.EPOCH),
                         time(notes.getOrDefault(RENEW, ""))))

@@ -30,6 +30,16 @@ public record Upstream(String field, Query query, String name, int port) {
     /** The upstreams that can be made, and why the others cannot. */
     public record Listed(List<Upstream> valid, List<Problem> problems) {}
 
+    /** For one whose Service has no endpoint. */
+    public String whyEmpty(int skipped) {
+        String subject = Text.quote(query.service())
+                + (query.tag().isEmpty() ? "" : " with the tag " + Text.quote(query.tag()))
+                + (query.datacenter().isEmpty() ? "" : " in the datacenter " + Text.quote(query.datacenter()));
+        return skipped == 0
+                ? "Consul has no instance of " + subject + " that passes or warns; check the name, and its health"
+                : "each instance of " + subject + " has a host name, a loopback or link-local address, or no port";
+    }
+
     public static Listed listedIn(WorkloadSpec spec) {
         List<Upstream> all = IntStream.range(0, spec.upstreams().size())
                 .mapToObj(i -> of(spec.upstreams().get(i), i))

@@ -1,4 +1,5 @@
 package dev.allocsync.upstream;
+import dev.allocsync.consul.Discovery;
 
 import static java.util.stream.Collectors.toSet;
 
@@ -32,7 +33,7 @@ import org.slf4j.LoggerFactory;
  */
 final class UpstreamImporter {
     private static final Logger LOG = LoggerFactory.getLogger(UpstreamImporter.class);
-    private static final Problem UNDER_WAY = new Problem(Reason.PROGRESSING, "upstreams: writing the Services");
+    private static final Problem UNDER_WAY = new Problem(Reason.PROGRESSING, "upstreams: writing the Services and their EndpointSlices");
     /** A few conflicts in a row are only a cache that lags. */
     private static final int QUIET_CONFLICTS = 4;
 
@@ -45,6 +46,7 @@ final class UpstreamImporter {
     private final Consumer<WorkloadKey> wake;
     private final SerialTask task;
     private final WorkloadReads reads;
+    private final EmptyUpstreams empty;
     private final Pause nextResync;
     private final Pause nextRetry;
     private final Map<String, WorkloadStatus.UpstreamCounts> counts = new ConcurrentHashMap<>();
@@ -79,6 +81,7 @@ final class UpstreamImporter {
     UpstreamImporter(
             Goal first,
             WorkloadReads reads,
+            EmptyUpstreams empty,
             UpstreamWatches watches,
             ImportedServices services,
             ImportedSlices slices,
@@ -88,6 +91,7 @@ final class UpstreamImporter {
             Consumer<WorkloadKey> wake) {
         this.key = first.owner().key();
         this.reads = reads;
+        this.empty = empty;
         this.watches = watches;
         this.services = services;
         this.slices = slices;
@@ -124,6 +128,10 @@ final class UpstreamImporter {
         return Optional.ofNullable(counts.get(service));
     }
 
+    long countIn(String state) {
+        return counts.values().stream().filter(one -> one.state().equals(state)).count();
+    }
+
     private Optional<Duration> step() {
         Goal asked = goal;
         if (abandoned || !mayWrite.getAsBoolean()) {
@@ -136,6 +144,7 @@ final class UpstreamImporter {
         List<Problem> problems = new ArrayList<>();
         Set<Retry> retries = importAll(asked, problems);
         counts.keySet().retainAll(asked.names());
+        empty.retain(asked.names());
         boolean failed = !retries.equals(Set.of(Retry.NEEDLESS));
         int failures = failed ? nextRetry.backOff() : 0;
         if (!failed) {
@@ -183,7 +192,7 @@ final class UpstreamImporter {
         Optional<ImportedServices.View> service = services.ensure(asked.owner(), upstream);
         if (service.isEmpty()) {
             // Any slices of ours would now serve the other's Service.
-            serve(asked.owner(), upstream, Endpoints.of(Set.of()));
+            serve(asked.owner(), upstream, Endpoints.of(Set.of()), false);
             problems.add(new Problem(
                     Reason.CONFLICT,
                     upstream.field() + ": the Service " + Text.quote(upstream.name())
@@ -194,7 +203,7 @@ final class UpstreamImporter {
         QueryResult own = shared.passing()
                 .map(passing -> reads.of(upstream.query(), passing, asked.access()))
                 .orElse(shared);
-        own.passing().ifPresent(passing -> serveThrough(service.get(), upstream, Endpoints.of(passing.addresses())));
+        own.passing().ifPresent(passing -> serveThrough(service.get(), upstream, passing));
         String subject = upstream.field() + " (" + upstream.query().service() + "): ";
         own.problem().ifPresent(problem -> problems.add(new Problem(problem.reason(), subject + problem.message())));
         // The watch retries by itself, but a read under the workload's token does not.
@@ -202,20 +211,22 @@ final class UpstreamImporter {
     }
 
     /** The endpoints come before the second family, so that a refusal of that holds none of them up. */
-    private void serveThrough(ImportedServices.View service, Upstream upstream, Endpoints endpoints) {
+    private void serveThrough(ImportedServices.View service, Upstream upstream, Discovery.Passing found) {
+        Endpoints endpoints = Endpoints.of(found.addresses());
         ImportedServices.View fitted = slices.hasAnyOf(service.owner(), upstream.name())
                 ? service
                 : services.fitPrimaryFamily(service, upstream, endpoints.families());
-        serve(service.owner(), upstream, endpoints);
+        serve(service.owner(), upstream, endpoints, found.isFallback());
+        empty.note(upstream, endpoints);
         services.fitSecondFamily(fitted, endpoints.families());
     }
 
-    private void serve(OwningWorkload owner, Upstream upstream, Endpoints endpoints) {
+    private void serve(OwningWorkload owner, Upstream upstream, Endpoints endpoints, boolean isFallback) {
         slices.ensure(owner, upstream.name(), endpoints);
         counts.put(
                 upstream.name(),
                 new WorkloadStatus.UpstreamCounts(
-                        upstream.name(), endpoints.byGroup().size(), endpoints.skipped()));
+                        upstream.name(), endpoints.byGroup().size(), endpoints.skipped(), isFallback));
     }
 
     /** Nothing goes while an upstream is invalid, as it may be the one that a Service was made for. */

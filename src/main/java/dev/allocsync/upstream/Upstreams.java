@@ -1,4 +1,6 @@
 package dev.allocsync.upstream;
+import java.util.function.BiFunction;
+import java.util.function.BiConsumer;
 
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadStatus;
@@ -37,9 +39,10 @@ public final class Upstreams {
     private final UpstreamWatches watches;
     private final ImportedServices services;
     private final ImportedSlices slices;
-    private final Function<UpstreamImporter.Goal, UpstreamImporter> newImporter;
+    private final BiFunction<ConsulWorkload, UpstreamImporter.Goal, UpstreamImporter> newImporter;
     private final Map<WorkloadKey, UpstreamImporter> importers = new ConcurrentHashMap<>();
 
+    /** @param onEmpty is told why, when an upstream of the workload has become empty; it must not block */
     public Upstreams(
             Install install,
             Duration interval,
@@ -47,6 +50,7 @@ public final class Upstreams {
             ConsulClient consul,
             BooleanSupplier mayWrite,
             Consumer<WorkloadKey> wake,
+            BiConsumer<WorkloadKey, String> onEmpty,
             MeterRegistry meters) {
         enabled = install.features().contains(Feature.UPSTREAMS);
         Discovery discovery = new Discovery(consul);
@@ -55,11 +59,19 @@ public final class Upstreams {
         services = new ImportedServices(kubernetes, this::lookAgain, lookAtAll);
         slices = new ImportedSlices(kubernetes, this::lookAgain, lookAtAll);
         ScheduledExecutorService threads = Daemons.pool("upstream", 6);
-        newImporter = goal -> new UpstreamImporter(
-                goal, new WorkloadReads(discovery), watches, services, slices, interval, threads, mayWrite, wake);
+        newImporter = (workload, goal) -> new UpstreamImporter(
+                goal, new WorkloadReads(discovery), new EmptyUpstreams(workload, onEmpty), watches, services, slices, interval, threads, mayWrite, wake);
         Gauge.builder("allocsync.watches", watches::size)
                 .description("Distinct upstreams that are watched")
                 .register(meters);
+        for (String state : List.of("passing", "warning", "empty")) {
+            Gauge.builder("allocsync.upstreams", () -> importers.values().stream()
+                            .mapToLong(importer -> importer.countIn(state))
+                            .sum())
+                    .description("Upstreams, by the instances that their Service leads to")
+                    .tag("state", state)
+                    .register(meters);
+        }
     }
 
     /** Completes once the caches are filled. */
@@ -81,7 +93,7 @@ public final class Upstreams {
         if (goal.isEmpty() && !importers.containsKey(key) && !hasAnyOf(goal.owner())) {
             return List.of();
         }
-        UpstreamImporter importer = importers.computeIfAbsent(key, unused -> newImporter.apply(goal));
+        UpstreamImporter importer = importers.computeIfAbsent(key, unused -> newImporter.apply(workload, goal));
         boolean refused =
                 access instanceof Access.Withheld withheld && withheld.problem().reason() != Reason.PROGRESSING;
         watches.follow(key, refused ? Set.of() : goal.queries());

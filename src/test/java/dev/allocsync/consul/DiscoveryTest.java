@@ -1,4 +1,7 @@
 package dev.allocsync.consul;
+import static java.util.stream.Collectors.joining;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.ParameterizedTest;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -52,5 +55,26 @@ class DiscoveryTest {
                 """);
 
         assertThat(discovery.read(QUERY).addresses()).containsExactly(new Discovery.Address("127.0.0.1", 5432));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "passing, warning, 1, false",
+        "critical, warning, 2, true",
+        "warning, warning, 1 2, true",
+        "critical, critical, '', false"
+    })
+    void instancesInWarningCountOnlyWhileNonePasses(String first, String second, String ports, boolean isFallback)
+            throws ConsulFailure {
+        String instance = """
+                {"Service": {"Address": "127.0.0.1", "Port": %d}, "Checks": [{"Status": "%s"}, {"Status": "passing"}]}""";
+        consul.answer(
+                "/health/service/db", 200, "[" + instance.formatted(1, first) + "," + instance.formatted(2, second) + "]");
+
+        Discovery.Passing found = discovery.read(QUERY);
+
+        assertThat(found.addresses().stream().map(one -> "" + one.port()).sorted().collect(joining(" ")))
+                .isEqualTo(ports);
+        assertThat(found.isFallback()).isEqualTo(isFallback);
     }
 }

@@ -1,4 +1,5 @@
 package dev.allocsync.sim;
+import dev.allocsync.consul.Tokens;
 
 import com.google.common.base.Throwables;
 import com.google.common.base.VerifyException;
@@ -86,6 +87,7 @@ final class Replica {
         prober = new Prober(world, this);
         requests = new Requests(
                 world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy, cluster.agentUse)),
+() -> Tokens.OPERATORS,
                 (targets, timeout) -> prober.answering(targets));
         controller = new Controller(world, this);
         cluster.replicas.add(this);

@@ -1,4 +1,5 @@
 package dev.allocsync.sync;
+import dev.allocsync.consul.Tokens;
 
 import static dev.allocsync.sync.Script.pod;
 import static dev.allocsync.sync.Script.pods;
@@ -218,7 +219,7 @@ class FailuresTest {
             return method.invoke(registry, arguments);
         });
 
-        Input answer = new Requests(gainingRights, (targets, timeout) -> targets)
+        Input answer = new Requests(gainingRights, () -> Tokens.OPERATORS, (targets, timeout) -> targets)
                 .make(new Effect.ConfirmDeletion(Script.key("web"), List.of(Script.NODE), List.of("web")));
 
         assertThat(answer).isEqualTo(new Input.DeletionAnswered(Script.key("web"), List.of(Script.NODE), null));

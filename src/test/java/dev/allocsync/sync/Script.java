@@ -1,4 +1,5 @@
 package dev.allocsync.sync;
+import dev.allocsync.consul.Tokens;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -149,7 +150,7 @@ final class Script {
                         Instant.EPOCH),
                 new SplittableRandom(1));
         toConsul =
-                new Requests(consul.registryOf(setup.cluster), (targets, timeout) -> peersAnswer ? targets : List.of());
+                new Requests(consul.registryOf(setup.cluster), () -> Tokens.OPERATORS, (targets, timeout) -> peersAnswer ? targets : List.of());
         step();
     }
 
@@ -384,7 +385,7 @@ final class Script {
                 1,
                 agentUse,
                 members,
-                Token.parse("test", ""),
+                Tokens.OPERATORS,
                 "");
     }
 

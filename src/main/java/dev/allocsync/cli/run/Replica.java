@@ -174,7 +174,7 @@ final class Replica implements Leadership.Listener {
                 saved -> leadership.mayWrite() && sync.isUnused(saved.workload(), saved.token()),
                 settings.syncInterval());
         upstreams = new Upstreams(
-                install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, workloads::wake, meters);
+                install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, workloads::wake, (key, why) -> workloads.get(key).ifPresent(about -> events.warning(about, "UpstreamEmpty", why)), meters);
         ReadinessGate gate = new ReadinessGate(kubernetes, workloads, sources, statuses, events, leadership::mayWrite);
         waitingPods = new WaitingPods(gate, sources.pods());
         reconciler = new WorkloadReconciler(

@@ -73,7 +73,7 @@ final class BatchWriter {
             if (item.mayBeHidden() && !mayRead(nameOf(change))) {
                 // Writing it again would never end.
                 outcomes.add(Location.Outcome.failed(
-                        change, ConsulFailure.hidden("Consul does not show what was registered", nameOf(change))));
+                        change, ConsulFailure.hidden("Consul does not show what was registered", nameOf(change)).under(request.operatorToken())));
             } else if (own != null && (change instanceof Change.Register || !isShared)) {
                 byOwnToken.put(own, change);
             } else {
@@ -128,7 +128,11 @@ final class BatchWriter {
         metOutage |= results.stream()
                 .anyMatch(outcome ->
                         outcome.failure() != null && outcome.failure().isOutage());
-        return results;
+        return results.stream()
+                .map(outcome -> outcome.failure() == null
+                        ? outcome
+                        : Location.Outcome.failed(outcome.change(), outcome.failure().under(token)))
+                .toList();
     }
 
     private boolean mayRead(String service) throws ConsulFailure {

@@ -1,4 +1,6 @@
 package dev.allocsync.sync.run;
+import dev.allocsync.consul.Token;
+import java.util.function.Supplier;
 
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
@@ -32,6 +34,7 @@ public final class Requests {
     private static final Logger LOG = LoggerFactory.getLogger(Requests.class);
 
     private final Registry registry;
+    private final Supplier<Token> operatorToken;
     private final Connector connector;
 
     /** Returns some of the targets that complete a TCP connection in time, if any does. */
@@ -43,7 +46,8 @@ public final class Requests {
         Input make() throws ConsulFailure;
     }
 
-    public Requests(Registry registry, Connector connector) {
+    public Requests(Registry registry, Supplier<Token> operatorToken, Connector connector) {
+        this.operatorToken = operatorToken;
         this.connector = connector;
         this.registry = registry;
     }
@@ -173,7 +177,7 @@ public final class Requests {
         }
     }
 
-    private static Input aboutInstall(String cluster, Call call) {
+    private Input aboutInstall(String cluster, Call call) {
         return attempt(call, failure -> new Input.InstallRequestFailed(cluster, failure));
     }
 
@@ -181,11 +185,11 @@ public final class Requests {
         return new Input.ReadFailed(location, failure);
     }
 
-    private static Input attempt(Call call, Function<ConsulFailure, Input> onFailure) {
+    private Input attempt(Call call, Function<ConsulFailure, Input> onFailure) {
         try {
             return call.make();
         } catch (ConsulFailure failure) {
-            return onFailure.apply(failure);
+            return onFailure.apply(failure.under(operatorToken.get()));
         } catch (RuntimeException fault) {
             LOG.error("Unexpected failure; starting again from what Consul holds", fault);
             return onFailure.apply(

@@ -104,7 +104,7 @@ public final class SyncLoop {
         this.restarts = restarts;
         this.events = events;
         machine = new SyncMachine(settings, new SplittableRandom());
-        requests = new Requests(registry, Reachability::answering);
+        requests = new Requests(registry, operatorToken, Reachability::answering);
         metrics = new SyncMetrics(meters, statuses, settings.peers());
     }
 
