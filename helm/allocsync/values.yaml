@@ -100,10 +100,20 @@ identity:
   authMethod: ""
   # For a jwt auth method: the audience of the ServiceAccounts' tokens. Default: the API server's own.
   audience: ""
+  # The ServiceAccount of a workload that names none, where it exists and consents.
+  serviceAccountName: ""
   # Refuses services and upstreams that have no identity.
   required: false
   # The operator may request ServiceAccount tokens in these namespaces only.
   namespaces: []
+
+# The names that each namespace may register, such as {shop: [cart, "shop-*"], "*": ["$(workload.namespace)-*"]}.
+# Default: a name belongs to the first namespace that declares it.
+serviceNames: {}
+# Added to every service, with variables. A service's own meta wins.
+defaults:
+  tags: []
+  meta: {}
 
 # The cluster ids of other installs on the same Consul, whose instances are taken out if their whole cluster goes dark.
 peers: []

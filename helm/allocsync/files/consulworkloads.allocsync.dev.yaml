@@ -657,6 +657,10 @@ spec:
                       - none
                       - pod
                       type: string
+                    shared:
+                      description: 'Share the name with other namespaces that say
+                        so too. Default: it is the first one''s.'
+                      type: boolean
                     taggedAddresses:
                       additionalProperties:
                         maxLength: 512
@@ -930,6 +934,10 @@ spec:
                       maximum: 2.147483647E9
                       minimum: 0.0
                       type: integer
+                    warning:
+                      description: Whether no instance passes, so that the endpoints
+                        are those in warning.
+                      type: boolean
                   required:
                   - name
                   type: object

@@ -45,6 +45,11 @@ ALLOCSYNC_WORKLOAD_METRICS: {{ toJson .workloadMetrics }}
 ALLOCSYNC_AUTH_METHOD: {{ quote .identity.authMethod }}
 ALLOCSYNC_AUTH_AUDIENCE: {{ quote .identity.audience }}
 ALLOCSYNC_REQUIRE_IDENTITY: {{ .identity.required }}
+ALLOCSYNC_DEFAULT_IDENTITY: {{ default "" .identity.serviceAccountName | quote }}
+{{- /* Kubernetes turns $$ into $, and leaves a $(variable) alone that the Pod does not have. */}}
+{{- range $name, $value := dict "SERVICE_NAMES" .serviceNames "DEFAULT_TAGS" (.defaults).tags "DEFAULT_META" (.defaults).meta }}
+ALLOCSYNC_{{ $name }}: {{ if $value }}{{ toJson $value | replace "$$" "$$$$" | toJson }}{{ end }}
+{{- end }}
 {{- end }}
 {{- if has "annotations" .Values.features }}
 {{- with .Values.serviceSync }}

@@ -85,8 +85,8 @@
 {{- fail "serviceSync.ingressAddresses: needs serviceSync.ingress" }}
 {{- end }}
 {{- end }}
-{{- if and (or .identity.required .identity.namespaces) (not .identity.authMethod) }}
-{{- fail "identity.authMethod: is required with identity.required or identity.namespaces" }}
+{{- if and (or .identity.required .identity.namespaces .identity.serviceAccountName) (not .identity.authMethod) }}
+{{- fail "identity.authMethod: is required with identity.required, identity.serviceAccountName or identity.namespaces" }}
 {{- end }}
 {{- if and .identity.authMethod (not .identity.namespaces) }}
 {{- fail "identity.namespaces: list the namespaces in which the operator may request ServiceAccount tokens" }}

@@ -132,7 +132,9 @@ class ChartIT {
                 serviceSync:
                   {prefix: k8s-, namespaceSuffix: true, byDefault: true, denyNamespaces: [a, b], clusterIP: false,
                    loadBalancerEndpoints: true, ingress: true, ingressAddresses: true}
-                identity: {authMethod: k8s, audience: consul, required: true, namespaces: [shop]}
+                identity: {authMethod: k8s, audience: consul, required: true, namespaces: [shop], serviceAccountName: consul}
+                serviceNames: {"*": ["$(workload.namespace)-*"]}
+                defaults: {tags: ["a,b", "$$(c)"], meta: {team: $(workload.namespace)}}
                 consul: {loginMethod: k8s, loginTokenFile: /var/run/jwt, loginDatacenter: dc1, namespace: shop, partition: east}
                 rbac: {aggregateToEdit: true}
                 commonLabels: {team: platform, app.kubernetes.io/name: other}
@@ -147,6 +149,7 @@ class ChartIT {
         assertThat(variables)
                 .containsEntry("ALLOCSYNC_CLUSTER_ID", "0123")
                 .containsEntry("ALLOCSYNC_PEERS", "east,west")
+                .containsEntry("ALLOCSYNC_DEFAULT_TAGS", "[\"a,b\",\"$$$$(c)\"]")
                 .containsEntry("CONSUL_NAMESPACE", "shop")
                 .containsEntry("CONSUL_PARTITION", "east")
                 .containsEntry("ALLOCSYNC_SYNC_BY_DEFAULT", "true")

@@ -14,6 +14,7 @@ import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
+import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.Service;
 import io.fabric8.kubernetes.api.model.ServicePort;
 import io.fabric8.kubernetes.api.model.discovery.v1.EndpointSlice;
@@ -24,6 +25,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 class UpstreamsIT {
@@ -64,6 +66,7 @@ class UpstreamsIT {
         imports.register("minio-api", "192.0.2.3", 9003, "passing");
         imports.register("minio-api", "192.0.2.1", 9001, "warning");
         imports.await("minio-api", "192.0.2.2:9002", "192.0.2.3:9003");
+        anEmptyUpstreamIsToldOfAndOneInWarningIsUsed(stage, imports);
         KubernetesClient client = stage.cluster().client();
         client.resource(imports.service("minio-api").orElseThrow()).delete();
         imports.slices("minio-api").forEach(slice -> client.resource(slice).delete());
@@ -129,6 +132,30 @@ class UpstreamsIT {
         assertThat(identified.awaitNotReady("FeatureDisabled")).contains("ALLOCSYNC_AUTH_METHOD");
         eventually(() ->
                 assertThat(stage.instances()).extracting(Instance::service).containsExactly("importing"));
+    }
+
+    private static void anEmptyUpstreamIsToldOfAndOneInWarningIsUsed(Stage stage, Imports imports) {
+        Workload client = stage.apply("client", "upstreams: [{service: cahce}]").awaitReady();
+        Supplier<List<String>> told = () -> client.events().stream()
+                .filter(event -> event.getReason().equals("UpstreamEmpty"))
+                .map(Event::getMessage)
+                .toList();
+        eventually(() ->
+                assertThat(told.get()).singleElement().asString().contains("upstreams[0]", "no instance of \"cahce\""));
+        assertThat(stage.operator().metric("allocsync_upstreams", "state=\"empty\""))
+                .isOne();
+
+        imports.register("cahce", "192.0.2.20", 1, "warning");
+        imports.await("cahce", "192.0.2.20:1");
+        eventually(() -> assertThat(client.status().at("/upstreams/0/warning").asBoolean())
+                .isTrue());
+        assertThat(stage.operator().metric("allocsync_upstreams", "state=\"warning\""))
+                .isOne();
+
+        imports.register("cahce", "192.0.2.20", 1, "critical");
+        imports.await("cahce");
+        eventually(() -> assertThat(told.get()).hasSize(2));
+        client.delete().awaitGone();
     }
 
     private static void aUsersServiceIsLeftAlone(Stage stage, Imports imports) {

@@ -27,6 +27,8 @@ final class SharedInstall {
         stage = new Rig()
                 .stage(key.mode())
                 .features(key.features().toArray(String[]::new))
+                // Tests that run at once use the same names.
+                .set("ALLOCSYNC_SERVICE_NAMES", "{'*': ['*']}")
                 .namespaces(free.toArray(Namespace[]::new))
                 .start();
     }

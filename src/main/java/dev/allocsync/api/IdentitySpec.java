@@ -12,4 +12,8 @@ public record IdentitySpec(
         @Required
         @Size(max = 253)
         @Pattern(Formats.DNS_SUBDOMAIN)
-        String serviceAccountName) {}
+        String serviceAccountName) {
+
+    /** The form of a ServiceAccount's name, with its length. */
+    public static final String NAME = "(?=.{1,253}$)" + Formats.DNS_SUBDOMAIN;
+}

@@ -83,7 +83,11 @@ public record ServiceSpec(
         @JsonPropertyDescription(
                 "Gives an instance for each of these families that the allocation has. Default: its primary one.")
         @Size(max = 2)
-        List<IpFamily> ipFamilies) {
+        List<IpFamily> ipFamilies,
+
+        @JsonPropertyDescription(
+                "Share the name with other namespaces that say so too. Default: it is the first one's.")
+        boolean shared) {
 
     /** Consul takes 64 pairs, and the rest are for the marks. */
     public static final int MAX_META = 56;
@@ -134,6 +138,7 @@ public record ServiceSpec(
         private List<String> canaryTags = List.of();
         private Map<String, String> canaryMeta = Map.of();
         private boolean enableTagOverride;
+        private boolean shared;
         private @Nullable Weights weights;
         private Map<String, String> taggedAddresses = Map.of();
         private @Nullable Readiness readiness;
@@ -233,6 +238,11 @@ public record ServiceSpec(
             return this;
         }
 
+        public Builder shared(boolean value) {
+            shared = value;
+            return this;
+        }
+
         public ServiceSpec build() {
             return new ServiceSpec(
                     name,
@@ -252,7 +262,8 @@ public record ServiceSpec(
                     onUpdate,
                     container,
                     canaryWeights,
-                    ipFamilies);
+                    ipFamilies,
+                    shared);
         }
     }
 }

@@ -1,7 +1,4 @@
 package dev.allocsync.consul;
-import com.google.common.collect.Multimaps;
-import com.google.common.collect.ListMultimap;
-import dev.allocsync.model.Health;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toUnmodifiableSet;
@@ -10,6 +7,9 @@ import com.fasterxml.jackson.core.type.TypeReference;
 import com.google.common.base.Strings;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Multimaps;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Upstream;
 import java.time.Duration;
 import java.util.List;
@@ -43,7 +43,10 @@ public final class Discovery {
 
     public record Address(String host, int port) {}
 
-    private record Listed(@Nullable Located node, @Nullable Located service, @Nullable List<Status> checks) {
+    private record Listed(
+            @Nullable Located node,
+            @Nullable Located service,
+            @Nullable List<Status> checks) {
         Health health() {
             return Stream.ofNullable(checks)
                     .flatMap(List::stream)
@@ -151,7 +154,10 @@ public final class Discovery {
             trulyEmpty.put(reader, true);
         }
         return new Passing(
-                listed.stream().map(Listed::address).collect(toUnmodifiableSet()), isFallback, reply.index(), reply.isFiltered());
+                listed.stream().map(Listed::address).collect(toUnmodifiableSet()),
+                isFallback,
+                reply.index(),
+                reply.isFiltered());
     }
 
     /**

@@ -1,6 +1,5 @@
 package dev.allocsync.consul;
-import com.google.common.collect.Sets;
-import java.util.Collections;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Throwables;
@@ -8,10 +7,10 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.threads.Daemons;
 import java.time.Duration;
-import java.util.Set;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
@@ -25,7 +24,7 @@ public final class LateAnswers {
     static final int TIMEOUTS = 12;
 
     private final Executor threads = Executors.newCachedThreadPool(Daemons.named("login-answer-%d"));
-    private final Set<CompletableFuture<?>> awaited = Collections.synchronizedSet(Sets.newIdentityHashSet());
+    private final Queue<CompletableFuture<?>> awaited = new ConcurrentLinkedQueue<>();
     private final Servers servers;
     private final Duration timeout;
     private final boolean isForwarded;
@@ -57,7 +56,7 @@ public final class LateAnswers {
         } catch (TimeoutException late) {
             CompletableFuture<?> taken = answer.thenAcceptAsync(onLate, threads).exceptionally(failure -> null);
             awaited.add(taken);
-            var unused = taken.thenRun(() -> awaited.remove(taken));
+            var unused = taken.thenRun(() -> awaited.removeIf(CompletableFuture::isDone));
             ConsulFailure failure = new ConsulFailure(
                     ConsulFailure.Kind.UNAVAILABLE,
                     "Consul at " + server + " does not answer: timed out after " + GoDuration.format(timeout));

@@ -112,7 +112,8 @@ public final class Identities {
             return known == null ? Access.OPERATOR : known.access();
         }
         Optional<Access> refused = settings.rule().refusalOf(spec).map(Access.Withheld::new);
-        if (spec.identity() == null) {
+        Optional<TokenGoal> goal = settings.goalOf(spec);
+        if (goal.isEmpty()) {
             retire(key);
             return refused.orElse(Access.OPERATOR);
         }
@@ -124,7 +125,7 @@ public final class Identities {
             return new Access.Withheld(unread.get());
         }
         Identity identity = identityOf(key);
-        identity.want(new TokenGoal(TokenGoal.Kind.USE, spec.identity().serviceAccountName()));
+        identity.want(goal.get());
         return identity.access();
     }
 
@@ -132,7 +133,7 @@ public final class Identities {
     public synchronized Optional<Problem> release(ConsulWorkload workload) {
         WorkloadKey key = WorkloadKey.of(workload);
         if (unread.isPresent()
-                && workload.getSpec().identity() != null
+                && settings.goalOf(workload.getSpec()).isPresent()
                 && settings.authMethod().isPresent()) {
             awaitingSecrets.add(key);
             return unread;

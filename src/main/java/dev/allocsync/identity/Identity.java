@@ -175,6 +175,9 @@ final class Identity {
     }
 
     private Access accessFor(TokenGoal asked) {
+        if (goesWithout(asked)) {
+            return Access.OPERATOR;
+        }
         if (refusal.isPresent()) {
             return new Access.Withheld(refusal.get());
         }
@@ -195,12 +198,16 @@ final class Identity {
         } catch (IdentityFailure failed) {
             refusal = consent == Consent.GIVEN ? Optional.empty() : Optional.of(failed.problem());
         }
-        if (refusal.isPresent()) {
+        if (refusal.isPresent() && !goesWithout(asked)) {
             nextCheck.backOff();
             return;
         }
         nextCheck.restart(settings.interval());
         newest(asked).ifPresent(this::verify);
+    }
+
+    private boolean goesWithout(TokenGoal asked) {
+        return asked.isOptional() && consent == Consent.REFUSED;
     }
 
     private void verify(Login current) {

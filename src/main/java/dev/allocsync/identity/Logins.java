@@ -78,7 +78,8 @@ final class Logins {
             }
             throw failed;
         }
-        String subject = "identity.serviceAccountName: the ServiceAccount " + Text.quote(account);
+        String subject = "identity.serviceAccountName: the ServiceAccount " + Text.quote(account)
+                + (settings.defaultAccount().equals(Optional.of(account)) ? ", the install's default," : "");
         if (found == null) {
             return Optional.of(new Problem(Reason.SERVICE_ACCOUNT_NOT_FOUND, subject + " does not exist; create it"));
         }

@@ -1,7 +1,11 @@
 package dev.allocsync.identity;
 
-/** What should become of one workload's tokens. */
-record TokenGoal(Kind kind, String account) {
+/**
+ * What should become of one workload's tokens.
+ *
+ * @param isOptional whether the operator's token will do if the account does not exist, or does not consent
+ */
+record TokenGoal(Kind kind, String account, boolean isOptional) {
     enum Kind {
         /** Have a token for the account. */
         USE,
@@ -14,6 +18,6 @@ record TokenGoal(Kind kind, String account) {
     }
 
     static TokenGoal of(Kind kind) {
-        return new TokenGoal(kind, "");
+        return new TokenGoal(kind, "", false);
     }
 }

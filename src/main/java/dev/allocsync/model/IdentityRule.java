@@ -16,9 +16,10 @@ public record IdentityRule(boolean offered, boolean required) {
         if (spec.identity() == null
                 && required
                 && !(spec.services().isEmpty() && spec.upstreams().isEmpty())) {
-            return Optional.of(new Problem(
-                    Reason.INVALID_SPEC,
-                    "identity: is required by ALLOCSYNC_REQUIRE_IDENTITY; set identity.serviceAccountName"));
+            return Optional.of(
+                    new Problem(
+                            Reason.INVALID_SPEC,
+                            "identity: is required by ALLOCSYNC_REQUIRE_IDENTITY; set identity.serviceAccountName, or on a Service the annotation allocsync.dev/identity"));
         }
         return Optional.empty();
     }

@@ -4,6 +4,7 @@ package dev.allocsync.model;
 public enum Reason {
     INVALID_SPEC("InvalidSpec"),
     CONFLICT("Conflict"),
+    NAME_NOT_ALLOWED("NameNotAllowed"),
     CONSUL_UNAVAILABLE("ConsulUnavailable"),
     PERMISSION_DENIED("PermissionDenied"),
     CONSUL_REFUSED("ConsulRefused"),
@@ -35,6 +36,6 @@ public enum Reason {
 
     /** Whether waiting cannot help. Such a reason fails a Helm upgrade at once. */
     public boolean stalls() {
-        return this == INVALID_SPEC || this == CONFLICT;
+        return this == INVALID_SPEC || this == CONFLICT || this == NAME_NOT_ALLOWED;
     }
 }

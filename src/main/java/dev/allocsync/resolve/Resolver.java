@@ -59,6 +59,7 @@ public final class Resolver {
     private final List<ServiceTemplate> disabled = new ArrayList<>(0);
 
     private final List<Problem> specProblems = new ArrayList<>();
+    private final NameRule names;
     private final Notices notices;
     private final int instancesEach;
     private final int checksEach;
@@ -84,12 +85,20 @@ public final class Resolver {
     private long text;
 
     public Resolver(Install install, WorkloadKey workload, WorkloadSpec spec) {
+        this(install, workload, spec, new AllowedNames(install, workload));
+    }
 
+    public Resolver(Install install, WorkloadKey workload, WorkloadSpec spec, NameRule names) {
+        this.names = names;
         this.spec = spec;
         List<String> ofFields = new ArrayList<>();
         for (int i = 0; i < spec.services().size(); i++) {
             FieldParser parser = new FieldParser(install, workload);
             ServiceTemplate service = new ServiceTemplate(install, workload, spec, i, parser);
+            service.constantName()
+                    .filter(name -> !name.isEmpty())
+                    .flatMap(name -> service.refusalUnder(names, name))
+                    .ifPresent(parser::add);
             specProblems.addAll(parser.problems());
             if (parser.problems().isEmpty()) {
                 services.add(service);
@@ -342,6 +351,7 @@ public final class Resolver {
             try {
                 for (Scope scope : service.scopesOf(allocation)) {
                     Instance instance = service.instance(scope);
+                    requireRightTo(instance.definition().name(), service);
                     ownText += scope.text();
                     Instance twin = instances.putIfAbsent(instance.id(), instance);
                     if (twin != null) {
@@ -384,6 +394,14 @@ public final class Resolver {
                         "has the weight " + Text.quote(text) + ", which is not a number from 1 to 65535"
                                 + (text.equals("0") ? "; to drain it, use " + Traffic.MAINTENANCE_ANNOTATION : ""))
                 .problem());
+    }
+
+    private void requireRightTo(String name, ServiceTemplate service) {
+        if (service.constantName().isEmpty()) {
+            service.refusalUnder(names, name).ifPresent(refusal -> {
+                throw new Mistake(refusal);
+            });
+        }
     }
 
     /** Neither of two services with one name and port is applied: there is no telling which the user meant. */

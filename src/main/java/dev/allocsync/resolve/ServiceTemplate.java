@@ -23,6 +23,7 @@ import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.Probe;
+import dev.allocsync.model.Problem;
 import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Source;
 import dev.allocsync.model.TagCheck;
@@ -43,6 +44,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One item of {@code services}, checked and parsed once for all allocations. */
 final class ServiceTemplate {
+    static final String DEFAULT_TAGS = "ALLOCSYNC_DEFAULT_TAGS";
+    static final String DEFAULT_META = "ALLOCSYNC_DEFAULT_META";
+
     /** Consul takes any name. These can stand in a URL's path, where Consul would tidy a dot or a slash after a slash. */
     private static final Template.Rule NAME_FORM = Template.Rule.matching(
             "(?!.*/[./])[A-Za-z0-9_]([A-Za-z0-9_.:/@+=~-]{0,253}[A-Za-z0-9_])?",
@@ -59,6 +63,7 @@ final class ServiceTemplate {
     private final @Nullable Template address;
     private final List<Template> tags;
     private final List<Template> canaryTags;
+    private final List<Template> defaultTags;
     private final Map<String, Template> meta;
     private final Map<String, Template> canaryMeta;
     private final Map<String, Template> taggedAddresses = new HashMap<>();
@@ -80,8 +85,10 @@ final class ServiceTemplate {
                 : parser.template(field + ".address", spec.address(), ServiceTemplate::flawOfHost);
         tags = parser.templates(field + ".tags", spec.tags(), Template.Rule.ANY);
         canaryTags = parser.templates(field + ".canaryTags", spec.canaryTags(), Template.Rule.ANY);
-        meta = meta(field + ".meta", spec.meta(), parser);
-        canaryMeta = meta(field + ".canaryMeta", spec.canaryMeta(), parser);
+        defaultTags = parser.templates(DEFAULT_TAGS, install.policy().defaultTags(), Template.Rule.ANY);
+        meta = withDefaults(field + ".meta", spec.meta(), parser);
+        canaryMeta =
+                spec.canaryMeta().isEmpty() ? Map.of() : withDefaults(field + ".canaryMeta", spec.canaryMeta(), parser);
         spec.taggedAddresses().forEach((key, text) -> {
             parser.unless(
                     KEY.matcher(key).matches(),
@@ -138,6 +145,11 @@ final class ServiceTemplate {
     /** The name, unless it differs between allocations. */
     Optional<String> constantName() {
         return name.constant();
+    }
+
+    /** @param given its name on all allocations, or on one */
+    Optional<Problem> refusalUnder(NameRule rule, String given) {
+        return rule.refusalOf(field + ".name", given, spec.shared());
     }
 
     boolean hasPort() {
@@ -276,9 +288,7 @@ final class ServiceTemplate {
                 name.expand(scope),
                 host,
                 number,
-                List.copyOf(Template.expand(canary && !canaryTags.isEmpty() ? canaryTags : tags, scope).stream()
-                        .filter(tag -> !tag.isEmpty())
-                        .toList()),
+                tagsOn(scope),
                 Template.expand(canary && !spec.canaryMeta().isEmpty() ? canaryMeta : meta, scope),
                 spec.enableTagOverride(),
                 ownWeight != null ? ownWeight : weight(canary, ServiceSpec.Weights::passing),
@@ -286,6 +296,15 @@ final class ServiceTemplate {
                 Map.copyOf(Maps.transformValues(
                         Template.expand(taggedAddresses, scope),
                         value -> tagged(value, number).orElseThrow())));
+    }
+
+    private List<String> tagsOn(Scope scope) {
+        List<String> own =
+                Template.expand(scope.allocation().canary() && !canaryTags.isEmpty() ? canaryTags : tags, scope);
+        Stream<String> added =
+                Template.expand(defaultTags, scope).stream().distinct().filter(tag -> !own.contains(tag));
+        return List.copyOf(
+                Stream.concat(own.stream(), added).filter(tag -> !tag.isEmpty()).toList());
     }
 
     private int weight(boolean canary, Function<ServiceSpec.Weights, @Nullable Integer> which) {
@@ -372,7 +391,20 @@ final class ServiceTemplate {
         return requireNonNullElse(spec.addressMode(), AddressMode.AUTO);
     }
 
-    private Map<String, Template> meta(String metaField, Map<String, String> pairs, FieldParser parser) {
+    /** A default gives way to the service's own pairs, also where Consul has no room for both. */
+    private Map<String, Template> withDefaults(String metaField, Map<String, String> own, FieldParser parser) {
+        Map<String, Template> all = meta(metaField, own, parser);
+        install.policy().defaultMeta().forEach((key, text) -> {
+            if (!own.containsKey(key) && all.size() < ServiceSpec.MAX_META) {
+                all.putAll(meta(DEFAULT_META, Map.of(key, text), parser));
+            } else if (!own.containsKey(key)) {
+                parser.notice(metaField, "leaves no room for the install's default " + Text.quote(key));
+            }
+        });
+        return all;
+    }
+
+    static Map<String, Template> meta(String metaField, Map<String, String> pairs, FieldParser parser) {
         Map<String, Template> templates = new HashMap<>();
         pairs.forEach((key, text) -> {
             parser.unless(

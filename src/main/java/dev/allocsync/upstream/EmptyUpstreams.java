@@ -1,14 +1,14 @@
 package dev.allocsync.upstream;
-import dev.allocsync.model.WorkloadKey;
-import java.util.function.BiConsumer;
 
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Upstream;
+import dev.allocsync.model.WorkloadKey;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** Tells once of each upstream of one workload that becomes empty. It belongs to the workload's importer. */

@@ -1,10 +1,10 @@
 package dev.allocsync.upstream;
-import dev.allocsync.consul.Discovery;
 
 import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.consul.Access;
+import dev.allocsync.consul.Discovery;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
@@ -33,7 +33,8 @@ import org.slf4j.LoggerFactory;
  */
 final class UpstreamImporter {
     private static final Logger LOG = LoggerFactory.getLogger(UpstreamImporter.class);
-    private static final Problem UNDER_WAY = new Problem(Reason.PROGRESSING, "upstreams: writing the Services and their EndpointSlices");
+    private static final Problem UNDER_WAY =
+            new Problem(Reason.PROGRESSING, "upstreams: writing the Services and their EndpointSlices");
     /** A few conflicts in a row are only a cache that lags. */
     private static final int QUIET_CONFLICTS = 4;
 

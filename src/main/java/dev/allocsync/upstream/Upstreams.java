@@ -1,6 +1,4 @@
 package dev.allocsync.upstream;
-import java.util.function.BiFunction;
-import java.util.function.BiConsumer;
 
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadStatus;
@@ -26,9 +24,10 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Offers workloads their upstreams as Services, and wakes each when there is news. No call waits for a server. */
@@ -60,14 +59,25 @@ public final class Upstreams {
         slices = new ImportedSlices(kubernetes, this::lookAgain, lookAtAll);
         ScheduledExecutorService threads = Daemons.pool("upstream", 6);
         newImporter = (workload, goal) -> new UpstreamImporter(
-                goal, new WorkloadReads(discovery), new EmptyUpstreams(workload, onEmpty), watches, services, slices, interval, threads, mayWrite, wake);
+                goal,
+                new WorkloadReads(discovery),
+                new EmptyUpstreams(workload, onEmpty),
+                watches,
+                services,
+                slices,
+                interval,
+                threads,
+                mayWrite,
+                wake);
         Gauge.builder("allocsync.watches", watches::size)
                 .description("Distinct upstreams that are watched")
                 .register(meters);
         for (String state : List.of("passing", "warning", "empty")) {
-            Gauge.builder("allocsync.upstreams", () -> importers.values().stream()
-                            .mapToLong(importer -> importer.countIn(state))
-                            .sum())
+            Gauge.builder(
+                            "allocsync.upstreams",
+                            () -> importers.values().stream()
+                                    .mapToLong(importer -> importer.countIn(state))
+                                    .sum())
                     .description("Upstreams, by the instances that their Service leads to")
                     .tag("state", state)
                     .register(meters);

@@ -1,8 +1,6 @@
 package dev.allocsync.consul;
-import static java.util.stream.Collectors.joining;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.ParameterizedTest;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,6 +8,8 @@ import dev.allocsync.model.Upstream;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class DiscoveryTest {
     private static final Upstream.Query QUERY = new Upstream.Query("db", "", "");
@@ -69,11 +69,16 @@ class DiscoveryTest {
         String instance = """
                 {"Service": {"Address": "127.0.0.1", "Port": %d}, "Checks": [{"Status": "%s"}, {"Status": "passing"}]}""";
         consul.answer(
-                "/health/service/db", 200, "[" + instance.formatted(1, first) + "," + instance.formatted(2, second) + "]");
+                "/health/service/db",
+                200,
+                "[" + instance.formatted(1, first) + "," + instance.formatted(2, second) + "]");
 
         Discovery.Passing found = discovery.read(QUERY);
 
-        assertThat(found.addresses().stream().map(one -> "" + one.port()).sorted().collect(joining(" ")))
+        assertThat(found.addresses().stream()
+                        .map(one -> "" + one.port())
+                        .sorted()
+                        .collect(joining(" ")))
                 .isEqualTo(ports);
         assertThat(found.isFallback()).isEqualTo(isFallback);
     }

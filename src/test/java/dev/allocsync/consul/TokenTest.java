@@ -99,4 +99,18 @@ class TokenTest {
     private boolean notFound() throws ConsulFailure {
         throw new ConsulFailure(ConsulFailure.Kind.DENIED, "Consul answered 403 \"ACL not found\"");
     }
+
+    @Test
+    void aDenialSaysWhoseTokenWasRefusedOrThatNoneIsSet() {
+        ConsulFailure denial = ConsulFailure.answered(403, "Permission denied").needing("service", "pay", "write");
+        Token ofTeam = Token.ofWorkload("secret", "accessor").orElseThrow().heldBy("shop", "cart");
+
+        assertThat(denial.under(Tokens.OPERATORS)).hasMessageContaining("the token needs the rule service \"pay\"");
+        assertThat(denial.under(Token.ANONYMOUS).getMessage())
+                .contains("no token is set", "CONSUL_HTTP_TOKEN_FILE")
+                .doesNotContain("the token needs");
+        assertThat(denial.under(ofTeam).getMessage())
+                .contains("the token of the ServiceAccount shop/cart was refused", "service \"pay\"")
+                .doesNotContain("the token needs");
+    }
 }

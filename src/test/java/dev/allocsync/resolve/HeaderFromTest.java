@@ -59,7 +59,7 @@ class HeaderFromTest {
                 allocations: [{name: db-0, address: 127.0.0.1}]
                 services: [{name: db, port: 80, checks: [{%s}]}]
                 """.formatted(check), WorkloadSpec.class);
-        return new Resolver(new Install("c1", Specs.INSTALL.checkTargets(), Set.of(features)), Specs.KEY, spec)
+        return new Resolver(Install.of("c1", Specs.INSTALL.checkTargets(), Set.of(features)), Specs.KEY, spec)
                 .resolve(Allocation.listedIn(spec));
     }
 }

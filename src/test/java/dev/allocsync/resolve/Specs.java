@@ -20,7 +20,7 @@ import java.util.Set;
 /** Resolves specs written as YAML, for the workload {@code shop/web} of the cluster {@code c1}. */
 public final class Specs {
     public static final WorkloadKey KEY = new WorkloadKey("shop", "web");
-    public static final Install INSTALL = new Install("c1", CheckTargets.parse("127.0.0.0/24,::1/128"), Set.of());
+    public static final Install INSTALL = Install.of("c1", CheckTargets.parse("127.0.0.0/24,::1/128"), Set.of());
 
     private static final KubernetesSerialization YAML = new KubernetesSerialization();
 

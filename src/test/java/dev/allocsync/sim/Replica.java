@@ -1,9 +1,9 @@
 package dev.allocsync.sim;
-import dev.allocsync.consul.Tokens;
 
 import com.google.common.base.Throwables;
 import com.google.common.base.VerifyException;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.Tokens;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Term;
 import dev.allocsync.sync.Effect;
@@ -71,7 +71,7 @@ final class Replica {
         this.cluster = cluster;
         agentUse = cluster.agentUse;
         startedAt = time.now();
-        Install install = new Install(cluster.id, App.TARGETS, Set.of());
+        Install install = Install.of(cluster.id, App.TARGETS, Set.of());
         machine = new SyncMachine(
                 new SyncSettings(
                         install,
@@ -87,7 +87,7 @@ final class Replica {
         prober = new Prober(world, this);
         requests = new Requests(
                 world.sabotage.on(new ModelRegistry(world.consul, wire, cluster.id, cluster.policy, cluster.agentUse)),
-() -> Tokens.OPERATORS,
+                () -> Tokens.OPERATORS,
                 (targets, timeout) -> prober.answering(targets));
         controller = new Controller(world, this);
         cluster.replicas.add(this);

@@ -1,5 +1,4 @@
 package dev.allocsync.sync;
-import dev.allocsync.consul.Tokens;
 
 import static dev.allocsync.sync.Script.pod;
 import static dev.allocsync.sync.Script.pods;
@@ -9,6 +8,7 @@ import com.google.common.collect.Iterables;
 import com.google.common.reflect.Reflection;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Tokens;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Problem;

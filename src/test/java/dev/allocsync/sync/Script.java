@@ -1,5 +1,4 @@
 package dev.allocsync.sync;
-import dev.allocsync.consul.Tokens;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,7 +10,7 @@ import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Member;
-import dev.allocsync.consul.Token;
+import dev.allocsync.consul.Tokens;
 import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Desired;
@@ -149,8 +148,10 @@ final class Script {
                         Duration.ofSeconds(30),
                         Instant.EPOCH),
                 new SplittableRandom(1));
-        toConsul =
-                new Requests(consul.registryOf(setup.cluster), () -> Tokens.OPERATORS, (targets, timeout) -> peersAnswer ? targets : List.of());
+        toConsul = new Requests(
+                consul.registryOf(setup.cluster),
+                () -> Tokens.OPERATORS,
+                (targets, timeout) -> peersAnswer ? targets : List.of());
         step();
     }
 
@@ -390,7 +391,7 @@ final class Script {
     }
 
     private Install install() {
-        return new Install(setup.cluster, CheckTargets.parse("127.0.0.0/8"), Set.of());
+        return Install.of(setup.cluster, CheckTargets.parse("127.0.0.0/8"), Set.of());
     }
 
     private Input declaring(

@@ -45,7 +45,7 @@ import picocli.CommandLine.Spec;
 public final class ImportCommand implements Callable<Integer> {
     /** The install that will run the workloads is not known, so none of its limits apply. */
     private static final Install ANY_INSTALL =
-            new Install("unknown", CheckTargets.parse("0.0.0.0/0,::/0"), EnumSet.allOf(Feature.class));
+            Install.of("unknown", CheckTargets.parse("0.0.0.0/0,::/0"), EnumSet.allOf(Feature.class));
 
     @Spec
     private @Nullable CommandSpec command;

@@ -79,6 +79,10 @@ public final class PlanCommand implements Callable<Integer> {
                 Setting.CHECK_TARGETS,
                 Setting.AUTH_METHOD,
                 Setting.REQUIRE_IDENTITY,
+                Setting.DEFAULT_IDENTITY,
+                Setting.DEFAULT_TAGS,
+                Setting.DEFAULT_META,
+                Setting.SERVICE_NAMES,
                 Setting.CONSUL_NAMESPACE,
                 Setting.CONSUL_PARTITION,
                 Setting.REQUEST_TIMEOUT);
@@ -118,10 +122,12 @@ public final class PlanCommand implements Callable<Integer> {
     }
 
     private Preview read(Settings settings, String clusterId, List<InputFile> sources) {
-        IdentityRule identities =
-                new IdentityRule(settings.authMethod().isPresent(), settings.isOn(Setting.REQUIRE_IDENTITY));
+        IdentityRule identities = new IdentityRule(
+                settings.authMethod().isPresent(),
+                settings.isOn(Setting.REQUIRE_IDENTITY)
+                        && settings.defaultIdentity().isEmpty());
         Preview preview = new Preview(
-                new Install(clusterId, settings.checkTargets(), settings.features()),
+                new Install(clusterId, settings.checkTargets(), settings.features(), settings.policy()),
                 identities,
                 namespace,
                 settings.syncOptions());

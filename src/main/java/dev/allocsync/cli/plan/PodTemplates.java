@@ -111,7 +111,8 @@ final class PodTemplates {
     List<Diagnostic> mistakesOf(Install install, WorkloadKey key, WorkloadSpec spec, Selector selector) {
         List<Diagnostic> mistakes = new ArrayList<>();
         // The addresses are made up, so none must be refused.
-        Install anyTarget = new Install(install.clusterId(), CheckTargets.parse("0.0.0.0/0,::/0"), install.features());
+        Install anyTarget = new Install(
+                install.clusterId(), CheckTargets.parse("0.0.0.0/0,::/0"), install.features(), install.policy());
         matching(key.namespace(), selector)
                 .filter(template -> !usesAddedLabel(selector))
                 .forEach(template -> {

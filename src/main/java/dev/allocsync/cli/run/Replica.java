@@ -94,7 +94,7 @@ final class Replica implements Leadership.Listener {
         this.settings = settings;
         this.consul = consul;
         this.clusterId = clusterId;
-        Install install = new Install(clusterId, settings.checkTargets(), settings.features());
+        Install install = new Install(clusterId, settings.checkTargets(), settings.features(), settings.policy());
         String home = Kubernetes.homeOf(
                 kubernetes, settings.homeNamespace().or(() -> Election.findHome(kubernetes, clusterId)));
         KubernetesClient once = Kubernetes.withoutRetries(kubernetes);
@@ -157,6 +157,7 @@ final class Replica implements Leadership.Listener {
                         settings.authMethod(),
                         settings.authAudience(),
                         settings.requireIdentity(),
+                        settings.defaultIdentity(),
                         settings.syncInterval()),
                 kubernetes,
                 secrets,

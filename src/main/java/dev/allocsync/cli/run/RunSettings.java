@@ -10,6 +10,7 @@ import dev.allocsync.identity.OperatorLogin;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Policy;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.threads.Uptime;
@@ -41,6 +42,8 @@ record RunSettings(
         Optional<String> loginMethod,
         Optional<Path> loginTokenFile,
         boolean requireIdentity,
+        Optional<String> defaultIdentity,
+        Policy policy,
         Duration syncInterval,
         Duration probation,
         List<String> peers,
@@ -72,6 +75,8 @@ record RunSettings(
                 settings.loginMethod(),
                 settings.loginMethod().map(method -> settings.loginTokenFile()),
                 settings.isOn(Setting.REQUIRE_IDENTITY),
+                settings.defaultIdentity(),
+                settings.policy(),
                 settings.duration(Setting.SYNC_INTERVAL, "100ms", "8760h"),
                 settings.duration(Setting.PROBATION, "0", "8760h"),
                 settings.peers(),
@@ -121,6 +126,8 @@ record RunSettings(
                 loginMethod,
                 loginTokenFile,
                 requireIdentity,
+                defaultIdentity,
+                policy,
                 syncInterval,
                 probation,
                 peers,

@@ -38,6 +38,12 @@ public enum Setting {
     LOGIN_TOKEN_FILE("/var/run/secrets/kubernetes.io/serviceaccount/token", "The bearer token for that login."),
     LOGIN_DATACENTER("", "Where all logins go, for a global auth method in the primary datacenter. Default: its own."),
     REQUIRE_IDENTITY("false", "Refuse services and upstreams of a workload without an identity."),
+    DEFAULT_IDENTITY("", "The ServiceAccount of a workload that names none, where it exists and consents."),
+    DEFAULT_TAGS("", "Tags for every service, with variables: a comma list, or a list in YAML."),
+    DEFAULT_META("", "Meta for every service, with variables: a comma list of KEY=VALUE, or a map in YAML."),
+    SERVICE_NAMES(
+            "",
+            "The names that each namespace may register, as {shop: [cart, \"shop-*\"], \"*\": []}. Default: a name is the first namespace's that asks."),
     SELF_ADDRESS("", "Register the leader at this address, as the service allocsync."),
     SERVICE_PREFIX("", "With annotations: put this before each Service's name."),
     SERVICE_NAMESPACE_SUFFIX("false", "With annotations: put a hyphen and the namespace after each Service's name."),

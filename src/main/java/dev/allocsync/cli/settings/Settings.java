@@ -8,6 +8,7 @@ import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import com.google.common.net.InetAddresses;
 import com.google.common.primitives.Ints;
+import dev.allocsync.api.IdentitySpec;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.consul.ConsulSettings;
 import dev.allocsync.consul.Spread;
@@ -16,7 +17,9 @@ import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Hosts;
+import dev.allocsync.model.Policy;
 import dev.allocsync.model.Text;
+import dev.allocsync.resolve.PolicyCheck;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.tls.TlsFiles;
 import java.net.InetSocketAddress;
@@ -192,6 +195,26 @@ public final class Settings {
             throw new BadSetting(Setting.AUTH_AUDIENCE, "needs ALLOCSYNC_AUTH_METHOD");
         }
         return audience;
+    }
+
+    public Optional<String> defaultIdentity() {
+        Optional<String> account =
+                matching(Setting.DEFAULT_IDENTITY, IdentitySpec.NAME, "the name of a ServiceAccount");
+        if (account.isPresent() && authMethod().isEmpty()) {
+            throw new BadSetting(Setting.DEFAULT_IDENTITY, "needs ALLOCSYNC_AUTH_METHOD");
+        }
+        return account;
+    }
+
+    public Policy policy() {
+        Policy policy = new Policy(
+                parsed(Setting.DEFAULT_TAGS, PolicyText::tags),
+                parsed(Setting.DEFAULT_META, PolicyText::meta),
+                parsed(Setting.SERVICE_NAMES, PolicyText::serviceNames));
+        PolicyCheck.firstMistakeIn(policy).ifPresent(mistake -> {
+            throw new BadSetting(mistake.message());
+        });
+        return policy;
     }
 
     public Optional<String> loginMethod() {

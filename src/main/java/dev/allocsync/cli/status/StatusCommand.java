@@ -127,7 +127,7 @@ public final class StatusCommand implements Callable<Integer> {
     private StatusReport read(ClusterReader cluster, Settings settings) throws IOException {
         Set<Feature> features = settings.features();
         // Of what the user does not say of the install, it assumes what refuses least.
-        Install install = new Install(
+        Install install = Install.of(
                 "unknown",
                 settings.checkTargets().isExplicit() ? settings.checkTargets() : CheckTargets.parse("0.0.0.0/0,::/0"),
                 EnumSet.allOf(Feature.class));

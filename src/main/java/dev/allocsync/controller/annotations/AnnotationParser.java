@@ -7,6 +7,7 @@ import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import dev.allocsync.api.CheckSpec;
 import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.IdentitySpec;
 import dev.allocsync.api.IngressRef;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.ServiceSpec;
@@ -17,6 +18,7 @@ import dev.allocsync.model.Text;
 import dev.allocsync.model.Traffic;
 import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.resolve.NameRule;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.CachedIngress;
 import dev.allocsync.source.CachedService;
@@ -24,6 +26,7 @@ import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -37,10 +40,15 @@ public final class AnnotationParser {
     private static final String TAGS = CachedService.ANNOTATION_PREFIX + "service-tags";
     private static final String WEIGHT = CachedService.ANNOTATION_PREFIX + "service-weight";
     private static final String META = CachedService.ANNOTATION_PREFIX + "service-meta-";
+    private static final String IDENTITY = "allocsync.dev/identity";
+    private static final String SHARED = "allocsync.dev/shared";
     private static final int MAX_MAINTENANCE = 512;
     private static final Set<String> SYSTEM_NAMESPACES = Set.of("kube-system", "kube-public");
     private static final Splitter UNESCAPED_COMMA =
             Splitter.onPattern("(?<!\\\\),").trimResults().omitEmptyStrings();
+
+    /** A name that is refused is no bad annotation. The workload reports it, and keeps what it has. */
+    private static final NameRule ANY_NAME = (field, name, isShared) -> Optional.empty();
 
     private final Install install;
     private final SyncOptions options;
@@ -70,7 +78,7 @@ public final class AnnotationParser {
         } catch (IllegalArgumentException bad) {
             return invalid(requireNonNull(bad.getMessage()), existing);
         }
-        List<Problem> problems = new Resolver(install, new WorkloadKey(namespace, service.name()), spec)
+        List<Problem> problems = new Resolver(install, new WorkloadKey(namespace, service.name()), spec, ANY_NAME)
                 .resolve(List.of())
                 .problems();
         if (!problems.isEmpty()) {
@@ -145,6 +153,7 @@ public final class AnnotationParser {
                 .meta(meta)
                 .weights(weightsOf(service))
                 .checks(checksOf(service))
+                .shared(flagOf(service, SHARED).orElse(service.annotations().containsKey(NAME)))
                 .build();
         boolean choosesAddress =
                 expose == ServiceRef.Expose.NODE_PORT && options.nodeAddress() != ServiceRef.NodeAddress.EXTERNAL_FIRST;
@@ -157,6 +166,7 @@ public final class AnnotationParser {
                 .services(List.of(only))
                 .ingressRef(ingress)
                 .maintenance(maintenance)
+                .identity(identityOf(service))
                 .build();
     }
 
@@ -182,17 +192,26 @@ public final class AnnotationParser {
                 || (service.type().equals("ClusterIP") && !options.clusterIp())) {
             return false;
         }
-        String text = service.annotations().get(SYNC);
-        if (text == null) {
-            return options.byDefault()
-                    && !SYSTEM_NAMESPACES.contains(namespace)
-                    && (!service.type().equals("ExternalName") || service.hasExternalIps());
-        }
-        return switch (text) {
+        return flagOf(service, SYNC)
+                .orElse(options.byDefault()
+                        && !SYSTEM_NAMESPACES.contains(namespace)
+                        && (!service.type().equals("ExternalName") || service.hasExternalIps()));
+    }
+
+    private static Optional<Boolean> flagOf(CachedService service, String annotation) {
+        return Optional.ofNullable(service.annotations().get(annotation)).map(text -> switch (text) {
             case "1", "t", "T", "true", "True", "TRUE" -> true;
             case "0", "f", "F", "false", "False", "FALSE" -> false;
-            default -> throw bad(SYNC, Text.quote(text) + " is not true or false");
-        };
+            default -> throw bad(annotation, Text.quote(text) + " is not true or false");
+        });
+    }
+
+    private static @Nullable IdentitySpec identityOf(CachedService service) {
+        String account = service.annotations().get(IDENTITY);
+        if (account != null && !account.matches(IdentitySpec.NAME)) {
+            throw bad(IDENTITY, Text.quote(account) + " is not the name of a ServiceAccount");
+        }
+        return account == null ? null : new IdentitySpec(account);
     }
 
     private ServiceRef.Expose exposeOf(CachedService service) {

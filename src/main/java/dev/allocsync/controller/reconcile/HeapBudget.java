@@ -37,6 +37,7 @@ final class HeapBudget {
     private long total;
 
     private boolean reserved;
+    private boolean wasOverAtStart;
 
     /**
      * @param registeredAtStart what each workload has in Consul; it is asked once, before the first claim
@@ -85,6 +86,10 @@ final class HeapBudget {
     /** Counts the resource itself, which cannot be refused. */
     synchronized void countSpec(WorkloadKey key, long bytes) {
         reserve();
+        if (wasOverAtStart && takenBy(key) > 0 && !specs.containsKey(key)) {
+            // It too has shown that it fits.
+            capacity += bytes;
+        }
         long growth = bytes - specs.getOrDefault(key, 0L);
         specs.put(key, bytes);
         grow(growth);
@@ -117,7 +122,8 @@ final class HeapBudget {
             });
             reserved = true;
             // An install that runs has shown that it fits, and its Deployments surge by a quarter.
-            if (total > capacity) {
+            wasOverAtStart = total > capacity;
+            if (wasOverAtStart) {
                 capacity = total + total / 4;
             }
         }

@@ -73,7 +73,9 @@ final class BatchWriter {
             if (item.mayBeHidden() && !mayRead(nameOf(change))) {
                 // Writing it again would never end.
                 outcomes.add(Location.Outcome.failed(
-                        change, ConsulFailure.hidden("Consul does not show what was registered", nameOf(change)).under(request.operatorToken())));
+                        change,
+                        ConsulFailure.hidden("Consul does not show what was registered", nameOf(change))
+                                .under(request.operatorToken())));
             } else if (own != null && (change instanceof Change.Register || !isShared)) {
                 byOwnToken.put(own, change);
             } else {
@@ -131,7 +133,8 @@ final class BatchWriter {
         return results.stream()
                 .map(outcome -> outcome.failure() == null
                         ? outcome
-                        : Location.Outcome.failed(outcome.change(), outcome.failure().under(token)))
+                        : Location.Outcome.failed(
+                                outcome.change(), outcome.failure().under(token)))
                 .toList();
     }
 

@@ -1,6 +1,4 @@
 package dev.allocsync.sync.run;
-import dev.allocsync.consul.Token;
-import java.util.function.Supplier;
 
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
@@ -8,6 +6,7 @@ import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.Token;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
@@ -25,6 +24,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

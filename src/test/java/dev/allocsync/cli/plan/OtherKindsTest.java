@@ -161,7 +161,7 @@ class OtherKindsTest {
     }
 
     private static Report preview(Set<Feature> features, String yaml) {
-        Preview preview = new Preview(new Install("test", CheckTargets.DEFAULT, features), IdentityRule.OFF, "default");
+        Preview preview = new Preview(Install.of("test", CheckTargets.DEFAULT, features), IdentityRule.OFF, "default");
         preview.read(new InputFile("web.yaml", ByteSource.wrap(yaml.getBytes(UTF_8))));
         return preview.report(null);
     }

@@ -55,7 +55,7 @@ class PreviewTest {
     @Test
     void aScriptCheckOnTwoSourcesGivesTheUsualError() throws Exception {
         Preview preview =
-                new Preview(new Install("c1", CheckTargets.DEFAULT, Set.of(Feature.EXEC)), IdentityRule.OFF, "default");
+                new Preview(Install.of("c1", CheckTargets.DEFAULT, Set.of(Feature.EXEC)), IdentityRule.OFF, "default");
         Document.parse(HEAD + """
                 spec:
                   podSelector: {matchLabels: {app: web}}
@@ -236,7 +236,7 @@ class PreviewTest {
     }
 
     private static Report preview(String yaml, IdentityRule identities) {
-        Preview preview = new Preview(new Install("test", CheckTargets.DEFAULT, Set.of()), identities, "default");
+        Preview preview = new Preview(Install.of("test", CheckTargets.DEFAULT, Set.of()), identities, "default");
         preview.read(new InputFile("web.yaml", ByteSource.wrap(yaml.getBytes(UTF_8))));
         return preview.report(null);
     }

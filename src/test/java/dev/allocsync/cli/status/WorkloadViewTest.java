@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class WorkloadViewTest {
-    private static final Install INSTALL = new Install("c1", CheckTargets.DEFAULT, Set.of());
+    private static final Install INSTALL = Install.of("c1", CheckTargets.DEFAULT, Set.of());
     private static final Instant NOW = Instant.parse("2030-01-01T00:05:00Z");
     private static final String ID = Marks.ID_PREFIX + "web";
     private static final String WORKLOAD = """

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.api.CheckSpec;
+import dev.allocsync.api.IdentitySpec;
 import dev.allocsync.api.IngressRef;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.ServiceSpec;
@@ -232,8 +233,30 @@ class AnnotationParserTest {
     }
 
     @Test
+    void anExplicitNameIsSharedUnlessTheServiceSaysOtherwise() {
+        String name = PREFIX + "service-name";
+        String shared = "allocsync.dev/shared";
+
+        assertThat(List.<Map<String, String>>of(
+                        Map.of(), Map.of(shared, "true"), Map.of(name, "a"), Map.of(name, "a", shared, "false")))
+                .map(annotations ->
+                        specOf(judge("{}", annotations)).services().get(0).shared())
+                .containsExactly(false, true, true, false);
+        assertThat(messageOf(judge("{}", Map.of(shared, "yes")))).startsWith(shared + ": \"yes\" is not true or false");
+    }
+
+    @Test
+    void aServiceNamesItsIdentity() {
+        String identity = "allocsync.dev/identity";
+
+        assertThat(specOf(judge("{}", Map.of(identity, "pay"))).identity()).isEqualTo(new IdentitySpec("pay"));
+        assertThat(messageOf(judge("{}", Map.of(identity, "other/pay"))))
+                .startsWith(identity + ": \"other/pay\" is not");
+    }
+
+    @Test
     void checksNeedExplicitTargets() {
-        Judgement judgement = new AnnotationParser(new Install("c1", CheckTargets.DEFAULT, Set.of()), BY_DEFAULT)
+        Judgement judgement = new AnnotationParser(Install.of("c1", CheckTargets.DEFAULT, Set.of()), BY_DEFAULT)
                 .judge("shop", service("web", "{}", Map.of(ChecksAnnotation.KEY, "[{type: tcp}]")), List.of(), null);
 
         assertThat(messageOf(judgement)).contains("needs an explicit ALLOCSYNC_CHECK_TARGETS");

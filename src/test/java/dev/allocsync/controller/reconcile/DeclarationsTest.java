@@ -42,7 +42,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class DeclarationsTest {
-    private static final Install INSTALL = new Install("c1", Specs.INSTALL.checkTargets(), Set.of(Feature.RESTART));
+    private static final Install INSTALL = Install.of("c1", Specs.INSTALL.checkTargets(), Set.of(Feature.RESTART));
     private static final KubernetesSerialization YAML = new KubernetesSerialization();
     private static final long MIB = 1024 * 1024;
 

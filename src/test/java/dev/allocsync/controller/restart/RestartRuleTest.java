@@ -44,7 +44,7 @@ class RestartRuleTest {
         Allocation allocation = Allocation.builder(name, new Network("192.0.2.1", Map.of(), ""), origin)
                 .build();
         Check check = new Resolver(
-                        new Install("test", CheckTargets.DEFAULT, Set.of()), new WorkloadKey("shop", "web"), spec)
+                        Install.of("test", CheckTargets.DEFAULT, Set.of()), new WorkloadKey("shop", "web"), spec)
                 .resolve(List.of(allocation))
                 .instances()
                 .findFirst()

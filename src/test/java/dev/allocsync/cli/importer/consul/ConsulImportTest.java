@@ -34,7 +34,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ConsulImportTest {
-    private static final Install INSTALL = new Install("c", CheckTargets.DEFAULT, Set.of());
+    private static final Install INSTALL = Install.of("c", CheckTargets.DEFAULT, Set.of());
     private static final String WEB = """
             allocations: [{name: web-1, address: 192.0.2.1}]
             services:
