@@ -1,12 +1,15 @@
 package dev.allocsync.e2e;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Chart;
+import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
+import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
@@ -15,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The operator has the chart's heap, and exits when that is full. */
 class MemoryIT {
@@ -66,6 +70,43 @@ class MemoryIT {
         assertThat(stage.instance("web").tags()).containsExactly("shop");
         assertThat(stage.operator().metric("jvm_memory_used_bytes", "area=\"heap\""))
                 .isLessThan(150e6);
+    }
+
+    @EndToEnd
+    @LongTest
+    void aNamespaceOfPodsWithHugeLabelsHoldsUpOnlyItselfAndOnlyUntilTheyGo(Rig rig) {
+        Namespace greedy = Cluster.shared().newNamespace();
+        Namespace modest = Cluster.shared().newNamespace();
+        List<String> smallHeap =
+                Stream.concat(Chart.jvmFlags().stream(), Stream.of("-Xmx64m")).toList();
+        Stage stage = rig.stage(Mode.CATALOG)
+                .namespaces(greedy, modest)
+                .jvmFlags(smallHeap)
+                .prepare();
+        // Together they would take the whole heap.
+        for (int i = 0; i < 60; i++) {
+            String value = "v%060d".formatted(i);
+            greedy.pods()
+                    .create(Pods.pod(
+                            "huge-" + i,
+                            IntStream.range(0, 5000)
+                                    .boxed()
+                                    .collect(toMap(key -> value + key % 10 + "/k" + key, key -> value)),
+                            Map.of()));
+        }
+        greedy.pods().label("huge-59", "app", "web");
+        greedy.pods().start("huge-59", Pods.newIp());
+        modest.pods().run(Pods.pod("web-0", Map.of("app", "web"), Map.of()), Pods.newIp());
+        String spec = "{podSelector: {matchLabels: {app: web}}, services: [{name: $(workload.namespace), port: 1}]}";
+
+        stage.operator().start();
+
+        modest.apply("web", spec).awaitReady();
+        Workload waiting = greedy.apply("web", spec);
+        assertThat(waiting.awaitNotReady("AllocationUnresolved")).contains("too large for the operator's memory");
+        IntStream.range(0, 59).forEach(i -> greedy.pods().remove("huge-" + i));
+        waiting.awaitReady();
+        assertThat(stage.instances(greedy.name())).hasSize(1);
     }
 
     /** Each has its own large value under the very key that the workload names. */

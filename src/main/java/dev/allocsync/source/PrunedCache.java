@@ -50,7 +50,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PrunedCache.class);
-    private static final ScheduledExecutorService REREADS = Daemons.pool("annotations", 2);
+    private static final ScheduledExecutorService REREADS = Daemons.pool("reread", 2);
     private static final Executor IN_A_WHILE = CompletableFuture.delayedExecutor(250, TimeUnit.MILLISECONDS);
 
     private final Supplier<R> blank;
@@ -60,14 +60,15 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
     private final Map<String, NavigableMap<String, V>> byNamespace = new ConcurrentHashMap<>();
     private final List<SharedIndexInformer<R>> informers = new CopyOnWriteArrayList<>();
 
-    /** What each view was made from, by namespace and name. It changes under this cache's lock, as do the next two. */
+    /** What each view was made from, by namespace and name. It changes under this cache's lock, as do the next three. */
     private final Map<String, Basis> bases = new ConcurrentHashMap<>();
 
     private final SetMultimap<String, NamedAnnotations<V>> named = HashMultimap.create();
 
-    /** The namespaces that are being read again, for annotations that were named after their objects were cached. */
+    /** The namespaces that are being read again, for what was dropped before it was named, or had no room. */
     private final Set<String> rereading = new HashSet<>();
 
+    private final Allowances allowances = new Allowances(Runtime.getRuntime().maxMemory() / 8);
     private final Map<String, StreamedList<R>> lists = new ConcurrentHashMap<>();
 
     /** For each scope that was started, its first answer. */
@@ -78,6 +79,9 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
 
     /** The scopes in which the API server knows no such kind, because its CRD is not installed. */
     private final Set<String> unserved = ConcurrentHashMap.newKeySet();
+
+    /** The namespaces of which an object was left out for lack of room. */
+    private final Set<String> incomplete = ConcurrentHashMap.newKeySet();
 
     private record Basis(String version, Set<String> annotations) {}
 
@@ -123,6 +127,15 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
                     "the cluster does not serve " + plural + " in "
                             + HasMetadata.getApiVersion(blank.get().getClass()) + "; install their CRD"));
         }
+        if (incomplete.contains(namespace)) {
+            return Optional.of(
+                    Problem.at(
+                            Reason.ALLOCATION_UNRESOLVED,
+                            field,
+                            "the " + plural + " in " + namespace
+                                    + " are too large for the operator's memory; delete those with"
+                                    + " very many labels, ports or rules, or with long annotations, or raise its resources.limits.memory"));
+        }
         if (!covers(forbidden, namespace)) {
             return Optional.of(new Problem(Reason.PROGRESSING, "listing the " + plural));
         }
@@ -132,7 +145,10 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
     }
 
     boolean isCurrent(String namespace) {
-        return covers(listed, namespace) && !covers(forbidden, namespace) && !covers(unserved, namespace);
+        return covers(listed, namespace)
+                && !covers(forbidden, namespace)
+                && !covers(unserved, namespace)
+                && !incomplete.contains(namespace);
     }
 
     public Optional<V> get(String namespace, String name) {
@@ -164,9 +180,7 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
         named.put(namespace, wanted);
         if (!has(namespace, wanted)) {
             wanted.noteMissing();
-            if (rereading.add(namespace)) {
-                REREADS.execute(() -> reread(namespace, 1));
-            }
+            startReread(namespace);
         }
         return wanted;
     }
@@ -182,6 +196,12 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
                 .allMatch(basis -> basis == null || basis.annotations().containsAll(wanted.keys));
     }
 
+    private void startReread(String namespace) {
+        if (rereading.add(namespace)) {
+            REREADS.execute(() -> reread(namespace, 1));
+        }
+    }
+
     /** The watch goes on meanwhile, and brings whatever has another version than the cache. */
     private void reread(String namespace, int attempt) {
         try {
@@ -190,7 +210,7 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
         } catch (KubernetesClientException failure) {
             if (Backoff.isWorthLogging(attempt)) {
                 LOG.warn(
-                        "Cannot read the annotations in {}, and will keep trying: {}",
+                        "Cannot read the namespace {} again, and will keep trying: {}",
                         namespace,
                         Text.causeOf(failure));
             }
@@ -214,7 +234,9 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
         List.copyOf(named.get(namespace)).stream()
                 .filter(wanted -> !wanted.areCached() && has(namespace, wanted))
                 .forEach(NamedAnnotations::noteCached);
-        return named.get(namespace).stream().allMatch(NamedAnnotations::areCached) && rereading.remove(namespace);
+        return named.get(namespace).stream().allMatch(NamedAnnotations::areCached)
+                && !allowances.hasRoomAgain(namespace)
+                && rereading.remove(namespace);
     }
 
     private synchronized void put(R resource) {
@@ -224,13 +246,29 @@ public final class PrunedCache<R extends HasMetadata, V> implements AutoCloseabl
                 .filter(wanted -> wanted.selects.test(bare))
                 .flatMap(wanted -> wanted.keys.stream())
                 .toList());
+        V view = annotations.isEmpty() ? bare : prune.apply(resource, annotations::contains);
+        String namespace = namespaceOf(key);
         bases.put(key, new Basis(resource.getMetadata().getResourceVersion(), annotations));
-        change(key, annotations.isEmpty() ? bare : prune.apply(resource, annotations::contains));
+        if (allowances.admit(namespace, nameOf(key), ViewSize.of(view))) {
+            change(key, view);
+        }
+        reviewRoom(namespace);
     }
 
     private synchronized void remove(String key) {
         bases.remove(key);
         change(key, null);
+        allowances.remove(namespaceOf(key), nameOf(key));
+        reviewRoom(namespaceOf(key));
+    }
+
+    private void reviewRoom(String namespace) {
+        if (allowances.hasLeftOut(namespace) ? incomplete.add(namespace) : incomplete.remove(namespace)) {
+            onAccessChange.run();
+        }
+        if (allowances.hasRoomAgain(namespace)) {
+            startReread(namespace);
+        }
     }
 
     /** Starts the scope if need be, and does not wait for it. */
