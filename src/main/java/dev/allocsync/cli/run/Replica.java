@@ -163,8 +163,7 @@ final class Replica implements Leadership.Listener {
                 secrets,
                 consul,
                 issued -> sync.isUnused(issued.workload(), issued.token()),
-                // The saved tokens of a cluster's copy are in use in the original.
-                () -> leadership.mayWrite() && sync.standing().title() == Standing.Title.OWNER,
+                this::mayEndTokens,
                 workloads::wake,
                 meters);
         leftoverTokens = new LeftoverTokens(
@@ -172,10 +171,17 @@ final class Replica implements Leadership.Listener {
                 consul,
                 login.isPresent(),
                 settings.authMethod().isPresent(),
-                saved -> leadership.mayWrite() && sync.isUnused(saved.workload(), saved.token()),
+                saved -> mayEndTokens() && sync.isUnused(saved.workload(), saved.token()),
                 settings.syncInterval());
         upstreams = new Upstreams(
-                install, settings.syncInterval(), kubernetes, consul, leadership::mayWrite, workloads::wake, (key, why) -> workloads.get(key).ifPresent(about -> events.warning(about, "UpstreamEmpty", why)), meters);
+                install,
+                settings.syncInterval(),
+                kubernetes,
+                consul,
+                leadership::mayWrite,
+                workloads::wake,
+                (key, why) -> workloads.get(key).ifPresent(about -> events.warning(about, "UpstreamEmpty", why)),
+                meters);
         ReadinessGate gate = new ReadinessGate(kubernetes, workloads, sources, statuses, events, leadership::mayWrite);
         waitingPods = new WaitingPods(gate, sources.pods());
         reconciler = new WorkloadReconciler(
@@ -316,6 +322,11 @@ final class Replica implements Leadership.Listener {
         }
         sync.setCutOff(silence.keepsStatuses());
         leadership.setCutOff(silence.isUnconfirmed());
+    }
+
+    /** The saved tokens of a cluster's copy are in use in the original. */
+    private boolean mayEndTokens() {
+        return leadership.mayWrite() && sync.standing().title() == Standing.Title.OWNER;
     }
 
     boolean mayWrite() {
