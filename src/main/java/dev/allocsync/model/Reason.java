@@ -31,7 +31,7 @@ public enum Reason {
 
     /** Whether a spec with such a problem is kept from taking over, whatever its strategy. */
     public boolean blocksEdit() {
-        return this == INVALID_SPEC || this == FEATURE_DISABLED;
+        return stalls() || this == FEATURE_DISABLED;
     }
 
     /** Whether waiting cannot help. Such a reason fails a Helm upgrade at once. */

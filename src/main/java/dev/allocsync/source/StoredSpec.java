@@ -1,6 +1,5 @@
 package dev.allocsync.source;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.allocsync.api.WorkloadSpec;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -21,14 +20,12 @@ public final class StoredSpec {
     /** More than the API server takes for a whole resource. */
     private static final int MAX_JSON = 4 * 1024 * 1024;
 
-    private static final ObjectMapper JSON = new ObjectMapper();
-
     private StoredSpec() {}
 
     public static String encode(WorkloadSpec spec) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (OutputStream zipped = new GZIPOutputStream(bytes)) {
-            JSON.writeValue(zipped, spec);
+            ApiJson.MAPPER.writeValue(zipped, spec);
         } catch (IOException impossible) {
             throw new UncheckedIOException(impossible);
         }
@@ -39,7 +36,7 @@ public final class StoredSpec {
     public static Optional<WorkloadSpec> decode(String text) {
         try (InputStream json =
                 new GZIPInputStream(new ByteArrayInputStream(Base64.getDecoder().decode(text)))) {
-            return Optional.ofNullable(JSON.readValue(json.readNBytes(MAX_JSON), WorkloadSpec.class));
+            return Optional.ofNullable(ApiJson.MAPPER.readValue(json.readNBytes(MAX_JSON), WorkloadSpec.class));
         } catch (IOException | IllegalArgumentException edited) {
             return Optional.empty();
         }

@@ -37,7 +37,7 @@ final class Controller {
         this.replica = replica;
         this.cluster = replica.cluster;
         declarations = new Declarations(
-                new Install(cluster.id, App.TARGETS, Set.of()),
+                Install.of(cluster.id, App.TARGETS, Set.of()),
                 (key, spec, variables) -> cluster.apps.get(key.name()).sourceOf(spec),
                 Long.MAX_VALUE / 2,
                 Stream::empty,

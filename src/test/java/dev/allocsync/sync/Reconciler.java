@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 
 /** Plays the reconciler of the workload {@code web} for a {@link Script}, with the real {@link Declarations}. */
 final class Reconciler {
-    private static final Install INSTALL = new Install("c1", CheckTargets.parse("127.0.0.0/8"), Set.of());
+    private static final Install INSTALL = Install.of("c1", CheckTargets.parse("127.0.0.0/8"), Set.of());
 
     final Script script;
     private final ConsulWorkload workload;

@@ -1,6 +1,4 @@
 package dev.allocsync.controller.reconcile;
-import java.util.Comparator;
-import java.util.ArrayList;
 
 import static java.util.stream.Collectors.toMap;
 
@@ -19,6 +17,8 @@ import dev.allocsync.source.AllocationSource;
 import dev.allocsync.source.Sources;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -64,7 +64,10 @@ public final class Declarations {
         this.sources = sources;
         budget = new HeapBudget(
                 heap,
-                () -> workloads.get().collect(toMap(WorkloadKey::of, one -> Footprint.foundAtStart(install, one), (first, twin) -> twin)),
+                () -> workloads
+                        .get()
+                        .collect(toMap(
+                                WorkloadKey::of, one -> Footprint.foundAtStart(install, one), (first, twin) -> twin)),
                 wake);
     }
 

@@ -8,6 +8,8 @@ import dev.allocsync.model.Reason;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.ApiJson;
+import dev.allocsync.source.StoredSpec;
+import java.util.Optional;
 
 /**
  * What a workload's instances take of the heap.
@@ -36,18 +38,20 @@ record Footprint(long instances, long checks, long textEach) {
                 workload.getStatus().instances(), workload.getStatus().checks(), 0);
     }
 
-    /** The same with the text of the spec, unless that spec may never have been admitted. */
+    /** The same with the text of the applied spec, unless that spec may never have been admitted. */
     static Footprint foundAtStart(Install install, ConsulWorkload workload) {
         WorkloadStatus status = workload.getStatus();
-        boolean wasAdmitted = status.instances() > 0
-                && status.observedGeneration() == workload.getMetadata().getGeneration()
-                && status.conditions().stream()
-                        .noneMatch(condition -> condition.reason().equals(Reason.ALLOCATION_UNRESOLVED.word()));
-        return registeredBy(workload)
-                .withTextEach(
-                        wasAdmitted
-                                ? new Resolver(install, WorkloadKey.of(workload), workload.getSpec()).textEach()
-                                : 0);
+        boolean mayBeRefused = status.conditions().stream()
+                .anyMatch(condition -> condition.reason().equals(Reason.ALLOCATION_UNRESOLVED.word()));
+        boolean isCurrent =
+                status.observedGeneration() == workload.getMetadata().getGeneration();
+        long textEach = Optional.ofNullable(status.applied())
+                .flatMap(applied -> StoredSpec.decode(applied.spec()))
+                .or(() -> Optional.of(workload.getSpec()).filter(spec -> isCurrent))
+                .filter(spec -> status.instances() > 0 && !(mayBeRefused && spec.equals(workload.getSpec())))
+                .map(spec -> new Resolver(install, WorkloadKey.of(workload), spec).textEach())
+                .orElse(0L);
+        return registeredBy(workload).withTextEach(textEach);
     }
 
     /** What the resource takes in the cache, whether or not it has instances. */

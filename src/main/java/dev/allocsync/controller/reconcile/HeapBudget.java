@@ -50,18 +50,14 @@ final class HeapBudget {
     }
 
     /**
-     * Sets the workload's share, or says why it cannot grow that far. It is then woken once that would fit.
+     * Lets the workload's share grow, or says why it cannot. It is then woken once that would fit.
      *
      * @param registered what it has in Consul, which is in memory whatever it asks
      */
     synchronized Optional<Problem> claim(WorkloadKey key, Footprint wanted, Footprint registered) {
         reserve();
-        long held = bytesOf(key, registered);
-        if (wanted.bytes() <= held || fits(key, wanted.bytes())) {
-            if (wanted.instances() > 0) {
-                textEach.put(key, wanted.textEach());
-            }
-            set(key, Math.max(wanted.bytes(), held));
+        if (wanted.bytes() <= bytesOf(key, registered) || fits(key, wanted.bytes())) {
+            set(key, Math.max(wanted.bytes(), takenBy(key)));
             return Optional.empty();
         }
         refused.put(key, wanted.bytes());
@@ -77,10 +73,13 @@ final class HeapBudget {
                         + (long) Math.ceil(limit / LIMIT_STEP_MIB) * LIMIT_STEP_MIB + "Mi, or register less"));
     }
 
-    /** Counts what is in memory already. The values of variables can make that more than was claimed. */
-    synchronized void count(WorkloadKey key, Footprint resolved) {
+    /** Sets the share to what is in memory now. The values of variables can make that more than was claimed. */
+    synchronized void settle(WorkloadKey key, Footprint resolved, Footprint registered) {
         reserve();
-        set(key, Math.max(takenBy(key), resolved.bytes()));
+        if (resolved.instances() > 0) {
+            textEach.put(key, resolved.textEach());
+        }
+        set(key, Math.max(resolved.bytes(), bytesOf(key, registered)));
     }
 
     /** Counts the resource itself, which cannot be refused. */
@@ -95,15 +94,9 @@ final class HeapBudget {
         grow(growth);
     }
 
-    /** The workload asks for no more than it has in Consul. */
-    synchronized void release(WorkloadKey key, Footprint registered) {
-        reserve();
-        refused.remove(key);
-        set(key, bytesOf(key, registered));
-    }
-
     synchronized void forget(WorkloadKey key) {
-        release(key, Footprint.NONE);
+        refused.remove(key);
+        settle(key, Footprint.NONE, Footprint.NONE);
         countSpec(key, 0);
         specs.remove(key);
         textEach.remove(key);

@@ -258,7 +258,10 @@ class DeclarationsTest {
 
         ConsulWorkload doubled = registered(withMeta("large0", 2), 1000, 1, 0);
         doubled.getMetadata().setGeneration(2L);
-        assertThat(declare(doubled).desired().instances()).isEmpty();
+        assertThat(declare(doubled).desired().problems())
+                .singleElement()
+                .asString()
+                .contains("2000 instances");
         assertThat(declare(ninth).desired().instances()).isEmpty();
     }
 
