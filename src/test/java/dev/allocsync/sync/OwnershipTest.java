@@ -1,5 +1,6 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.model.Health;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.consul.ConsulFailure;
@@ -37,6 +38,19 @@ class OwnershipTest {
     }
 
     @Test
+void pastItsTermALeaderStillTakesATagAway() {
+owning(first, "one", Duration.ofSeconds(10));
+first.edit("db", "{name: db, port: 80, checks: [{type: tcp, setsTag: primary}]}", List.of(Script.pod("db-0", true)));
+first.probe("db-0", Health.PASSING);
+Script.run(Duration.ofSeconds(11), first);
+
+first.probe("db-0", Health.CRITICAL);
+
+assertThat(first.writes()).containsExactly("SetHealth db/db-0 passing");
+assertThat(first.pending(Effect.Write.class).get(0).items().get(0).change().entry().definition().tags()).isEmpty();
+}
+
+@Test
     void pastItsTermALeaderWritesOnlyHealthAndFencesThat() {
         owning(first, "one", Duration.ofSeconds(10));
         Script.run(Duration.ofSeconds(11), first);

@@ -53,6 +53,25 @@ class PreviewTest {
     }
 
     @Test
+    void aCheckThatSetsATagIsShownAndABadTagOrSecretIsNamed() {
+        String spec = HEAD
+                + "spec: {podSelector: {matchLabels: {app: db}}, services: [{name: db, port: 80, checks: [{type: http, %s}]}]}";
+        assertThat(ReportText.of(preview(spec.formatted("setsTag: primary"))))
+                .contains("check: http, sets the tag \"primary\"");
+        Map.of(
+                        "setsTag: 'a b'", "setsTag",
+                        "setsTag: [a]", "setsTag",
+                        "headerFrom: {A: text}", "headerFrom.A",
+                        "headerFrom: {A: {secret: db}}", "headerFrom.A.key",
+                        "headerFrom: {A: {secret: other/db, key: k}}", "headerFrom.A.secret")
+                .forEach((check, field) -> assertThat(
+                                preview(spec.formatted(check)).errors())
+                        .as(check)
+                        .extracting(Diagnostic::field)
+                        .contains("services[0].checks[0]." + field));
+    }
+
+    @Test
     void aScriptCheckOnTwoSourcesGivesTheUsualError() throws Exception {
         Preview preview =
                 new Preview(Install.of("c1", CheckTargets.DEFAULT, Set.of(Feature.EXEC)), IdentityRule.OFF, "default");
