@@ -772,9 +772,9 @@ spec:
                       maximum: 2.147483647E9
                       minimum: 0.0
                       type: integer
-                    description: For each service of that generation, how many allocations
-                      passed when it came.
-                    maxProperties: 100
+                    description: For each service and setsTag of that generation,
+                      how many allocations passed when it came.
+                    maxProperties: 1700
                     type: object
                   spec:
                     description: The spec as JSON, compressed with gzip, in base64.

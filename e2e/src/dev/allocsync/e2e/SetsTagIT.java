@@ -39,6 +39,13 @@ class SetsTagIT {
         Workload workload = stage.namespace().workload("orders-db");
         workload.await("Healthy", "True");
 
+        String edit = "[{\"op\": \"replace\", \"path\": \"/spec/services/0/checks/1/path\", \"value\": \"/typo\"}]";
+        members.forEach(member -> member.answer("/typo", 404));
+        stage.namespace()
+                .kubectl("patch", "cwl", "orders-db", "--type=json", "-p", edit)
+                .orThrow();
+        assertThat(workload.awaitNotReady("Held")).contains("checks[1].setsTag", "db-0", "404");
+
         Invariant.throughout(
                 () -> {
                     List<Instance> passing = stage.passing("orders-db");

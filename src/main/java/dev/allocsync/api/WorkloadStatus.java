@@ -84,8 +84,9 @@ public record WorkloadStatus(
             @JsonPropertyDescription("The generation that is held, if one is.") @Min(0) @Max(9007199254740991L)
             long heldGeneration,
 
-            @JsonPropertyDescription("For each service of that generation, how many allocations passed when it came.")
-            @Size(max = 100)
+            @JsonPropertyDescription(
+                    "For each service and setsTag of that generation, how many allocations passed when it came.")
+            @Size(max = 1700)
             Map<String, @Min(0) @Max(Integer.MAX_VALUE) Integer> passedBefore) {
 
         public static final int MAX_SPEC = 128 * 1024;

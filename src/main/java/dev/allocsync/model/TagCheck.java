@@ -4,8 +4,20 @@ package dev.allocsync.model;
  * A check with {@code setsTag}. Consul never sees it, since there each check affects health.
  *
  * @param id has the form of a check's, and names its probe
+ * @param field where the spec gives its tag
  */
-public record TagCheck(String id, String name, String tag, Probe.Periodic probe) {
+public record TagCheck(String id, String name, String tag, Probe.Periodic probe, String field) {
+    private static final String FIELD = ".setsTag";
+
+    /** The {@link #field} of the check that the spec defines there. */
+    public static String fieldOf(String checkField) {
+        return checkField + FIELD;
+    }
+
+    public static boolean isField(String field) {
+        return field.endsWith(FIELD);
+    }
+
     /** The same probe without thresholds, so that its first result counts. */
     public Probe.Periodic decisiveProbe() {
         Schedule plain =

@@ -4,10 +4,18 @@ import static java.util.stream.Collectors.toMap;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.collect.MapDifference;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
+import com.google.common.collect.Streams;
 import dev.allocsync.api.AllocationSpec;
+import dev.allocsync.api.CheckSpec;
 import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Source;
+import dev.allocsync.model.TagCheck;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -41,10 +49,37 @@ public final class SpecEdit {
                 .build();
     }
 
-    /** By its field, the service of the newer spec that carries each of the applied spec's on. */
+    /** By its field, the service or the {@code setsTag} of the newer spec that carries each of the applied spec's on. */
     public static Map<String, String> successors(WorkloadSpec applied, WorkloadSpec newer) {
-        return match(applied, newer).entrySet().stream()
-                .collect(toMap(pair -> fieldOf(pair.getKey()), pair -> fieldOf(pair.getValue())));
+        Map<String, String> successors = new HashMap<>();
+        match(applied, newer).forEach((old, next) -> {
+            successors.put(fieldOf(old), fieldOf(next));
+            successors.putAll(matchTags(setTagsOf(applied, old), setTagsOf(newer, next)));
+        });
+        return Map.copyOf(successors);
+    }
+
+    /** A tag that goes counts as renamed if a new one comes, and else as removed. */
+    private static Map<String, String> matchTags(Map<String, String> applied, Map<String, String> newer) {
+        MapDifference<String, String> difference = Maps.difference(applied, newer);
+        Map<String, String> pairs = new HashMap<>();
+        Sets.intersection(applied.keySet(), newer.keySet()).forEach(tag -> pairs.put(applied.get(tag), newer.get(tag)));
+        Streams.forEachPair(
+                difference.entriesOnlyOnLeft().values().stream(),
+                difference.entriesOnlyOnRight().values().stream(),
+                pairs::put);
+        return pairs;
+    }
+
+    /** The field of each tag that a check of the service sets, in their order. */
+    private static Map<String, String> setTagsOf(WorkloadSpec spec, int service) {
+        List<CheckSpec> checks = spec.services().get(service).checks();
+        Map<String, String> fields = new LinkedHashMap<>();
+        for (int i = 0; i < checks.size(); i++) {
+            fields.put(checks.get(i).setsTag(), TagCheck.fieldOf(fieldOf(service) + ".checks[" + i + "]"));
+        }
+        fields.remove("");
+        return fields;
     }
 
     private static List<AllocationSpec> amend(List<AllocationSpec> applied, List<AllocationSpec> newer) {

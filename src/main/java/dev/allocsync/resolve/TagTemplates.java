@@ -66,7 +66,8 @@ final class TagTemplates {
                         check.field() + ".setsTag",
                         "gives " + Text.quote(tag) + ", which " + TAKEN);
             }
-            found.add(new TagCheck(check.id(), check.name(), tag, (Probe.Periodic) check.probe()));
+            found.add(new TagCheck(
+                    check.id(), check.name(), tag, (Probe.Periodic) check.probe(), TagCheck.fieldOf(check.field())));
         }
         checks.removeIf(check -> tags.containsKey(check.field()));
         return List.copyOf(found);

@@ -1,9 +1,9 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.model.Health;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.Owner;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
@@ -38,19 +38,30 @@ class OwnershipTest {
     }
 
     @Test
-void pastItsTermALeaderStillTakesATagAway() {
-owning(first, "one", Duration.ofSeconds(10));
-first.edit("db", "{name: db, port: 80, checks: [{type: tcp, setsTag: primary}]}", List.of(Script.pod("db-0", true)));
-first.probe("db-0", Health.PASSING);
-Script.run(Duration.ofSeconds(11), first);
+    void pastItsTermALeaderStillTakesATagAway() {
+        owning(first, "one", Duration.ofSeconds(10));
+        first.edit(
+                "db",
+                "{name: db, port: 80, checks: [{type: tcp, setsTag: primary}]}",
+                List.of(Script.pod("db-0", true)));
+        first.probe("db-0", Health.PASSING);
+        Script.run(Duration.ofSeconds(11), first);
 
-first.probe("db-0", Health.CRITICAL);
+        first.probe("db-0", Health.CRITICAL);
 
-assertThat(first.writes()).containsExactly("SetHealth db/db-0 passing");
-assertThat(first.pending(Effect.Write.class).get(0).items().get(0).change().entry().definition().tags()).isEmpty();
-}
+        assertThat(first.writes()).containsExactly("SetHealth db/db-0 passing");
+        assertThat(first.pending(Effect.Write.class)
+                        .get(0)
+                        .items()
+                        .get(0)
+                        .change()
+                        .entry()
+                        .definition()
+                        .tags())
+                .isEmpty();
+    }
 
-@Test
+    @Test
     void pastItsTermALeaderWritesOnlyHealthAndFencesThat() {
         owning(first, "one", Duration.ofSeconds(10));
         Script.run(Duration.ofSeconds(11), first);

@@ -57,7 +57,14 @@ public final class Trials {
         Resolved newer = view.newer();
         List<Instance> tried = instancesOf(newer);
         List<Instance> passing = tried.stream().filter(this::passes).toList();
-        boolean followsNewer = newer != null && (view.isAccepted() || losesNothingBy(newer, passing));
+        TagTrials tags = new TagTrials(view, applied, tried);
+        probes.putAll(tags.probes());
+        failure = failure.isEmpty() ? tags.failure() : failure;
+        if (tags.awaitsResult()) {
+            findings.add(Trial.Finding.AWAITS_RESULT);
+        }
+        boolean followsNewer =
+                newer != null && (view.isAccepted() || (losesNothingBy(newer, passing) && tags.keepsEveryTag()));
         if (newer != null) {
             findings.add(Trial.Finding.CANDIDATE);
         }
@@ -70,16 +77,21 @@ public final class Trials {
         if (view.reach() == TrialView.Reach.IN_DOUBT) {
             applied.forEach(this::compareWithAgent);
         }
-        List<String> carried = followsNewer ? fieldsOf(tried.stream().filter(this::isInService)) : List.of();
-        Stream<String> kept = applied.stream()
+        List<String> carried =
+                followsNewer ? fieldsOf(tried.stream().filter(this::isInService).toList(), tags) : List.of();
+        List<Instance> serving = applied.stream()
                 .filter(instance -> isInService(instance) || isAboutToPass(instance))
-                .map(instance -> view.successors().get(instance.field()))
-                .filter(Objects::nonNull);
+                .toList();
+        Stream<String> kept = Stream.concat(
+                serving.stream()
+                        .map(instance -> view.successors().get(instance.field()))
+                        .filter(Objects::nonNull),
+                tags.heldBy(serving));
         return new Trial(
                 newer != null && followsNewer ? withStandIns(newer) : view.applied(),
                 followsNewer,
                 findings,
-                fieldsOf(passing.stream()),
+                fieldsOf(passing, tags),
                 Stream.concat(carried.stream(), kept).distinct().toList(),
                 carried,
                 failure,
@@ -283,8 +295,10 @@ public final class Trials {
                 .toList();
     }
 
-    private static List<String> fieldsOf(Stream<Instance> instances) {
-        return instances.map(Instance::field).distinct().toList();
+    private static List<String> fieldsOf(List<Instance> tried, TagTrials tags) {
+        return Stream.concat(tried.stream().map(Instance::field), tags.passingOn(tried))
+                .distinct()
+                .toList();
     }
 
     private static List<Instance> instancesOf(@Nullable Resolved resolved) {

@@ -11,6 +11,7 @@ import com.google.common.collect.Sets;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.TagCheck;
 import dev.allocsync.model.Text;
 import dev.allocsync.plan.Successors;
 import dev.allocsync.sync.Declaration;
@@ -192,8 +193,8 @@ final class Rollout {
         boolean isHeld = stage == Stage.HELD && terms.strategy() != Edit.Strategy.BLOCKED;
         boolean mayTakeOver = isAccepted() && unwritten.isEmpty();
         boolean carriesTraffic = !inService.isEmpty()
-                && inService.entrySet().stream()
-                        .allMatch(service -> carried.count(service.getElement()) >= needed(service.getCount()));
+                && inService.elementSet().stream()
+                        .allMatch(field -> carried.count(field) >= needed(field, inService.count(field)));
         Stream<Problem> problems = failing.values().stream()
                 .flatMap(trial -> trial.problems().stream())
                 .limit(SyncStatus.MAX_PROBLEMS);
@@ -230,13 +231,13 @@ final class Rollout {
     /** The first service for which too few allocations pass. */
     private Optional<Map.Entry<String, Integer>> shortfall(Map<String, Integer> before) {
         return before.entrySet().stream()
-                .filter(service -> passing.count(service.getKey()) < needed(service.getValue()))
+                .filter(service -> passing.count(service.getKey()) < needed(service.getKey(), service.getValue()))
                 .min(Map.Entry.comparingByKey());
     }
 
-    /** Half of the allocations, or as many as passed before if that is fewer, and at least one if any did. */
-    private int needed(int passed) {
-        return Math.min(passed, Math.max(1, (candidates() + 1) / 2));
+    /** Half of the allocations, or as many as passed before if that is fewer, and at least one if any did. A tag needs one holder. */
+    private int needed(String field, int passed) {
+        return Math.min(passed, TagCheck.isField(field) ? 1 : Math.max(1, (candidates() + 1) / 2));
     }
 
     private int candidates() {
@@ -256,11 +257,18 @@ final class Rollout {
                     .findFirst()
                     .map(failure -> ": " + Text.cut(failure, 400))
                     .orElse(terms.starting() == 0 ? "" : ": " + terms.starting() + " have no IP yet");
+            if (TagCheck.isField(service.getKey())) {
+                return Problem.at(
+                        Reason.HELD,
+                        service.getKey(),
+                        "no passing instance would have this tag under the new spec" + cause + waysOut);
+            }
             return Problem.at(
                     Reason.HELD,
                     service.getKey(),
                     passing.count(service.getKey()) + " of " + candidates()
-                            + " allocations pass under the new spec, and " + needed(service.getValue()) + " must"
+                            + " allocations pass under the new spec, and "
+                            + needed(service.getKey(), service.getValue()) + " must"
                             + cause + waysOut);
         });
     }
