@@ -30,6 +30,7 @@ public final class Bench {
             .put("tenThousand", BulkJobs::tenThousand)
             .put("workloads", WorkloadsJob::run)
             .put("pods", PodsJob::run)
+            .put("wakeUps", WakeUpsJob::run)
             .put("flips", FlipsJob::run)
             .put("probes", ProbeCostJob::run)
             .put("rest", RestJobs::atRest)

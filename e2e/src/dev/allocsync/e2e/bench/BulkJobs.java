@@ -7,7 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** How long many new instances take, from the request until the catalog lists them all with their checks. */
+/** How long many new instances take, from the request until the catalog lists them all as passing. */
 final class BulkJobs {
     static final String THOUSAND = "1,000 instances";
     static final String TEN_THOUSAND = "10,000 instances";
@@ -43,7 +43,7 @@ final class BulkJobs {
         results.time(TEN_THOUSAND, "allocsync", registrations(lab, stage, count, 1, 5));
         stage.operator().kill();
         results.time(TEN_THOUSAND, "floor", bareTransactions(lab, count, 1));
-        results.ratio(TEN_THOUSAND, "floor", 1.5);
+        results.ratio(TEN_THOUSAND, "floor", 1.6);
         results.note(
                 TEN_THOUSAND,
                 "floor, four transactions at once",

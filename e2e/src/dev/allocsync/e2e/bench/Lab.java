@@ -49,7 +49,8 @@ final class Lab {
     /** Divides every size, for trying the benchmark itself. */
     static final int SHRINK = Integer.parseInt(System.getenv().getOrDefault("BENCH_SHRINK", "1"));
 
-    private static final Pattern CREATE_INDEX = Pattern.compile("\"CreateIndex\":\\s*(\\d+)");
+    private static final Pattern PASSING_SINCE =
+            Pattern.compile("(?s)\"Status\":\\s*\"passing\".*?\"ModifyIndex\":\\s*(\\d+)");
 
     final Rig rig;
     final Consul consul;
@@ -147,23 +148,23 @@ final class Lab {
     }
 
     /**
-     * Times the action until the catalog has {@code count} checks under the name {@code bulk}, in whatever order they
-     * come. A listing is slow, so it only tells afterwards at which index the last one came.
+     * Times the action until the catalog has {@code count} passing checks under the name {@code bulk}, in whatever order they
+     * come. A listing is slow, so it only tells afterwards at which index the last one passed.
      */
     Duration timeToRegister(int count, Runnable action) {
         try (IndexClock clock = new IndexClock(consul)) {
             long start = System.nanoTime();
             action.run();
             while (true) {
-                LongSummaryStatistics created = CREATE_INDEX
+                LongSummaryStatistics passing = PASSING_SINCE
                         .matcher(
                                 consul.send("GET", "/v1/health/checks/bulk", "").body())
                         .results()
                         .mapToLong(index -> Long.parseLong(index.group(1)))
                         .summaryStatistics();
-                Preconditions.checkState(created.getCount() <= count, "an earlier round left instances");
-                if (created.getCount() == count) {
-                    return Duration.ofNanos(clock.timeOf(created.getMax()) - start);
+                Preconditions.checkState(passing.getCount() <= count, "an earlier round left instances");
+                if (passing.getCount() == count) {
+                    return Duration.ofNanos(clock.timeOf(passing.getMax()) - start);
                 }
                 Preconditions.checkState(System.nanoTime() - start < LONG.toNanos(), "the instances did not all come");
                 Uninterruptibles.sleepUninterruptibly(Duration.ofSeconds(1));

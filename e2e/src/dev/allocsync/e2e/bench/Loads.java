@@ -15,7 +15,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** The same instances for each contender: one TCP check each, every 10 s, starting as passing. */
+/** The same instances for each contender: one TCP check each, every 10 s. The operator probes each first, and the others start as passing. */
 final class Loads {
     /** As many as the operator puts on a catalog node. */
     private static final int PER_NODE = 250;
@@ -38,7 +38,7 @@ final class Loads {
 
     static String workload(int instances, int port, int tenthPort, IntFunction<String> addressOf) {
         String service = """
-                {"name": "bulk", "port": %d, "tags": ["bench"], "checks": [{"type": "tcp", "port": %d, "initialStatus": "passing"}]}""";
+                {"name": "bulk", "port": %d, "tags": ["bench"], "checks": [{"type": "tcp", "port": %d}]}""";
         return listed(instances / 10, list(10, i -> service.formatted(i + 1, i == 0 ? tenthPort : port)), addressOf);
     }
 

@@ -11,12 +11,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 
-/** One Pod of many changes its readiness. That Pod has a service name of its own, so that the consumer's read is small. */
+/** One Pod of many turns unready, and ready again. That Pod has a service name of its own, so that the consumer's read is small. */
 final class PodsJob {
-    static final String JOB = "one Pod of 5,000 changes readiness";
+    static final String JOB = "one Pod of 5,000 turns unready";
 
     private static final int COUNT = Lab.size(5000);
-    private static final int WARM_UPS = 100;
+    private static final int WARM_UPS = 50;
     private static final int ROUNDS = 51;
 
     private PodsJob() {}
@@ -38,15 +38,22 @@ final class PodsJob {
         long writes = Lab.requests(stage, "write");
         Supplier<Duration> flip =
                 lab.consumer("one").flips(ready -> lab.api.send("PATCH", pods + "/p0/status", status(0, ready)));
-        Samples idle = Samples.of(WARM_UPS, ROUNDS, round -> flip.get());
+        Supplier<Duration> removal = () -> {
+            Duration out = flip.get();
+            flip.get();
+            return out;
+        };
+        Samples idle = Samples.of(WARM_UPS, ROUNDS, round -> removal.get());
         results.time(JOB, "allocsync", idle);
-        stage.namespace().workload("pods").await("Healthy", "False");
+
         results.note(
                 JOB,
                 "allocsync",
                 "%d writes for %d changes; %s resident"
                         .formatted(
-                                Lab.requests(stage, "write") - writes, WARM_UPS + ROUNDS, Lab.residentMemory(stage)));
+                                Lab.requests(stage, "write") - writes,
+                                2 * (WARM_UPS + ROUNDS),
+                                Lab.residentMemory(stage)));
 
         List<Duration> times = new ArrayList<>();
         while (times.size() < 50) {
@@ -55,12 +62,12 @@ final class PodsJob {
         Samples busy = Samples.of(times);
         results.time(JOB + ", while 10,000 other instances are being registered", "allocsync", busy);
         results.ratio(
-                "the slowest change of a Pod during a registration, to the median when idle",
+                "the slowest removal of a Pod during a registration, to the median when idle",
                 busy.slowest() / idle.median(),
-                20);
+                10);
     }
 
-    /** The times of the flips that began between the request and the last instance. */
+    /** The times of the removals that began between the request and the last instance. */
     private static List<Duration> duringRegistration(Lab lab, Stage stage, Supplier<Duration> flip) {
         int others = Lab.size(10_000);
         String spec = Loads.workload(others, lab.port);
@@ -75,6 +82,7 @@ final class PodsJob {
         while (!registration.isDone()) {
             Duration took = flip.get();
             byStart.put(System.nanoTime() - took.toNanos(), took);
+            flip.get();
         }
         long nanos = registration.join().toNanos();
         stage.namespace().workload("bulk").delete().awaitGone();
