@@ -139,7 +139,8 @@ class PlanIT {
                 """);
         String ip = Pods.newIp();
         stage.pods().run(Pods.pod("shop-0", Map.of("app", "shop"), Map.of("http", 8080)), ip);
-        stage.apply("web", before).awaitReady();
+        stage.apply("web", before);
+        stage.await("web", "passing");
         stage.apply("retired", "allocations: [{name: r, address: 127.0.0.1}]\nservices: [{name: retired}]")
                 .awaitReady();
         String vm = "{\"Node\": \"vm-%s\", \"Address\": \"192.0.2.7\"".formatted(stage.namespace());
@@ -177,7 +178,8 @@ class PlanIT {
                 NS/web
                 ~ web at HOST (web-0)
                     tags: [old] -> [new]
-                    check "up": changed
+                    check "up": tcp HOST every 1h, timeout 2s -> tcp HOST every 2h, timeout 2s
+                    tried first: this stays as it is until enough allocations pass under the new spec
                 + modern at HOST (web-0)
                 - legacy at HOST (web-0)
                 NS/shop

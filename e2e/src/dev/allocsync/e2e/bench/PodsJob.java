@@ -40,7 +40,7 @@ final class PodsJob {
                 lab.consumer("one").flips(ready -> lab.api.send("PATCH", pods + "/p0/status", status(0, ready)));
         Supplier<Duration> removal = () -> {
             Duration out = flip.get();
-            flip.get();
+            var unused = flip.get();
             return out;
         };
         Samples idle = Samples.of(WARM_UPS, ROUNDS, round -> removal.get());
@@ -82,7 +82,7 @@ final class PodsJob {
         while (!registration.isDone()) {
             Duration took = flip.get();
             byStart.put(System.nanoTime() - took.toNanos(), took);
-            flip.get();
+            var unused = flip.get();
         }
         long nanos = registration.join().toNanos();
         stage.namespace().workload("bulk").delete().awaitGone();

@@ -1,5 +1,7 @@
 package dev.allocsync.source;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -30,6 +32,13 @@ public final class StoredSpec {
             throw new UncheckedIOException(impossible);
         }
         return Base64.getEncoder().encodeToString(bytes.toByteArray());
+    }
+
+    /** The applied spec that the workload's status has, or else its own. */
+    public static WorkloadSpec appliedIn(ConsulWorkload workload) {
+        return Optional.ofNullable(workload.getStatus().applied())
+                .flatMap(applied -> decode(applied.spec()))
+                .orElse(workload.getSpec());
     }
 
     /** Empty if the status was edited by hand. */

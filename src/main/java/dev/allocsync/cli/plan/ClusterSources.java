@@ -3,17 +3,23 @@ package dev.allocsync.cli.plan;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.cli.settings.BadSetting;
+import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
-import dev.allocsync.model.Feature;
+import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Reason;
+import dev.allocsync.model.Source;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.AllocationSource;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.source.Sources;
+import dev.allocsync.source.StoredSpec;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
+import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.HashMap;
@@ -30,14 +36,14 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
     private static final long PATIENCE_SECONDS = 60;
 
     private final Supplier<KubernetesClient> client;
-    private final Set<Feature> features;
+    private final Install install;
     private final Map<String, Sources> byNamespace = new HashMap<>();
 
     private final Semaphore news = new Semaphore(0);
 
-    public ClusterSources(Supplier<KubernetesClient> client, Set<Feature> features) {
+    public ClusterSources(Supplier<KubernetesClient> client, Install install) {
         this.client = client;
-        this.features = features;
+        this.install = install;
     }
 
     /** @throws KubernetesClientException if the cluster does not tell */
@@ -46,6 +52,31 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
         try (AllocationSource source =
                 byNamespace.computeIfAbsent(key.namespace(), this::start).open(key, spec, resolver.variables())) {
             return awaitKnown(source).resolveWith(resolver);
+        }
+    }
+
+    /** A preview of a list needs no cluster, so this does not insist on one. */
+    @Override
+    public Desired applied(WorkloadKey key) {
+        try {
+            Config config = client.get().getConfiguration();
+            ConsulWorkload workload = config.getCurrentContext() == null && config.getAutoOAuthToken() == null
+                    ? null
+                    : client.get()
+                            .resources(ConsulWorkload.class)
+                            .inNamespace(key.namespace())
+                            .withName(key.name())
+                            .get();
+            if (workload == null) {
+                return Desired.NOTHING;
+            }
+            WorkloadSpec spec = StoredSpec.appliedIn(workload);
+            Resolver resolver = new Resolver(install, key, spec);
+            return Source.of(spec).needsCluster()
+                    ? resolve(key, spec, resolver)
+                    : resolver.resolve(Allocation.listedIn(spec));
+        } catch (KubernetesClientException | BadSetting unreadable) {
+            return Desired.NOTHING;
         }
     }
 
@@ -74,8 +105,8 @@ public final class ClusterSources implements Live.Cluster, AutoCloseable {
                 .pods()
                 .inNamespace(namespace)
                 .list(new ListOptionsBuilder().withLimit(1L).build());
-        Sources sources =
-                new Sources(client.get(), new Namespaces(Set.of(namespace)), features, changed -> news.release());
+        Sources sources = new Sources(
+                client.get(), new Namespaces(Set.of(namespace)), install.features(), changed -> news.release());
         try {
             Uninterruptibles.getUninterruptibly(sources.start(), PATIENCE_SECONDS, TimeUnit.SECONDS);
             return sources;

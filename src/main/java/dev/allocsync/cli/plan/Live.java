@@ -2,13 +2,18 @@ package dev.allocsync.cli.plan;
 
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.base.Suppliers;
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.Streams;
 import com.google.common.net.HostAndPort;
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
@@ -21,11 +26,14 @@ import dev.allocsync.plan.Plan;
 import dev.allocsync.plan.WorkloadPlanner;
 import dev.allocsync.resolve.Resolver;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Compares workloads with one reading of Consul. It has no means to write. */
 public final class Live {
@@ -36,9 +44,12 @@ public final class Live {
     private final boolean prune;
     private final List<Report.Difference> differences = new ArrayList<>();
 
-    /** Finds the Pods or the Service's addresses of a workload. */
+    /** Finds the Pods or the Service's addresses of a workload, and what it asks now. */
     public interface Cluster {
         Desired resolve(WorkloadKey key, WorkloadSpec spec, Resolver resolver);
+
+        /** What the workload's applied spec gives, as far as the cluster tells. */
+        Desired applied(WorkloadKey key);
     }
 
     /** @param prune whether workloads that the files lack count as deleted */
@@ -61,15 +72,27 @@ public final class Live {
     }
 
     /** Notes the differences, and adds the problems that only Consul shows. Changes of health are no differences. */
-    Desired compare(WorkloadKey key, Desired desired) {
+    Desired compare(WorkloadKey key, @Nullable WorkloadSpec spec, Desired desired) {
         List<Plan> plans = WorkloadPlanner.plan(
                 desired, owned.get(key), byId, entries -> Observed.ofEntriesAlone(cluster, entries));
-        plans.forEach(plan -> plan.registrations().forEach(change -> differences.add(differenceOf(key, change))));
+        // Consul does not give a check's definition back.
+        Supplier<Map<String, Check>> appliedChecks = Suppliers.memoize(() -> kubernetes
+                .applied(key)
+                .instances()
+                .flatMap(instance -> instance.checks().stream())
+                .collect(toMap(Check::id, check -> check)));
+        TriedEdits tried = new TriedEdits(spec, desired, owned.get(key));
+        for (Plan plan : plans) {
+            plan.registrations().forEach(change -> differences.add(differenceOf(key, change, appliedChecks, tried)));
+        }
         Desired judged = desired;
         for (Plan plan : plans) {
             plan.removals()
                     .forEach(removal -> differences.add(new Report.Difference(
-                            Report.Action.REMOVE, key.toString(), shown(removal.entry()), List.of())));
+                            Report.Action.REMOVE,
+                            key.toString(),
+                            shown(removal.entry()),
+                            tried.noteOn(removal.entry()))));
             for (Problem conflict : plan.problems()) {
                 judged = judged.with(conflict);
             }
@@ -77,7 +100,8 @@ public final class Live {
         return judged;
     }
 
-    private static Report.Difference differenceOf(WorkloadKey key, Change.Register change) {
+    private static Report.Difference differenceOf(
+            WorkloadKey key, Change.Register change, Supplier<Map<String, Check>> appliedChecks, TriedEdits tried) {
         Entry entry = change.entry();
         Report.Shown after = Report.Shown.of(
                 entry.id(),
@@ -88,7 +112,11 @@ public final class Live {
         return before == null
                 ? new Report.Difference(Report.Action.ADD, key.toString(), after, List.of())
                 : new Report.Difference(
-                        Report.Action.CHANGE, key.toString(), after, details(before, entry.definition(), after));
+                        Report.Action.CHANGE,
+                        key.toString(),
+                        after,
+                        ImmutableList.copyOf(Iterables.concat(
+                                details(before, entry.definition(), after, appliedChecks), tried.noteOn(before))));
     }
 
     /** Deals with the workloads that Consul has in the files' namespaces and the files lack, and gives a warning if it cannot. */
@@ -104,7 +132,7 @@ public final class Live {
                 : given.stream().map(WorkloadKey::namespace).collect(toSet());
         owned.keySet().stream()
                 .filter(key -> namespaces.contains(key.namespace()) && !given.contains(key))
-                .forEach(key -> compare(key, Desired.NOTHING));
+                .forEach(key -> compare(key, null, Desired.NOTHING));
         return Optional.empty();
     }
 
@@ -127,7 +155,6 @@ public final class Live {
         return differences;
     }
 
-    /** Consul does not give a check's definition back. */
     private static Report.Shown shown(Entry entry) {
         List<Report.ShownCheck> checks = entry.checks().stream()
                 .map(check -> new Report.ShownCheck(check.id(), check.name(), "", "", "", "", ""))
@@ -151,7 +178,8 @@ public final class Live {
                                 new Field("taggedAddresses", Report.Shown.asText(taggedAddresses))));
     }
 
-    private static List<String> details(Entry stored, Definition asked, Report.Shown after) {
+    private static List<String> details(
+            Entry stored, Definition asked, Report.Shown after, Supplier<Map<String, Check>> appliedChecks) {
         List<String> details = new ArrayList<>();
         Streams.forEachPair(
                 fieldsOf(stored.definition().withoutAddressesAddedTo(asked)).stream(),
@@ -162,19 +190,34 @@ public final class Live {
                     }
                 });
         Report.Shown before = shown(stored);
-        Set<String> gone = namesMissing(before, after);
-        for (String name : namesMissing(after, before)) {
-            details.add("check " + Text.quote(name) + (gone.remove(name) ? ": changed" : ": added"));
-        }
-        gone.forEach(name -> details.add("check " + Text.quote(name) + ": removed"));
+        Map<String, Report.ShownCheck> gone = missing(before, after);
+        missing(after, before).forEach((name, check) -> {
+            Report.ShownCheck old = gone.remove(name);
+            details.add("check " + Text.quote(name) + ": "
+                    + (old == null
+                            ? "added, " + check.words()
+                            : changeOf(appliedChecks.get().get(old.id()), check)));
+        });
+        gone.keySet().forEach(name -> details.add("check " + Text.quote(name) + ": removed"));
         return details.isEmpty() ? List.of("written again, with no change for consumers") : details;
     }
 
-    private static Set<String> namesMissing(Report.Shown of, Report.Shown in) {
+    /** @param old null if the cluster does not tell */
+    private static String changeOf(@Nullable Check old, Report.ShownCheck next) {
+        if (old == null) {
+            return "changed to " + next.words();
+        }
+        String words = Report.ShownCheck.of(old).words();
+        return words.equals(next.words())
+                ? "changed in another field than its target and timing"
+                : words + " -> " + next.words();
+    }
+
+    /** By their names. */
+    private static Map<String, Report.ShownCheck> missing(Report.Shown of, Report.Shown in) {
         return of.checks().stream()
                 .filter(check ->
                         in.checks().stream().noneMatch(other -> other.id().equals(check.id())))
-                .map(Report.ShownCheck::name)
-                .collect(toCollection(LinkedHashSet::new));
+                .collect(toMap(Report.ShownCheck::name, check -> check, (first, twin) -> first, LinkedHashMap::new));
     }
 }

@@ -126,8 +126,7 @@ public final class PlanCommand implements Callable<Integer> {
                 settings.authMethod().isPresent(),
                 settings.isOn(Setting.REQUIRE_IDENTITY)
                         && settings.defaultIdentity().isEmpty());
-        Preview preview = new Preview(
-                new Install(clusterId, settings.checkTargets(), settings.features(), settings.policy()),
+        Preview preview = new Preview(installOf(settings, clusterId),
                 identities,
                 namespace,
                 settings.syncOptions());
@@ -135,12 +134,16 @@ public final class PlanCommand implements Callable<Integer> {
         return preview;
     }
 
+    private static Install installOf(Settings settings, String clusterId) {
+        return new Install(clusterId, settings.checkTargets(), settings.features(), settings.policy());
+    }
+
     private Report compare(Settings settings, List<InputFile> sources) throws IOException {
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
+        String clusterId = settings.clusterId().orElseGet(() -> clusterIdOf(kubernetes));
         try (ConsulClient consul = BadSetting.unless(() -> new ConsulClient(
                         settings.consul(), settings.requestTimeout(), new CompositeMeterRegistry(), () -> false));
-                ClusterSources cluster = new ClusterSources(kubernetes, settings.features())) {
-            String clusterId = settings.clusterId().orElseGet(() -> clusterIdOf(kubernetes));
+                ClusterSources cluster = new ClusterSources(kubernetes, installOf(settings, clusterId))) {
             Preview preview = read(settings, clusterId, sources);
             Live consulNow =
                     new Live(clusterId, settings.mode().open(consul, clusterId).peek(), cluster, prune);

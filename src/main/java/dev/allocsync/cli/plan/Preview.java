@@ -160,7 +160,7 @@ public final class Preview {
         if (refusal.isPresent()) {
             desired = desired.with(refusal.get());
         } else if (live != null) {
-            desired = live.compare(key, desired);
+            desired = live.compare(key, spec, desired);
         }
         List<Diagnostic> found = manifest.errors(desired, missingPorts);
         errors.addAll(found);

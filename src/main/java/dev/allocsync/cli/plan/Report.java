@@ -141,6 +141,10 @@ public record Report(
             return of(check.id(), check.name(), probe, "");
         }
 
+        String words() {
+            return type + (interval.isEmpty() ? "" : " " + target + " every " + interval + ", timeout " + timeout);
+        }
+
         static ShownCheck ofTag(TagCheck check) {
             return of(check.id(), check.name(), check.probe(), check.tag());
         }

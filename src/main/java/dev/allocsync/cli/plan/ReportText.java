@@ -98,10 +98,7 @@ final class ReportText {
                             + instance.weights().warning());
         }
         for (Report.ShownCheck check : instance.checks()) {
-            String probe = check.interval().isEmpty()
-                    ? ""
-                    : " " + check.target() + " every " + check.interval() + ", timeout " + check.timeout();
-            line(4, "check " + Text.quote(check.name()) + ": " + check.type() + probe + setsTag(check.setsTag()));
+            line(4, "check " + Text.quote(check.name()) + ": " + check.words() + setsTag(check.setsTag()));
         }
     }
 

@@ -11,6 +11,7 @@ import dev.allocsync.api.IdentitySpec;
 import dev.allocsync.api.IngressRef;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.api.UpdateStrategy;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
@@ -42,6 +43,7 @@ public final class AnnotationParser {
     private static final String META = CachedService.ANNOTATION_PREFIX + "service-meta-";
     private static final String IDENTITY = "allocsync.dev/identity";
     private static final String SHARED = "allocsync.dev/shared";
+    private static final String STRATEGY = "allocsync.dev/update-strategy";
     private static final int MAX_MAINTENANCE = 512;
     private static final Set<String> SYSTEM_NAMESPACES = Set.of("kube-system", "kube-public");
     private static final Splitter UNESCAPED_COMMA =
@@ -167,6 +169,7 @@ public final class AnnotationParser {
                 .ingressRef(ingress)
                 .maintenance(maintenance)
                 .identity(identityOf(service))
+                .updateStrategy(strategyOf(service))
                 .build();
     }
 
@@ -179,6 +182,16 @@ public final class AnnotationParser {
                 .min(comparing(CachedIngress::name))
                 .map(ingress -> new IngressRef(ingress.name(), expose, service.name()))
                 .orElse(null);
+    }
+
+    private static @Nullable UpdateStrategy strategyOf(CachedService service) {
+        String text = service.annotations().getOrDefault(STRATEGY, "safe");
+        return switch (text) {
+            case "safe" -> null;
+            case "immediate" -> UpdateStrategy.IMMEDIATE;
+            default ->
+                throw new IllegalArgumentException(STRATEGY + ": " + Text.quote(text) + " is not safe or immediate");
+        };
     }
 
     private List<CheckSpec> checksOf(CachedService service) {

@@ -4,6 +4,7 @@ import static java.util.Comparator.comparing;
 
 import com.google.common.cache.CacheBuilder;
 import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.controller.Events;
 import dev.allocsync.controller.Refusals;
 import dev.allocsync.controller.Workloads;
@@ -14,6 +15,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.CachedPod;
 import dev.allocsync.source.Claim;
 import dev.allocsync.source.Sources;
+import dev.allocsync.source.StoredSpec;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
 import dev.allocsync.sync.run.SyncStatuses;
@@ -156,7 +158,15 @@ public final class ReadinessGate {
         return workloads
                 .in(namespace)
                 .filter(workload -> !workload.isMarkedForDeletion()
-                        && sources.claimOf(Source.of(workload.getSpec()), namespace, pod) == claim);
+                        && specsOf(workload)
+                                .anyMatch(spec -> sources.claimOf(Source.of(spec), namespace, pod) == claim));
+    }
+
+    /** While an edit is held, the Pods of the applied spec are registered too. */
+    private Stream<WorkloadSpec> specsOf(ConsulWorkload workload) {
+        return syncStatuses.of(WorkloadKey.of(workload)).map(SyncStatus::edit).isPresent()
+                ? Stream.of(workload.getSpec(), StoredSpec.appliedIn(workload))
+                : Stream.of(workload.getSpec());
     }
 
     private Obstacle obstacleIn(ConsulWorkload workload, String pod) {

@@ -54,8 +54,7 @@ final class WorkloadSpecs implements AutoCloseable {
         version = Declaration.Version.of(workload);
         WorkloadSpec spec = workload.getSpec();
         WorkloadStatus.Applied found = workload.getStatus().applied();
-        WorkloadSpec before =
-                found == null ? spec : StoredSpec.decode(found.spec()).orElse(spec);
+        WorkloadSpec before = StoredSpec.appliedIn(workload);
         applied = opener.apply(workload, before.equals(spec) ? spec : SpecEdit.amend(before, spec));
         begin(workload);
         if (found != null && newer != null && found.heldGeneration() == version.generation()) {

@@ -8,6 +8,7 @@ import dev.allocsync.api.IdentitySpec;
 import dev.allocsync.api.IngressRef;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.ServiceSpec;
+import dev.allocsync.api.UpdateStrategy;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Install;
@@ -216,6 +217,15 @@ class AnnotationParserTest {
         assertThat(specOf(judge("{}", Map.of(Traffic.MAINTENANCE_ANNOTATION, "x".repeat(600))))
                         .maintenance())
                 .hasSize(512);
+    }
+
+    @Test
+    void aServiceMayAskForItsEditsToApplyAtOnce() {
+        String key = "allocsync.dev/update-strategy";
+
+        assertThat(specOf(judge("{}", Map.of(key, "immediate"))).updateStrategy())
+                .isEqualTo(UpdateStrategy.IMMEDIATE);
+        assertThat(judge("{}", Map.of(key, "now")).toString()).contains(key + ": \"now\" is not safe or immediate");
     }
 
     @Test
