@@ -1,6 +1,5 @@
 package dev.allocsync.source;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
 import java.io.ByteArrayInputStream;

@@ -126,10 +126,7 @@ public final class PlanCommand implements Callable<Integer> {
                 settings.authMethod().isPresent(),
                 settings.isOn(Setting.REQUIRE_IDENTITY)
                         && settings.defaultIdentity().isEmpty());
-        Preview preview = new Preview(installOf(settings, clusterId),
-                identities,
-                namespace,
-                settings.syncOptions());
+        Preview preview = new Preview(installOf(settings, clusterId), identities, namespace, settings.syncOptions());
         sources.forEach(preview::read);
         return preview;
     }
