@@ -111,7 +111,7 @@ class BadSpecsIT {
         assertThat(stage.instances("web")).hasSize(2).allMatch(one -> one.tags().equals(List.of("v1")));
     }
 
-    @InBothModes(andAgent = true)
+    @InBothModes(andAgent = true, longIn = Mode.AGENT)
     void aCheckTargetOutsideTheAllowedRangeIsNeverProbed(Mode mode, Rig rig) {
         Stage stage =
                 rig.stage(mode).set("ALLOCSYNC_CHECK_TARGETS", "127.0.0.2/32").start();

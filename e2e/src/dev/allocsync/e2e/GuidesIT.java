@@ -13,6 +13,7 @@ import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Guide;
 import dev.allocsync.e2e.rig.HttpTarget;
 import dev.allocsync.e2e.rig.Instance;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
@@ -195,6 +196,7 @@ class GuidesIT {
 
     /** Helm runs for real, but starts no Pod. The test restarts the operator as each revision would. */
     @EndToEnd
+    @LongTest
     void afterTheStepsOfRollingBackTheReleaseWritesNoInstance(Rig rig) {
         assumeTrue(
                 Command.of("git", "cat-file", "-e", Release.V0_1_0.commit())

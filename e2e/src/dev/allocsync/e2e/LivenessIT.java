@@ -13,6 +13,7 @@ import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Io;
 import dev.allocsync.e2e.rig.Jar;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Ports;
@@ -28,6 +29,7 @@ import java.util.stream.Stream;
 class LivenessIT {
     /** A debugger stops one thread of each operator. Their Consul is down, which must not show. */
     @EndToEnd
+    @LongTest
     void healthzFailsWhenALoopHangsAndOnlyThen(Rig rig) {
         Consul consul = rig.consul();
         Map<String, Operator> operators = new HashMap<>();

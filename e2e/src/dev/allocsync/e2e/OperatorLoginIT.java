@@ -31,7 +31,7 @@ import java.util.stream.Stream;
 
 /** The operator has no token but the one that it logs in for. */
 class OperatorLoginIT {
-    @InBothModes(andAgent = true)
+    @InBothModes(andAgent = true, longIn = Mode.NODES)
     void itsTokenIsReplacedWhenDeletedAndNoRestartLeaksOneOrWritesAnInstance(Mode mode, Rig rig) {
         Namespace team = Cluster.shared().newNamespace();
         Stage stage = AuthMethod.install(rig, mode, team)

@@ -25,7 +25,7 @@ class OwnershipIT {
             services: [{name: $(workload.name), port: 80}]
             """;
 
-    @InBothModes
+    @InBothModes(longIn = Mode.NODES)
     void anOrphanOutlivesProbationAndWhatIsNotOursOutlivesAll(Stage secondCluster, Rig rig) {
         Consul consul = secondCluster.consul();
         Stage stage = rig.stage(secondCluster.mode())

@@ -17,6 +17,7 @@ import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Jar;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Rig;
@@ -63,16 +64,29 @@ class PlanIT {
 
     @EndToEnd
     void verdictsAreThoseOfTheApiServerAndTheOperator(Rig rig) throws IOException {
+        String written = Files.readString(Path.of("e2e/inputs/verdicts.yaml"));
+        compareVerdicts(
+                rig,
+                "written.yaml",
+                written.replace("PORT", Integer.toString(rig.http().port())));
+    }
+
+    @EndToEnd
+    @LongTest
+    void soAreThoseOnEachOddValueInEachField(Rig rig) throws IOException {
+        compareVerdicts(
+                rig,
+                "mutants.json",
+                mutantsOf(Json.parse(FULL.formatted(rig.http().port()))));
+    }
+
+    private static void compareVerdicts(Rig rig, String file, String manifests) throws IOException {
         Stage stage = rig.stage(Mode.CATALOG)
                 .set("ALLOCSYNC_CHECK_TARGETS", "127.0.0.1/32")
                 .set("ALLOCSYNC_SYNC_INTERVAL", "1h")
                 .start();
-        int port = rig.http().port();
         Path folder = Scratch.directory("manifests");
-        Files.writeString(
-                folder.resolve("written.yaml"),
-                Files.readString(Path.of("e2e/inputs/verdicts.yaml")).replace("PORT", Integer.toString(port)));
-        Files.writeString(folder.resolve("mutants.json"), mutantsOf(Json.parse(FULL.formatted(port))));
+        Files.writeString(folder.resolve(file), manifests);
 
         Command.Result planned = stage.operator()
                 .command(

@@ -26,7 +26,7 @@ class PurgeIT {
             services: [{name: $(workload.name), port: 80}]
             """;
 
-    @InBothModes(andAgent = true)
+    @InBothModes(andAgent = true, longIn = Mode.AGENT)
     void purgeTakesWhatItIsAskedToAndNothingElse(Mode mode, Rig rig) {
         Namespace shop = Cluster.shared().newNamespace();
         Namespace bank = Cluster.shared().newNamespace();

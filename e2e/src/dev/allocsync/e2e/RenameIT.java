@@ -49,7 +49,7 @@ class RenameIT {
         assertThat(stage.proxy().writes("helloworld")).isNotEmpty().isEqualTo(writes);
     }
 
-    @InBothModes
+    @InBothModes(longIn = Mode.NODES)
     void renamesAndDeletionsWhileTheOperatorWasDeadAreCaughtUp(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).set("ALLOCSYNC_PROBATION", "1h").start();
         TcpTarget app = rig.tcp();

@@ -28,12 +28,13 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 class UpgradeIT {
-    @InBothModes(andAgent = true)
+    @InBothModes(andAgent = true, longIn = Mode.AGENT)
     void thisBuildTakesOverFromTheReleaseWithoutWritingAnInstance(Mode mode, Rig rig) {
         takeOverFrom(Release.V0_2_0, mode, rig);
     }
 
     @EndToEnd
+    @LongTest
     void itTakesOverFromTheFirstReleaseToo(Rig rig) {
         takeOverFrom(Release.V0_1_0, Mode.CATALOG, rig);
     }

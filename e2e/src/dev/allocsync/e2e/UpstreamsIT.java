@@ -29,7 +29,7 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 class UpstreamsIT {
-    @InBothModes
+    @InBothModes(longIn = Mode.NODES)
     void aServiceFollowsThePassingInstances(Mode mode, Rig rig) throws IOException {
         Stage stage = rig.stage(mode)
                 .features("upstreams", "annotations")

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.allocsync.e2e.rig.ByHand;
+import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.InBothModes;
@@ -59,34 +60,30 @@ class AftermathIT {
 
     @EndToEnd
     void anInstanceThatIsWantedAgainHalfwayThroughItsRemovalIsProbed(Rig rig) {
-        Stage stage = rig.stage(Mode.AGENT).start();
+        Stage stage = rig.shared(Mode.AGENT);
         TcpTarget app = rig.tcp();
         Workload web = stage.apply("web", SPEC.formatted(app.port(), "1s")).awaitReady();
         Instance instance = stage.await("web", "passing");
 
-        try (var removals = stage.proxy().inject(request -> request.mentions("/deregister/"), Fault.fail(400, "no"))) {
+        try (var removals = refuseRemovalsOf(instance, stage)) {
             web.apply("services: []");
             removals.awaitHits(1);
             // Under another token's mark, the operator registers it once more before it removes it.
             new ByHand(stage)
                     .edit(instance, service -> service.withObject("/Meta").put("allocsync-writer", "other"));
-            eventually(() -> assertThat(stage.proxy().writes("\"TTL\"")).isNotEmpty());
+            eventually(
+                    () -> assertThat(stage.proxy().writes(instance.id())).anyMatch(write -> write.mentions("\"TTL\"")));
             stage.awaitResyncs(2);
             web.apply(SPEC.formatted(app.port(), "1s")).awaitReady();
         }
 
         // Health would not tell, since an agent goes on with the old probe until it restarts.
-        assertThat(stage.consul()
-                        .get("/v1/agent/checks")
-                        .path(instance.checkIds().get(0))
-                        .path("Type")
-                        .asText())
-                .isEqualTo("tcp");
+        assertThat(checkTypes(instance, stage)).containsExactly("tcp");
     }
 
     @EndToEnd
     void aCheckWhoseRemovalIsCutShortProbesNoMoreUntilItIsWantedAgain(Rig rig) {
-        Stage stage = rig.stage(Mode.AGENT).start();
+        Stage stage = rig.shared(Mode.AGENT);
         TcpTarget app = rig.tcp();
         TcpTarget sidecar = rig.tcp();
         String both = """
@@ -97,20 +94,29 @@ class AftermathIT {
                     checks: [{type: tcp, interval: 1s, timeout: 1m}, {name: sidecar, type: tcp, port: %d, interval: 1s}]
                 """.formatted(app.port(), sidecar.port());
         Workload web = stage.apply("web", both);
-        stage.await("web", "passing");
+        Instance instance = stage.await("web", "passing");
 
-        try (var removals = stage.proxy().inject(request -> request.mentions("/deregister/"), Fault.fail(400, "no"))) {
+        try (var removals = refuseRemovalsOf(instance, stage)) {
             web.apply(SPEC.formatted(app.port(), "1s"));
             removals.awaitHits(1);
-            assertThat(checkTypes(stage)).containsExactlyInAnyOrder("tcp", "ttl");
+            assertThat(checkTypes(instance, stage)).containsExactlyInAnyOrder("tcp", "ttl");
 
             web.apply(both).awaitReady();
-            assertThat(checkTypes(stage)).containsExactly("tcp", "tcp");
+            assertThat(checkTypes(instance, stage)).containsExactly("tcp", "tcp");
         }
     }
 
-    private static List<String> checkTypes(Stage stage) {
-        return stage.consul().get("/v1/agent/checks").findValuesAsText("Type");
+    private static ConsulProxy.Rule refuseRemovalsOf(Instance instance, Stage stage) {
+        return stage.proxy().inject(request -> request.mentions("/deregister/" + instance.id()), Fault.fail(400, "no"));
+    }
+
+    private static List<String> checkTypes(Instance instance, Stage stage) {
+        return stage.consul()
+                .get("/v1/agent/checks")
+                .valueStream()
+                .filter(check -> check.path("ServiceID").asText().equals(instance.id()))
+                .map(check -> check.path("Type").asText())
+                .toList();
     }
 
     @EndToEnd

@@ -9,7 +9,7 @@ import dev.allocsync.e2e.rig.Rig;
 import java.time.Duration;
 
 class FaultsIT {
-    @InBothModes
+    @InBothModes(longIn = Mode.CATALOG)
     void aShortSeedKeepsTheBoundsLosesNothingAndConverges(Mode mode, Rig rig) {
         Site site = new Site(rig, mode, new Consul.Options(), 2, Duration.ofSeconds(3), false);
 

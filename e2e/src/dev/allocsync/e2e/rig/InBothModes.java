@@ -18,4 +18,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 public @interface InBothModes {
     /** Agent mode writes as nodes mode does, so this is only for what it does differently. */
     boolean andAgent() default false;
+
+    /** The modes in which it counts as a {@link LongTest}, since it is costly and the others show nearly as much. */
+    Mode[] longIn() default {};
 }

@@ -6,8 +6,10 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
-/** For a test that takes minutes on 2 cores, and combines what shorter tests cover one by one. */
+/** For a test that is too costly for each run on 2 cores. */
 @Target(ElementType.METHOD)
 @Retention(RetentionPolicy.RUNTIME)
-@EnabledIfSystemProperty(named = "e2e.long", matches = "true", disabledReason = "it runs with -De2e.long")
-public @interface LongTest {}
+@EnabledIfSystemProperty(named = LongTest.PROPERTY, matches = "true", disabledReason = "it runs with -De2e.long")
+public @interface LongTest {
+    String PROPERTY = "e2e.long";
+}

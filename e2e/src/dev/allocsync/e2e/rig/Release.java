@@ -1,9 +1,7 @@
 package dev.allocsync.e2e.rig;
 
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 
 /** An earlier release, built from the repository's history and kept in the user's cache. */
@@ -31,32 +29,14 @@ public enum Release {
                                 == 0);
     }
 
-    public synchronized Path jar() {
-        return Io.get(this::build);
+    public Path jar() {
+        Command.of(Path.of("e2e", "build-release").toAbsolutePath(), commit)
+                .run(Duration.ofMinutes(20))
+                .orThrow();
+        return cached();
     }
 
     private Path cached() {
         return Programs.CACHE.resolve("release-" + commit + ".jar");
-    }
-
-    private Path build() throws IOException {
-        if (!Files.exists(cached())) {
-            // Runs that start together each build in a folder of their own, and none sees half a jar.
-            Path source = Files.createTempDirectory(Files.createDirectories(Programs.CACHE), "release-source");
-            try {
-                Command.of("git", "archive", "-o", source.resolve("source.tar").toString(), commit)
-                        .run()
-                        .orThrow();
-                Command.of("tar", "-xf", "source.tar").in(source).run().orThrow();
-                Command.of("mvn", "-B", "-q", "-Dmaven.test.skip=true", "package")
-                        .in(source)
-                        .run(Duration.ofMinutes(20))
-                        .orThrow();
-                Files.move(source.resolve("target/allocsync.jar"), cached(), StandardCopyOption.ATOMIC_MOVE);
-            } finally {
-                Command.of("rm", "-rf", source.toString()).run().orThrow();
-            }
-        }
-        return cached();
     }
 }

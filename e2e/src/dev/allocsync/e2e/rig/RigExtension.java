@@ -92,7 +92,9 @@ public final class RigExtension implements ParameterResolver, TestExecutionExcep
             if (both == null) {
                 return Stream.of(Mode.CATALOG);
             }
-            return both.andAgent() ? Stream.of(Mode.values()) : Stream.of(Mode.CATALOG, Mode.NODES);
+            List<Mode> leftOut = Boolean.getBoolean(LongTest.PROPERTY) ? List.of() : List.of(both.longIn());
+            return (both.andAgent() ? Stream.of(Mode.values()) : Stream.of(Mode.CATALOG, Mode.NODES))
+                    .filter(mode -> !leftOut.contains(mode));
         }
     }
 

@@ -258,7 +258,8 @@ final class Replica {
 
     /** With a thousand agents that takes long, so such a seed does it in one step of many. */
     private void checkInvariants() {
-        if (++steps % Math.max(1, world.agents / 10) == 0) {
+        // A sabotaged operator is run only to see that another rule reports it.
+        if (world.sabotage == Sabotage.NONE && ++steps % Math.max(1, world.agents / 10) == 0) {
             try {
                 machine.checkInvariants();
             } catch (VerifyException broken) {
