@@ -69,6 +69,11 @@ record App(String name, int serial, boolean pods, boolean identity, List<Member>
         return new App(name, serial, pods, identity, members, changed);
     }
 
+    /** Whether half of its allocations pass at all times, so that no edit but a mistake is held for long. */
+    boolean isHalfHealthy() {
+        return members.stream().filter(Member::staysHealthy).count() * 2 >= members.size();
+    }
+
     Set<Subject> subjects() {
         return slots.stream()
                 .flatMap(slot -> members.stream().map(member -> new Subject(slot.id(), member.name())))

@@ -1,5 +1,6 @@
 package dev.allocsync.e2e.faults;
 
+import com.google.common.collect.Iterables;
 import dev.allocsync.e2e.faults.App.Member;
 import dev.allocsync.e2e.faults.App.Probe;
 import dev.allocsync.e2e.faults.App.Slot;
@@ -8,6 +9,7 @@ import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
@@ -52,17 +54,36 @@ final class Changes {
         int serial = ++serials;
         // Each seed has both sources from the start, and the mortal target in each.
         boolean pods = ++created % 2 == 0;
-        String first = created <= 2 ? Targets.MORTAL : address();
-        return new App(
+        return sound(() -> new App(
                 prefix + serial,
                 serial,
                 pods,
                 random.nextBoolean() && identities,
-                List.of(member(pods, first), member(pods, address())),
-                List.of(slot("web")));
+                List.of(member(pods, created <= 2 ? Targets.MORTAL : address()), member(pods, address())),
+                List.of(slot("web"))));
     }
 
     App edit(App app, Kind kind) {
+        return sound(() -> drawEdit(app, kind));
+    }
+
+    /** Replaces the first allocation that does not stay healthy with one that does. */
+    App heal(App app) {
+        List<Member> members = new ArrayList<>(app.members());
+        members.set(
+                Iterables.indexOf(members, member -> !member.staysHealthy()), member(app.pods(), Targets.LIVE.get(0)));
+        return app.withMembers(members);
+    }
+
+    /** Pods fail as they will, but a list of mostly dead addresses would be a {@link Mistake}. */
+    private static App sound(Supplier<App> draw) {
+        return Stream.generate(draw)
+                .filter(app -> app.pods() || app.isHalfHealthy())
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private App drawEdit(App app, Kind kind) {
         return switch (kind) {
             case RETAG ->
                 editSlot(
@@ -99,7 +120,7 @@ final class Changes {
                                 app,
                                 member -> new Member(
                                         member.name(), member.address(), !member.ready(), member.canary(), ++serials))
-                        : edit(app, Kind.RENAME);
+                        : drawEdit(app, Kind.RENAME);
             case REPLACE, ABANDON -> throw new IllegalArgumentException(kind + " is no edit");
         };
     }

@@ -76,7 +76,11 @@ final class Excuses {
      * @param harmed those that it may have removed or called critical
      */
     void landedLate(Set<Subject> named, Set<Subject> harmed, Range<Instant> fault) {
-        add(Reason.LATE_WRITE, lapse -> (lapse.isLoss() ? harmed : named).contains(lapse.subject()), fault, RETRY);
+        add(
+                Reason.LATE_WRITE,
+                lapse -> (lapse.isLoss() ? harmed : named).stream().anyMatch(lapse.subject()::includes),
+                fault,
+                RETRY);
     }
 
     /** The agent may lose its Pods' instances, or put old ones back. */

@@ -19,6 +19,7 @@ class FaultsIT {
         assertThat(result.violations())
                 .as("violations, with the journal and the logs in %s", result.evidence())
                 .isEmpty();
+        assertThat(result.mistakes()).isPositive();
         assertThat(result.promises()).isPositive();
         assertThat(result.verdict().checked())
                 .as("deaths that no excuse covered")

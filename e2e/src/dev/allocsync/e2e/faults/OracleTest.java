@@ -240,6 +240,28 @@ class OracleTest {
         assertThat(violations()).isEmpty();
     }
 
+    @Test
+    void aListedServiceMustPassThroughAMoveButNotThroughARemoval() {
+        App.Member first = new App.Member("m1", Targets.LIVE.get(0), true, false, 1);
+        App.Member moved = new App.Member("m1", Targets.LIVE.get(1), true, false, 2);
+        App.Member other = new App.Member("m2", Targets.LIVE.get(2), true, false, 3);
+        change(100, first, other);
+        look(100, first);
+        change(200, other);
+        look(200);
+        change(300, first);
+        look(300, first);
+        change(400, moved);
+        look(400, first);
+        look(500, moved);
+        assertThat(violations()).isEmpty();
+
+        change(600, first);
+        look(600);
+
+        assertThat(violations()).containsExactly("service emptied");
+    }
+
     private void change(long time, App.Member... members) {
         oracle.intend(List.of(app(members)), at(time));
         oracle.deaths().applied(at(time));
@@ -281,7 +303,7 @@ class OracleTest {
 
     private static App app(App.Member... members) {
         App.Slot slot = new App.Slot("s1", 'a', "web", 1, List.of(new App.Probe("alive", "tcp", 2)));
-        return new App("w1", 1, true, false, List.of(members), List.of(slot));
+        return new App("w1", 1, subjectOf(members[0]).isPod(), false, List.of(members), List.of(slot));
     }
 
     private static Subject subjectOf(App.Member member) {

@@ -43,6 +43,7 @@ final class Run {
             List<String> violations,
             Path evidence,
             int changes,
+            int mistakes,
             int writes,
             int lateWrites,
             int looks,
@@ -54,9 +55,10 @@ final class Run {
             int excusedTokens) {
         @Override
         public String toString() {
-            return "%d changes, %d writes (%d late), %d restarts, %d looks (%d at a service on several nodes), %d promises, %d logouts (%d tokens excused)\n%s"
+            return "%d changes, %d mistakes, %d writes (%d late), %d restarts, %d looks (%d at a service on several nodes), %d promises, %d logouts (%d tokens excused)\n%s"
                     .formatted(
                             changes,
+                            mistakes,
                             writes,
                             lateWrites,
                             restarts,
@@ -133,6 +135,7 @@ final class Run {
                 journal.violations(),
                 journal.directory(),
                 user.changesMade(),
+                user.mistakesMade(),
                 traffic.writes(),
                 traffic.lateWrites(),
                 lookout.looks(),
@@ -169,6 +172,7 @@ final class Run {
             trouble.accept(new Saboteur(site, oracle.excuses(), lookout, traffic, tokens, journal));
         }
         journal.note("the faults have ended");
+        user.mendAll();
         Supplier<List<Settling.Finding>> writes = settling.writes();
         if (settling.await(() -> Stream.of(writes.get(), settling.differencesFrom(user.apps()))
                 .flatMap(List::stream)

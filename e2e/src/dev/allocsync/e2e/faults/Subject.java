@@ -9,6 +9,13 @@ import java.util.stream.Stream;
 record Subject(String slot, String member) {
     private static final Pattern ID = Pattern.compile("_allocsync-(s\\d+)-[abc]-([mp]\\d+)-[0-9a-f]{24}");
 
+    private static final String ANY = "any allocation";
+
+    /** The service as a whole. */
+    static Subject anyOf(String slot) {
+        return new Subject(slot, ANY);
+    }
+
     /** Empty for an instance that is not the user's. */
     static Optional<Subject> of(String instanceId) {
         return namedIn(instanceId).findFirst();
@@ -20,6 +27,14 @@ record Subject(String slot, String member) {
 
     private static Subject of(MatchResult id) {
         return new Subject(id.group(1), id.group(2));
+    }
+
+    boolean isWholeService() {
+        return member.equals(ANY);
+    }
+
+    boolean includes(Subject instance) {
+        return equals(instance) || equals(anyOf(instance.slot));
     }
 
     boolean isPod() {

@@ -13,6 +13,7 @@ final class Targets {
     static final String DEAD = "127.2.0.9";
 
     private final Map<String, Integer> ports = Map.of("web", Ports.free(), "admin", Ports.free());
+    private final int closedPort = Ports.free();
     private final List<HttpTarget> mortals;
 
     Targets(Rig rig) {
@@ -23,6 +24,10 @@ final class Targets {
     /** By label. */
     Map<String, Integer> ports() {
         return ports;
+    }
+
+    int closedPort() {
+        return closedPort;
     }
 
     void killMortal() {

@@ -10,9 +10,11 @@ import dev.allocsync.e2e.rig.Workload;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -23,19 +25,28 @@ final class User {
     /** The first few are edited, but never deleted. */
     private static final int LASTING = 3;
 
+    private static final int CHANGES_TO_A_MISTAKE = 5;
+
     private final Site site;
     private final Oracle oracle;
     private final Journal journal;
     private final Random random;
+    private final Random slips;
     private final Changes changes;
     private final List<App> apps = new ArrayList<>();
+
+    /** The serials of the workloads whose spec holds a mistake. Their next edit mends it. */
+    private final Set<Integer> mistaken = new HashSet<>();
+
     private int made;
+    private int mistakes;
 
     User(Site site, Oracle oracle, Journal journal, Random random) {
         this.site = site;
         this.oracle = oracle;
         this.journal = journal;
         this.random = random;
+        slips = new Random(random.nextLong());
         changes = new Changes(random, site.hasAcls());
     }
 
@@ -45,6 +56,10 @@ final class User {
 
     int changesMade() {
         return made;
+    }
+
+    int mistakesMade() {
+        return mistakes;
     }
 
     void createAll() {
@@ -57,7 +72,23 @@ final class User {
         List.copyOf(apps).forEach(app -> delete(app, false));
     }
 
+    /** Leaves no cause to hold an edit. */
+    void mendAll() {
+        for (int i = 0; i < apps.size(); i++) {
+            while (!apps.get(i).isHalfHealthy()) {
+                edit("HEAL", apps.get(i), changes.heal(apps.get(i)));
+            }
+            if (mistaken.contains(apps.get(i).serial())) {
+                journal.note("MEND " + apps.get(i).name());
+                applySpec(apps.get(i));
+            }
+        }
+    }
+
     void change() {
+        if (slips.nextInt(CHANGES_TO_A_MISTAKE) == 0) {
+            makeMistake(apps.get(slips.nextInt(apps.size())));
+        }
         Changes.Kind kind = changes.nextKind();
         boolean deletes = kind == Changes.Kind.REPLACE || kind == Changes.Kind.ABANDON;
         App app = apps.get(random.nextInt(deletes ? LASTING : 0, apps.size()));
@@ -67,10 +98,29 @@ final class User {
             App next = changes.create("w");
             create(random.nextBoolean() ? underNameOf(app, next) : next);
         } else {
-            App edited = changes.edit(app, kind);
-            journal.note(kind + " " + edited);
-            apps.set(apps.indexOf(app), edited);
-            make(() -> apply(app, edited));
+            edit(kind.name(), app, changes.edit(app, kind));
+        }
+    }
+
+    private void edit(String what, App before, App after) {
+        journal.note(what + " " + after);
+        apps.set(apps.indexOf(before), after);
+        make(() -> apply(before, after));
+    }
+
+    /** Only where it could do harm, and where the last edit is in force, since a hold would keep that back too. */
+    private void makeMistake(App app) {
+        List<Mistake> possible = Mistake.possibleIn(app);
+        Mistake mistake = possible.get(slips.nextInt(possible.size()));
+        Workload workload = site.namespace().workload(app.name());
+        if (oracle.losses().hasPromiseTo(app)
+                && Site.await(() -> workload.condition("Ready"))
+                        .filter(ready -> ready.status().equals("True"))
+                        .isPresent()) {
+            journal.note(mistake + " " + app.name());
+            mistaken.add(app.serial());
+            mistakes++;
+            insist(() -> workload.apply(mistake.spoil(app, site.targets())));
         }
     }
 
@@ -117,15 +167,19 @@ final class User {
     }
 
     private void apply(App before, App after) {
-        String spec = after.spec(site.ports());
-        if (!spec.equals(before.spec(site.ports()))) {
-            insist(() -> site.namespace().apply(after.name(), spec));
+        if (!after.spec(site.ports()).equals(before.spec(site.ports()))) {
+            applySpec(after);
         }
         if (after.pods()) {
             Map<String, Member> old = new HashMap<>(Maps.uniqueIndex(before.members(), Member::name));
             after.members().forEach(member -> applyPod(after, old.remove(member.name()), member));
             old.values().forEach(this::removePod);
         }
+    }
+
+    private void applySpec(App app) {
+        mistaken.remove(app.serial());
+        insist(() -> site.namespace().apply(app.name(), app.spec(site.ports())));
     }
 
     private void applyPod(App app, @Nullable Member before, Member after) {

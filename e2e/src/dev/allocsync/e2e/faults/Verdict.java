@@ -174,7 +174,9 @@ final class Verdict {
 
     private void report(Lapse lapse, Sighting sighting, String why) {
         findings.add(new Finding(
-                lapse.isLoss() ? "wanted instance lost" : "dead instance passes",
+                !lapse.isLoss()
+                        ? "dead instance passes"
+                        : lapse.subject().isWholeService() ? "service emptied" : "wanted instance lost",
                 "%s at %s, %s. At %s %s. Seen: %s"
                         .formatted(
                                 lapse.subject(),
