@@ -3,8 +3,10 @@ package dev.allocsync.sync;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
+import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Allocation;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import java.time.Duration;
 import java.util.List;
@@ -63,6 +65,37 @@ class EnteringTest {
 
         assertThat(script.instances()).containsExactlyInAnyOrder("web/old passing", "web/new passing");
         assertThat(script.writes()).containsExactly("Deregister web/old passing");
+    }
+
+    /** The agent may have taken the write, and may sync its copy back one check at a time. */
+    @Test
+    void aPodWhoseAgentStopsAnsweringPassesFromItsFirstMomentOnACatalogNode() {
+        script = Script.setup()
+                .members(List.of(new Member("n1", "127.0.1.1", "id", Member.State.ALIVE)))
+                .start();
+        script.edit("web", CHECKED, List.of(onNode("p0", true)));
+        script.probe("p0", Health.PASSING);
+        script.settle();
+        script.pass(Duration.ofSeconds(1));
+        script.settle();
+        Allocation moved = Script.pod("moved", true);
+        script.podChanges(
+                "web",
+                CHECKED,
+                Allocation.builder("p0", moved.host(), moved.origin())
+                        .driver(moved.driver())
+                        .autoAdvertise(true)
+                        .node("n1")
+                        .build());
+        script.probeRunning(probe -> Health.PASSING);
+
+        script.fail(0, ConsulFailure.Kind.UNAVAILABLE);
+        script.answerReads();
+        script.probeRunning(probe -> Health.PASSING);
+        script.pass(Duration.ofMillis(100));
+        script.finish(0);
+
+        assertThat(script.at(Script.NODE)).extracting(Entry::health).containsExactly(Health.PASSING);
     }
 
     @Test

@@ -128,7 +128,7 @@ public final class ProbeNeeds {
                 && (statuses.containsKey(id) ? !onCatalogNodes.contains(id) : view.isForAgent());
     }
 
-    /** Whether it has no health to inherit. One whose own entry has a dead address overwrites that at once. */
+    /** Whether it has no health to inherit. One that overwrites its own entry's dead address does so at once. */
     private boolean isNew(Instance instance) {
         Resolved desired = requireNonNull(view.desired());
         return view.install().isComplete()
@@ -136,6 +136,7 @@ public final class ProbeNeeds {
                         view.entries(),
                         one -> !one.entry().definition().isAtPlaceOf(instance.definition())
                                 && !(one.entry().id().equals(instance.id())
+                                        && !one.isLeaving()
                                         && Successors.isWithdrawn(one.entry(), desired)));
     }
 
