@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Examples;
@@ -25,6 +26,7 @@ import dev.allocsync.e2e.rig.Workload;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 class UpgradeIT {
@@ -45,14 +47,42 @@ class UpgradeIT {
         takeOverFrom(Release.V0_1_0, Mode.AGENT, rig);
     }
 
+    /** The release may rewrite a status, without what it does not know. */
+    @InBothModes(andAgent = true)
+    @LongTest
+    void theReleaseTakesOverAgainAfterARollback(Mode mode, Rig rig) {
+        Path release = jarOf(Release.V0_2_0);
+        handOver(mode, rig, Operator::start, operator -> operator.startFrom(release), UpgradeIT::withoutStatus);
+    }
+
     private static void takeOverFrom(Release from, Mode mode, Rig rig) {
-        assumeTrue(from.isAtHand(), "The release's commit " + from.commit() + " is not in this clone's history");
-        Path release = from.jar();
+        Path release = jarOf(from);
+        handOver(mode, rig, operator -> operator.startFrom(release), Operator::start, UnaryOperator.identity());
+    }
+
+    private static Path jarOf(Release release) {
+        assumeTrue(release.isAtHand(), "The release's commit " + release.commit() + " is not in this clone's history");
+        return release.jar();
+    }
+
+    private static JsonNode withoutStatus(JsonNode resource) {
+        ObjectNode rest = resource.<ObjectNode>deepCopy().without("status");
+        rest.withObject("metadata").remove(List.of("resourceVersion", "managedFields"));
+        return rest;
+    }
+
+    /** @param kept the part of each resource that the second program must leave as it is */
+    private static void handOver(
+            Mode mode,
+            Rig rig,
+            UnaryOperator<Operator> first,
+            UnaryOperator<Operator> second,
+            UnaryOperator<JsonNode> kept) {
         Namespace team = Cluster.shared().newNamespace();
         Stage stage =
                 AuthMethod.install(rig, mode, team).features("annotations").prepare();
         AuthMethod auth = new AuthMethod(stage.consul());
-        Operator operator = stage.operator().startFrom(release);
+        Operator operator = first.apply(stage.operator());
         TcpTarget app = rig.tcp();
         auth.account(team, "shop");
         stage.apply("shop", IdentityIT.spec("shop", "shop", app));
@@ -77,10 +107,10 @@ class UpgradeIT {
         eventually(() -> assertThat(stage.instances()).hasSize(5).allMatch(Instance::isPassing));
         operator.terminate().awaitExit();
         List<Instance> instances = stage.instances();
-        List<JsonNode> resources = resources(stage);
+        List<JsonNode> resources = resources(stage).stream().map(kept).toList();
         stage.proxy().forget();
 
-        operator.start().awaitResyncs(3);
+        second.apply(operator).awaitResyncs(3);
         app.awaitProbes(6);
 
         assertThat(stage.proxy().writes())
@@ -89,7 +119,7 @@ class UpgradeIT {
                 .noneMatch(
                         write -> write.mentions("_allocsync-") || write.path().startsWith("/v1/acl/"));
         assertThat(stage.instances()).containsExactlyInAnyOrderElementsOf(instances);
-        assertThat(resources(stage)).isEqualTo(resources);
+        assertThat(resources(stage)).map(kept).isEqualTo(resources);
 
         team.kubectl("delete", "service", "billing").orThrow();
         team.workloads().forEach(Workload::delete);
