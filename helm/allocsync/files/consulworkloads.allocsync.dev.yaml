@@ -767,6 +767,14 @@ spec:
                     maximum: 9.007199254740991E15
                     minimum: 0.0
                     type: integer
+                  names:
+                    description: The service names that the workload holds against
+                      other namespaces.
+                    items:
+                      maxLength: 255
+                      type: string
+                    maxItems: 200
+                    type: array
                   passedBefore:
                     additionalProperties:
                       maximum: 2.147483647E9

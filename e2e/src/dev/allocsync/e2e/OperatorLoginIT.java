@@ -14,6 +14,7 @@ import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
@@ -156,6 +157,7 @@ class OperatorLoginIT {
 
     /** In agent mode, where a stop leaves the tokens that instances depend on. */
     @EndToEnd
+    @LongTest
     void lateAnswersAndDroppedMethodsLeaveNoToken(Rig rig) {
         Namespace team = Cluster.shared().newNamespace();
         Stage stage = AuthMethod.install(rig, Mode.AGENT, team)
@@ -194,10 +196,9 @@ class OperatorLoginIT {
         operator.terminate().awaitExit();
         assertThat(auth.accessors("")).hasSize(2);
         cart.apply(IdentityIT.spec("", "cart"));
-        operator.unset("ALLOCSYNC_LOGIN_METHOD")
-                .unset("ALLOCSYNC_AUTH_METHOD")
-                .set("CONSUL_HTTP_TOKEN", staticToken)
-                .start();
+        operator.unset("ALLOCSYNC_LOGIN_METHOD").unset("ALLOCSYNC_AUTH_METHOD").start();
+        assertThat(web.awaitNotReady("PermissionDenied")).contains("no token is set");
+        operator.set("CONSUL_HTTP_TOKEN", staticToken).restart();
 
         eventually(() -> assertThat(AuthMethod.secrets(stage)).isEmpty());
         assertThat(auth.accessors("")).isEmpty();

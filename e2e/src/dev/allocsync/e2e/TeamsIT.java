@@ -1,16 +1,19 @@
 package dev.allocsync.e2e;
 
 import static dev.allocsync.e2e.IdentityIT.spec;
+import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.InAnyMode;
+import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
+import java.util.stream.Stream;
 
 class TeamsIT {
     @InAnyMode
@@ -53,7 +56,29 @@ class TeamsIT {
         auth.role(prod, "search");
         auth.tokenOf(prod.workload("search").awaitReady());
 
-        // OWNERS
+        // Another namespace is refused the name, also in a rebuilt cluster where it comes first.
+        Workload copy = staging.apply("payments", spec("", "payments"));
+        assertThat(copy.awaitNotReady("Conflict")).contains("belongs to the workload " + payments);
+        operator.kill();
+        Stream.of(payments, copy)
+                .forEach(one -> one.mergePatch("{\"metadata\": {\"finalizers\": null}}")
+                        .delete()
+                        .awaitGone());
+        copy.apply(spec("", "payments"));
+        operator.start();
+        assertThat(copy.awaitNotReady("Conflict")).contains("belongs to the workload " + payments);
+        payments.apply(spec("", "payments")).awaitReady();
+        assertThat(stage.consul().instances("payments")).map(Instance::workload).containsExactly(payments.toString());
+
+        // It gets the name when the owner has gone, and both have it once both say so.
+        payments.delete().awaitGone();
+        copy.awaitReady();
+        String shared = "{allocations: [{name: a, address: 127.0.0.1}], services: [{name: payments, shared: true}]}";
+        payments.apply(shared).awaitNotReady("Conflict");
+        copy.apply(shared);
+        payments.awaitReady();
+        eventually(() -> assertThat(stage.consul().instances("payments")).hasSize(2));
+
         // With a list, a name that is withdrawn is still followed.
         operator.kill();
         operator.set("ALLOCSYNC_REQUIRE_IDENTITY", "true")
@@ -63,6 +88,8 @@ class TeamsIT {
                 .contains("services[0].name", "(pay*)");
         prod.apply("payroll", spec("", "payroll")).awaitReady();
         assertThat(prod.workload("search").awaitNotReady("NameNotAllowed")).contains("\"search\"");
-        assertThat(stage.instances("search")).hasSize(1);
+        prod.kubectl("patch", "service", "search", "-p", "{\"spec\": {\"externalName\": \"new.example.com\"}}")
+                .orThrow();
+        eventually(() -> assertThat(stage.instance("search").address()).isEqualTo("new.example.com"));
     }
 }

@@ -87,13 +87,22 @@ public record WorkloadStatus(
             @JsonPropertyDescription(
                     "For each service and setsTag of that generation, how many allocations passed when it came.")
             @Size(max = 1700)
-            Map<String, @Min(0) @Max(Integer.MAX_VALUE) Integer> passedBefore) {
+            Map<String, @Min(0) @Max(Integer.MAX_VALUE) Integer> passedBefore,
+
+            @JsonPropertyDescription("The service names that the workload holds against other namespaces.")
+            @Size(max = Applied.MAX_NAMES)
+            @JsonInclude(JsonInclude.Include.NON_EMPTY)
+            List<@Size(max = 255) String> names) {
+
+        /** Those of two specs, while an edit is held. */
+        public static final int MAX_NAMES = 200;
 
         public static final int MAX_SPEC = 128 * 1024;
 
         public Applied {
             spec = orEmpty(spec);
             passedBefore = orEmpty(passedBefore);
+            names = orEmpty(names);
         }
     }
 

@@ -30,6 +30,10 @@ public record Declaration(
         Access access,
         @Nullable Edit edit) {
 
+    public Declaration with(Desired other) {
+        return new Declaration(key, version, other, complete, gone, registeredNames, access, edit);
+    }
+
     public record Version(String uid, long generation, boolean deleting) {
         public static Version of(ConsulWorkload workload) {
             return new Version(

@@ -16,6 +16,7 @@ import dev.allocsync.controller.gate.WaitingPods;
 import dev.allocsync.controller.reconcile.Declarations;
 import dev.allocsync.controller.reconcile.Finalizer;
 import dev.allocsync.controller.reconcile.StandbyCaches;
+import dev.allocsync.controller.reconcile.UndeclaredNames;
 import dev.allocsync.controller.reconcile.WorkloadReconciler;
 import dev.allocsync.controller.restart.Evictions;
 import dev.allocsync.controller.restart.Restarts;
@@ -78,6 +79,7 @@ final class Replica implements Leadership.Listener {
     private final Optional<OperatorLogin> login;
     private final LeftoverTokens leftoverTokens;
     private final Upstreams upstreams;
+    private final UndeclaredNames undeclaredNames;
     private final WorkloadReconciler reconciler;
     private final WaitingPods waitingPods;
     private final StandbyCaches standbyCaches;
@@ -184,9 +186,12 @@ final class Replica implements Leadership.Listener {
                 meters);
         ReadinessGate gate = new ReadinessGate(kubernetes, workloads, sources, statuses, events, leadership::mayWrite);
         waitingPods = new WaitingPods(gate, sources.pods());
+        Declarations declarations = new Declarations(install, sources, workloads::all, workloads::wake);
+        statuses.listen(declarations.owners()::statusChanged);
+        undeclaredNames = new UndeclaredNames(sync, declarations.owners());
         reconciler = new WorkloadReconciler(
                 new Finalizer(kubernetes),
-                new Declarations(install, sources, workloads::all, workloads::wake),
+                declarations,
                 identities,
                 upstreams,
                 sync,
@@ -244,6 +249,7 @@ final class Replica implements Leadership.Listener {
                 .orElse(Desired.NOTHING));
         identities.start();
         leftoverTokens.start();
+        undeclaredNames.start();
         workloads.startReconciling();
         waitingPods.start();
         if (settings.features().contains(Feature.ANNOTATIONS)) {

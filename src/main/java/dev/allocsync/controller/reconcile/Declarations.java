@@ -10,6 +10,7 @@ import dev.allocsync.consul.Access;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
 import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
@@ -38,6 +39,7 @@ public final class Declarations {
     private final Install install;
     private final Opener sources;
     private final HeapBudget budget;
+    private final NameOwners owners;
     private final Map<WorkloadKey, WorkloadSpecs> declared = new ConcurrentHashMap<>();
 
     /** See {@link Sources#open}. */
@@ -47,7 +49,7 @@ public final class Declarations {
 
     /**
      * @param workloads all of the install; it is asked once, at the first call
-     * @param wake has a workload declared again, once there is memory for it
+     * @param wake has a workload declared again, once there is memory or a name for it
      */
     public Declarations(
             Install install, Sources sources, Supplier<Stream<ConsulWorkload>> workloads, Consumer<WorkloadKey> wake) {
@@ -62,6 +64,7 @@ public final class Declarations {
             Consumer<WorkloadKey> wake) {
         this.install = install;
         this.sources = sources;
+        owners = new NameOwners(install, workloads, wake);
         budget = new HeapBudget(
                 heap,
                 () -> workloads
@@ -69,6 +72,11 @@ public final class Declarations {
                         .collect(toMap(
                                 WorkloadKey::of, one -> Footprint.foundAtStart(install, one), (first, twin) -> twin)),
                 wake);
+    }
+
+    /** It must be told what Consul holds. */
+    public NameOwners owners() {
+        return owners;
     }
 
     /** @param last what the sync loop has last said of the workload */
@@ -79,12 +87,21 @@ public final class Declarations {
             if (workload.isMarkedForDeletion()) {
                 return deletion(key, workload, access);
             }
+            if (owners.mustWait(workload)) {
+                throw new AllocationsUnknown(new Problem(Reason.PROGRESSING, "reading Consul"));
+            }
+            if (owners.isOutdated(key)) {
+                close(key);
+            }
             WorkloadSpecs specs = specsOf(key, workload);
             specs.follow(workload, last);
+            owners.settle(key);
             Share share = new Share(key, workload);
             Declaration declaration = specs.declare(share, access, problems);
             share.settle();
-            return declaration;
+            // The newer spec may have taken over just now.
+            owners.settle(key);
+            return withNewsOfNames(declaration);
         } catch (RuntimeException | Error fault) {
             // A change may have been taken from the source and not passed on.
             close(key);
@@ -95,12 +112,23 @@ public final class Declarations {
     /** What its status is to keep of the applied spec. */
     public Optional<WorkloadStatus.Applied> appliedOf(ConsulWorkload workload) {
         WorkloadSpecs specs = declared.get(WorkloadKey.of(workload));
-        return specs == null ? Optional.ofNullable(workload.getStatus().applied()) : specs.toStore();
+        return specs == null
+                ? Optional.ofNullable(workload.getStatus().applied())
+                : specs.toStore(owners.grantedTo(WorkloadKey.of(workload)));
     }
 
     public void forget(WorkloadKey key) {
         close(key);
         budget.forget(key);
+        owners.settle(key);
+    }
+
+    private Declaration withNewsOfNames(Declaration declaration) {
+        Desired desired = declaration
+                .desired()
+                .withNotices(owners.noticeFor(declaration.key()).stream().toList());
+        return declaration.with(
+                owners.withdrawnFrom(declaration.key()).map(desired::with).orElse(desired));
     }
 
     /** One workload's share of the heap. While a newer spec is being tried, it is the larger of the two. */
@@ -143,6 +171,7 @@ public final class Declarations {
                 names.addAll(spec.serviceNames());
             }
         }
+        owners.settle(key);
         return new Declaration(
                 key, Declaration.Version.of(workload), Desired.NOTHING, true, Set.of(), names, access, null);
     }
@@ -160,12 +189,13 @@ public final class Declarations {
 
     private FollowedSpec open(WorkloadKey key, ConsulWorkload workload, WorkloadSpec spec) {
         budget.countSpec(key, Footprint.bytesOf(workload.getSpec()));
-        Resolver resolver = new Resolver(install, key, spec);
+        NameOwners.Claim claim = owners.open(key, spec);
+        Resolver resolver = new Resolver(install, key, spec, claim);
         int registered = workload.getStatus().services().stream()
                 .mapToInt(service -> Math.min(service.allocations(), service.instances()))
                 .max()
                 .orElse(0);
-        return new FollowedSpec(spec, resolver, sources.open(key, spec, resolver.variables()), registered);
+        return new FollowedSpec(spec, resolver, sources.open(key, spec, resolver.variables()), claim, registered);
     }
 
     private void close(WorkloadKey key) {

@@ -20,6 +20,7 @@ final class FollowedSpec implements AutoCloseable {
     private final WorkloadSpec spec;
     private final Resolver resolver;
     private final AllocationSource source;
+    private final NameOwners.Claim names;
 
     /** How many allocations Consul held when it was first seen. */
     private final int registered;
@@ -42,7 +43,9 @@ final class FollowedSpec implements AutoCloseable {
         Optional<Problem> claim(Resolver resolver, long allocations);
     }
 
-    FollowedSpec(WorkloadSpec spec, Resolver resolver, AllocationSource source, int registered) {
+    FollowedSpec(
+            WorkloadSpec spec, Resolver resolver, AllocationSource source, NameOwners.Claim names, int registered) {
+        this.names = names;
         this.spec = spec;
         this.resolver = resolver;
         this.source = source;
@@ -101,5 +104,6 @@ final class FollowedSpec implements AutoCloseable {
     @Override
     public void close() {
         source.close();
+        names.close();
     }
 }

@@ -91,10 +91,17 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         if (!held && !finalizer.putOn(workload)) {
             return Optional.empty();
         }
-        Optional<SyncStatus> status = declare(workload);
+        Access access = identities.accessOf(workload);
+        List<Problem> problems = problemsOf(workload, access);
+        Optional<SyncStatus> status = declare(workload, access, problems);
+        String activity = problems.stream()
+                .filter(problem -> problem.reason() == Reason.PROGRESSING)
+                .map(Problem::message)
+                .findFirst()
+                .orElse("writing to Consul");
         Optional<Duration> gateAgain = status.flatMap(known -> gate.open(workload, known));
-        Optional<Duration> statusAgain =
-                statuses.report(workload, status, upstreams.countsOf(workload), () -> declarations.appliedOf(workload));
+        Optional<Duration> statusAgain = statuses.report(
+                workload, status, activity, upstreams.countsOf(workload), () -> declarations.appliedOf(workload));
         return Stream.concat(gateAgain.stream(), statusAgain.stream()).min(Duration::compareTo);
     }
 
@@ -108,7 +115,12 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
             finalizer.takeOff(workload);
             return Optional.empty();
         }
-        return statuses.report(workload, status, List.of(), () -> declarations.appliedOf(workload));
+        return statuses.report(
+                workload,
+                status,
+                "waiting for the catalog to list none of its instances",
+                List.of(),
+                () -> declarations.appliedOf(workload));
     }
 
     /** Someone took our finalizer off, and another keeps the workload. It is no orphan yet, so no sweep would come. */
@@ -120,16 +132,25 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         return Optional.empty();
     }
 
-    /** The status is empty until the loop has seen this version. */
-    private Optional<SyncStatus> declare(ConsulWorkload workload) {
-        List<FailingCheck> failing = statuses.recall(workload);
-        if (!failing.isEmpty()) {
-            sync.recall(WorkloadKey.of(workload), failing);
-        }
-        Access access = identities.accessOf(workload);
+    /** Declares its upstreams, and returns the problems that it has besides its spec's. */
+    private List<Problem> problemsOf(ConsulWorkload workload, Access access) {
         List<Problem> problems = new ArrayList<>(upstreams.declare(workload, access));
         if (access instanceof Access.Withheld withheld) {
             problems.add(0, withheld.problem());
+        }
+        return problems;
+    }
+
+    private Optional<SyncStatus> declare(ConsulWorkload workload) {
+        Access access = identities.accessOf(workload);
+        return declare(workload, access, problemsOf(workload, access));
+    }
+
+    /** The status is empty until the loop has seen this version. */
+    private Optional<SyncStatus> declare(ConsulWorkload workload, Access access, List<Problem> problems) {
+        List<FailingCheck> failing = statuses.recall(workload);
+        if (!failing.isEmpty()) {
+            sync.recall(WorkloadKey.of(workload), failing);
         }
         // A deletion's problems are added afterwards, so that the loop removes and confirms whatever they are.
         boolean deleting = workload.isMarkedForDeletion();

@@ -128,14 +128,14 @@ final class WorkloadSpecs implements AutoCloseable {
     }
 
     /** What a later leader needs to go on. Empty if the applied spec is too large to store. */
-    Optional<WorkloadStatus.Applied> toStore() {
+    Optional<WorkloadStatus.Applied> toStore(List<String> names) {
         if (stored == null) {
             stored = StoredSpec.encode(applied.spec());
         }
         return stored.length() > WorkloadStatus.Applied.MAX_SPEC
                 ? Optional.empty()
                 : Optional.of(new WorkloadStatus.Applied(
-                        stored, passedBefore.isEmpty() ? 0 : version.generation(), passedBefore));
+                        stored, passedBefore.isEmpty() ? 0 : version.generation(), passedBefore, names));
     }
 
     @Override

@@ -33,9 +33,11 @@ final class StatusBuilder {
 
     private final WorkloadStatus before;
     private final long generation;
+    private final String activity;
     private final String now;
 
-    StatusBuilder(WorkloadStatus before, long generation, Instant now) {
+    StatusBuilder(WorkloadStatus before, long generation, Instant now, String activity) {
+        this.activity = activity;
         this.before = before;
         this.generation = generation;
         this.now = now.truncatedTo(ChronoUnit.SECONDS).toString();
@@ -157,9 +159,7 @@ final class StatusBuilder {
         }
         Reason usual = deleting ? Reason.DELETING : Reason.PROGRESSING;
         Reason reason = problems.isEmpty() ? usual : problems.get(0).reason();
-        String message = problems.isEmpty()
-                ? (deleting ? "waiting for the catalog to list none of its instances" : "writing to Consul")
-                : (deleting ? "the deletion waits: " : "") + summary(problems);
+        String message = problems.isEmpty() ? activity : (deleting ? "the deletion waits: " : "") + summary(problems);
         return List.of(
                 condition(READY, "False", reason.word(), message),
                 condition(

@@ -75,10 +75,15 @@ public final class StatusWriter {
         this.mayWrite = mayWrite;
     }
 
-    /** Returns when to ask again, if something was left unwritten. */
+    /**
+     * Returns when to ask again, if something was left unwritten.
+     *
+     * @param activity what the workload waits for, if it is under way
+     */
     public Optional<Duration> report(
             ConsulWorkload workload,
             Optional<SyncStatus> sync,
+            String activity,
             List<WorkloadStatus.UpstreamCounts> upstreams,
             Supplier<Optional<WorkloadStatus.Applied>> applied) {
         History history = histories.computeIfAbsent(WorkloadKey.of(workload), unused -> new History());
@@ -87,7 +92,7 @@ public final class StatusWriter {
         if (sync.isEmpty() && before.observedGeneration() == generation) {
             return Optional.empty();
         }
-        StatusBuilder statuses = new StatusBuilder(before, generation, Instant.now());
+        StatusBuilder statuses = new StatusBuilder(before, generation, Instant.now(), activity);
         if (sync.filter(known -> !known.pending() || !known.problems().isEmpty())
                 .isPresent()) {
             history.underWay.reset();

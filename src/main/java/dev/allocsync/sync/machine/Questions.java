@@ -1,5 +1,6 @@
 package dev.allocsync.sync.machine;
 
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.consul.Access;
@@ -12,6 +13,7 @@ import dev.allocsync.sync.RunningProbe;
 import dev.allocsync.sync.Standing;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -37,6 +39,21 @@ public final class Questions {
             }
         }
         return counts;
+    }
+
+    /** The service names of the workloads that have entries and are not declared. Empty until every location has been read. */
+    public Optional<Map<WorkloadKey, Set<String>>> undeclaredNames() {
+        return parts.locations().isComplete()
+                ? Optional.of(undeclared()
+                        .filter(key -> parts.cache().of(key).count() > 0)
+                        .collect(toMap(
+                                key -> key,
+                                key -> parts.cache()
+                                        .of(key)
+                                        .all()
+                                        .map(entry -> entry.definition().name())
+                                        .collect(toSet()))))
+                : Optional.empty();
     }
 
     public boolean hasEntries(Set<WorkloadKey> keys) {

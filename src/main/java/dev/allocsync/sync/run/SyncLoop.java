@@ -30,6 +30,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
@@ -141,6 +142,11 @@ public final class SyncLoop {
     /** Waits for the loop's next step. */
     public Set<WorkloadKey> inheritedOrphans() {
         return ask(Questions::inheritedOrphans);
+    }
+
+    /** Waits for the loop's next step. */
+    public Optional<Map<WorkloadKey, Set<String>>> undeclaredNames() {
+        return ask(Questions::undeclaredNames);
     }
 
     public Standing standing() {
