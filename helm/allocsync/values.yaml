@@ -51,6 +51,8 @@ spread: auto
 clusterId: ""
 # Default: all. With a list, the operator gets Roles alone.
 namespaces: []
+# A reason drains every instance of the install, until it is emptied again.
+maintenance: ""
 # With listed namespaces: adds a ClusterRole to read nodes, for node ports, zones, $(node.label.KEY), and drained or lost nodes.
 readNodes: false
 # With listed namespaces and the feature gateway: further namespaces whose Gateways the operator may read.

@@ -24,6 +24,7 @@ ALLOCSYNC_CLUSTER_ID: {{ quote .clusterId }}
 ALLOCSYNC_NAMESPACES: {{ join "," .namespaces | quote }}
 ALLOCSYNC_FEATURES: {{ join "," .features | quote }}
 ALLOCSYNC_CHECK_TARGETS: {{ join "," .checkTargets | quote }}
+ALLOCSYNC_MAINTENANCE: {{ default "" .maintenance | quote }}
 ALLOCSYNC_SYNC_INTERVAL: {{ quote .syncInterval }}
 ALLOCSYNC_PROBATION: {{ quote .probation }}
 ALLOCSYNC_PEERS: {{ join "," .peers | quote }}

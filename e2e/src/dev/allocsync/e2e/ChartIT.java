@@ -121,6 +121,7 @@ class ChartIT {
                 clusterId: "0123"
                 namespaces: [shop]
                 readNodes: true
+                maintenance: moving
                 gatewayNamespaces: [edge]
                 homeNamespace: leases
                 features: [annotations, ingress, gateway]

@@ -47,7 +47,7 @@ class LostNodesIT {
     }
 
     @InAnyMode
-    void aNodeDecidesWhateverTheGatesSayAndCanBeDrained(Mode mode, Rig rig) {
+    void aNodeDecidesWhateverTheGatesSayAndItOrTheInstallCanBeDrained(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).prepare();
         String node = stage.namespace().name();
         stage.cluster().client().resource(ServiceRefIT.node(node)).create();
@@ -91,6 +91,12 @@ class LostNodesIT {
                 .build());
         awaitPassing(stage, "other");
         eventually(() -> assertThat(far.await("Healthy", "False").message()).contains("its node is not ready"));
+
+        stage.operator().terminate().set("ALLOCSYNC_MAINTENANCE", "moving").start();
+        awaitPassing(stage);
+        eventually(() -> assertThat(far.await("Healthy", "True").message()).contains("moving"));
+        stage.operator().terminate().unset("ALLOCSYNC_MAINTENANCE").start();
+        awaitPassing(stage, "other");
         machine.delete();
     }
 

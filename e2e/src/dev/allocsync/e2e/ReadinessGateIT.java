@@ -86,7 +86,7 @@ class ReadinessGateIT {
             // A slice refuses loopback. Nothing probes this address, since no workload has a check.
             stage.pods()
                     .run(
-                            Pods.pod(app, Map.of("app", app), Map.of())
+                            Pods.pod(app, Map.of("app", app), Map.of("http", 8080))
                                     .editSpec()
                                     .addNewReadinessGate(GATE)
                                     .endSpec(),
@@ -118,8 +118,21 @@ class ReadinessGateIT {
                 .anyMatch(event -> event.getReason().equals("NoWorkload")
                         && event.getInvolvedObject().getName().equals("stranger")));
 
-        stage.apply("stranger", "{podSelector: {matchLabels: {app: stranger}}, services: [{name: stranger}]}");
+        stage.apply(
+                "stranger", "{podSelector: {matchLabels: {app: stranger}}, services: [{name: stranger, port: http}]}");
         awaitGate(stage, "stranger", "True", "");
+
+        // A mistyped selector is held, so the old one still speaks for a new Pod, which lacks the port.
+        stage.apply("stranger", "{podSelector: {matchLabels: {app: typo}}, services: [{name: stranger, port: http}]}")
+                .awaitNotReady("Held");
+        stage.pods()
+                .run(
+                        Pods.pod("late", Map.of("app", "stranger"), Map.of())
+                                .editSpec()
+                                .addNewReadinessGate(GATE)
+                                .endSpec(),
+                        Pods.newIp());
+        awaitGate(stage, "late", "False", "it waits for the ConsulWorkload stranger");
     }
 
     private static void awaitGate(Stage stage, String pod, String status, String words) {

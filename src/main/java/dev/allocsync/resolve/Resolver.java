@@ -53,6 +53,7 @@ public final class Resolver {
     private static final String TOO_MUCH_TEXT = "more than 32 MiB of tags, meta and checks";
 
     private final WorkloadSpec spec;
+    private final String maintenance;
     private final List<ServiceTemplate> services = new ArrayList<>();
 
     /** Those that need a feature which is off. They register nothing, but what they have registered is still probed. */
@@ -91,6 +92,7 @@ public final class Resolver {
     public Resolver(Install install, WorkloadKey workload, WorkloadSpec spec, NameRule names) {
         this.names = names;
         this.spec = spec;
+        maintenance = spec.maintenance().isBlank() ? install.policy().maintenance() : spec.maintenance();
         List<String> ofFields = new ArrayList<>();
         for (int i = 0; i < spec.services().size(); i++) {
             FieldParser parser = new FieldParser(install, workload);
@@ -231,7 +233,7 @@ public final class Resolver {
         List<Resolved> held = new ArrayList<>();
         Multimaps.index(changed, Allocation::name).asMap().forEach((name, group) -> {
             List<Allocation> namesakes =
-                    group.stream().map(one -> one.drained(spec.maintenance())).toList();
+                    group.stream().map(one -> one.drained(maintenance)).toList();
             Resolved before = known.get(name);
             if (before != null && allocationsOf(before).equals(namesakes)) {
                 return;

@@ -26,14 +26,16 @@ class PolicyTest {
     private static final Policy DEFAULTS = new Policy(
             List.of("k8s", "ns-$(workload.namespace)", "$(label.rack?)"),
             Map.of("team", "$(workload.namespace)", "rack", "$(label.rack?)"),
-            Map.of());
+            Map.of(),
+            "");
     private static final Policy NAMES = new Policy(
             List.of(),
             Map.of(),
             Map.of(
                     "shop", List.of("cart", "Store-*", "a*b*ba"),
                     "none", List.of(),
-                    "*", List.of("$(workload.namespace)-*")));
+                    "*", List.of("$(workload.namespace)-*")),
+            "");
 
     @Test
     void defaultsJoinTheServicesOwnTagsAndMetaAlsoOnACanary() {

@@ -77,6 +77,7 @@ public final class PlanCommand implements Callable<Integer> {
                 Setting.CLUSTER_ID,
                 Setting.FEATURES,
                 Setting.CHECK_TARGETS,
+                Setting.MAINTENANCE,
                 Setting.AUTH_METHOD,
                 Setting.REQUIRE_IDENTITY,
                 Setting.DEFAULT_IDENTITY,

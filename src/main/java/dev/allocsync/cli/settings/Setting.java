@@ -10,6 +10,7 @@ public enum Setting {
     SPREAD("auto", "Put instances on several catalog nodes: auto, true or false."),
     CLUSTER_ID("", "Marks this install's entries. Default: from the UID of kube-system."),
     NAMESPACES("", "The namespaces to watch, as a comma list. Default: all."),
+    MAINTENANCE("", "Drains every instance of the install, for this reason."),
     SYNC_INTERVAL("30s", "How often Consul is read in full, to repair drift."),
     PROBATION("1m", "How long a new leader leaves orphans alone, and a claim to a cluster id must stand."),
     PEERS("", "The cluster ids of the installs to guard against going dark, as a comma list."),

@@ -106,6 +106,17 @@ public final class Settings {
         return matching(Setting.HOME_NAMESPACE, DNS_LABEL, "the name of a namespace");
     }
 
+    /** Any text is a reason, so one that is meant to switch it off would take every service out. */
+    private String maintenance() {
+        String reason = text(Setting.MAINTENANCE).strip();
+        if (reason.matches("(?i)false|off|no|none|null|0")) {
+            throw new BadSetting(
+                    Setting.MAINTENANCE,
+                    Text.quote(reason) + " would be the reason for a drain; leave it empty for no drain");
+        }
+        return reason;
+    }
+
     public String nodeName() {
         return text(Setting.NODE_NAME);
     }
@@ -210,7 +221,8 @@ public final class Settings {
         Policy policy = new Policy(
                 parsed(Setting.DEFAULT_TAGS, PolicyText::tags),
                 parsed(Setting.DEFAULT_META, PolicyText::meta),
-                parsed(Setting.SERVICE_NAMES, PolicyText::serviceNames));
+                parsed(Setting.SERVICE_NAMES, PolicyText::serviceNames),
+                maintenance());
         PolicyCheck.firstMistakeIn(policy).ifPresent(mistake -> {
             throw new BadSetting(mistake.message());
         });

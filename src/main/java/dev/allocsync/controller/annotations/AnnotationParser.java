@@ -143,9 +143,9 @@ public final class AnnotationParser {
             meta.put("external-k8s-ref-name", "$(label." + Variables.REF_NAME_LABEL + ")");
             meta.put("external-k8s-ref-kind", "$(label." + Variables.REF_KIND_LABEL + ")");
         }
-        // What the annotations ask for comes first, and the ports take the room that is left.
+        // What the annotations and the install ask for comes first, and the ports take the room that is left.
         for (CachedService.Port port : service.ports()) {
-            if (meta.size() < ServiceSpec.MAX_META) {
+            if (meta.size() + install.policy().defaultMeta().size() < ServiceSpec.MAX_META) {
                 meta.putIfAbsent("port-" + port.name(), Integer.toString(port.number()));
             }
         }

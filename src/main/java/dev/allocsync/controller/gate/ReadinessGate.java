@@ -3,8 +3,10 @@ package dev.allocsync.controller.gate;
 import static java.util.Comparator.comparing;
 
 import com.google.common.cache.CacheBuilder;
+import com.google.common.cache.CacheLoader;
+import com.google.common.cache.LoadingCache;
 import dev.allocsync.api.ConsulWorkload;
-import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.controller.Events;
 import dev.allocsync.controller.Refusals;
 import dev.allocsync.controller.Workloads;
@@ -68,6 +70,11 @@ public final class ReadinessGate {
             .expireAfterWrite(Duration.ofSeconds(5))
             .<String, Boolean>build()
             .asMap();
+
+    /** Each is decoded once, and not for each Pod. */
+    private final LoadingCache<WorkloadStatus.Applied, Optional<Source>> appliedSources = CacheBuilder.newBuilder()
+            .weakKeys()
+            .build(CacheLoader.from(applied -> StoredSpec.decode(applied.spec()).map(Source::of)));
 
     /** Why a gate stays shut, for its condition. */
     record Obstacle(String reason, String message) {}
@@ -158,15 +165,19 @@ public final class ReadinessGate {
         return workloads
                 .in(namespace)
                 .filter(workload -> !workload.isMarkedForDeletion()
-                        && specsOf(workload)
-                                .anyMatch(spec -> sources.claimOf(Source.of(spec), namespace, pod) == claim));
+                        && sourcesOf(workload).anyMatch(source -> sources.claimOf(source, namespace, pod) == claim));
     }
 
-    /** While an edit is held, the Pods of the applied spec are registered too. */
-    private Stream<WorkloadSpec> specsOf(ConsulWorkload workload) {
-        return syncStatuses.of(WorkloadKey.of(workload)).map(SyncStatus::edit).isPresent()
-                ? Stream.of(workload.getSpec(), StoredSpec.appliedIn(workload))
-                : Stream.of(workload.getSpec());
+    /** Until an edit has taken over, the applied spec goes on registering its own Pods. */
+    private Stream<Source> sourcesOf(ConsulWorkload workload) {
+        WorkloadStatus.Applied applied = workload.getStatus().applied();
+        boolean isInForce = workload.getStatus().conditions().stream()
+                .anyMatch(one -> one.type().equals("Ready")
+                        && one.status().equals("True")
+                        && one.observedGeneration() == workload.getMetadata().getGeneration());
+        return Stream.concat(
+                Stream.of(Source.of(workload.getSpec())),
+                applied == null || isInForce ? Stream.empty() : appliedSources.getUnchecked(applied).stream());
     }
 
     private Obstacle obstacleIn(ConsulWorkload workload, String pod) {

@@ -50,14 +50,17 @@ class SettingsTest {
     void aPolicyIsReadFromCommaListsOrFromYaml() {
         assertThat(given("--default-tags=a, $(cluster.id)", "--default-meta=a=b=c, d=")
                         .policy())
-                .isEqualTo(new Policy(List.of("a", "$(cluster.id)"), Map.of("a", "b=c", "d", ""), Map.of()));
+                .isEqualTo(new Policy(List.of("a", "$(cluster.id)"), Map.of("a", "b=c", "d", ""), Map.of(), ""));
         assertThat(given(
                                 "--default-tags=[\"a,b\"]",
                                 "--default-meta={\"a\":\"b,c\"}",
                                 "--service-names={shop: [cart, \"shop-*\"], \"*\": []}")
                         .policy())
                 .isEqualTo(new Policy(
-                        List.of("a,b"), Map.of("a", "b,c"), Map.of("shop", List.of("cart", "shop-*"), "*", List.of())));
+                        List.of("a,b"),
+                        Map.of("a", "b,c"),
+                        Map.of("shop", List.of("cart", "shop-*"), "*", List.of()),
+                        ""));
     }
 
     @ParameterizedTest
@@ -84,6 +87,13 @@ class SettingsTest {
                 .isInstanceOf(BadSetting.class)
                 .hasMessageStartingWith(setting)
                 .hasMessageContaining(cause);
+    }
+
+    @Test
+    void aWordThatIsMeantToEndTheDrainStartsNone() {
+        assertThat(given("--maintenance=moving").policy().maintenance()).isEqualTo("moving");
+        assertThatThrownBy(() -> given("--maintenance=False").policy())
+                .hasMessageContainingAll("maintenance", "leave it empty");
     }
 
     private static Settings given(String... flags) {
