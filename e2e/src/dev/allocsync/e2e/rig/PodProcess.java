@@ -125,6 +125,8 @@ public final class PodProcess {
                 "KUBERNETES_SERVICE_PORT", Integer.toString(server.getPort()),
                 "ALLOCSYNC_HTTP_BIND", "127.0.0.1"));
         container.getEnv().forEach(variable -> variables.put(variable.getName(), valueOf(variable)));
+        // The operator tries held orphans and other installs' instances by itself, and must stay on loopback.
+        variables.putIfAbsent("ALLOCSYNC_CHECK_TARGETS", "127.0.0.0/8");
         return variables;
     }
 

@@ -28,6 +28,8 @@ public final class Setup {
         // So that an operator which is killed and started again need not wait for its own Lease.
         set("ALLOCSYNC_LEADER_ELECTION", "false");
         set("ALLOCSYNC_CHECK_TARGETS", "127.0.0.0/8,::1/128");
+        // An install that shares a Consul would otherwise connect to the instances of other tests.
+        set("ALLOCSYNC_PEERS", "none");
     }
 
     /** Sets any environment variable. The operator's Kubernetes rights follow its settings. */
