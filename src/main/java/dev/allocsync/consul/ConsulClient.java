@@ -109,7 +109,8 @@ public final class ConsulClient implements AutoCloseable {
         this.mayWrite = mayWrite;
         connections = new Connections(settings, timeout);
         requests = connections.open(32, timeout);
-        watches = connections.open(64, LONGEST_WATCH.plus(timeout));
+        // Half of them are for the upstreams, and half for the locations.
+        watches = connections.open(128, LONGEST_WATCH.plus(timeout));
         logins = connections.open(32, timeout.multipliedBy(LateAnswers.TIMEOUTS));
         logouts = connections.open(4, timeout);
         agentConnections = new Connections(settings, timeout);

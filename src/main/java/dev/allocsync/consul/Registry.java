@@ -17,6 +17,11 @@ public interface Registry {
         void membersChanged();
     }
 
+    interface Watch extends AutoCloseable {
+        @Override
+        void close();
+    }
+
     /** Finds out which locations there are. It may write, to set up what the mode needs. */
     Layout survey() throws ConsulFailure;
 
@@ -48,4 +53,10 @@ public interface Registry {
     default void retire() throws ConsulFailure {}
 
     default void watch(Watcher watcher) {}
+
+    /** Tells when anything may have changed at the location, whoever changed it. The listener must not block. */
+    Watch watch(String location, Runnable onChange);
+
+    /** What the catalog syncs of consul-k8s hold, as far as the token sees. */
+    List<SyncedService> syncedServices() throws ConsulFailure;
 }

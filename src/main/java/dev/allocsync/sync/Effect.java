@@ -66,6 +66,13 @@ public sealed interface Effect {
     /** Tries TCP connections to a peer's instances, and not to Consul. */
     record Connect(String cluster, List<Target> targets, Duration timeout) implements Request {}
 
+    record ListSyncedServices() implements Request {}
+
+    /** Its news comes as {@link Input.LocationChanged}. */
+    record StartWatch(String location) implements Effect {}
+
+    record StopWatch(String location) implements Effect {}
+
     /**
      * Its verdicts come as {@link Input.Probed}.
      *

@@ -1,5 +1,6 @@
 package dev.allocsync.sync;
 
+import dev.allocsync.consul.SyncedService;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
@@ -268,6 +269,22 @@ public sealed interface Input {
         }
     }
 
+    /** Anything may have changed at a watched location. */
+    record LocationChanged(String location) implements Input {
+        @Override
+        public void applyTo(Handler handler) {
+            handler.on(this);
+        }
+    }
+
+    /** @param services null if they could not be read */
+    record SyncedServicesListed(@Nullable List<SyncedService> services) implements Input {
+        @Override
+        public void applyTo(Handler handler) {
+            handler.on(this);
+        }
+    }
+
     /** For any request about this install's nodes, or a peer's. */
     record InstallRequestFailed(String cluster, ConsulFailure failure) implements Input {
         @Override
@@ -329,6 +346,10 @@ public sealed interface Input {
         void on(PeerListed input);
 
         void on(Connected input);
+
+        void on(LocationChanged input);
+
+        void on(SyncedServicesListed input);
 
         void on(InstallRequestFailed input);
     }

@@ -30,10 +30,12 @@ enum Excuse {
     LATE_WRITE(Lapse.LOSSES),
     /** The write was sent before a watch could tell what an agent had done. */
     WATCH_LAG(Lapse.LOSSES),
+    /** A late write, or someone else, has changed a location at which a write of this leader got no answer. */
+    AWAITS_WATCH(Lapse.OF_UNKNOWN_ENTRIES),
 
     // The rest are gaps of the product. Delete each once the product has closed it.
 
-    /** What others or a late write have changed is only repaired by the next resync. */
+    /** The first change by others or by a former leader is only found by the next resync. */
     GAP_AWAITS_RESYNC(Lapse.OF_UNKNOWN_ENTRIES),
     /** On an agent, a new check passes by inheritance until its first probe, up to an interval later. */
     GAP_WRITTEN_BEFORE_PROBED(Set.of(Lapse.DEAD_PASSES_ON_AGENT));

@@ -1,5 +1,7 @@
 package dev.allocsync.sim;
 
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.consul.Member;
@@ -29,6 +31,9 @@ final class Excuser {
     /** A successor that has just come up passes at its next probe. */
     private static final long TRIAL = Scheduler.millis(2200);
 
+    /** For a watch to tell, and for the read that follows. */
+    private static final long WATCH = Scheduler.millis(2 * World.WATCH_MILLIS);
+
     private final World world;
     private final Scheduler time;
     private final Excuses excuses;
@@ -36,6 +41,9 @@ final class Excuser {
     private final Map<Cluster, Boolean> owns = new HashMap<>();
     private final Map<Cluster, Long> hangsUntil = new HashMap<>();
     private final Map<App, Declaration.Version> versions = new HashMap<>();
+
+    /** The locations at which a write of each replica got no answer, which it must watch. */
+    private final SetMultimap<Replica, String> inDoubt = HashMultimap.create();
 
     /** The present run of failures, whose length limits the back-off. */
     private long failingSince;
@@ -111,7 +119,12 @@ final class Excuser {
 
         if (sending.isLate()) {
             Predicate<Entry> written = allocationsOf(sending.entries());
-            awaitResync(written);
+            if (sending.isOfFormerLeader()) {
+                awaitResync(written);
+            } else {
+                inDoubt.put(sending.sender, write.location());
+                awaitWatch(written);
+            }
             if (sending.isOfFormerLeader()
                     || cluster.policy == null
                     || write.agent() != null
@@ -129,7 +142,14 @@ final class Excuser {
     void changedByOthers(List<Entry> entries) {
         Predicate<Entry> changed = allocationsOf(entries);
         excuses.grant(Excuse.CHANGED_BY_OTHERS, changed, time.now());
-        awaitResync(changed);
+        boolean isWatched = world.clusters.stream()
+                .flatMap(cluster -> cluster.leader().stream())
+                .anyMatch(leader -> entries.stream().allMatch(entry -> inDoubt.containsEntry(leader, entry.location())));
+        if (isWatched) {
+            awaitWatch(changed);
+        } else {
+            awaitResync(changed);
+        }
     }
 
     /** It holds a lane of its location until it is given up. Several that hang may hold all lanes of the install. */
@@ -217,6 +237,11 @@ final class Excuser {
         excuses.grant(excuse, which, until);
         excuses.prolong(Excuse.AWAITS_SUCCESSOR, until + TRIAL);
         excuses.prolong(Excuse.GAP_AWAITS_RESYNC, until + RESYNC);
+        excuses.prolong(Excuse.AWAITS_WATCH, until + WATCH);
+    }
+
+    private void awaitWatch(Predicate<Entry> which) {
+        excuses.grant(Excuse.AWAITS_WATCH, which, time.now() + WATCH);
     }
 
     private void awaitResync(Predicate<Entry> which) {
@@ -256,7 +281,7 @@ final class Excuser {
         if (request instanceof Effect.UpdateNodes update) {
             return update.cluster().equals(cluster.id);
         }
-        return !(request instanceof Effect.ListPeer || request instanceof Effect.ConfirmDeletion);
+        return !(request instanceof Effect.ListPeer || request instanceof Effect.ListSyncedServices || request instanceof Effect.ConfirmDeletion);
     }
 
     private static Predicate<Entry> of(Cluster cluster) {

@@ -1,5 +1,6 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Registry;
@@ -64,5 +65,9 @@ public final class FakeConsul {
 
     public void remove(Entry entry) {
         model.remove(entry);
+    }
+
+    public void addSynced(SyncedService service) {
+        model.synced.add(service);
     }
 }

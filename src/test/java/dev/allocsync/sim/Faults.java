@@ -46,14 +46,12 @@ final class Faults {
             }
             faults.add(() -> cluster.leader().ifPresent(leader -> changeMode(cluster, leader)));
         }
-        // Only a resync mends what these leave.
-        if (world.hasResync()) {
-            faults.add(() -> disturb(cluster, Wire.Fate.LATE, 4));
-            faults.add(() -> {
-                disturb(cluster, Wire.Fate.LATE, 2);
-                world.userOf(cluster).createAndDelete();
-            });
-        }
+        faults.add(() -> disturb(cluster, Wire.Fate.LATE, 4));
+        faults.add(() -> {
+            disturb(cluster, Wire.Fate.LATE, 2);
+            world.userOf(cluster).createAndDelete();
+        });
+        // Only a resync finds these.
         if (world.hasResync() && world.clusters.size() == 1) {
             faults.addAll(List.of(this::restore, () -> world.changeBehindOperator(() -> tamper(cluster))));
         }

@@ -1,5 +1,6 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.SyncedService;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toCollection;
 
@@ -43,6 +44,8 @@ final class ModelConsul {
     final Map<String, Probe.Network> probes = new HashMap<>();
 
     final Map<String, ModelMember> members = new TreeMap<>();
+
+    final List<SyncedService> synced = new ArrayList<>();
 
     boolean hasUsedAgents;
     long restoredAt = -1;

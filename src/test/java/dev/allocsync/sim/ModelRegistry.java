@@ -1,5 +1,6 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.consul.SyncedService;
 import com.google.common.collect.Maps;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
@@ -122,6 +123,18 @@ final class ModelRegistry implements Registry {
     @Override
     public ModelRecords records() {
         return new ModelRecords(consul, wire);
+    }
+
+    /** {@link Replica} plays the watches. */
+    @Override
+    public Watch watch(String location, Runnable onChange) {
+        throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public List<SyncedService> syncedServices() throws ConsulFailure {
+        wire.read();
+        return List.copyOf(consul.synced);
     }
 
     /** Why Consul would deny the change, if it would. */

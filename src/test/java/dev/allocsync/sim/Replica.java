@@ -1,5 +1,9 @@
 package dev.allocsync.sim;
 
+import org.jspecify.annotations.Nullable;
+import dev.allocsync.model.Entry;
+import java.util.HashMap;
+import java.util.Map;
 import com.google.common.base.Throwables;
 import com.google.common.base.VerifyException;
 import dev.allocsync.consul.Layout;
@@ -57,6 +61,9 @@ final class Replica {
     private final Requests requests;
     private final List<Input> inbox = new ArrayList<>();
     private final List<Consumer<Questions>> questions = new ArrayList<>();
+    /** By location, a token of the watch that runs there. */
+    private final Map<String, Object> watches = new HashMap<>();
+
     private int steps;
     private int requestsUnderWay;
     private final long startedAt;
@@ -277,6 +284,12 @@ final class Replica {
             prober.start(start);
         } else if (effect instanceof Effect.StopProbe stop) {
             prober.stop(stop.checkId());
+        } else if (effect instanceof Effect.StartWatch start) {
+            Object watch = new Object();
+            watches.put(start.location(), watch);
+            watch(start.location(), watch, null);
+        } else if (effect instanceof Effect.StopWatch stop) {
+            watches.remove(stop.location());
         } else if (effect instanceof Effect.LookUp lookUp) {
             prober.lookUp(lookUp.host());
         } else if (effect instanceof Effect.Publish publish) {
@@ -293,6 +306,19 @@ final class Replica {
         }
     }
 
+    /** @param seen null at its start */
+    private void watch(String location, Object watch, @Nullable List<Entry> seen) {
+        after(Scheduler.millis(World.WATCH_MILLIS), () -> {
+            if (watch.equals(watches.get(location))) {
+                List<Entry> now = world.consul.entriesOn(location);
+                if (!now.equals(seen)) {
+                    post(new Input.LocationChanged(location));
+                }
+                watch(location, watch, now);
+            }
+        });
+    }
+
     /** The request reaches Consul after a delay, also if this process has ended by then. */
     private void send(Effect.Request request) {
         Wire.Fate fate = request instanceof Effect.Connect
@@ -305,7 +331,12 @@ final class Replica {
             wire.fate = fate;
             wire.mayWrite = mayWrite;
             wire.onLanded = ofInstances -> world.landed(sending, ofInstances);
-            wire.onLate = write -> time.after(time.between(TIMEOUT.toMillis(), 2 * TIMEOUT.toMillis() + 1000), write);
+            wire.onLate = write -> time.after(time.between(TIMEOUT.toMillis(), 2 * TIMEOUT.toMillis() + 1000), () -> {
+                // Without a resync, only its sender's watch finds it.
+                if (world.hasResync() || (!sending.isOfFormerLeader() && request instanceof Effect.Write)) {
+                    write.run();
+                }
+            });
             world.note(
                     () -> "replica " + epoch + " of " + cluster.number + " " + fate + " " + Journal.describe(request));
             Input answer = requests.make(request);

@@ -348,6 +348,7 @@ final class Script {
 
     void answerReads() {
         answerWhile(request -> request instanceof Effect.Survey
+                || request instanceof Effect.ListSyncedServices
                 || request instanceof Effect.Read
                 || request instanceof Effect.ReadHealth);
     }

@@ -55,6 +55,8 @@ final class Words {
             details = (write.agent() == null ? "" : "agent ") + write.location() + ": " + changesOf(write);
         } else if (effect instanceof Effect.Read read) {
             details = (read.agent() == null ? "" : "agent ") + read.location();
+        } else if (effect instanceof Effect.StartWatch watch) {
+            details = watch.location();
         } else if (effect instanceof Effect.StartProbe probe) {
             details = probe.allocation();
         } else if (effect instanceof Effect.ConfirmDeletion deletion) {

@@ -1,5 +1,8 @@
 package dev.allocsync.consul.agent;
 
+import dev.allocsync.consul.BlockingQuery;
+import dev.allocsync.consul.SyncedService;
+import dev.allocsync.consul.NodeWatch;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
@@ -78,6 +81,21 @@ public final class AgentRegistry implements Registry {
                 Thread.currentThread().interrupt();
             }
         });
+    }
+
+    /** The agent's name is unknown only until it has something of ours. */
+    @Override
+    public Watch watch(String location, Runnable onChange) {
+        return node.name()
+                .<Watch>map(name -> new NodeWatch(client, name, onChange))
+                .orElseGet(() ->
+                        new BlockingQuery(client, "/v1/catalog/services", Map.of(), 1, reply -> onChange.run(), failure -> {})
+                                .start()::close);
+    }
+
+    @Override
+    public List<SyncedService> syncedServices() throws ConsulFailure {
+        return SyncedService.read(client);
     }
 
     private void follow(Runnable onChange) throws InterruptedException {

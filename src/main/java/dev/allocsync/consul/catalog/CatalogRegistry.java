@@ -1,5 +1,7 @@
 package dev.allocsync.consul.catalog;
 
+import dev.allocsync.consul.SyncedService;
+import dev.allocsync.consul.NodeWatch;
 import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.consul.Agents;
@@ -125,6 +127,16 @@ public final class CatalogRegistry implements Registry {
         if (usesAgents()) {
             agents.watch(watcher);
         }
+    }
+
+    @Override
+    public Watch watch(String location, Runnable onChange) {
+        return new NodeWatch(client, location, onChange);
+    }
+
+    @Override
+    public List<SyncedService> syncedServices() throws ConsulFailure {
+        return SyncedService.read(client);
     }
 
     private boolean usesAgents() {

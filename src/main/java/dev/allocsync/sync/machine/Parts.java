@@ -1,5 +1,7 @@
 package dev.allocsync.sync.machine;
 
+import dev.allocsync.sync.observed.Losses;
+import dev.allocsync.sync.observed.Watches;
 import dev.allocsync.sync.desired.DeclaredWorkloads;
 import dev.allocsync.sync.desired.HostVetting;
 import dev.allocsync.sync.desired.Probes;
@@ -31,6 +33,8 @@ record Parts(
         Placement placement,
         Resync resync,
         Reads reads,
+        Watches watches,
+        Losses losses,
         WorkQueue queue,
         OpenWrites writes,
         Batching batching,
@@ -55,6 +59,8 @@ record Parts(
                 placement,
                 resync,
                 new Reads(step, locations, placement, resync),
+                new Watches(step, locations),
+                new Losses(step),
                 queue,
                 writes,
                 new Batching(step, locations, queue, writes),

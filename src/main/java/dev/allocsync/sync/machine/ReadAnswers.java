@@ -1,5 +1,7 @@
 package dev.allocsync.sync.machine;
 
+import org.jspecify.annotations.Nullable;
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
@@ -67,10 +69,19 @@ final class ReadAnswers {
         OpenWrites.Overlap writes = parts.writes().readEnded(location.name());
         boolean wasEmpty = location.entries().isEmpty();
         boolean wasFailing = location.isFailing();
+        boolean wasKnown = locations.isInUse(location.name());
+        boolean wasUnread = location.isUnread();
         if (!parts.reads().accept(location, read)) {
             return;
         }
-        replaceEntries(location, answer.entries(), writes.overtaken());
+        EntryCache.Difference difference = replaceEntries(location, answer.entries(), writes.overtaken());
+        if (wasUnread) {
+            parts.watches().firstRead(location);
+            location.entries().forEach(this::watchIfThreatened);
+        } else if (wasKnown && difference.isDrift()) {
+            parts.watches().watch(location.name());
+            difference.deleted().forEach(this::noteLoss);
+        }
         if (location instanceof MemberAgent agent) {
             agent.wasRead(read, !writes.overtaken().isEmpty());
         }
@@ -125,10 +136,18 @@ final class ReadAnswers {
         }
     }
 
+    /** The watch begins before the syncer's first deletion, which would otherwise last until the next resync. */
+    void syncedServicesListed(@Nullable List<SyncedService> services) {
+        if (parts.losses().listed(services)) {
+            locations.all().forEach(location -> location.entries().forEach(this::watchIfThreatened));
+        }
+    }
+
     private void resyncIfDue(boolean isAfresh) {
         if (resync.beginIfDue(isAfresh)) {
             parts.hosts().refresh(parts.declared());
             agenda.resyncBegan();
+            parts.losses().refresh();
         }
     }
 
@@ -137,13 +156,28 @@ final class ReadAnswers {
         return !Objects.equals(members.agentFor(parts.declared().of(allocation)), members.agentOf(allocation));
     }
 
-    private void replaceEntries(KnownLocation location, List<Entry> entries, Set<String> overtaken) {
+    private EntryCache.Difference replaceEntries(KnownLocation location, List<Entry> entries, Set<String> overtaken) {
         EntryCache.Difference difference = parts.cache().replace(location, entries, overtaken);
         agenda.decideFor(difference.changed());
         difference.missing().stream()
                 .map(parts.declared()::wanting)
                 .filter(Objects::nonNull)
                 .forEach(allocation -> parts.placement().returnTo(allocation, location));
+        return difference;
+    }
+
+    /** An entry that has only moved, or that was to go, is no loss. */
+    private void noteLoss(Entry entry) {
+        if (parts.declared().wanting(entry.id()) != null
+                && parts.cache().withId(entry.id()).stream().noneMatch(Entry::settled)) {
+            parts.losses().found(entry);
+        }
+    }
+
+    private void watchIfThreatened(Entry entry) {
+        if (parts.losses().isThreatened(entry)) {
+            parts.watches().watch(entry.location());
+        }
     }
 
     private void settleDoubts(KnownLocation location, OpenWrites.Overlap writes) {

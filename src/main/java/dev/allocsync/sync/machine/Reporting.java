@@ -1,5 +1,6 @@
 package dev.allocsync.sync.machine;
 
+import com.google.common.primitives.Longs;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
@@ -57,7 +58,7 @@ final class Reporting {
                     || (declaration.isOfOrphans() && workload.allocations().isEmpty())) {
                 withdraw(workload);
             } else {
-                wakeAt = Math.min(wakeAt, report(workload, declaration));
+                wakeAt = Longs.min(wakeAt, report(workload, declaration), parts.losses().noticeEndsAt(workload.key()));
             }
             sleep(workload, wakeAt);
         }
@@ -86,6 +87,7 @@ final class Reporting {
                 outage,
                 isComplete,
                 ImmutableList.copyOf(Iterables.concat(workload.backoff().problems(), deletions.doubts(workload))),
+                parts.losses().noticeOn(key).stream().toList(),
                 isDeleting && !deletions.isConfirmed(workload),
                 ownership.isOwner(),
                 ownership.isRejected(),

@@ -102,11 +102,13 @@ public final class SyncMachine {
 
         deletions.askWhatIsDue();
         long installsAt = parts.installs().advance(parts.members().counts());
+        long watchesAt = parts.watches().advance();
         Reads.Started started = parts.reads().start(parts.ownership().authority());
         started.reads().forEach(read -> parts.writes().readStarted(read.location()));
 
         nextStep = Longs.min(
                 installsAt,
+                watchesAt,
                 started.nextAt(),
                 reporting.nextWake(),
                 parts.probes().nextDeadline(),
@@ -187,6 +189,9 @@ public final class SyncMachine {
         @Override
         public void on(Input.Renewed input) {
             parts.ownership().renewed(input.term());
+            if (!input.term().wasReleased()) {
+                parts.watches().followLostLeader();
+            }
         }
 
         @Override
@@ -297,6 +302,16 @@ public final class SyncMachine {
         @Override
         public void on(Input.Connected input) {
             parts.installs().connected(input.cluster(), input.answering());
+        }
+
+        @Override
+        public void on(Input.LocationChanged input) {
+            parts.watches().changed(input.location());
+        }
+
+        @Override
+        public void on(Input.SyncedServicesListed input) {
+            reads.syncedServicesListed(input.services());
         }
 
         @Override

@@ -89,6 +89,7 @@ final class Writing {
         }
         if (failure.kind() == ConsulFailure.Kind.UNAVAILABLE) {
             parts.cache().expectLateWrite(workload.key(), location);
+            parts.watches().watch(location.name());
         }
     }
 
@@ -114,6 +115,9 @@ final class Writing {
             parts.placement().searchAgain();
         } else {
             agenda.decideFor(parts.cache().put(location, done.stored()));
+        }
+        if (parts.losses().isThreatened(done.stored())) {
+            parts.watches().watch(location.name());
         }
         workload.report()
                 .written(

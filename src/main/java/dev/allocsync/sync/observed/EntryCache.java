@@ -1,5 +1,6 @@
 package dev.allocsync.sync.observed;
 
+import dev.allocsync.model.Definition;
 import static com.google.common.base.Verify.verify;
 
 import com.google.common.collect.HashMultiset;
@@ -37,8 +38,12 @@ public final class EntryCache {
     /** Has the mark of a token once for each entry that carries it. */
     private final Multiset<String> writers = HashMultiset.create();
 
-    /** @param missing the IDs that the cache had and the read lacks */
-    public record Difference(List<Entry> changed, Set<String> missing) {}
+    /**
+     * @param missing the IDs that the cache had and the read lacks
+     * @param deleted the owned entries that the catalog no longer has, even if their agent does
+     * @param isDrift whether an owned entry has come, gone or changed, other than by an agent's probes
+     */
+    public record Difference(List<Entry> changed, Set<String> missing, List<Entry> deleted, boolean isDrift) {}
 
     public EntryCache(Step step, Locations locations) {
         this.step = step;
@@ -98,11 +103,17 @@ public final class EntryCache {
     public Difference replace(KnownLocation location, List<Entry> read, Set<String> overtaken) {
         List<Entry> changed = new ArrayList<>();
         Set<String> missing = new HashSet<>(location.ids());
+        List<Entry> deleted = new ArrayList<>(0);
+        boolean isDrift = false;
         for (Entry entry : read) {
             missing.remove(entry.id());
             Entry known = location.entry(entry.id());
             if (overtaken.contains(entry.id()) || (known != null && isSame(known, entry))) {
                 continue;
+            }
+            isDrift |= isOwned(entry) && (known == null || hasDrifted(known, entry, location));
+            if (isOwned(entry) && known != null && known.settled() && !entry.settled() && entry.version() == 0) {
+                deleted.add(entry);
             }
             // The known definition may be shared with the desired instance, which saves memory.
             changed.addAll(put(
@@ -120,9 +131,10 @@ public final class EntryCache {
             changed.add(entry);
             if (isOwned(entry)) {
                 changing(entry.workload()).foundMissing(entry);
+                deleted.add(entry);
             }
         }
-        return new Difference(changed, missing);
+        return new Difference(changed, missing, deleted, isDrift || !deleted.isEmpty());
     }
 
     /** A write of the workload is on its way there. */
@@ -180,6 +192,14 @@ public final class EntryCache {
         return known.checks().size() == read.checks().size()
                 && known.checks().containsAll(read.checks())
                 && known.equals(read.withChecks(known.checks()));
+    }
+
+    private static boolean hasDrifted(Entry known, Entry read, KnownLocation location) {
+        Definition ours = known.definition();
+        return (known.settled() && !read.settled())
+                || !(ours.readsBackAs(read.definition()) || ours.keepsTagsOf(read.definition()))
+                || known.checks().size() != read.checks().size()
+                || (location instanceof CatalogNode && known.ownHealth() != read.ownHealth());
     }
 
     private void unfile(Entry entry) {

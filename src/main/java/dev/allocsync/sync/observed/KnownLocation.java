@@ -65,6 +65,11 @@ public abstract sealed class KnownLocation permits CatalogNode, LoneAgent, Membe
         return outage != null;
     }
 
+    /** Whether Consul has it, and what it holds is not known. */
+    public boolean isUnread() {
+        return phase == Phase.UNREAD;
+    }
+
     /** When the last read that succeeded began. */
     public long lastReadStart() {
         return reads.lastStart();

@@ -20,6 +20,7 @@ final class ReadTimes {
     private long restUntil;
 
     private long healthRestUntil;
+    private long watchRestUntil;
 
     /** A read that begins before this is followed by another. */
     private long secondLookAt;
@@ -57,6 +58,10 @@ final class ReadTimes {
         readWhenRested(0);
     }
 
+    void readForWatch() {
+        readWhenRested(watchRestUntil);
+    }
+
     void readHealthSoon() {
         healthReadAt = healthRestUntil;
     }
@@ -81,7 +86,7 @@ final class ReadTimes {
         return read;
     }
 
-    /** Quick reads take half of the time at most, and those of health a fifth, however much flaps. */
+    /** Quick reads take half of the time at most, and those of health or for a watch a fifth, however much flaps. */
     void succeeded(OpenRead read, long now) {
         long rest = Math.min(now - read.start(), LONGEST_REST);
         if (!read.isWhole()) {
@@ -90,6 +95,7 @@ final class ReadTimes {
         }
         lastStart = read.start();
         restUntil = now + rest;
+        watchRestUntil = now + 4 * rest;
         if (read.start() < secondLookAt) {
             readBy(secondLookAt);
         }

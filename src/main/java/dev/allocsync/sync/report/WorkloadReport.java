@@ -235,9 +235,8 @@ public final class WorkloadReport {
         emit(new SyncStatus(
                 view.declaration().version(),
                 List.copyOf(problems),
-                view.declaration().version().equals(untried)
-                        ? desired.withNotices(List.of(UNTRIED)).notices()
-                        : desired.notices(),
+                (view.declaration().version().equals(untried) ? desired.withNotices(List.of(UNTRIED)) : desired)
+                        .withNotices(view.notices()).notices(),
                 stage,
                 tally.allocations(),
                 view.isComplete() ? tally.counts() : null,

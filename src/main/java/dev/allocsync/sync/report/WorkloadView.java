@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param outage what keeps it from being compared with Consul, if anything does
  * @param isComplete whether every location has been read
  * @param writeProblems why its writes fail, or its deletion cannot be confirmed
+ * @param notices what is worth telling besides the notices of its spec
  * @param awaitsConfirmation whether it is being deleted, and Consul has yet to confirm that nothing of it is left
  * @param isOwner whether the install owns its cluster id
  * @param isRejected whether another install does, and has said so
@@ -23,6 +24,7 @@ public record WorkloadView(
         @Nullable Problem outage,
         boolean isComplete,
         List<Problem> writeProblems,
+        List<String> notices,
         boolean awaitsConfirmation,
         boolean isOwner,
         boolean isRejected,

@@ -79,6 +79,11 @@ public final class Requests {
         if (request instanceof Effect.UpdateNodes update) {
             return aboutInstall(update.cluster(), () -> update(update));
         }
+        if (request instanceof Effect.ListSyncedServices) {
+            return attempt(
+                    () -> new Input.SyncedServicesListed(registry.syncedServices()),
+                    failure -> new Input.SyncedServicesListed(null));
+        }
         if (request instanceof Effect.ListPeer list) {
             return aboutInstall(list.cluster(), () -> listPeer(list.cluster()));
         }

@@ -1,5 +1,7 @@
 package dev.allocsync.sync.run;
 
+import static java.util.Objects.requireNonNull;
+import java.util.HashMap;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Queues;
@@ -65,6 +67,9 @@ public final class SyncLoop {
 
     /** Apart from the first lookups, so that no backlog of these holds up a new instance. */
     private final Lookups refreshes = new Lookups();
+
+    /** By location. */
+    private final Map<String, Registry.Watch> watches = new HashMap<>();
 
     private final SyncMachine machine;
     private final Registry registry;
@@ -251,6 +256,11 @@ public final class SyncLoop {
             startProbe(start.workload(), start.allocation(), start.checkId(), start);
         } else if (effect instanceof Effect.StopProbe stop) {
             probes.stop(stop.checkId());
+        } else if (effect instanceof Effect.StartWatch start) {
+            Input changed = new Input.LocationChanged(start.location());
+            watches.put(start.location(), registry.watch(start.location(), () -> tell(changed)));
+        } else if (effect instanceof Effect.StopWatch stop) {
+            requireNonNull(watches.remove(stop.location())).close();
         } else if (effect instanceof Effect.LookUp lookUp) {
             Daemons.fatalIfFails((lookUp.isRefresh() ? refreshes : firstLookups)
                     .of(lookUp.workload(), lookUp.host())
