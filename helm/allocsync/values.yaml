@@ -117,7 +117,8 @@ defaults:
   tags: []
   meta: {}
 
-# The cluster ids of other installs on the same Consul, whose instances are taken out if their whole cluster goes dark.
+# The cluster ids of the other installs whose dead instances this one takes out while their operator is gone, or [none].
+# Default: all on the same Consul whose nodes the token may write.
 peers: []
 peerTimeout: 30s
 

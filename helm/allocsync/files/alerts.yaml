@@ -93,6 +93,13 @@ groups:
         annotations:
           summary: The cluster {{ $labels.peer }} is dark, so its instances no longer pass.
           description: They pass again by themselves when it is back. If it is lost for good, purge its cluster id.
+      - alert: AllocsyncPeerIsUnattended
+        expr: allocsync_peer{job="allocsync", state="unattended"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Nobody runs the install {{ $labels.peer }}, so its instances are not kept up to date.
+          description: Start its operator, or run allocsync purge --cluster-id {{ $labels.peer }}. If that is this install's own id, run allocsync purge --mode catalog.
       - alert: AllocsyncPeerIsNotGuarded
         expr: allocsync_peer{job="allocsync", state=~"unseen|silent"} == 1
         for: 15m

@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import com.google.common.net.InetAddresses;
+import dev.allocsync.e2e.rig.Authority;
 import dev.allocsync.e2e.rig.HttpTarget;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.RawTarget;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.Workload;
@@ -101,5 +103,23 @@ class CheckEditsIT {
                 .extracting(Instance.Check::name, Instance.Check::status)
                 .containsExactlyInAnyOrder(
                         tuple("hopeful", "passing"), tuple("wary", "warning"), tuple("unset", "critical"));
+    }
+
+    @InBothModes
+    void anEditOfTlsSkipVerifyAloneTakesEffectOnARedirect(Stage stage, Rig rig) {
+        HttpTarget untrusted = rig.https(new Authority().issue("127.0.0.1"));
+        RawTarget app = rig.own(new RawTarget(
+                "127.0.0.1",
+                request -> "HTTP/1.1 302 Found\r\nLocation: https://127.0.0.1:%d/\r\nContent-Length: 0\r\n\r\n"
+                        .formatted(untrusted.port())));
+        String spec = """
+                allocations: [{name: web-0, address: 127.0.0.1}]
+                services: [{name: moved, port: %d, checks: [{type: http, interval: 1s, timeout: 30s, tlsSkipVerify: %b}]}]
+                """;
+
+        for (boolean skips : List.of(true, false, true)) {
+            stage.apply("moved", spec.formatted(app.port(), skips));
+            stage.await("moved", skips ? "passing" : "critical");
+        }
     }
 }

@@ -12,8 +12,11 @@ import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Json;
 import dev.allocsync.e2e.rig.Mode;
+import dev.allocsync.e2e.rig.Pods;
+import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Stage;
+import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -81,7 +84,10 @@ class OwnershipIT {
     @InAnyMode
     void aSweepThatWouldTakeNearlyEverythingTakesNothing(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).set("ALLOCSYNC_PROBATION", "1s").start();
-        stage.apply("kept", SPEC).awaitReady();
+        String address = Pods.newIp();
+        TcpTarget app = rig.tcp(address, Ports.free());
+        stage.apply("kept", SPEC.replace("80", Integer.toString(app.port())).replace("127.0.0.1", address))
+                .awaitReady();
         Instance model = stage.instance("kept");
 
         // No resync may see the first orphans without the last.
@@ -100,7 +106,16 @@ class OwnershipIT {
         eventually(() ->
                 assertThat(stage.operator().metric("allocsync_orphans_held")).isEqualTo(50));
         stage.awaitResyncs(2);
-        assertThat(stage.instances("orphan")).hasSize(50);
+        assertThat(stage.instances("orphan")).hasSize(50).allMatch(Instance::isPassing);
+
+        if (mode == Mode.CATALOG) {
+            app.stop();
+            awaitOrphansOut(stage, "accepts no connection");
+            app.start();
+            eventually(() -> assertThat(stage.passing("orphan")).hasSize(50));
+            stage.pods().start("stranger", address);
+            awaitOrphansOut(stage, "another Pod");
+        }
     }
 
     @InBothModes
@@ -122,6 +137,13 @@ class OwnershipIT {
         byHand.deregister(ours);
         squatted.awaitReady();
         assertThat(stage.instance("squatted").port()).isEqualTo(80);
+    }
+
+    private static void awaitOrphansOut(Stage stage, String why) {
+        eventually(() -> assertThat(stage.instances("orphan")).hasSize(50).allSatisfy(orphan -> {
+            assertThat(orphan.health()).isEqualTo("critical");
+            assertThat(orphan.check("Reachable").output()).contains(why);
+        }));
     }
 
     /** An entry with this install's marks, of a workload that does not exist. */

@@ -6,18 +6,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.EndToEnd;
+import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.SilenceableTarget;
 import dev.allocsync.e2e.rig.Stage;
+import dev.allocsync.e2e.rig.TcpTarget;
 import java.util.stream.IntStream;
 
 class PeersIT {
     /** The second node shows that all of a peer's nodes are marked. */
     private static final int PORTLESS = 260;
 
+    @LongTest
     @EndToEnd
     void aPeerIsTakenOutOnlyWhileBothItsOperatorAndItsInstancesAreSilent(Rig rig) {
         Consul consul = rig.consul();
@@ -73,7 +77,90 @@ class PeersIT {
         guard.operator().kill();
         peer.operator().start();
         awaitPassing(peer, true);
-        assertThat(guard.proxy().writes("_allocsync-")).isEmpty();
+    }
+
+    @EndToEnd
+    void withNoSettingADeadInstanceOfAnInstallThatNobodyRunsStopsPassing(Rig rig) {
+        Consul consul = rig.consul(new Consul.Options().acls());
+        Stage peer = rig.stage(Mode.CATALOG)
+                .consul(consul)
+                .set("ALLOCSYNC_CLUSTER_ID", "east")
+                .set("CONSUL_HTTP_TOKEN", consul.rootToken())
+                .start();
+        consul.put("/v1/catalog/register", """
+                {"Node": "allocsync-barred", "Address": "127.0.0.1", "NodeMeta": {"allocsync-cluster": "barred"}}""");
+        TcpTarget dying = rig.tcp();
+        TcpTarget secret = rig.tcp();
+        String spec = """
+                allocations: [{name: main, address: 127.0.0.1}]
+                services:
+                  - {name: audit, port: %d}
+                  - {name: shop-dying, port: %d, checks: [{type: tcp, interval: 1s, timeout: 30s}]}
+                  - {name: shop-live, port: %d}
+                  - {name: shop-never-reached, port: %d}
+                """;
+        peer.apply("web", spec.formatted(secret.port(), dying.port(), rig.tcp().port(), Ports.free()));
+        peer.await("shop-dying", "passing");
+        peer.operator().kill();
+        Stage guard = rig.stage(Mode.CATALOG)
+                .consul(consul)
+                .set("ALLOCSYNC_CLUSTER_ID", "west")
+                .set("ALLOCSYNC_PEER_TIMEOUT", "3s")
+                .set("CONSUL_HTTP_TOKEN", consul.token("""
+                        node_prefix "allocsync-" { policy = "write" }
+                        node "allocsync-barred" { policy = "read" }
+                        service_prefix "shop-" { policy = "write" }
+                        service "audit" { policy = "read" }
+                        """).secret())
+                .prepare();
+        guard.operator().unset("ALLOCSYNC_PEERS").start();
+        awaitState(guard, "unattended");
+
+        secret.stop();
+        dying.stop();
+        assertThat(peer.await("shop-dying", "critical").check("Reachable").output())
+                .contains("west");
+        dying.start();
+        peer.await("shop-dying", "passing");
+        dying.stop();
+        peer.await("shop-dying", "critical");
+        assertThat(peer.instances())
+                .filteredOn(Instance::isPassing)
+                .extracting(Instance::service)
+                .containsExactlyInAnyOrder("audit", "shop-live", "shop-never-reached");
+        assertThat(guard.operator().log())
+                .contains("purge --cluster-id east", "service \"audit\"")
+                .doesNotContain("barred");
+
+        guard.operator().kill();
+        Invariant.throughout(() -> assertThat(peer.passing("shop-dying")).isEmpty(), () -> {
+            peer.operator().start();
+            eventually(() -> assertThat(peer.instance("shop-dying").checks()).hasSize(1));
+        });
+        eventually(() -> assertThat(consul.get("/v1/health/node/allocsync-east").findValuesAsText("CheckID"))
+                .noneMatch(id -> id.startsWith("allocsync-question")));
+    }
+
+    @LongTest
+    @EndToEnd
+    void whatAChangeOfTheModeLeavesBehindIsRemovedOrGuarded(Rig rig) {
+        Stage stage = rig.stage(Mode.AGENT).set("ALLOCSYNC_PEER_TIMEOUT", "2s").start();
+        TcpTarget app = rig.tcp();
+        stage.apply("web", """
+                allocations: [{name: main, address: 127.0.0.1}]
+                services: [{name: web, port: %d, checks: [{type: tcp, interval: 1s, timeout: 30s}]}]
+                """.formatted(app.port()));
+        stage.await("web", "passing");
+
+        Invariant.throughout(() -> assertThat(stage.passing("web")).isNotEmpty(), () -> {
+            stage.operator().set("ALLOCSYNC_MODE", "catalog").restart();
+            eventually(() -> assertThat(stage.instance("web").node()).isEqualTo(stage.firstCatalogNode()));
+        });
+
+        stage.operator().set("ALLOCSYNC_MODE", "agent").unset("ALLOCSYNC_PEERS").restart();
+        eventually(() -> assertThat(stage.operator().log()).contains("purge --mode catalog"));
+        app.stop();
+        eventually(() -> assertThat(stage.passing("web")).isEmpty());
     }
 
     private static void goDark(SilenceableTarget app, Stage peer, Stage guard) {

@@ -115,9 +115,9 @@ class WatchesIT {
                     missingAndLast[1] = now;
                 },
                 () -> IntStream.rangeClosed(1, 3)
-                        .forEach(round -> eventually(() -> assertThat(
-                                        stage.operator().metric("allocsync_drift_repairs_total"))
-                                .isGreaterThanOrEqualTo(10 * round))));
+                        .forEach(round ->
+                                eventually(() -> assertThat(stage.operator().metric("allocsync_drift_repairs_total"))
+                                        .isGreaterThanOrEqualTo(10 * round))));
 
         System.out.printf(
                 "Some instance was missing for %.2f s of %.0f s%n",

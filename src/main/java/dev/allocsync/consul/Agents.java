@@ -9,6 +9,9 @@ public interface Agents {
 
     Location of(Member member);
 
+    /** Whether the agent behind {@code CONSUL_HTTP_ADDR} has instances of this install, as agent mode leaves them. */
+    boolean hasLeftovers() throws ConsulFailure;
+
     /** The mark of the entries that the operator registers with this token. */
     String markOf(Token token) throws ConsulFailure;
 

@@ -314,6 +314,18 @@ public final class ConsulClient implements AutoCloseable {
         return mayRead(UUID.randomUUID().toString());
     }
 
+    /** The request is a POST, but changes nothing, so it needs no Lease. */
+    public boolean mayWriteNode(String node) throws ConsulFailure {
+        record Right(String resource, String segment, String access) {}
+        record Answer(boolean allow) {}
+        Token token = operatorToken();
+        byte[] body = Json.write(List.of(new Right("node", node, "write")));
+        Reply reply = exchanges.write(
+                requests, new Exchanges.Call("POST", "/v1/internal/acl/authorize", body, token, token), () -> true);
+        return Json.read(reply, new TypeReference<List<Answer>>() {}).orElse(List.of()).stream()
+                .anyMatch(Answer::allow);
+    }
+
     public static String segment(String text) {
         return UrlEscapers.urlPathSegmentEscaper().escape(text);
     }

@@ -28,6 +28,9 @@ public record FirstNode(@Nullable NodeJson node, Map<String, Entry.CheckState> c
     /** A passing check that asks whether another leader holds the same Lease. The Lease's transitions follow. */
     public static final String COPY = "allocsync-copy.";
 
+    /** Ends the ID of a second question, which a guard adds once its first has stood for the peer timeout. */
+    public static final String UNANSWERED = ".unanswered";
+
     /** A critical check, on every node, that takes a dark cluster's instances out. The guard's cluster id follows. */
     public static final String DARK = "allocsync-dark.";
 
@@ -38,6 +41,11 @@ public record FirstNode(@Nullable NodeJson node, Map<String, Entry.CheckState> c
     /** Whether a release that answers questions has set the node up. */
     public boolean takesQuestions() {
         return node != null && node.metaOrNone().containsKey(Marks.CLUSTER);
+    }
+
+    /** Whether a guard has found that nobody runs the install. */
+    public boolean isUnattended() {
+        return idsOf(QUESTION).stream().anyMatch(id -> id.endsWith(UNANSWERED));
     }
 
     /** The check that Consul keeps for an agent of that name. */

@@ -2,6 +2,8 @@ package dev.allocsync.consul;
 
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Owner;
+import dev.allocsync.model.ReachableCheck;
+import dev.allocsync.model.TriedInstance;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +35,10 @@ public interface NodeRecords {
             return new Update(null, null, null, List.of(check), List.of(), false);
         }
 
+        public static Update add(Entry.CheckState check, Entry.CheckState onlyIf) {
+            return new Update(null, null, onlyIf, List.of(check), List.of(), false);
+        }
+
         public static Update addEverywhere(Entry.CheckState check, Entry.CheckState onlyIf) {
             return new Update(null, null, onlyIf, List.of(check), List.of(), true);
         }
@@ -43,9 +49,26 @@ public interface NodeRecords {
         }
     }
 
+    /** How many instances one call of {@link #mark} takes. */
+    int MOST_MARKS = 60;
+
+    /** The cluster ids of all installs whose first node the token sees. */
+    List<String> installs() throws ConsulFailure;
+
+    /** Whether the token may write that install's first node. It changes nothing. */
+    boolean mayWrite(String clusterId) throws ConsulFailure;
+
     FirstNode read(String clusterId) throws ConsulFailure;
 
     void update(String clusterId, Update update) throws ConsulFailure;
+
+    /**
+     * Gives each instance the guard's {@link ReachableCheck} or takes that off, as the instance says, in one transaction.
+     *
+     * @param onlyIf as in an {@link Update}
+     */
+    void mark(String clusterId, String guard, List<TriedInstance> instances, Entry.@Nullable CheckState onlyIf)
+            throws ConsulFailure;
 
     /** Reads that install's catalog nodes one by one, so that a large one need not fit in memory. */
     void forEachEntry(String clusterId, Consumer<Entry> action) throws ConsulFailure;

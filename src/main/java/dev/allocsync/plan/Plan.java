@@ -51,7 +51,7 @@ public record Plan(
                 : this;
     }
 
-    static Plan ofHealth(List<Change.SetHealth> health) {
+    public static Plan ofHealth(List<Change.SetHealth> health) {
         return new Plan(health, List.of(), List.of(), List.of(), List.of(), List.of(), true);
     }
 

@@ -13,6 +13,7 @@ import dev.allocsync.model.Marks;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.UnverifiedRedirects;
 import dev.allocsync.model.Verdict;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -155,13 +156,18 @@ public final class Planner {
         }
         for (Check check : instance.checks()) {
             Entry.CheckState state = entry.check(check.id());
-            if (state == null
-                    || !state.name().equals(check.name())
-                    || !state.notes().equals(check.notes())) {
+            if (state == null || !state.name().equals(check.name()) || !hasNotesOf(check, entry, state)) {
                 return false;
             }
         }
         return true;
+    }
+
+    /** An upgrade registers nothing again, so the sentence on redirects may lack until an agent's probe fails. */
+    private boolean hasNotesOf(Check check, Entry entry, Entry.CheckState state) {
+        return state.notes().equals(check.notes())
+                || (UnverifiedRedirects.isAllThatDiffers(check, state)
+                        && (state.status() == Health.PASSING || !observed.isOnAgent(entry)));
     }
 
     private Change.Register registration(

@@ -13,10 +13,12 @@ import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
-/** Finds out whether any of many addresses accepts a TCP connection. It is no check, so it has no status and no schedule. */
+/** Finds out which of many addresses accept a TCP connection. It is no check, so it has no status and no schedule. */
 public final class Reachability {
     /** A guard waits for all batches before it takes a cluster out, and each takes a whole timeout then. */
     private static final int AT_ONCE = 5_000;
@@ -24,18 +26,16 @@ public final class Reachability {
     private Reachability() {}
 
     /**
-     * Blocks, and returns the targets that completed a connection among the first batch in which any did.
+     * Blocks, and returns the targets that completed a connection.
      *
-     * @param targets each with an IP address
+     * @param targets each with an IP address, within the check targets
      */
-    public static List<Target> answering(List<Target> targets, Duration timeout) throws IOException {
+    public static Set<Target> answering(List<Target> targets, Duration timeout) throws IOException {
+        Set<Target> answering = new HashSet<>();
         for (List<Target> batch : Lists.partition(targets, AT_ONCE)) {
-            List<Target> answering = answeringOf(batch, timeout);
-            if (!answering.isEmpty()) {
-                return answering;
-            }
+            answering.addAll(answeringOf(batch, timeout));
         }
-        return List.of();
+        return answering;
     }
 
     private static List<Target> answeringOf(List<Target> batch, Duration timeout) throws IOException {
@@ -60,7 +60,7 @@ public final class Reachability {
             long end = Uptime.now() + timeout.toNanos();
             // The last look comes after the time is up, so that a delay of our own counts against no target.
             for (long left = 1; waiting > 0 && left > 0; ) {
-                left = answering.isEmpty() ? TimeUnit.NANOSECONDS.toMillis(end - Uptime.now()) : 0;
+                left = TimeUnit.NANOSECONDS.toMillis(end - Uptime.now());
                 waiting -= selector.select(key -> finish(key, answering), Math.max(1, left));
             }
         }

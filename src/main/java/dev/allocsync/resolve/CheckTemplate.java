@@ -28,6 +28,7 @@ import dev.allocsync.model.Schedule;
 import dev.allocsync.model.Source;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.UnverifiedRedirects;
 import dev.allocsync.model.WorkloadKey;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -195,7 +196,7 @@ final class CheckTemplate {
                 onUpdate(),
                 restart,
                 field,
-                resolvedNotes);
+                UnverifiedRedirects.notesFor(probe, resolvedNotes));
     }
 
     Probe.Periodic probe(Scope scope, Definition instance) {

@@ -1,6 +1,8 @@
 package dev.allocsync.source;
 
 import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.Multimap;
 import com.google.common.collect.Multiset;
 import dev.allocsync.api.Selector;
 import dev.allocsync.model.Allocation;
@@ -70,6 +72,17 @@ public final class Pods implements AutoCloseable {
     public void followGates(BiConsumer<String, String> follower) {
         onGated = follower;
         cache.forEachName((namespace, name) -> get(namespace, name).ifPresent(pod -> tellIfGated(namespace, pod)));
+    }
+
+    /** The running Pods, as {@code namespace/name}, by each IP that is not their node's. It goes through all Pods. */
+    public Multimap<String, String> byOwnIp() {
+        Multimap<String, String> found = HashMultimap.create();
+        cache.forEachName((namespace, name) -> cache.get(namespace, name).map(CachedPod::allocation).stream()
+                .flatMap(allocation -> Stream.ofNullable(allocation.driver())
+                        .flatMap(Network::addresses)
+                        .filter(ip -> allocation.host().addresses().noneMatch(ip::equals)))
+                .forEach(ip -> found.put(Hosts.canonical(ip), namespace + "/" + name)));
+        return found;
     }
 
     /** False while the Pods may not be read, so that what is known of them may be stale. */

@@ -7,13 +7,16 @@ import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
+import dev.allocsync.model.Install;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Reading;
 import dev.allocsync.model.Target;
+import dev.allocsync.model.TriedInstance;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
@@ -61,7 +64,19 @@ public sealed interface Effect {
 
     record UpdateNodes(String cluster, NodeRecords.Update update) implements Request {}
 
-    record ListPeer(String cluster) implements Request {}
+    /** @param known those for which the token's rights need no look */
+    record ListInstalls(Set<String> known) implements Request {}
+
+    /** @param guard this install */
+    record ListPeer(String cluster, Install guard) implements Request {}
+
+    /**
+     * @param instances of one service, each as it should be
+     * @param question must still stand, unless null
+     */
+    record MarkInstances(
+            String cluster, String guard, List<TriedInstance> instances, Entry.@Nullable CheckState question)
+            implements Request {}
 
     /** Tries TCP connections to a peer's instances, and not to Consul. */
     record Connect(String cluster, List<Target> targets, Duration timeout) implements Request {}

@@ -1,6 +1,5 @@
 package dev.allocsync.sync;
 
-import dev.allocsync.consul.SyncedService;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
@@ -9,11 +8,13 @@ import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Term;
+import dev.allocsync.model.TriedInstance;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.plan.Change;
@@ -254,15 +255,15 @@ public sealed interface Input {
         }
     }
 
-    record PeerListed(String cluster, Set<Target> targets) implements Input {
+    record PeerListed(String cluster, List<TriedInstance> instances) implements Input {
         @Override
         public void applyTo(Handler handler) {
             handler.on(this);
         }
     }
 
-    /** @param answering some of the targets that completed a connection, if any did */
-    record Connected(String cluster, List<Target> answering) implements Input {
+    /** @param answering the targets that completed a connection */
+    record Connected(String cluster, Set<Target> answering) implements Input {
         @Override
         public void applyTo(Handler handler) {
             handler.on(this);
@@ -279,6 +280,29 @@ public sealed interface Input {
 
     /** @param services null if they could not be read */
     record SyncedServicesListed(@Nullable List<SyncedService> services) implements Input {
+        @Override
+        public void applyTo(Handler handler) {
+            handler.on(this);
+        }
+    }
+
+    /** @param clusters those whose nodes the token may write */
+    record InstallsListed(List<String> clusters, @Nullable ConsulFailure failure) implements Input {
+        @Override
+        public void applyTo(Handler handler) {
+            handler.on(this);
+        }
+    }
+
+    record InstancesMarked(Effect.MarkInstances request) implements Input {
+        @Override
+        public void applyTo(Handler handler) {
+            handler.on(this);
+        }
+    }
+
+    /** @param findings by the ID of each held orphan that was tried, why it is dead; empty if it is not */
+    record OrphansTried(Map<String, String> findings) implements Input {
         @Override
         public void applyTo(Handler handler) {
             handler.on(this);
@@ -350,6 +374,12 @@ public sealed interface Input {
         void on(LocationChanged input);
 
         void on(SyncedServicesListed input);
+
+        void on(InstallsListed input);
+
+        void on(InstancesMarked input);
+
+        void on(OrphansTried input);
 
         void on(InstallRequestFailed input);
     }

@@ -39,11 +39,15 @@ public record InstallStatus(
     }
 
     public enum Peer {
-        /** None of its instances has answered yet, so it is not guarded. */
+        /** It is listed, but none of its instances has answered yet, so it is not guarded. */
         UNSEEN,
+        /** The same for one that was only found in Consul, which nobody has said to be within reach. */
+        UNREACHED,
         ANSWERING,
         /** None of its instances answers, but it has not been taken out. */
         SILENT,
+        /** Its operator has left a question unanswered. */
+        UNATTENDED,
         DARK
     }
 }

@@ -2,6 +2,7 @@ package dev.allocsync.sync;
 
 import com.google.common.collect.Comparators;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Peers;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -11,7 +12,6 @@ import java.util.List;
  * @param hasNodes whether instances go on catalog nodes of the install's own
  * @param isElected whether there is a Lease, and so ownership of those nodes
  * @param probation how long a claim must stand
- * @param peers the cluster ids of the installs to guard
  * @param epoch the time of day at which the machine's time was zero
  */
 public record SyncSettings(
@@ -21,7 +21,7 @@ public record SyncSettings(
         boolean hasNodes,
         boolean isElected,
         Duration probation,
-        List<String> peers,
+        Peers peers,
         Duration peerTimeout,
         Instant epoch) {
     public static final Duration LONGEST_POLL = Duration.ofSeconds(5);

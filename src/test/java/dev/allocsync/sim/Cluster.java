@@ -40,6 +40,9 @@ final class Cluster {
     /** The clusters whose Pods it cannot reach. */
     final Set<Cluster> unreachable = new HashSet<>();
 
+    /** Those to which it has no route at all. */
+    final Set<Cluster> neverReached = new HashSet<>();
+
     /** The replica that holds the Lease, or held it until it ran out; null if it is released. */
     @Nullable
     Replica holder;
@@ -65,6 +68,7 @@ final class Cluster {
 
     boolean isApiServerUp = true;
     boolean isDark;
+    boolean isAbandoned;
 
     /** Whether it keeps the orphans of a former owner, as it does until its user purges them. */
     boolean holdsOrphans;

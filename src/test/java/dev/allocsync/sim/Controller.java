@@ -1,5 +1,9 @@
 package dev.allocsync.sim;
 
+import java.util.concurrent.CompletableFuture;
+import com.google.common.collect.ImmutableMultimap;
+import dev.allocsync.controller.sweep.OrphanTrial;
+import dev.allocsync.model.Entry;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.Token;
 import dev.allocsync.consul.Tokens;
@@ -11,6 +15,8 @@ import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Input;
 import dev.allocsync.sync.SyncStatus;
 import dev.allocsync.sync.machine.Questions;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -78,6 +84,7 @@ final class Controller {
                     .filter(key ->
                             !cluster.holdsOrphans || !machine.inheritedOrphans().contains(key))
                     .forEach(key -> replica.post(new Input.RemoveOrphans(key)));
+            tryOrphans(machine.unprobedEntriesOf(cluster.holdsOrphans ? machine.inheritedOrphans() : Set.of()));
             cluster.tokens
                     .entrySet()
                     .removeIf(token -> isRetired(token.getKey(), token.getValue())
@@ -113,6 +120,20 @@ final class Controller {
         }
         if (replica.isInTerm()) {
             app.applied = declarations.appliedOf(resource).orElse(null);
+        }
+    }
+
+    private void tryOrphans(List<Entry> held) {
+        OrphanTrial trial = new OrphanTrial(
+                new Install(cluster.id, App.TARGETS, Set.of()),
+                (workload, host) -> CompletableFuture.completedFuture(replica.prober.addressesOf(host)),
+                (targets, timeout) -> replica.prober.answering(targets));
+        try {
+            if (!held.isEmpty()) {
+                replica.post(new Input.OrphansTried(trial.judge(held, ImmutableMultimap.of())));
+            }
+        } catch (IOException impossible) {
+            throw new UncheckedIOException(impossible);
         }
     }
 

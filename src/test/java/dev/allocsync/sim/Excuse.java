@@ -26,6 +26,8 @@ enum Excuse {
     AGENT_STOPPED(Set.of(Lapse.DEAD_PASSES_ON_AGENT)),
     /** Someone else has changed the catalog, by a restore, by hand or by an agent's sync or failure. */
     CHANGED_BY_OTHERS(Lapse.LOSSES),
+    /** A guard has marked it, which {@link InstallRules} allows only if it is silent in both ways. */
+    SILENT_TO_GUARD(Lapse.LOSSES),
     /** A write that nothing could revoke has landed after its sender gave up on it. */
     LATE_WRITE(Lapse.LOSSES),
     /** The write was sent before a watch could tell what an agent had done. */

@@ -1,12 +1,13 @@
 package dev.allocsync.sim;
 
-import com.google.common.collect.HashMultimap;
-import com.google.common.collect.SetMultimap;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import dev.allocsync.consul.Member;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Marks;
+import dev.allocsync.model.TriedInstance;
 import dev.allocsync.plan.Change;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Effect;
@@ -113,6 +114,10 @@ final class Excuser {
                 && !world.consul.isConditional) {
             excuses.grant(Excuse.LATE_WRITE, at(removal.location()), time.now());
         }
+        if (sending.request instanceof Effect.MarkInstances marks) {
+            Set<String> ids = marks.instances().stream().map(TriedInstance::id).collect(toSet());
+            excuses.grant(Excuse.SILENT_TO_GUARD, entry -> ids.contains(entry.id()), time.now());
+        }
         if (!(sending.request instanceof Effect.Write write)) {
             return;
         }
@@ -144,7 +149,8 @@ final class Excuser {
         excuses.grant(Excuse.CHANGED_BY_OTHERS, changed, time.now());
         boolean isWatched = world.clusters.stream()
                 .flatMap(cluster -> cluster.leader().stream())
-                .anyMatch(leader -> entries.stream().allMatch(entry -> inDoubt.containsEntry(leader, entry.location())));
+                .anyMatch(
+                        leader -> entries.stream().allMatch(entry -> inDoubt.containsEntry(leader, entry.location())));
         if (isWatched) {
             awaitWatch(changed);
         } else {
@@ -281,7 +287,11 @@ final class Excuser {
         if (request instanceof Effect.UpdateNodes update) {
             return update.cluster().equals(cluster.id);
         }
-        return !(request instanceof Effect.ListPeer || request instanceof Effect.ListSyncedServices || request instanceof Effect.ConfirmDeletion);
+        return !(request instanceof Effect.ListPeer
+                || request instanceof Effect.ListInstalls
+                || request instanceof Effect.MarkInstances
+                || request instanceof Effect.ListSyncedServices
+                || request instanceof Effect.ConfirmDeletion);
     }
 
     private static Predicate<Entry> of(Cluster cluster) {

@@ -1,9 +1,9 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Owner;
 import dev.allocsync.plan.Change;

@@ -59,6 +59,7 @@ final class Faults {
             faults.addAll(List.of(
                     () -> partition(cluster, time.oneOf(world.clusters)),
                     () -> partition(cluster, time.oneOf(world.clusters)),
+                    () -> during(15_000, on -> world.setAbandoned(cluster, on)),
                     () -> during(12_000, on -> world.setDark(cluster, on)),
                     () -> world.clusters.forEach(each -> disturb(each, Wire.Fate.REFUSED, 1))));
         }

@@ -4,6 +4,8 @@ import static dev.allocsync.sim.Violation.require;
 
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.model.Owner;
+import dev.allocsync.model.TriedInstance;
+import dev.allocsync.sync.Effect;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
@@ -57,6 +59,11 @@ final class InstallRules {
         }
         judgeOwners();
         judgeMarks(sender.cluster, sending.isLate());
+        if (sending.request instanceof Effect.MarkInstances request) {
+            request.instances().stream()
+                    .filter(TriedInstance::isMarked)
+                    .forEach(one -> judgeMark(sending, request, one));
+        }
     }
 
     /** An install loses its cluster id only if it could not answer the claim, or had taken the id from the claimant. */
@@ -88,6 +95,19 @@ final class InstallRules {
                         .orElse(null)));
     }
 
+    private void judgeMark(Sending sending, Effect.MarkInstances request, TriedInstance instance) {
+        Cluster peer = world.clusters.stream()
+                .filter(cluster -> cluster.id.equals(request.cluster()))
+                .findFirst()
+                .orElseThrow();
+        long since = sending.at - Replica.PEER_TIMEOUT.toNanos();
+        require(peer.lastMute >= since, "marked while its leader answers", instance::toString);
+        require(
+                sending.sender.prober.hasLost(instance.target(), since),
+                "marked while its address answers, or though it never has",
+                instance::toString);
+    }
+
     private void judgeMarks(Cluster guard, boolean isLate) {
         for (Cluster peer : world.clusters) {
             ModelConsul.Node first = world.consul.nodes.get("allocsync-" + peer.id);
@@ -100,6 +120,7 @@ final class InstallRules {
                 boolean hasInstances =
                         instances.hasPassed(entry -> entry.isOwnedBy(peer.id), passing -> passing < since);
                 require(peer.lastMute >= since, "taken out while its leader answers", () -> mark);
+                require(!guard.neverReached.contains(peer), "taken out though it has never answered", () -> mark);
                 require(
                         peer.lastUnreachable >= since || !hasInstances,
                         "taken out while an instance answers",

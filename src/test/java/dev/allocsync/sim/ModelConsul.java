@@ -1,11 +1,11 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.SyncedService;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.collect.Maps;
 import dev.allocsync.consul.Member;
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Check;
 import dev.allocsync.model.Entry;

@@ -5,6 +5,9 @@ import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.ReachableCheck;
+import dev.allocsync.model.TriedInstance;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -18,6 +21,43 @@ final class ModelRecords implements NodeRecords {
     ModelRecords(ModelConsul consul, Wire wire) {
         this.consul = consul;
         this.wire = wire;
+    }
+
+    @Override
+    public List<String> installs() throws ConsulFailure {
+        wire.read();
+        return consul.nodes.keySet().stream()
+                .filter(name -> name.matches("allocsync-[^.]+"))
+                .map(name -> name.substring("allocsync-".length()))
+                .toList();
+    }
+
+    @Override
+    public boolean mayWrite(String cluster) {
+        return true;
+    }
+
+    @Override
+    public void mark(String cluster, String guard, List<TriedInstance> instances, Entry.@Nullable CheckState onlyIf)
+            throws ConsulFailure {
+        wire.write(false, false, () -> {
+            if (!holds(onlyIf, consul.nodes.get("allocsync-" + cluster))
+                    || instances.stream()
+                            .anyMatch(one -> one.isMarked() && consul.find(one.node(), one.id()) == null)) {
+                return false;
+            }
+            for (TriedInstance instance : instances) {
+                Entry stored = consul.find(instance.node(), instance.id());
+                if (stored != null) {
+                    Entry.CheckState mark = ReachableCheck.of(instance.id(), guard, "silent");
+                    List<Entry.CheckState> checks = new ArrayList<>(stored.checks());
+                    checks.removeIf(check -> check.id().equals(mark.id()));
+                    checks.addAll(instance.isMarked() ? List.of(mark) : List.of());
+                    consul.put(stored.withChecks(checks));
+                }
+            }
+            return true;
+        });
     }
 
     @Override

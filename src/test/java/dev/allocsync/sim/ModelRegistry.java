@@ -1,12 +1,12 @@
 package dev.allocsync.sim;
 
-import dev.allocsync.consul.SyncedService;
 import com.google.common.collect.Maps;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.Token;
 import dev.allocsync.consul.Tokens;
 import dev.allocsync.model.Entry;

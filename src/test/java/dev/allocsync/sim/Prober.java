@@ -9,8 +9,10 @@ import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import java.net.InetAddress;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Plays one replica's probes, its connections to peers, and its look-ups of host names. */
@@ -21,6 +23,9 @@ final class Prober {
     private final World world;
     private final Replica replica;
     private final Map<String, Running> running = new HashMap<>();
+
+    /** Of each address that has answered a connection, when it last did not. */
+    private final Map<Target, Long> silentAt = new HashMap<>();
 
     private static final class Running {
         final Effect.StartProbe start;
@@ -48,24 +53,42 @@ final class Prober {
         running.remove(checkId);
     }
 
-    /** The name of what is gone does not resolve. */
     void lookUp(String host) {
-        replica.after(world.time.between(1, 50), () -> {
-            List<InetAddress> addresses = replica.cluster
-                    .podAt(host)
-                    .map(pod -> List.of(pod.isBarred ? BARRED : ALLOWED))
-                    .orElse(List.of());
-            replica.post(new Input.LookedUp(host, addresses));
-        });
+        replica.after(world.time.between(1, 50), () -> replica.post(new Input.LookedUp(host, addressesOf(host))));
     }
 
-    List<Target> answering(List<Target> targets) {
-        return targets.stream()
-                .filter(target -> !replica.isCutOff
-                        && world.clusters.stream()
-                                .anyMatch(other -> !replica.cluster.unreachable.contains(other)
-                                        && other.isListening(target.host())))
-                .toList();
+    /** The name of what is gone does not resolve. */
+    List<InetAddress> addressesOf(String host) {
+        return replica.cluster
+                .podAt(host)
+                .map(pod -> List.of(pod.isBarred ? BARRED : ALLOWED))
+                .orElse(List.of());
+    }
+
+    Set<Target> answering(List<Target> targets) {
+        Set<Target> answering = new HashSet<>();
+        for (Target target : targets) {
+            if (!replica.isCutOff
+                    && world.clusters.stream()
+                            .anyMatch(other -> !replica.cluster.unreachable.contains(other)
+                                    && !replica.cluster.neverReached.contains(other)
+                                    && other.isListening(target.host()))) {
+                answering.add(target);
+                silentAt.putIfAbsent(target, Long.MIN_VALUE);
+            } else {
+                silentAt.computeIfPresent(target, (same, old) -> world.time.now());
+            }
+        }
+        return answering;
+    }
+
+    /** Whether it has answered this replica, and has been silent to it since that time. */
+    boolean hasLost(Target target, long since) {
+        return silentAt.getOrDefault(target, Long.MIN_VALUE) >= since;
+    }
+
+    boolean hasReached(Target target) {
+        return silentAt.containsKey(target);
     }
 
     private void probe(Running probe) {

@@ -1,13 +1,10 @@
 package dev.allocsync.sim;
 
-import org.jspecify.annotations.Nullable;
-import dev.allocsync.model.Entry;
-import java.util.HashMap;
-import java.util.Map;
 import com.google.common.base.Throwables;
 import com.google.common.base.VerifyException;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Tokens;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Term;
 import dev.allocsync.sync.Effect;
@@ -20,10 +17,13 @@ import dev.allocsync.sync.run.Requests;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /**

@@ -1,5 +1,8 @@
 package dev.allocsync.sim;
 
+import dev.allocsync.model.Entry;
+import dev.allocsync.model.Health;
+import dev.allocsync.model.Target;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -39,6 +42,7 @@ final class Story {
         settle();
         rest();
         if (world.shape == World.Shape.PEERS) {
+            abandon(time.oneOf(world.clusters));
             goDark(time.oneOf(world.clusters));
         }
         users.forEach(User::deleteAll);
@@ -73,13 +77,62 @@ final class Story {
         }
     }
 
+    /** Its operator goes, and then some of its Pods die. Those that a guard has reached must stop passing, and no others. */
+    private void abandon(Cluster cluster) {
+        time.runFor(4 * Replica.PEER_TIMEOUT.toNanos());
+        world.setAbandoned(cluster, true);
+        List<Entry> passing = passingOf(cluster);
+        List<Pod> dying = cluster.everyPod.values().stream()
+                .filter(pod -> cluster.has(pod) && pod.isListening && time.oneIn(3))
+                .toList();
+        dying.forEach(pod -> pod.isListening = false);
+        world.changed(cluster);
+        await(
+                () -> passingOf(cluster).stream()
+                        .noneMatch(entry ->
+                                !cluster.isListening(entry.definition().address()) && wasReached(entry, cluster)),
+                2 * Replica.PEER_TIMEOUT.toNanos() + 8 * Replica.INTERVAL.toNanos(),
+                "a dead instance with no operator passes");
+        List<Entry> live = passing.stream()
+                .filter(entry -> cluster.isListening(entry.definition().address()) && wasReached(entry, cluster))
+                .toList();
+        Violation.require(
+                passingOf(cluster).containsAll(live), "a live instance with no operator is out", live::toString);
+        world.setAbandoned(cluster, false);
+        // Its operator must keep them out, and let them in again.
+        time.runFor(time.between(1, 6000));
+        dying.forEach(pod -> pod.isListening = true);
+        world.changed(cluster);
+        settle();
+        rest();
+    }
+
+    private List<Entry> passingOf(Cluster cluster) {
+        return world.consul.entries().stream()
+                .filter(entry -> entry.isOwnedBy(cluster.id)
+                        && entry.health() == Health.PASSING
+                        && !world.consul.isOut(entry.location()))
+                .toList();
+    }
+
+    private boolean wasReached(Entry entry, Cluster owner) {
+        Target target =
+                new Target(entry.definition().address(), entry.definition().port(), false);
+        return world.clusters.stream()
+                .filter(other -> !other.equals(owner))
+                .flatMap(other -> other.leader().stream())
+                .anyMatch(guard -> guard.prober.hasReached(target));
+    }
+
     /** It comes back, or is rebuilt without most of its workloads, whose entries must then stay out. */
     private void goDark(Cluster cluster) {
         // A guard that has met a partition may wait this long before it asks again.
         time.runFor(4 * Replica.PEER_TIMEOUT.toNanos());
         world.setDark(cluster, true);
         await(
-                () -> world.consul.nodesOf(cluster.id).keySet().stream().allMatch(world.consul::isOut),
+                () -> world.findsPeers
+                        ? passingOf(cluster).stream().noneMatch(entry -> wasReached(entry, cluster))
+                        : world.consul.nodesOf(cluster.id).keySet().stream().allMatch(world.consul::isOut),
                 Replica.PEER_TIMEOUT.toNanos() + 4 * Replica.INTERVAL.toNanos(),
                 "a dark cluster passes");
         if (time.oneIn(2)) {

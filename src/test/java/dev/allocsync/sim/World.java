@@ -6,6 +6,7 @@ import com.google.common.collect.Sets;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Owner;
+import dev.allocsync.model.Peers;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import java.time.Duration;
@@ -34,6 +35,9 @@ final class World {
 
     /** Between resyncs. In some seeds it outlasts the seed, since a resync hides an event that was missed. */
     final Duration interval;
+
+    /** Whether peers guard each other by default, and not by a list. Some then never reach each other. */
+    final boolean findsPeers;
 
     final List<Cluster> clusters = new ArrayList<>();
     final Agents consulAgents;
@@ -92,6 +96,12 @@ final class World {
             clusters.add(cluster);
             users.add(new User(this, cluster));
         }
+        findsPeers = shape == Shape.PEERS && !time.oneIn(3);
+        for (Cluster cluster : findsPeers ? clusters : List.<Cluster>of()) {
+            clusters.stream()
+                    .filter(other -> !other.equals(cluster) && time.oneIn(3))
+                    .forEach(cluster.neverReached::add);
+        }
         for (int number = 0; number < agents; number++) {
             consul.members
                     .computeIfAbsent("n" + number, name -> new ModelMember(name, consul))
@@ -114,8 +124,10 @@ final class World {
         return shape == Shape.TWINS;
     }
 
-    List<String> peers() {
-        return shape == Shape.PEERS ? Lists.transform(clusters, cluster -> cluster.id) : List.of();
+    Peers peers() {
+        return shape == Shape.PEERS && !findsPeers
+                ? Peers.of(Lists.transform(clusters, cluster -> cluster.id))
+                : Peers.ALL;
     }
 
     User userOf(Cluster cluster) {
@@ -182,6 +194,15 @@ final class World {
         oracle.workloadsChanged(cluster);
     }
 
+    /** Its Pods go on without any replica. */
+    void setAbandoned(Cluster cluster, boolean isAbandoned) {
+        note(() -> "cluster " + cluster.number + " abandoned " + isAbandoned);
+        cluster.isAbandoned = isAbandoned;
+        if (isAbandoned) {
+            List.copyOf(cluster.replicas).forEach(Replica::exit);
+        }
+    }
+
     void tellLeader(Input input) {
         clusters.get(0)
                 .leader()
@@ -197,7 +218,7 @@ final class World {
     /** Keeps two replicas running in each cluster. */
     private void tick() {
         for (Cluster cluster : clusters) {
-            if (cluster.replicas.size() < 2 && !cluster.isDark && time.oneIn(5)) {
+            if (cluster.replicas.size() < 2 && !cluster.isDark && !cluster.isAbandoned && time.oneIn(5)) {
                 new Replica(this, cluster);
             }
         }

@@ -16,6 +16,7 @@ import dev.allocsync.model.Reason;
 import dev.allocsync.sync.run.Requests;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -219,7 +220,7 @@ class FailuresTest {
             return method.invoke(registry, arguments);
         });
 
-        Input answer = new Requests(gainingRights, () -> Tokens.OPERATORS, (targets, timeout) -> targets)
+        Input answer = new Requests(gainingRights, () -> Tokens.OPERATORS, (targets, timeout) -> Set.of())
                 .make(new Effect.ConfirmDeletion(Script.key("web"), List.of(Script.NODE), List.of("web")));
 
         assertThat(answer).isEqualTo(new Input.DeletionAnswered(Script.key("web"), List.of(Script.NODE), null));

@@ -42,8 +42,8 @@ class PeerGuardTest {
         Script.run(PEER_TIMEOUT.minusSeconds(1), guard);
         assertThat(consul.nodeChecksOf("c2")).containsExactly(QUESTION);
 
-        Script.run(TWO_POLLS, guard);
-        assertThat(consul.nodeChecksOf("c2")).containsExactlyInAnyOrder(QUESTION, MARK);
+        Script.run(TWO_POLLS.multipliedBy(2), guard);
+        assertThat(consul.nodeChecksOf("c2")).containsExactlyInAnyOrder(QUESTION, QUESTION + ".unanswered", MARK);
         assertThat(guard.installStatus().peers()).containsEntry("c2", InstallStatus.Peer.DARK);
 
         Script.run(TWO_POLLS, peer);
@@ -60,20 +60,23 @@ class PeerGuardTest {
     }
 
     @Test
-    void theQuestionIsWithdrawnOnceAnInstanceAnswersAgain() {
+    void theMarkGoesOnceAnInstanceAnswersAgainAndAShortSilenceDoesNotBringItBack() {
         fallSilent();
+        Script.run(PEER_TIMEOUT.multipliedBy(2), guard);
+        guard.answers = target -> true;
         Script.run(TWO_POLLS, guard);
 
-        guard.peersAnswer = true;
-        Script.run(PEER_TIMEOUT.multipliedBy(2), guard);
+        guard.answers = target -> false;
+        Script.run(TWO_POLLS.multipliedBy(2), guard);
 
-        assertThat(updatesOfThePeer()).containsExactly(QUESTION);
-        assertThat(consul.nodeChecksOf("c2")).isEmpty();
+        assertThat(updatesOfThePeer()).containsOnlyOnce(MARK);
+        assertThat(consul.nodeChecksOf("c2")).doesNotContain(MARK);
+        assertThat(peer.instances()).containsExactly("web/p0 passing");
     }
 
     @Test
     void aPeerThatHasNeverAnsweredMayOnlyBeOutOfReach() {
-        guard.peersAnswer = false;
+        guard.answers = target -> false;
 
         Script.run(Duration.ofMinutes(3), guard);
 
@@ -93,7 +96,7 @@ class PeerGuardTest {
 
     private void fallSilent() {
         Script.run(TWO_POLLS, guard);
-        guard.peersAnswer = false;
+        guard.answers = target -> false;
     }
 
     /** The IDs of the checks that the guard has set. */

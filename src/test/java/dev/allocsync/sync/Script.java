@@ -2,6 +2,7 @@ package dev.allocsync.sync;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Collections2;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.allocsync.api.WorkloadSpec;
@@ -19,6 +20,8 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Network;
 import dev.allocsync.model.Origin;
+import dev.allocsync.model.Peers;
+import dev.allocsync.model.Target;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.model.WorkloadKey;
@@ -60,8 +63,8 @@ final class Script {
     /** Every input and effect, in words. */
     final List<String> transcript = new ArrayList<>();
 
-    /** Whether the addresses of a peer accept connections. */
-    boolean peersAnswer = true;
+    /** Which addresses of a peer accept connections. */
+    Predicate<Target> answers = target -> true;
 
     private final Setup setup;
     private final Requests toConsul;
@@ -80,7 +83,7 @@ final class Script {
         private List<Member> members = List.of();
         private boolean isElected;
         private boolean hasNodes;
-        private List<String> peers = List.of();
+        private Peers peers = Peers.NONE;
 
         Setup filling(int instancesOnEachNode) {
             policy = Layout.Policy.FILL;
@@ -110,7 +113,12 @@ final class Script {
             cluster = clusterId;
             isElected = true;
             hasNodes = true;
-            peers = List.of(guarded);
+            peers = Peers.of(List.of(guarded));
+            return this;
+        }
+
+        Setup guardingAll() {
+            peers = Peers.ALL;
             return this;
         }
 
@@ -151,7 +159,7 @@ final class Script {
         toConsul = new Requests(
                 consul.registryOf(setup.cluster),
                 () -> Tokens.OPERATORS,
-                (targets, timeout) -> peersAnswer ? targets : List.of());
+                (targets, timeout) -> Set.copyOf(Collections2.filter(targets, answers::test)));
         step();
     }
 

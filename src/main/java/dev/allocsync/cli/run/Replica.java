@@ -209,7 +209,16 @@ final class Replica implements Leadership.Listener {
                 events,
                 leadership::mayWrite,
                 meters);
-        sweep = new OrphanSweep(kubernetes, settings.namespaces(), workloads, sync, statuses, identities, meters);
+        sweep = new OrphanSweep(
+                kubernetes,
+                settings.namespaces(),
+                workloads,
+                sync,
+                statuses,
+                identities,
+                sources.pods(),
+                install,
+                meters);
     }
 
     void fillCaches() {

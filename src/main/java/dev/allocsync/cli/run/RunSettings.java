@@ -11,6 +11,7 @@ import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Policy;
+import dev.allocsync.model.Peers;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.sync.SyncSettings;
 import dev.allocsync.threads.Uptime;
@@ -19,7 +20,6 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -46,7 +46,7 @@ record RunSettings(
         Policy policy,
         Duration syncInterval,
         Duration probation,
-        List<String> peers,
+        Peers peers,
         Duration peerTimeout,
         String nodeName,
         Duration shutdownWait,

@@ -13,7 +13,9 @@ public enum Setting {
     MAINTENANCE("", "Drains every instance of the install, for this reason."),
     SYNC_INTERVAL("30s", "How often Consul is read in full, to repair drift."),
     PROBATION("1m", "How long a new leader leaves orphans alone, and a claim to a cluster id must stand."),
-    PEERS("", "The cluster ids of the installs to guard against going dark, as a comma list."),
+    PEERS(
+            "",
+            "The cluster ids of the installs to guard, as a comma list, or none. Default: all whose nodes the token may write."),
     PEER_TIMEOUT("30s", "How long a silent peer's operator has to answer."),
     NODE_NAME("", "The Kubernetes node that it runs on. Pods there may answer although it is cut off from all others."),
     SHUTDOWN_WAIT("20s", "How long to finish writes after SIGTERM."),

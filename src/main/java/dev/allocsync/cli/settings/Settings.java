@@ -18,6 +18,7 @@ import dev.allocsync.model.Feature;
 import dev.allocsync.model.GoDuration;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Policy;
+import dev.allocsync.model.Peers;
 import dev.allocsync.model.Text;
 import dev.allocsync.resolve.PolicyCheck;
 import dev.allocsync.source.Namespaces;
@@ -121,14 +122,17 @@ public final class Settings {
         return text(Setting.NODE_NAME);
     }
 
-    public List<String> peers() {
+    public Peers peers() {
         List<String> peers = list(Setting.PEERS).stream().sorted().distinct().toList();
         for (String peer : peers) {
             if (!peer.matches(CLUSTER_ID)) {
                 throw new BadSetting(Setting.PEERS, Text.quote(peer) + " is not a cluster id: " + CLUSTER_ID_FORM);
             }
         }
-        return peers;
+        if (peers.isEmpty()) {
+            return Peers.ALL;
+        }
+        return peers.equals(List.of("none")) ? Peers.NONE : Peers.of(peers);
     }
 
     public Set<Feature> features() {

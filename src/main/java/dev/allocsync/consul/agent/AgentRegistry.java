@@ -1,14 +1,14 @@
 package dev.allocsync.consul.agent;
 
 import dev.allocsync.consul.BlockingQuery;
-import dev.allocsync.consul.SyncedService;
-import dev.allocsync.consul.NodeWatch;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.consul.NodeWatch;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import dev.allocsync.threads.Backoff;
@@ -88,9 +88,9 @@ public final class AgentRegistry implements Registry {
     public Watch watch(String location, Runnable onChange) {
         return node.name()
                 .<Watch>map(name -> new NodeWatch(client, name, onChange))
-                .orElseGet(() ->
-                        new BlockingQuery(client, "/v1/catalog/services", Map.of(), 1, reply -> onChange.run(), failure -> {})
-                                .start()::close);
+                .orElseGet(() -> new BlockingQuery(
+                                client, "/v1/catalog/services", Map.of(), 1, reply -> onChange.run(), failure -> {})
+                        .start()::close);
     }
 
     @Override

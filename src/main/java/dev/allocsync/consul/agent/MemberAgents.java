@@ -6,11 +6,14 @@ import com.fasterxml.jackson.core.type.TypeReference;
 import dev.allocsync.consul.Agents;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
+import dev.allocsync.consul.Json;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Member;
 import dev.allocsync.consul.Registry;
+import dev.allocsync.consul.ServiceJson;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Hosts;
+import dev.allocsync.model.Marks;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
@@ -76,6 +79,28 @@ public final class MemberAgents implements Agents {
                         member.name(),
                         new AgentNode(client, member),
                         marks));
+    }
+
+    @Override
+    public boolean hasLeftovers() throws ConsulFailure {
+        String ours = "Meta[%s] == %s".formatted(Json.literal(Marks.CLUSTER), Json.literal(clusterId));
+        try {
+            return client
+                    .list(
+                            "/v1/agent/services",
+                            Map.of("filter", ours),
+                            new TypeReference<Map<String, ServiceJson>>() {})
+                    .orElse(Map.of())
+                    .values()
+                    .stream()
+                    .anyMatch(ServiceJson::hasOurPrefix);
+        } catch (ConsulFailure failure) {
+            if (failure.isOutage()) {
+                throw failure;
+            }
+            // A proxy may pass on only what catalog mode needs.
+            return false;
+        }
     }
 
     @Override

@@ -8,15 +8,22 @@ import dev.allocsync.consul.CheckJson;
 import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
+import dev.allocsync.consul.Json;
+import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
+import dev.allocsync.model.Marks;
+import dev.allocsync.model.ReachableCheck;
+import dev.allocsync.model.TriedInstance;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps the records in node meta and node checks, for which write on the node is right enough. */
 public final class CatalogRecords implements NodeRecords {
@@ -30,6 +37,43 @@ public final class CatalogRecords implements NodeRecords {
     CatalogRecords(ConsulClient client, String clusterId, CatalogNodes own) {
         this(client);
         installs.put(clusterId, own);
+    }
+
+    @Override
+    public List<String> installs() throws ConsulFailure {
+        return client
+                .list(
+                        "/v1/catalog/nodes",
+                        Map.of("filter", "Node matches " + Json.literal("^allocsync-[a-z0-9-]{1,32}$")),
+                        new TypeReference<List<NodeJson>>() {})
+                .orElse(List.of())
+                .stream()
+                .flatMap(node -> Stream.ofNullable(node.metaOrNone().get(Marks.CLUSTER))
+                        .filter(id -> node.node().equals("allocsync-" + id)))
+                .toList();
+    }
+
+    @Override
+    public boolean mayWrite(String clusterId) throws ConsulFailure {
+        return client.mayWriteNode(nodesOf(clusterId).first());
+    }
+
+    @Override
+    public void mark(String clusterId, String guard, List<TriedInstance> instances, Entry.@Nullable CheckState onlyIf)
+            throws ConsulFailure {
+        List<Operation> operations = new ArrayList<>();
+        if (onlyIf != null) {
+            operations.add(requiring(nodesOf(clusterId), onlyIf));
+        }
+        String why =
+                "Its own allocsync does not answer, and it no longer accepts connections from the cluster " + guard;
+        for (TriedInstance instance : instances) {
+            operations.add(Operation.on(
+                    instance.isMarked() ? Operation.Verb.SET : Operation.Verb.DELETE,
+                    instance,
+                    ReachableCheck.of(instance.id(), guard, why)));
+        }
+        TxnAnswer.toAllOf(operations, client);
     }
 
     @Override
@@ -76,10 +120,7 @@ public final class CatalogRecords implements NodeRecords {
         }
         Entry.CheckState condition = update.onlyIf();
         if (condition != null) {
-            operations.add(
-                    client.hasConditionalWrites()
-                            ? Operation.onNode(Operation.Verb.SET, nodes.first(), condition, condition.version())
-                            : Operation.onNode(Operation.Verb.GET, nodes.first(), condition, null));
+            operations.add(requiring(nodes, condition));
         }
         update.set().forEach(check -> operations.add(Operation.onNode(Operation.Verb.SET, name, check, null)));
         for (String id : update.remove()) {
@@ -87,6 +128,12 @@ public final class CatalogRecords implements NodeRecords {
                     Operation.Verb.DELETE, name, new Entry.CheckState(id, "", Health.PASSING, "", "", 0), null));
         }
         TxnAnswer.toAllOf(operations, client, fence != null && fence.canFence());
+    }
+
+    private Operation requiring(CatalogNodes nodes, Entry.CheckState check) {
+        return client.hasConditionalWrites()
+                ? Operation.onNode(Operation.Verb.SET, nodes.first(), check, check.version())
+                : Operation.onNode(Operation.Verb.GET, nodes.first(), check, null);
     }
 
     private CatalogNodes nodesOf(String clusterId) {

@@ -1,7 +1,5 @@
 package dev.allocsync.consul.catalog;
 
-import dev.allocsync.consul.SyncedService;
-import dev.allocsync.consul.NodeWatch;
 import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.consul.Agents;
@@ -11,8 +9,10 @@ import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Member;
 import dev.allocsync.consul.NodeRecords;
+import dev.allocsync.consul.NodeWatch;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Spread;
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Entry;
 import java.util.ArrayList;
@@ -40,6 +40,7 @@ public final class CatalogRegistry implements Registry {
     private final Agents agents;
     private final Layout.AgentUse agentUse;
     private final Map<String, Location> locations = new ConcurrentHashMap<>();
+    private volatile boolean mayHaveLeftovers = true;
 
     /**
      * @param isNewInstall whether no workload had our finalizer when this replica began to lead
@@ -64,9 +65,10 @@ public final class CatalogRegistry implements Registry {
     public Layout survey() throws ConsulFailure {
         Token token = client.operatorToken();
         List<String> own = nodes.survey();
-        if (usesAgents()) {
+        if (usesAgents() || (mayHaveLeftovers && agents.hasLeftovers())) {
             nodes.recordAgents();
         }
+        mayHaveLeftovers = false;
         List<Member> members = nodes.hasUsedAgents() ? listMembers() : List.of();
         Set<String> names = members.stream().map(Member::name).collect(toSet());
         locations.keySet().removeIf(name -> !nodes.isOwn(name) && !names.contains(name));

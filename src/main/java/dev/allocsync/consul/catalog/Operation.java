@@ -7,6 +7,7 @@ import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.NodeJson;
 import dev.allocsync.consul.ServiceJson;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.TriedInstance;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,5 +65,19 @@ record Operation(
 
     static Operation on(Verb verb, Entry entry, Entry.CheckState check, @Nullable Long version) {
         return new Operation(null, null, new Subject(verb.word(version), null, CheckJson.of(entry, check, version)));
+    }
+
+    static Operation on(Verb verb, TriedInstance instance, Entry.CheckState check) {
+        CheckJson json = new CheckJson(
+                instance.node(),
+                check.id(),
+                check.name(),
+                check.status().word(),
+                check.output(),
+                null,
+                instance.id(),
+                instance.service(),
+                null);
+        return new Operation(null, null, new Subject(verb.word(null), null, json));
     }
 }

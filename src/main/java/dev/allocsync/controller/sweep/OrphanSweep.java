@@ -1,5 +1,6 @@
 package dev.allocsync.controller.sweep;
 
+import dev.allocsync.probe.Lookups;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Maps;
@@ -7,11 +8,14 @@ import com.google.common.collect.Sets;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.controller.Workloads;
 import dev.allocsync.identity.Identities;
+import dev.allocsync.model.Install;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.probe.Reachability;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.source.StreamedList;
+import dev.allocsync.source.Pods;
 import dev.allocsync.sync.run.SyncLoop;
 import dev.allocsync.sync.run.SyncStatuses;
 import dev.allocsync.threads.Backoff;
@@ -20,6 +24,7 @@ import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -46,6 +51,8 @@ public final class OrphanSweep {
     private final SyncLoop sync;
     private final SyncStatuses syncStatuses;
     private final Identities identities;
+    private final Pods pods;
+    private final OrphanTrial trial;
     private final AtomicInteger orphans = new AtomicInteger();
     private final AtomicInteger held = new AtomicInteger();
     private final Set<WorkloadKey> vanished = ConcurrentHashMap.newKeySet();
@@ -56,6 +63,7 @@ public final class OrphanSweep {
     /** They stay held while a restore brings the other workloads back, and so makes them fewer. */
     private final Set<WorkloadKey> braked = new HashSet<>();
 
+    private volatile Set<WorkloadKey> heldWorkloads = Set.of();
     private int failures;
 
     public OrphanSweep(
@@ -65,6 +73,8 @@ public final class OrphanSweep {
             SyncLoop sync,
             SyncStatuses syncStatuses,
             Identities identities,
+            Pods pods,
+            Install install,
             MeterRegistry meters) {
         this.client = client;
         this.namespaces = namespaces;
@@ -72,6 +82,8 @@ public final class OrphanSweep {
         this.sync = sync;
         this.syncStatuses = syncStatuses;
         this.identities = identities;
+        this.pods = pods;
+        trial = new OrphanTrial(install, new Lookups()::of, Reachability::answering);
         Gauge.builder("allocsync.orphans", orphans::get)
                 .description("Owned instances whose workload is not known")
                 .register(meters);
@@ -88,6 +100,8 @@ public final class OrphanSweep {
                 () -> orphans.set(sum(suspectsAmong(sync.entryCounts()))), 0, period, TimeUnit.MILLISECONDS);
         Future<?> unusedSweep = timer.scheduleWithFixedDelay(
                 () -> sweepOrComplain(key -> true), probation.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
+        Future<?> unusedTrial =
+                Daemons.pool("orphans", 1).scheduleWithFixedDelay(this::tryHeld, period, period, TimeUnit.MILLISECONDS);
         Consumer<WorkloadKey> sweepSoon = key -> {
             if (vanished.add(key)) {
                 timer.execute(this::sweepVanished);
@@ -115,6 +129,16 @@ public final class OrphanSweep {
         Set<WorkloadKey> due = Set.copyOf(vanished);
         if (vanished.removeAll(due) && sync.hasEntries(due)) {
             sweepOrComplain(due::contains);
+        }
+    }
+
+    private void tryHeld() {
+        Set<WorkloadKey> keys = heldWorkloads;
+        try {
+            sync.orphansTried(keys.isEmpty() ? Map.of() : trial.judge(sync.unprobedEntriesOf(keys), pods.byOwnIp()));
+        } catch (IOException failure) {
+            // A failure of our own is no silence of theirs.
+            LOG.warn("Cannot try the held orphans: {}", Text.causeOf(failure));
         }
     }
 
@@ -153,6 +177,8 @@ public final class OrphanSweep {
         }
         absent.keySet().removeAll(braked);
         int holding = unwatched + doomed - sum(absent);
+        heldWorkloads = Set.copyOf(
+                Sets.filter(suspects.keySet(), key -> braked.contains(key) || !namespaces.watches(key.namespace())));
         if (held.getAndSet(holding) != holding && holding > 0) {
             LOG.warn(
                     "Keeping {} orphans: {} of namespaces that are not watched, and {} that are too many to remove unasked, or were a former owner's."

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  *     ID, the one to keep comes first
  * @param surprisedAt when a read last found an entry of it that the cache lacked
  * @param probes by the ID of each check
+ * @param orphanFindings by instance ID, why a held orphan is dead; empty if it was tried and is not
  * @param home the member that its instances belong on; null if they belong on a catalog node or the lone agent
  * @param agentProblem why the member that it belongs on cannot be used, if it cannot
  * @param failedWrites those of its workload, each with whether it may be tried again
@@ -47,6 +48,7 @@ public record AllocationView(
         long surprisedAt,
         Map<String, RunningProbe> probes,
         SetTags setTags,
+        Map<String, String> orphanFindings,
         @Nullable LocationView home,
         @Nullable Problem agentProblem,
         Map<WriteTopic, Boolean> failedWrites,

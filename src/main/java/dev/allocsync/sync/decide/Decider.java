@@ -7,6 +7,7 @@ import com.google.common.collect.Streams;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Instance;
+import dev.allocsync.model.ReachableCheck;
 import dev.allocsync.model.Reason;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Verdict;
@@ -77,7 +78,7 @@ public final class Decider {
 
     private Plan planOf(Observed observed) {
         if (view.access() == null) {
-            return Planner.planDead(deadEntries());
+            return OrphanHealth.plan(view);
         }
         return view.desired() == null ? Planner.planGone(observed.entries()) : Planner.plan(view.desired(), observed);
     }
@@ -175,23 +176,19 @@ public final class Decider {
                 running -> running.isCounting() ? Verdict.unknown(Health.CRITICAL, "") : running.verdict());
     }
 
-    private List<Entry> deadEntries() {
-        long deadUpTo = view.install().deadUpTo();
-        return view.entries().stream()
-                .filter(one -> deadUpTo > 0
-                        && one.entry().version() <= deadUpTo
-                        && !one.location().isAgent())
-                .map(EntryView::entry)
-                .toList();
-    }
-
     /** An instance that is not in the cache may be at a location that has not been read. */
     private boolean isBlocked(Instance instance, @Nullable EntryView entry) {
         LocationView location = destinationOf(entry);
         return (entry == null && !view.install().isComplete())
+                || (entry != null && ReachableCheck.isOn(entry.entry()) && !knowsBetterThanAGuard())
                 || (location != null && !location.takesRegistrations())
                 || view.awaitsProbe(instance)
                 || mustWait(WriteTopic.of(instance, location));
+    }
+
+    /** A registration removes a guard's check, and the entry's own statuses may be from before the instance died. */
+    private boolean knowsBetterThanAGuard() {
+        return !view.install().isCutOff() && Iterables.all(view.probes().values(), RunningProbe::hasAnswered);
     }
 
     /** Null for a catalog node that has yet to be chosen. */

@@ -1,19 +1,20 @@
 package dev.allocsync.sync.machine;
 
-import dev.allocsync.sync.observed.Losses;
-import dev.allocsync.sync.observed.Watches;
 import dev.allocsync.sync.desired.DeclaredWorkloads;
 import dev.allocsync.sync.desired.HostVetting;
+import dev.allocsync.sync.desired.OrphanFindings;
 import dev.allocsync.sync.desired.Probes;
 import dev.allocsync.sync.desired.TagProbes;
 import dev.allocsync.sync.install.Installs;
 import dev.allocsync.sync.install.Ownership;
 import dev.allocsync.sync.observed.EntryCache;
 import dev.allocsync.sync.observed.Locations;
+import dev.allocsync.sync.observed.Losses;
 import dev.allocsync.sync.observed.Members;
 import dev.allocsync.sync.observed.Placement;
 import dev.allocsync.sync.observed.Reads;
 import dev.allocsync.sync.observed.Resync;
+import dev.allocsync.sync.observed.Watches;
 import dev.allocsync.sync.step.Step;
 import dev.allocsync.sync.write.Batching;
 import dev.allocsync.sync.write.OpenWrites;
@@ -27,6 +28,7 @@ record Parts(
         Probes probes,
         TagProbes tags,
         HostVetting hosts,
+        OrphanFindings orphans,
         Locations locations,
         Members members,
         EntryCache cache,
@@ -53,6 +55,7 @@ record Parts(
                 new Probes(step),
                 new TagProbes(step),
                 new HostVetting(step),
+                new OrphanFindings(),
                 locations,
                 new Members(step, locations),
                 new EntryCache(step, locations),

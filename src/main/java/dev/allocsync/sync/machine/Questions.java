@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.consul.Access;
 import dev.allocsync.consul.Token;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.sync.AllocationKey;
@@ -12,6 +13,7 @@ import dev.allocsync.sync.Authority;
 import dev.allocsync.sync.RunningProbe;
 import dev.allocsync.sync.Standing;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -58,6 +60,15 @@ public final class Questions {
 
     public boolean hasEntries(Set<WorkloadKey> keys) {
         return keys.stream().anyMatch(key -> parts.cache().of(key).count() > 0);
+    }
+
+    /** Those on catalog nodes. */
+    public List<Entry> unprobedEntriesOf(Set<WorkloadKey> orphans) {
+        return undeclared()
+                .filter(orphans::contains)
+                .flatMap(key -> parts.cache().of(key).all())
+                .filter(entry -> !parts.locations().viewOf(entry.location()).isAgent())
+                .toList();
     }
 
     /** The workloads that are not declared, and have entries from before this install took its cluster id over. */

@@ -1,9 +1,8 @@
 package dev.allocsync.sync.machine;
 
-import org.jspecify.annotations.Nullable;
-import dev.allocsync.consul.SyncedService;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.Layout;
+import dev.allocsync.consul.SyncedService;
 import dev.allocsync.model.Entry;
 import dev.allocsync.sync.AllocationKey;
 import dev.allocsync.sync.Authority;
@@ -20,6 +19,7 @@ import dev.allocsync.sync.write.OpenWrites;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.event.Level;
 
 /** Takes in what surveys and reads of Consul find. */

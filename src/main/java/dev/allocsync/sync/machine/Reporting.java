@@ -1,9 +1,9 @@
 package dev.allocsync.sync.machine;
 
-import com.google.common.primitives.Longs;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
+import com.google.common.primitives.Longs;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.Declaration;
@@ -58,7 +58,8 @@ final class Reporting {
                     || (declaration.isOfOrphans() && workload.allocations().isEmpty())) {
                 withdraw(workload);
             } else {
-                wakeAt = Longs.min(wakeAt, report(workload, declaration), parts.losses().noticeEndsAt(workload.key()));
+                wakeAt = Longs.min(
+                        wakeAt, report(workload, declaration), parts.losses().noticeEndsAt(workload.key()));
             }
             sleep(workload, wakeAt);
         }

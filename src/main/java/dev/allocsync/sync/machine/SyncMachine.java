@@ -2,6 +2,7 @@ package dev.allocsync.sync.machine;
 
 import com.google.common.base.VerifyException;
 import com.google.common.primitives.Longs;
+import dev.allocsync.consul.FirstNode;
 import dev.allocsync.model.Desired;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.sync.Declaration;
@@ -292,11 +293,16 @@ public final class SyncMachine {
         @Override
         public void on(Input.NodesUpdated input) {
             parts.installs().updated(input.cluster(), input.update());
+            if (input.cluster().equals(parts.step().cluster())
+                    && input.update().remove().stream().anyMatch(id -> id.endsWith(FirstNode.UNANSWERED))) {
+                // A guard may have marked instances, and now can mark no more.
+                parts.locations().all().forEach(KnownLocation::hurry);
+            }
         }
 
         @Override
         public void on(Input.PeerListed input) {
-            parts.installs().listed(input.cluster(), input.targets());
+            parts.installs().listed(input.cluster(), input.instances());
         }
 
         @Override
@@ -312,6 +318,23 @@ public final class SyncMachine {
         @Override
         public void on(Input.SyncedServicesListed input) {
             reads.syncedServicesListed(input.services());
+        }
+
+        @Override
+        public void on(Input.InstallsListed input) {
+            parts.installs().found(input.clusters(), input.failure());
+        }
+
+        @Override
+        public void on(Input.InstancesMarked input) {
+            parts.installs().marked(input.request());
+        }
+
+        @Override
+        public void on(Input.OrphansTried input) {
+            parts.orphans()
+                    .replace(input.findings())
+                    .forEach(id -> agenda.decideFor(parts.cache().withId(id)));
         }
 
         @Override

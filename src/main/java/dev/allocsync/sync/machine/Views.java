@@ -15,6 +15,7 @@ import dev.allocsync.sync.observed.Locations;
 import dev.allocsync.sync.observed.MemberAgent;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers from the parts what a decision depends on. It only asks. */
@@ -52,6 +53,7 @@ final class Views {
                 parts.cache().of(workload.key()).surprisedAt(name),
                 parts.probes().of(allocation),
                 parts.tags().of(allocation),
+                declaration == null ? parts.orphans().all() : Map.of(),
                 home == null ? null : home.view(),
                 agent == null ? null : agent.problem(),
                 workload.backoff().failedWrites(),

@@ -1,12 +1,12 @@
 package dev.allocsync.sync.observed;
 
-import dev.allocsync.model.Definition;
 import static com.google.common.base.Verify.verify;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ImmutableMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.AllocationKey;

@@ -70,9 +70,10 @@ public final class Losses {
         if (syncer.isEmpty() && (earlier == null || earlier <= step.now())) {
             return;
         }
-        String words = "something else deletes instances of " + entry.definition().name()
-                + ", and each is registered again at once"
-                + syncer.map(Losses::cureFor).orElse("");
+        String words =
+                "something else deletes instances of " + entry.definition().name()
+                        + ", and each is registered again at once"
+                        + syncer.map(Losses::cureFor).orElse("");
         // The first service stands for all, so that the status does not alternate.
         String standing = noticeOn(entry.workload()).orElse("");
         if (standing.isEmpty()) {

@@ -1,27 +1,25 @@
 package dev.allocsync.sync.run;
 
+import com.google.common.collect.Lists;
 import dev.allocsync.consul.ConsulFailure;
 import dev.allocsync.consul.FirstNode;
 import dev.allocsync.consul.Layout;
 import dev.allocsync.consul.Location;
 import dev.allocsync.consul.Member;
+import dev.allocsync.consul.NodeRecords;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
-import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
-import dev.allocsync.model.Health;
-import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
+import dev.allocsync.model.TriedInstance;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.sync.Effect;
 import dev.allocsync.sync.Input;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -37,9 +35,9 @@ public final class Requests {
     private final Supplier<Token> operatorToken;
     private final Connector connector;
 
-    /** Returns some of the targets that complete a TCP connection in time, if any does. */
+    /** Returns the targets that complete a TCP connection in time. */
     public interface Connector {
-        List<Target> answering(List<Target> targets, Duration timeout) throws IOException;
+        Set<Target> answering(List<Target> targets, Duration timeout) throws IOException;
     }
 
     private interface Call {
@@ -85,7 +83,13 @@ public final class Requests {
                     failure -> new Input.SyncedServicesListed(null));
         }
         if (request instanceof Effect.ListPeer list) {
-            return aboutInstall(list.cluster(), () -> listPeer(list.cluster()));
+            return aboutInstall(list.cluster(), () -> listPeer(list));
+        }
+        if (request instanceof Effect.ListInstalls list) {
+            return attempt(() -> listInstalls(list), failure -> new Input.InstallsListed(List.of(), failure));
+        }
+        if (request instanceof Effect.MarkInstances marks) {
+            return aboutInstall(marks.cluster(), () -> mark(marks));
         }
         if (request instanceof Effect.Connect connect) {
             return aboutInstall(connect.cluster(), () -> connect(connect));
@@ -153,27 +157,36 @@ public final class Requests {
         return new Input.NodesUpdated(request.cluster(), request.update());
     }
 
-    private Input listPeer(String cluster) throws ConsulFailure {
-        Set<Target> targets = new LinkedHashSet<>();
-        registry.records()
-                .forEachEntry(cluster, entry -> targetOf(entry, cluster).ifPresent(targets::add));
-        return new Input.PeerListed(cluster, targets);
+    private Input listInstalls(Effect.ListInstalls request) throws ConsulFailure {
+        List<String> writable = new ArrayList<>();
+        for (String cluster : registry.records().installs()) {
+            if (request.known().contains(cluster) || registry.records().mayWrite(cluster)) {
+                writable.add(cluster);
+            }
+        }
+        return new Input.InstallsListed(writable, null);
     }
 
-    /** Where an entry can be tried, if it is the peer's and its own checks pass. */
-    private static Optional<Target> targetOf(Entry entry, String peer) {
-        Definition at = entry.definition();
-        boolean counts = entry.isOwnedBy(peer)
-                && entry.ownHealth() == Health.PASSING
-                && !entry.workload().equals(SelfService.KEY);
-        return counts && at.port() > 0 && Hosts.isIp(at.address())
-                ? Optional.of(new Target(at.address(), at.port(), false))
-                : Optional.empty();
+    private Input listPeer(Effect.ListPeer request) throws ConsulFailure {
+        List<TriedInstance> instances = new ArrayList<>();
+        registry.records().forEachEntry(request.cluster(), entry -> {
+            if (entry.isOwnedBy(request.cluster()) && !entry.workload().equals(SelfService.KEY)) {
+                TriedInstance.of(entry, request.guard()).ifPresent(instances::add);
+            }
+        });
+        return new Input.PeerListed(request.cluster(), instances);
+    }
+
+    private Input mark(Effect.MarkInstances request) throws ConsulFailure {
+        for (List<TriedInstance> some : Lists.partition(request.instances(), NodeRecords.MOST_MARKS)) {
+            registry.records().mark(request.cluster(), request.guard(), some, request.question());
+        }
+        return new Input.InstancesMarked(request);
     }
 
     private Input connect(Effect.Connect request) throws ConsulFailure {
         try {
-            List<Target> answering = connector.answering(request.targets(), request.timeout());
+            Set<Target> answering = connector.answering(request.targets(), request.timeout());
             return new Input.Connected(request.cluster(), answering);
         } catch (IOException failure) {
             // A failure of our own is no silence of theirs.

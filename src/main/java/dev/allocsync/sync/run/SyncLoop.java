@@ -1,13 +1,14 @@
 package dev.allocsync.sync.run;
 
 import static java.util.Objects.requireNonNull;
-import java.util.HashMap;
+
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Queues;
 import dev.allocsync.consul.Registry;
 import dev.allocsync.consul.Token;
 import dev.allocsync.model.Desired;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.FailingCheck;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.Verdict;
@@ -30,6 +31,7 @@ import dev.allocsync.threads.WorkloadLog;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -111,7 +113,7 @@ public final class SyncLoop {
         this.events = events;
         machine = new SyncMachine(settings, new SplittableRandom());
         requests = new Requests(registry, operatorToken, Reachability::answering);
-        metrics = new SyncMetrics(meters, statuses, settings.peers());
+        metrics = new SyncMetrics(meters, statuses, settings.peers().listed());
     }
 
     /** @param self what the operator's own service should be */
@@ -178,6 +180,16 @@ public final class SyncLoop {
     /** The listener is told of a workload whose entries turn up while it is not declared. It must not block. */
     public void followOrphans(Consumer<WorkloadKey> listener) {
         onOrphans = listener;
+    }
+
+    /** Waits for the loop's next step. */
+    public List<Entry> unprobedEntriesOf(Set<WorkloadKey> orphans) {
+        return ask(its -> its.unprobedEntriesOf(orphans));
+    }
+
+    /** @param findings as in {@link Input.OrphansTried} */
+    public void orphansTried(Map<String, String> findings) {
+        tell(new Input.OrphansTried(findings));
     }
 
     public void removeOrphans(WorkloadKey key) {

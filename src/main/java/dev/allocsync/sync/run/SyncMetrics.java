@@ -8,6 +8,7 @@ import dev.allocsync.sync.SyncStatus;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
@@ -19,6 +20,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** The metrics of the sync loop. */
 final class SyncMetrics {
@@ -27,6 +29,8 @@ final class SyncMetrics {
     private final Counter driftRepairs;
     private final Counter orphansRemoved;
     private final Timer changeLatency;
+    private final List<String> listedPeers;
+    private final MultiGauge peerStates;
     private volatile InstallStatus install = InstallStatus.STANDBY;
 
     SyncMetrics(MeterRegistry meters, SyncStatuses statuses, List<String> peers) {
@@ -87,16 +91,11 @@ final class SyncMetrics {
                     .tag("state", Ascii.toLowerCase(state.name()))
                     .register(meters);
         }
-        for (String peer : peers) {
-            for (InstallStatus.Peer state : InstallStatus.Peer.values()) {
-                flag(
-                        meters,
-                        "allocsync.peer",
-                        "1 for what the leader knows of a guarded cluster",
-                        Tags.of("peer", peer, "state", Ascii.toLowerCase(state.name())),
-                        status -> status.peers().get(peer) == state);
-            }
-        }
+        listedPeers = peers;
+        peerStates = MultiGauge.builder("allocsync.peer")
+                .description("1 for what the leader knows of a guarded cluster")
+                .register(meters);
+        recordPeers();
         for (boolean ready : List.of(true, false)) {
             Gauge.builder(
                             "allocsync.workloads",
@@ -122,6 +121,18 @@ final class SyncMetrics {
 
     void record(InstallStatus status) {
         install = status;
+        recordPeers();
+    }
+
+    /** A row that stays keeps its gauge, which reads the latest status. */
+    private void recordPeers() {
+        peerStates.register(Stream.concat(listedPeers.stream(), install.peers().keySet().stream())
+                .distinct()
+                .flatMap(peer -> Stream.of(InstallStatus.Peer.values())
+                        .map(state -> MultiGauge.Row.of(
+                                Tags.of("peer", peer, "state", Ascii.toLowerCase(state.name())),
+                                () -> install.peers().get(peer) == state ? 1 : 0)))
+                .toList());
     }
 
     void record(Effect.Measure measure) {
