@@ -19,6 +19,7 @@ import dev.allocsync.e2e.rig.Stage;
 import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -113,7 +114,7 @@ class OwnershipIT {
             awaitOrphansOut(stage, "accepts no connection");
             app.start();
             eventually(() -> assertThat(stage.passing("orphan")).hasSize(50));
-            stage.pods().start("stranger", address);
+            stage.pods().run(Pods.pod("stranger", Map.of(), Map.of()), address);
             awaitOrphansOut(stage, "another Pod");
         }
     }
