@@ -68,18 +68,23 @@ final class Story {
 
     /** A rejected twin goes on claiming, so there only the instances must be at rest. */
     private void rest() {
+        restFor(4 * Replica.INTERVAL.toNanos());
+    }
+
+    private void restFor(long quiet) {
         IntSupplier count = () -> world.hasTwins() ? world.instanceWrites : world.writes;
         int before = -1;
         for (int tries = 0; before != count.getAsInt(); tries++) {
             Violation.require(tries < 8, "writes go on", () -> count.getAsInt() + " so far");
             before = count.getAsInt();
-            time.runFor(4 * Replica.INTERVAL.toNanos());
+            time.runFor(quiet);
         }
     }
 
     /** Its operator goes, and then some of its Pods die. Those that a guard has reached must stop passing, and no others. */
     private void abandon(Cluster cluster) {
-        time.runFor(4 * Replica.PEER_TIMEOUT.toNanos());
+        // Longer than a guard waits between two questions, also to a peer that it cannot reach.
+        restFor(5 * Replica.PEER_TIMEOUT.toNanos());
         world.setAbandoned(cluster, true);
         List<Entry> passing = passingOf(cluster);
         List<Pod> dying = cluster.everyPod.values().stream()

@@ -30,7 +30,7 @@ final class OrphanHealth {
             } else if (finding != null && !install.isCutOff()) {
                 List<Entry.CheckState> checks = checksFor(entry, finding, install.cluster());
                 if (!Set.copyOf(checks).equals(Set.copyOf(entry.checks()))) {
-                    health.add(new Change.SetHealth(entry, entry.withChecks(checks)));
+                    health.add(new Change.SetHealth(entry, entry.withChecks(checks), List.of()));
                 }
             }
         }
