@@ -118,7 +118,7 @@ class CheckEditsIT {
                 """;
 
         for (boolean skips : List.of(true, false, true)) {
-            stage.apply("moved", spec.formatted(app.port(), skips));
+            stage.apply("moved", spec.formatted(app.port(), skips) + "updateStrategy: immediate");
             stage.await("moved", skips ? "passing" : "critical");
         }
     }

@@ -1,15 +1,15 @@
 package dev.allocsync.sim;
 
-import java.util.concurrent.CompletableFuture;
 import com.google.common.collect.ImmutableMultimap;
-import dev.allocsync.controller.sweep.OrphanTrial;
-import dev.allocsync.model.Entry;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.Token;
 import dev.allocsync.consul.Tokens;
 import dev.allocsync.controller.reconcile.AllocationsUnknown;
 import dev.allocsync.controller.reconcile.Declarations;
+import dev.allocsync.controller.sweep.OrphanTrial;
+import dev.allocsync.model.Entry;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Policy;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.Input;
@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -125,7 +126,7 @@ final class Controller {
 
     private void tryOrphans(List<Entry> held) {
         OrphanTrial trial = new OrphanTrial(
-                new Install(cluster.id, App.TARGETS, Set.of()),
+                new Install(cluster.id, App.TARGETS, Set.of(), Policy.NONE),
                 (workload, host) -> CompletableFuture.completedFuture(replica.prober.addressesOf(host)),
                 (targets, timeout) -> replica.prober.answering(targets));
         try {

@@ -1,6 +1,5 @@
 package dev.allocsync.controller.sweep;
 
-import dev.allocsync.probe.Lookups;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Maps;
@@ -11,11 +10,12 @@ import dev.allocsync.identity.Identities;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.probe.Lookups;
 import dev.allocsync.probe.Reachability;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.source.Namespaces;
-import dev.allocsync.source.StreamedList;
 import dev.allocsync.source.Pods;
+import dev.allocsync.source.StreamedList;
 import dev.allocsync.sync.run.SyncLoop;
 import dev.allocsync.sync.run.SyncStatuses;
 import dev.allocsync.threads.Backoff;

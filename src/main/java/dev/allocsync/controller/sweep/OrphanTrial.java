@@ -1,26 +1,24 @@
 package dev.allocsync.controller.sweep;
 
 import com.google.common.collect.LinkedHashMultimap;
-import com.google.common.net.InetAddresses;
-import dev.allocsync.model.WorkloadKey;
-import java.util.LinkedHashSet;
-import java.net.InetAddress;
-import java.util.concurrent.CompletableFuture;
 import com.google.common.collect.Multimap;
+import com.google.common.net.InetAddresses;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Target;
-import dev.allocsync.model.TriedInstance;
+import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.sync.run.Requests;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /** Finds out which held orphans are dead. No spec gives their checks, so it tries their ports and looks at the Pods. */
 public final class OrphanTrial {
@@ -52,7 +50,8 @@ public final class OrphanTrial {
         for (Entry entry : orphans) {
             if (isTakenOver(entry, podsByIp)) {
                 findings.put(entry.id(), "Its workload is gone, and its address now belongs to another Pod");
-            } else if (entry.definition().port() > 0 && !entry.definition().address().isEmpty()) {
+            } else if (entry.definition().port() > 0
+                    && !entry.definition().address().isEmpty()) {
                 lookups.put(entry, lookUp(entry));
             }
         }
@@ -65,15 +64,20 @@ public final class OrphanTrial {
             addresses.stream()
                     .filter(install.checkTargets()::allows)
                     .forEach(ip -> toTry.put(
-                            entry.id(), new Target(InetAddresses.toAddrString(ip), entry.definition().port(), false)));
+                            entry.id(),
+                            new Target(
+                                    InetAddresses.toAddrString(ip),
+                                    entry.definition().port(),
+                                    false)));
         });
         Set<Target> silent = new LinkedHashSet<>(toTry.values());
         // Twice, since one lost packet is no death.
         for (int i = 0; i < 2 && !silent.isEmpty(); i++) {
             silent.removeAll(connector.answering(List.copyOf(silent), TIMEOUT));
         }
-        toTry.asMap().forEach((id, targets) ->
-                findings.put(id, silent.containsAll(targets) ? "Its workload is gone, and it accepts no connection" : ""));
+        toTry.asMap()
+                .forEach((id, targets) -> findings.put(
+                        id, silent.containsAll(targets) ? "Its workload is gone, and it accepts no connection" : ""));
         return findings;
     }
 

@@ -20,6 +20,7 @@ import dev.allocsync.sync.Cause;
 import dev.allocsync.sync.EntryView;
 import dev.allocsync.sync.LocationView;
 import dev.allocsync.sync.ProbeNeed;
+import dev.allocsync.sync.RunningProbe;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;

@@ -236,7 +236,8 @@ public final class WorkloadReport {
                 view.declaration().version(),
                 List.copyOf(problems),
                 (view.declaration().version().equals(untried) ? desired.withNotices(List.of(UNTRIED)) : desired)
-                        .withNotices(view.notices()).notices(),
+                        .withNotices(view.notices())
+                        .notices(),
                 stage,
                 tally.allocations(),
                 view.isComplete() ? tally.counts() : null,

@@ -9,6 +9,7 @@ import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Policy;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +33,7 @@ class OrphanTrialTest {
     })
     void anOrphanIsTriedOnlyWithinTheCheckTargets(String address, int port, String finding) throws IOException {
         OrphanTrial trial = new OrphanTrial(
-                new Install("c1", CheckTargets.parse("127.0.0.0/24"), Set.of()),
+                new Install("c1", CheckTargets.parse("127.0.0.0/24"), Set.of(), Policy.NONE),
                 (workload, host) -> completedFuture(
                         NAMES.containsKey(host) ? List.of(InetAddresses.forString(NAMES.get(host))) : List.of()),
                 (targets, timeout) -> {
