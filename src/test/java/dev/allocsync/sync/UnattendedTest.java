@@ -28,7 +28,7 @@ class UnattendedTest {
         peer.edit("web", WEB, PODS);
         peer.answerAll();
         PODS.forEach(pod -> peer.probe(pod.name(), Health.PASSING));
-        peer.answerAll();
+        Script.run(Duration.ofSeconds(3), peer);
     }
 
     @Test
