@@ -11,6 +11,7 @@ import dev.allocsync.e2e.rig.ConsulProxy;
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.HttpTarget;
+import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Jar;
 import dev.allocsync.e2e.rig.Json;
@@ -137,7 +138,7 @@ class StatusCommandIT {
                 .singleElement()
                 .asString()
                 .contains("heavy", "InvalidAnnotation", "service-weight");
-        assertThat(proxy.requests()).hasSize(1).noneMatch(ConsulRequest::isWrite);
+        assertThat(proxy.requests()).hasSizeBetween(1, 2).noneMatch(ConsulRequest::isWrite);
     }
 
     @EndToEnd
@@ -182,6 +183,41 @@ class StatusCommandIT {
                 .contains("Consul may hide instances of " + stage.namespace() + "/calm from this token");
         assertThat(mistyped.exit()).isEqualTo(2);
         assertThat(mistyped.err()).contains("has no context \"uors\"");
+    }
+
+    @InAnyMode
+    void withNoOperatorItSaysSoAndNamesWhatPassesWrongly(Mode mode, Rig rig) {
+        Stage stage = rig.stage(mode).set("ALLOCSYNC_LEADER_ELECTION", "true").start();
+        for (String pod : List.of("fine", "gone", "unready")) {
+            stage.pods().run(Pods.pod(pod, Map.of("app", "left"), Map.of("http", 80)), Pods.newIp());
+        }
+        Workload left =
+                stage.apply("left", "{podSelector: {matchLabels: {app: left}}, services: [{name: left, port: http}]}");
+        eventually(() -> assertThat(left.status().path("passing").asInt()).isEqualTo(3));
+        Command status =
+                status(stage, stage.consul().url(), "-n", stage.namespace().name(), "--failing", "--leader-election");
+        stage.operator().terminate().awaitExit();
+        stage.pods().remove("gone");
+        stage.pods().setReady("unready", false);
+
+        Command.Result abandoned = status.run();
+
+        assertThat(abandoned.exit()).as(abandoned.err()).isOne();
+        assertThat(abandoned.out())
+                .containsPattern("gone .* passing .* Consul passes it, but its Pod is gone")
+                .containsPattern("unready .* passing .* Consul passes it, but its Pod is not ready")
+                .contains("no operator leads the cluster id \"" + stage.clusterId() + "\": nobody renews the Lease")
+                .doesNotContain("fine");
+
+        // The Lease that an election left behind says nothing of an operator that holds none.
+        stage.operator()
+                .set("ALLOCSYNC_LEADER_ELECTION", "false")
+                .set("ALLOCSYNC_PROBATION", "1s")
+                .start();
+        stage.pods().setReady("unready", true);
+        eventually(() -> assertThat(left.status().path("passing").asInt()).isEqualTo(2));
+        left.awaitReady().await("Healthy", "True");
+        assertThat(status.run().orThrow()).startsWith("Nothing fails");
     }
 
     /** Of someone who may list the workloads, and nothing else. */

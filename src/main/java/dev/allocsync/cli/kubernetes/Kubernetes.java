@@ -10,6 +10,7 @@ import dev.allocsync.source.ApiJson;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import java.io.File;
 import java.util.Optional;
@@ -83,9 +84,9 @@ public final class Kubernetes {
 
     /** The default cluster id. */
     public static String clusterIdOf(KubernetesClient client) {
-        return client.namespaces()
-                .withName("kube-system")
-                .require()
+        // Unlike require(), get() fails with the exception that callers expect.
+        return Optional.ofNullable(client.namespaces().withName("kube-system").get())
+                .orElseThrow(() -> new KubernetesClientException("the cluster has no namespace kube-system"))
                 .getMetadata()
                 .getUid()
                 .replace("-", "")

@@ -11,6 +11,7 @@ import dev.allocsync.controller.annotations.AnnotatedServices;
 import dev.allocsync.controller.election.Election;
 import dev.allocsync.controller.election.Leadership;
 import dev.allocsync.controller.election.Offer;
+import dev.allocsync.controller.election.UnusedLease;
 import dev.allocsync.controller.gate.ReadinessGate;
 import dev.allocsync.controller.gate.WaitingPods;
 import dev.allocsync.controller.reconcile.Declarations;
@@ -104,6 +105,9 @@ final class Replica implements Leadership.Listener {
                 ? new Election(kubernetes, home, clusterId, settings.leaseDuration(), consul::answers)
                 : Leadership.unopposed();
 
+        if (!settings.leaderElection()) {
+            UnusedLease.mark(once, home, clusterId);
+        }
         SyncStatuses statuses = new SyncStatuses();
         Events events = new Events(kubernetes);
         workloads = new Workloads(

@@ -74,7 +74,7 @@ public enum Setting {
         return usual;
     }
 
-    String variable() {
+    public String variable() {
         return name().startsWith("CONSUL_") ? name() : "ALLOCSYNC_" + name();
     }
 

@@ -10,6 +10,7 @@ import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.Selector;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.cli.kubernetes.Kubernetes;
+import dev.allocsync.cli.kubernetes.Pages;
 import dev.allocsync.controller.election.Election;
 import dev.allocsync.model.Source;
 import dev.allocsync.model.WorkloadKey;
@@ -18,12 +19,8 @@ import dev.allocsync.source.CachedService;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.source.PrunedCache;
 import io.fabric8.kubernetes.api.model.Event;
-import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.KubernetesResourceList;
-import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.dsl.Listable;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -37,18 +34,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Lists each kind at most once, when it is first needed. Only the workloads must be readable. */
 final class ClusterReader {
-    private static final long PAGE = 500;
-
     private final KubernetesClient client;
     private final String scope;
     private final Consumer<String> warn;
-    private final Supplier<ListMultimap<String, CachedPod>> pods = Suppliers.memoize(this::listPods);
+    private final Supplier<Optional<ListMultimap<String, CachedPod>>> pods = Suppliers.memoize(this::listPods);
     private final Supplier<Map<WorkloadKey, Service>> services = Suppliers.memoize(this::listServices);
     private final Supplier<List<Event>> warnings = Suppliers.memoize(this::listWarnings);
     private final Map<String, Boolean> ownIds = new HashMap<>();
 
     /** @param selector null if it selects no Pods */
-    record Service(CachedService view, @Nullable Selector selector) {}
+    record Service(CachedService view, @Nullable Selector selector, boolean publishesUnready) {}
 
     /** @param scope a namespace, or empty for all */
     ClusterReader(KubernetesClient client, String scope, Consumer<String> warn) {
@@ -61,32 +56,40 @@ final class ClusterReader {
     List<ConsulWorkload> workloads(@Nullable String name) {
         var all = Namespaces.select(client.resources(ConsulWorkload.class), scope);
         List<ConsulWorkload> workloads = new ArrayList<>();
-        forEach(name == null ? all : all.withField("metadata.name", name), workloads::add);
+        Pages.forEach(name == null ? all : all.withField("metadata.name", name), workloads::add);
         return workloads;
     }
 
     /** Those of its selector, or of the selector of the Service whose endpoints it registers. */
-    List<CachedPod> podsOf(ConsulWorkload workload) {
+    SelectedPods podsOf(ConsulWorkload workload) {
         String namespace = workload.getMetadata().getNamespace();
-        Optional<Selector> selecting = Source.of(workload.getSpec())
+        return Source.of(workload.getSpec())
                 .match(new Source.ByKind<>(
-                        listed -> Optional.empty(),
-                        selected -> Optional.of(selected.selector()),
-                        service -> selectorOfEndpoints(namespace, service.reference()),
-                        ingress -> Optional.empty(),
-                        route -> Optional.empty()));
-        return selecting
-                .map(selector -> pods.get().get(namespace).stream()
-                        .filter(pod -> pod.matches(selector))
-                        .toList())
-                .orElse(List.of());
+                        listed -> SelectedPods.UNKNOWN,
+                        selected -> select(namespace, selected.selector(), false),
+                        service -> podsOfEndpoints(namespace, service.reference()),
+                        ingress -> SelectedPods.UNKNOWN,
+                        route -> SelectedPods.UNKNOWN));
     }
 
-    private Optional<Selector> selectorOfEndpoints(String namespace, ServiceRef reference) {
-        return reference.expose() == null || reference.expose() == ServiceRef.Expose.ENDPOINTS
-                ? Optional.ofNullable(services().get(new WorkloadKey(namespace, reference.name())))
-                        .map(Service::selector)
-                : Optional.empty();
+    private SelectedPods podsOfEndpoints(String namespace, ServiceRef reference) {
+        Service service = reference.expose() == null || reference.expose() == ServiceRef.Expose.ENDPOINTS
+                ? services().get(new WorkloadKey(namespace, reference.name()))
+                : null;
+        return service == null || service.selector() == null
+                ? SelectedPods.UNKNOWN
+                : select(namespace, service.selector(), service.publishesUnready());
+    }
+
+    private SelectedPods select(String namespace, Selector selector, boolean countUnready) {
+        return pods.get()
+                .map(all -> new SelectedPods(
+                        all.get(namespace).stream()
+                                .filter(pod -> pod.matches(selector))
+                                .toList(),
+                        true,
+                        countUnready))
+                .orElse(SelectedPods.UNKNOWN);
     }
 
     Map<WorkloadKey, Service> services() {
@@ -113,21 +116,21 @@ final class ClusterReader {
                                 .isEmpty()));
     }
 
-    private ListMultimap<String, CachedPod> listPods() {
+    private Optional<ListMultimap<String, CachedPod>> listPods() {
         ImmutableListMultimap.Builder<String, CachedPod> all = ImmutableListMultimap.builder();
-        ifAllowed(
-                "Pods, so those that are not registered are not shown",
-                () -> forEach(
+        boolean isAllowed = ifAllowed(
+                "Pods, so those that are unregistered or gone are not shown",
+                () -> Pages.forEach(
                         Namespaces.select(client.pods(), scope),
                         pod -> all.put(pod.getMetadata().getNamespace(), CachedPod.of(pod))));
-        return all.build();
+        return isAllowed ? Optional.of(all.build()) : Optional.empty();
     }
 
     private Map<WorkloadKey, Service> listServices() {
         Map<WorkloadKey, Service> all = new LinkedHashMap<>();
         ifAllowed(
                 "Services, so those that are refused are not shown",
-                () -> forEach(Namespaces.select(client.services(), scope), service -> {
+                () -> Pages.forEach(Namespaces.select(client.services(), scope), service -> {
                     Map<String, String> labels = service.getSpec().getSelector();
                     all.put(
                             new WorkloadKey(
@@ -135,7 +138,8 @@ final class ClusterReader {
                                     service.getMetadata().getName()),
                             new Service(
                                     CachedService.of(service),
-                                    labels.isEmpty() ? null : new Selector(labels, List.of())));
+                                    labels.isEmpty() ? null : new Selector(labels, List.of()),
+                                    Boolean.TRUE.equals(service.getSpec().getPublishNotReadyAddresses())));
                 }));
         return all;
     }
@@ -144,7 +148,7 @@ final class ClusterReader {
         List<Event> all = new ArrayList<>();
         ifAllowed(
                 "Events, so a refused Service may be missing",
-                () -> forEach(
+                () -> Pages.forEach(
                         Namespaces.select(client.v1().events(), scope)
                                 .withFields(Map.of(
                                         "involvedObject.kind", "Service", "type", "Warning", "source", "allocsync")),
@@ -152,14 +156,16 @@ final class ClusterReader {
         return all;
     }
 
-    private void ifAllowed(String kindAndLoss, Runnable listing) {
+    private boolean ifAllowed(String kindAndLoss, Runnable listing) {
         try {
             listing.run();
+            return true;
         } catch (KubernetesClientException failure) {
             if (!PrunedCache.isForbidden(failure)) {
                 throw failure;
             }
             warn.accept("you may not list " + kindAndLoss);
+            return false;
         }
     }
 
@@ -169,16 +175,5 @@ final class ClusterReader {
         } catch (KubernetesClientException forbidden) {
             return false;
         }
-    }
-
-    private static <R extends HasMetadata> void forEach(
-            Listable<? extends KubernetesResourceList<R>> kind, Consumer<R> action) {
-        String next = null;
-        do {
-            KubernetesResourceList<R> page = kind.list(
-                    new ListOptionsBuilder().withLimit(PAGE).withContinue(next).build());
-            page.getItems().forEach(action);
-            next = page.getMetadata().getContinue();
-        } while (!Strings.isNullOrEmpty(next));
     }
 }

@@ -1,10 +1,12 @@
 package dev.allocsync.cli.status;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.cli.files.JsonWriter;
 import dev.allocsync.cli.kubernetes.Kubernetes;
+import dev.allocsync.cli.kubernetes.Operators;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
@@ -44,7 +46,7 @@ import picocli.CommandLine.Spec;
                 "Shows which instances fail, why and since when, and which Pods are not registered. It writes nothing.",
         footer =
                 "%nIt needs a kubeconfig, and reads Consul if CONSUL_HTTP_ADDR leads there; the install's settings are optional."
-                        + " Exits with 0 if all is Ready and healthy, 1 if not, and 2 if it could not tell.")
+                        + " Exits with 0 if an operator leads and all is Ready and healthy, 1 if not, and 2 if it could not tell.")
 public final class StatusCommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec command;
@@ -87,6 +89,8 @@ public final class StatusCommand implements Callable<Integer> {
     public static Set<Setting> settings() {
         return EnumSet.of(
                 Setting.CLUSTER_ID,
+                Setting.HOME_NAMESPACE,
+                Setting.LEADER_ELECTION,
                 Setting.FEATURES,
                 Setting.CHECK_TARGETS,
                 Setting.SYNC_BY_DEFAULT,
@@ -109,7 +113,7 @@ public final class StatusCommand implements Callable<Integer> {
         String where = everywhere ? "any namespace" : "the namespace " + scope;
         StatusReport whole;
         try {
-            whole = read(new ClusterReader(kubernetes, scope, warnings::add), new Settings(requireNonNull(command)));
+            whole = read(kubernetes, scope, new Settings(requireNonNull(command)));
         } catch (KubernetesClientException failure) {
             throw new BadSetting("Cannot list the workloads at " + kubernetes.getMasterUrl() + ": " + causeOf(failure));
         }
@@ -124,7 +128,8 @@ public final class StatusCommand implements Callable<Integer> {
         return whole.allFine() ? 0 : 1;
     }
 
-    private StatusReport read(ClusterReader cluster, Settings settings) throws IOException {
+    private StatusReport read(KubernetesClient kubernetes, String scope, Settings settings) throws IOException {
+        ClusterReader cluster = new ClusterReader(kubernetes, scope, warnings::add);
         Set<Feature> features = settings.features();
         // Of what the user does not say of the install, it assumes what refuses least.
         Install install = Install.of(
@@ -145,11 +150,20 @@ public final class StatusCommand implements Callable<Integer> {
             Map<WorkloadKey, List<ListedInstance>> listed = new ConsulReader(
                             consul, connection.address(), warnings::add)
                     .instancesOf(workloads, settings.clusterId(), cluster::runs);
+            Set<String> namespaces = workloads.isEmpty()
+                    ? Set.of(scope)
+                    : workloads.stream().map(one -> one.key().namespace()).collect(toSet());
             return new StatusReport(
                     workloads.stream()
                             .map(one -> one.report(install, listed.get(one.key())))
                             .toList(),
-                    refused);
+                    refused,
+                    new MissingLeaders(
+                                    new Operators(kubernetes, settings.homeNamespace()),
+                                    consul,
+                                    settings,
+                                    warnings::add)
+                            .find(namespaces, listed));
         }
     }
 

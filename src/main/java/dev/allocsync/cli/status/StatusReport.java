@@ -6,7 +6,7 @@ import com.google.common.base.Ascii;
 import java.util.List;
 
 /** What {@code status} found. Its JSON is a public format. */
-record StatusReport(List<Workload> workloads, List<RefusedService> refusedServices) {
+record StatusReport(List<Workload> workloads, List<RefusedService> refusedServices, List<Leaderless> leaderless) {
 
     /** @param summary for the table; programs have the resource itself */
     record Workload(
@@ -30,7 +30,7 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
                     ready,
                     healthy,
                     instances.stream()
-                            .filter(instance -> instance.health() != State.PASSING)
+                            .filter(instance -> instance.health() != State.PASSING || instance.isStale())
                             .toList(),
                     unregistered,
                     summary);
@@ -50,12 +50,26 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
             String node,
             State health,
             String since,
-            String cause) {}
+            String cause) {
+
+        /** Whether it passes although there is a cause why it should not. */
+        @JsonIgnore
+        boolean isStale() {
+            return health == State.PASSING && !cause.isEmpty();
+        }
+
+        Instance withCause(String other) {
+            return new Instance(id, service, allocation, address, port, node, health, since, other);
+        }
+    }
 
     /** A Pod or a listed allocation that lacks an instance. */
     record Unregistered(String allocation, String reason) {}
 
     record RefusedService(String namespace, String name, String reason, String message) {}
+
+    /** An install that no operator leads. */
+    record Leaderless(String clusterId, String message) {}
 
     /** The most urgent first. */
     enum State {
@@ -71,7 +85,9 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
     }
 
     boolean allFine() {
-        return refusedServices.isEmpty() && workloads.stream().allMatch(Workload::isFine);
+        return refusedServices.isEmpty()
+                && leaderless.isEmpty()
+                && workloads.stream().allMatch(Workload::isFine);
     }
 
     /** Without the instances that pass, and the workloads that then have nothing to show. */
@@ -83,6 +99,7 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
                                 || !one.instances().isEmpty()
                                 || !one.unregistered().isEmpty())
                         .toList(),
-                refusedServices);
+                refusedServices,
+                leaderless);
     }
 }

@@ -70,7 +70,12 @@ final class StatusTable {
                         "NODE",
                         "HEALTH",
                         "SINCE",
-                        "CAUSE"));
+                        "CAUSE"),
+                table(
+                        report.leaderless().stream()
+                                .map(one -> new Row(Urgency.CRITICAL, one.clusterId(), one.message())),
+                        "INSTALL",
+                        "MESSAGE"));
         return String.join(
                 "\n", tables.stream().filter(table -> !table.isEmpty()).toList());
     }
@@ -91,7 +96,9 @@ final class StatusTable {
         return Stream.concat(
                 workload.instances().stream()
                         .map(one -> new Row(
-                                Urgency.valueOf(one.health().name()),
+                                one.isStale()
+                                        ? Urgency.CRITICAL
+                                        : Urgency.valueOf(one.health().name()),
                                 name,
                                 one.service(),
                                 one.allocation(),

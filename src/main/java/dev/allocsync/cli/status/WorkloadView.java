@@ -3,6 +3,7 @@ package dev.allocsync.cli.status;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.base.Strings;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
@@ -29,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,12 +44,13 @@ final class WorkloadView {
     private final Source source;
     private final WorkloadStatus status;
     private final List<CachedPod> pods;
+    private final Function<ListedInstance, String> objections;
     private final Map<String, Allocation> allocations = new HashMap<>();
 
-    /** @param pods those that it selects, itself or through its Service */
-    WorkloadView(ConsulWorkload resource, List<CachedPod> pods) {
+    WorkloadView(ConsulWorkload resource, SelectedPods selected) {
         this.resource = resource;
-        this.pods = pods;
+        pods = selected.all();
+        objections = selected.objections();
         spec = resource.getSpec();
         source = Source.of(spec);
         status = resource.getStatus();
@@ -84,7 +87,7 @@ final class WorkloadView {
     StatusReport.Workload report(Install install, @Nullable List<ListedInstance> listed) {
         List<StatusReport.Instance> instances = (listed == null
                         ? InstanceRows.in(status)
-                        : Lists.transform(listed, one -> InstanceRows.of(one, status, drainedFor(one))))
+                        : Lists.transform(listed, this::rowOf))
                 .stream()
                         .sorted(comparing(StatusReport.Instance::health)
                                 .thenComparing(StatusReport.Instance::service)
@@ -123,6 +126,16 @@ final class WorkloadView {
                 instances,
                 spec.services().isEmpty() ? List.of() : unregistered(registered, lacking),
                 summary);
+    }
+
+    private StatusReport.Instance rowOf(ListedInstance listed) {
+        StatusReport.Instance row = InstanceRows.of(listed, status, drainedFor(listed));
+        // Until the spec is in force, the instance may come from an earlier one, with other allocations.
+        boolean isInForce = condition("Ready")
+                .filter(ready -> !Set.of("Held", "InvalidSpec").contains(Strings.nullToEmpty(ready.reason())))
+                .isPresent();
+        String objection = isInForce && row.health() == StatusReport.State.PASSING ? objections.apply(listed) : "";
+        return objection.isEmpty() ? row : row.withCause("Consul passes it, but " + objection);
     }
 
     private String drainedFor(ListedInstance instance) {
@@ -172,6 +185,11 @@ final class WorkloadView {
             List<StatusReport.Instance> instances,
             Multiset<String> registered,
             Map<String, Resolved> lacking) {
+        long stale = instances.stream().filter(StatusReport.Instance::isStale).count();
+        if (stale > 0) {
+            return "Consul passes " + stale + (stale == 1 ? " instance" : " instances")
+                    + " whose Pod is gone, unready or at another address";
+        }
         if (!objection.isEmpty()) {
             return objection;
         }

@@ -6,12 +6,14 @@ import com.google.common.collect.Multimaps;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.consul.ListedInstance;
 import dev.allocsync.consul.ListedInstance.Check;
+import dev.allocsync.model.Allocation;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
+import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.CachedPod;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -178,11 +180,58 @@ class WorkloadViewTest {
       conditions: [{type: Ready, status: "False", reason: PermissionDenied, message: no rule, observedGeneration: 1}]
     """.formatted(name), ConsulWorkload.class);
 
-        assertThat(new WorkloadView(workload, List.of(CachedPod.of(pod)))
+        assertThat(new WorkloadView(workload, new SelectedPods(List.of(CachedPod.of(pod)), true, false))
                         .report(INSTALL, List.of())
                         .unregistered())
                 .map(StatusReport.Unregistered::reason)
                 .containsExactly("the workload is not Ready: PermissionDenied: no rule");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            a | 192.0.2.1 | Running | True  | false | ''
+            z | 192.0.2.1 | Running | True  | false | is gone, or no longer selected
+            a | 192.0.2.9 | Running | True  | false | is at another address
+            a | ''        | Pending | False | false | has no IP
+            a | 192.0.2.1 | Failed  | False | false | has finished
+            a | 192.0.2.1 | Running | False | false | is not ready
+            a | 192.0.2.1 | Running | False | true  | ''
+            """)
+    void aPassingInstanceIsHeldAgainstItsPod(
+            String name, String ip, String phase, String ready, boolean countUnready, String objection) {
+        KubernetesSerialization yaml = new KubernetesSerialization();
+        CachedPod pod = CachedPod.of(yaml.unmarshal("""
+                metadata: {name: %s}
+                spec: {containers: [{name: app}]}
+                status: {podIP: "%s", phase: %s, conditions: [{type: ContainersReady, status: "%s"}]}
+                """.formatted(name, ip, phase, ready), Pod.class));
+        ConsulWorkload workload = yaml.unmarshal(
+                WORKLOAD.replaceFirst("allocations: .*", "podSelector: {}").replace(": 2", ": 1"),
+                ConsulWorkload.class);
+        Allocation any = Allocation.listedIn(
+                        yaml.unmarshal(WORKLOAD, ConsulWorkload.class).getSpec())
+                .get(0);
+        Check readiness = new Check(
+                ReadinessCheck.of(ID, "192.0.2.1", any, "", "", () -> ReadinessCheck.READY)
+                        .id(),
+                "ready",
+                "passing",
+                "",
+                "",
+                ID);
+        List<ListedInstance> listed = List.of(instance("a", readiness));
+
+        StatusReport.Workload report =
+                new WorkloadView(workload, new SelectedPods(List.of(pod), true, countUnready)).report(INSTALL, listed);
+
+        assertThat(report.healthy()).isEqualTo(objection.isEmpty());
+        assertThat(report.failing().instances())
+                .map(StatusReport.Instance::cause)
+                .isEqualTo(objection.isEmpty() ? List.of() : List.of("Consul passes it, but its Pod " + objection));
+        assertThat(new WorkloadView(workload, SelectedPods.UNKNOWN)
+                        .report(INSTALL, listed)
+                        .healthy())
+                .isTrue();
     }
 
     @Test
@@ -206,11 +255,12 @@ class WorkloadViewTest {
     }
 
     private static WorkloadView view(String yaml) {
-        return new WorkloadView(new KubernetesSerialization().unmarshal(yaml, ConsulWorkload.class), List.of());
+        return new WorkloadView(
+                new KubernetesSerialization().unmarshal(yaml, ConsulWorkload.class), SelectedPods.UNKNOWN);
     }
 
     private static String table(StatusReport.Workload workload, boolean withColour) {
-        return new StatusTable(false, withColour, NOW).of(new StatusReport(List.of(workload), List.of()));
+        return new StatusTable(false, withColour, NOW).of(new StatusReport(List.of(workload), List.of(), List.of()));
     }
 
     private static Check own(String status, String output) {
