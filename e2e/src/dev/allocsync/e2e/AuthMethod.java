@@ -10,6 +10,7 @@ import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.ConsulRelease;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Programs;
@@ -34,8 +35,9 @@ record AuthMethod(Consul consul) {
     /** A service that the operator's own token may not read. */
     static final String HIDDEN = "hidden";
 
-    private static final Pattern BLOCK = Pattern.compile("```(?:sh|hcl)\n(.*?)```", Pattern.DOTALL);
+    private static final Pattern BLOCK = Pattern.compile("```sh\n(.*?)```", Pattern.DOTALL);
     private static final List<String> BLOCKS = blocksOf(Path.of("docs", "identity.md"));
+    private static final String POLICY = Manual.policy("For every team", "any");
     private static final Supplier<String> REVIEWER = Suppliers.memoize(() -> {
         Cluster.shared().withControllers();
         return shell(BLOCKS.get(0)).run().orThrow();
@@ -72,14 +74,16 @@ record AuthMethod(Consul consul) {
                 .namespaces(teams)
                 .set(
                         "CONSUL_HTTP_TOKEN",
-                        consul.token(BLOCKS.get(3) + "service \"" + HIDDEN + "\" { policy = \"deny\" }")
+                        consul.token(POLICY + "service \"" + HIDDEN + "\" { policy = \"deny\" }")
                                 .secret())
                 .set("ALLOCSYNC_AUTH_METHOD", "allocsync");
     }
 
     /** Runs commands of the manual as an administrator of Consul. */
     void run(String script) {
-        shell(script)
+        shell("printf %s \"$POLICY\" > operator.hcl\n" + script)
+                .in(Scratch.directory("policy"))
+                .env("POLICY", POLICY)
                 .env(Map.of("CONSUL_HTTP_ADDR", consul.url(), "CONSUL_HTTP_TOKEN", consul.rootToken()))
                 .run()
                 .orThrow();

@@ -26,10 +26,7 @@ class ClusterIdIT {
     @EndToEnd
     void aSecondInstallIsRejectedWhileTheFirstLivesAndYieldsWhenItReturns(Rig rig) {
         Consul consul = rig.consul(new Consul.Options().acls());
-        String token = consul.token(Manual.page("security.md")
-                        .block("In catalog mode", "hcl")
-                        .replace("CLUSTER_ID", "twin"))
-                .secret();
+        String token = consul.token(Manual.policy("In catalog mode", "twin")).secret();
         Stage first = install(rig, consul).set("CONSUL_HTTP_TOKEN", token).start();
         Workload original = first.apply("shop-first", SPEC).awaitReady();
         Stage second = install(rig, consul).set("CONSUL_HTTP_TOKEN", token).prepare();

@@ -151,10 +151,7 @@ class CredentialsIT {
     }
 
     private static List<String> policy(Stage stage) {
-        return Manual.page("security.md")
-                .block("In " + stage.mode() + " mode", "hcl")
-                .replace("CLUSTER_ID", stage.clusterId())
-                .replace("AGENT_NODE", stage.consul().node())
+        return Manual.policy("In " + stage.mode() + " mode", stage.clusterId())
                 .lines()
                 .toList();
     }

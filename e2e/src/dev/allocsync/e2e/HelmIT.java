@@ -12,6 +12,7 @@ import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Instance;
+import dev.allocsync.e2e.rig.Jar;
 import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.PodProcess;
@@ -63,9 +64,7 @@ class HelmIT {
                 .getUid()
                 .replace("-", "")
                 .substring(0, 12);
-        String policy = (Manual.page("security.md").block("In catalog mode", "hcl")
-                        + INSTALL.block("Token and TLS", "hcl"))
-                .replace("CLUSTER_ID", clusterId);
+        String policy = Manual.policy("With several catalog nodes", clusterId);
         Consul.Token token = consul.token(policy);
 
         install(archive, token);
@@ -83,6 +82,7 @@ class HelmIT {
                         .toString())
                 .contains("consulworkloads"));
         Instance instance = consul.instances("shop-web").get(0);
+        checkPassesAsHelmsTestAndFindsTheDeploymentFromOutside();
 
         operator.terminate();
         assertThat(operator.awaitExit(Waiting.PATIENCE)).isZero();
@@ -121,6 +121,31 @@ class HelmIT {
                         "--values=" + Scratch.file("values.yaml", documented("Token and TLS", "yaml")),
                         "--set=image.repository=registry.example.com/allocsync,httpPort=" + Ports.free())
                 .orThrow();
+    }
+
+    private void checkPassesAsHelmsTestAndFindsTheDeploymentFromOutside() {
+        home.applyManifests(
+                helm("get", "hooks", "allocsync", "--namespace=allocsync").orThrow());
+        Command.Result test = PodProcess.run(cluster, home.pods().get("allocsync-check"));
+        home.pods().remove("allocsync-check");
+        // The administrator's token would have every rule.
+        Command.Result outside = Jar.command("check", "--service-prefix=bank")
+                .env("KUBECONFIG", cluster.kubeconfig().toString())
+                .env("CONSUL_HTTP_ADDR", consul.httpsUrl())
+                .env("CONSUL_HTTP_TOKEN", consul.rootToken())
+                .run();
+
+        assertThat(test.exit()).as("%s", test).isZero();
+        assertThat(test.out())
+                .containsPattern("ok +leader")
+                .containsPattern("ok +tls")
+                .containsPattern("ok +token");
+        assertThat(outside.exit()).as("%s", outside).isOne();
+        assertThat(outside.out())
+                .contains("from the Deployment allocsync/allocsync", "service_prefix \"bank\" { policy = \"write\" }")
+                .containsPattern("ok +rights +system:serviceaccount:allocsync:allocsync")
+                .containsPattern("warning +consumers .* sees 0 of 1 instance")
+                .containsOnlyOnce("failed");
     }
 
     private void upgradeToRolesAloneAndATokenFromAFile(String archive, String clusterId) throws IOException {

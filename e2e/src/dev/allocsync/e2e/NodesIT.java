@@ -231,9 +231,7 @@ class NodesIT {
 
     private static String tokenOf(Stage stage) {
         return stage.consul()
-                .token(Manual.page("security.md")
-                        .block("In nodes mode", "hcl")
-                        .replace("CLUSTER_ID", stage.clusterId()))
+                .token(Manual.policy("In nodes mode", stage.clusterId()))
                 .secret();
     }
 

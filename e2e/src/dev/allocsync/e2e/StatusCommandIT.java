@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.allocsync.e2e.rig.ByHand;
+import dev.allocsync.e2e.rig.Child;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.ConsulProxy;
@@ -27,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The command gets what an engineer on call has: a kubeconfig and Consul's address, and none of the install's settings. */
 class StatusCommandIT {
@@ -183,6 +185,66 @@ class StatusCommandIT {
                 .contains("Consul may hide instances of " + stage.namespace() + "/calm from this token");
         assertThat(mistyped.exit()).isEqualTo(2);
         assertThat(mistyped.err()).contains("has no context \"uors\"");
+    }
+
+    @InAnyMode
+    void aWholeServiceIsShownWithItsOwnersAndItsDeadInstance(Stage stage, Rig rig) {
+        int alive = rig.tcp().port();
+        int dead = Ports.free();
+        stage.apply(
+                "whole",
+                "{allocations: [{name: a, address: 127.0.0.1, weight: 3}], services: [{name: whole, port: %d}]}"
+                        .formatted(alive));
+        stage.await("whole", "passing");
+        Consul consul = stage.consul();
+        String other = """
+                {"Node": "whole-others", "Address": "%s", "Service": {"ID": "%s", "Service": "whole", "Port": %d, "Meta": {%s}}}""";
+        consul.put("/v1/agent/service/register", """
+                {"ID": "vm", "Name": "whole", "Address": "127.0.0.1", "Port": %d}""".formatted(alive));
+        consul.put("/v1/catalog/register", other.formatted("127.0.0.1", "_nomad-task-1", alive, ""));
+        consul.put("/v1/catalog/register", other.formatted("127.0.0.1", "left", dead, "\"external-k8s-ns\": \"shop\""));
+        consul.put("/v1/catalog/register", """
+                {"Node": "whole-far", "Address": "127.9.0.1", "Service": {"ID": "far", "Service": "whole", "Port": %d}}""".formatted(dead));
+        eventually(() -> assertThat(consul.passing("whole")).hasSize(5));
+
+        Command.Result result = status(
+                        stage, consul.url(), "--service=whole", "--probe", "--check-targets=127.0.0.0/24")
+                .run();
+
+        consul.put("/v1/agent/service/deregister/vm", "");
+        Stream.of("whole-others", "whole-far")
+                .forEach(node -> consul.put("/v1/catalog/deregister", "{\"Node\": \"" + node + "\"}"));
+        assertThat(result.exit()).as(result.err()).isOne();
+        assertThat(result.out().lines().map(line -> line.replaceAll(" +", " ")))
+                .containsExactly(
+                        "OWNER ADDRESS NODE HEALTH WEIGHT PROBE ID CAUSE",
+                        "consul-k8s 127.0.0.1:%d whole-others passing 1 dead left TCP connect: Connection refused"
+                                .formatted(dead),
+                        "agent 127.0.0.1:%d %s passing 1 answers vm -".formatted(alive, consul.node()),
+                        "%s:%s/whole 127.0.0.1:%d %s passing 3 answers - -"
+                                .formatted(stage.clusterId(), stage.namespace(), alive, stage.node()),
+                        "catalog 127.9.0.1:%d whole-far passing 1 - far its address is outside --check-targets"
+                                .formatted(dead),
+                        "nomad 127.0.0.1:%d whole-others passing 1 answers _nomad-task-1 -".formatted(alive));
+        assertThat(result.err()).contains("1 of the instances that consumers get could not be tried");
+    }
+
+    @EndToEnd
+    void aWatchPrintsEachChangeOfTheSelectedWorkloads(Rig rig) {
+        Stage stage = rig.shared(Mode.CATALOG);
+        String spec = "{allocations: [{name: a, address: 127.0.0.1}], services: [{name: $(workload.name), port: 1}]}";
+        stage.apply("unwatched", spec).awaitReady();
+        Workload watched =
+                stage.apply("watched", spec).awaitReady().mergePatch("{\"metadata\": {\"labels\": {\"team\": \"a\"}}}");
+        Child watch = rig.own(
+                status(stage, stage.consul().url(), "-n", stage.namespace().name(), "-l", "team in (a,b)", "-w")
+                        .start(Scratch.file("watch.log", "")));
+        eventually(() -> assertThat(watch.log()).contains("watched"));
+
+        watched.mergePatch("{\"spec\": {\"maintenance\": \"new disk\"}}");
+
+        eventually(() -> assertThat(watch.log()).contains("drained: new disk"));
+        assertThat(watch.log()).doesNotContain("unwatched");
     }
 
     @InAnyMode

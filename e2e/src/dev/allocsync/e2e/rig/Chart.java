@@ -30,7 +30,7 @@ public final class Chart {
     }
 
     public static Command.Result template(Path chart, String release, String namespace, String values) {
-        return Command.of("helm", "template", release, chart.toString(), "--namespace", namespace)
+        return Command.of("helm", "template", release, chart.toString(), "--namespace", namespace, "--skip-tests")
                 .args(List.of(
                         "--values", Scratch.file("required.yaml", REQUIRED).toString(), "--values", "-"))
                 .input(values)

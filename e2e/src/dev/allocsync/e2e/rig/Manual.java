@@ -11,6 +11,14 @@ public record Manual(String text) {
         return new Manual(Io.read(Path.of("docs", name)));
     }
 
+    /** The rules of a policy of acls.md, for this cluster id. */
+    public static String policy(String heading, String clusterId) {
+        return page("acls.md")
+                .block(heading, "hcl")
+                .replaceFirst("#.*\n", "")
+                .replace("allocsync-main", "allocsync-" + clusterId);
+    }
+
     /** The first code block in this language below the heading. */
     public String block(String heading, String language) {
         Matcher block = Pattern.compile("(?ms)^#+ " + Pattern.quote(heading) + "$.*?^```" + language + "\n(.*?)^```")

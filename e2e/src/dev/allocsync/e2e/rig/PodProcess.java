@@ -76,9 +76,18 @@ public final class PodProcess {
                 .build();
     }
 
+    /** For a Pod that ends by itself. */
+    public static Command.Result run(Cluster cluster, Pod pod) {
+        return new PodProcess(cluster, pod).command().run();
+    }
+
     private Child start() {
+        return start(command());
+    }
+
+    private Command command() {
         Io.run(() -> Files.copy(Jar.PATH, inside("/allocsync.jar")));
-        Command command = Command.of(Jar.JAVA.resolveSibling(commandLine().get(0)), "-XX:TieredStopAtLevel=1")
+        return Command.of(Jar.JAVA.resolveSibling(commandLine().get(0)), "-XX:TieredStopAtLevel=1")
                 .args(commandLine().stream().skip(1).map(this::translate).toList())
                 .in(root)
                 .env(Maps.transformValues(environment(), this::translate))
@@ -87,7 +96,6 @@ public final class PodProcess {
                 .env("KUBERNETES_AUTH_TRYKUBECONFIG", "false")
                 .env("KUBERNETES_CERTS_CA_FILE", translate(ACCOUNT + "/ca.crt"))
                 .env("KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN", translate(ACCOUNT + "/token"));
-        return start(command);
     }
 
     private Child start(Image image) {

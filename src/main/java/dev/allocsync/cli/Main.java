@@ -1,8 +1,9 @@
 package dev.allocsync.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.ImmutableMap;
+import dev.allocsync.cli.check.CheckCommand;
 import dev.allocsync.cli.importer.ImportCommand;
 import dev.allocsync.cli.plan.PlanCommand;
 import dev.allocsync.cli.purge.PurgeCommand;
@@ -15,6 +16,9 @@ import dev.allocsync.model.Text;
 import java.io.PrintWriter;
 import java.security.Security;
 import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.slf4j.event.Level;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -26,10 +30,16 @@ import picocli.CommandLine.ScopeType;
         description = "Keeps Consul's catalog equal to what is really running.",
         mixinStandardHelpOptions = true,
         scope = ScopeType.INHERIT,
-        versionProvider = Main.Version.class,
-        subcommands = {RunCommand.class, PlanCommand.class, StatusCommand.class, ImportCommand.class, PurgeCommand.class
-        })
+        versionProvider = VersionCommand.class)
 public final class Main {
+    private static final ImmutableMap<String, Supplier<CommandSpec>> COMMANDS = ImmutableMap.of(
+            "run", () -> withFlags(new RunCommand(), RunCommand.settings()),
+            "check", () -> withFlags(new CheckCommand(), CheckCommand.settings()),
+            "plan", () -> withFlags(new PlanCommand(), PlanCommand.settings()),
+            "status", () -> withFlags(new StatusCommand(), StatusCommand.settings()),
+            "import", () -> withFlags(new ImportCommand(), Set.of()),
+            "purge", () -> withFlags(new PurgeCommand(), PurgeCommand.settings()));
+
     private Main() {}
 
     public static void main(String[] args) {
@@ -47,10 +57,21 @@ public final class Main {
 
     static int execute(String[] args, PrintWriter out, PrintWriter err) {
         CommandLine line = new CommandLine(new Main());
-        addFlags(line, "run", RunCommand.settings());
-        addFlags(line, "plan", PlanCommand.settings());
-        addFlags(line, "status", StatusCommand.settings());
-        addFlags(line, "purge", PurgeCommand.settings());
+        // Describing a command costs time at each start, so only one that speaks of the others gets them.
+        boolean isAlone = args.length > 0 && COMMANDS.containsKey(args[0]);
+        COMMANDS.forEach((name, command) -> {
+            if (!isAlone || name.equals(args[0])) {
+                line.addSubcommand(name, command.get());
+            }
+        });
+        if (!isAlone) {
+            Stream.of(
+                            new CompletionCommand(),
+                            new CompletionCommand.ForKubectl(),
+                            new HelpCommand(),
+                            new VersionCommand())
+                    .forEach(line::addSubcommand);
+        }
         line.setOut(out)
                 .setErr(err)
                 .setExpandAtFiles(false)
@@ -59,9 +80,10 @@ public final class Main {
         return UsageErrors.unknownFlag(line, args).map(UsageErrors::explain).orElseGet(() -> line.execute(args));
     }
 
-    private static void addFlags(CommandLine line, String command, Set<Setting> settings) {
-        CommandSpec spec = requireNonNull(line.getSubcommands().get(command)).getCommandSpec();
+    private static CommandSpec withFlags(Callable<Integer> command, Set<Setting> settings) {
+        CommandSpec spec = CommandSpec.forAnnotatedObject(command);
         settings.forEach(setting -> spec.addOption(setting.option()));
+        return spec;
     }
 
     private static int explain(Exception failure, CommandLine command, CommandLine.ParseResult parsed)
@@ -71,12 +93,5 @@ public final class Main {
         }
         command.getErr().println(Text.oneLine(String.valueOf(failure.getMessage())));
         return CommandLine.ExitCode.USAGE;
-    }
-
-    static final class Version implements CommandLine.IVersionProvider {
-        @Override
-        public String[] getVersion() {
-            return new String[] {"allocsync " + Main.class.getPackage().getImplementationVersion()};
-        }
     }
 }

@@ -1,8 +1,11 @@
 package dev.allocsync.cli;
 
+import dev.allocsync.model.Spelling;
 import dev.allocsync.model.Text;
 import java.io.PrintWriter;
+import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
@@ -29,7 +32,12 @@ final class UsageErrors {
             command = command.getSubcommands().getOrDefault(arg, command);
             Matcher name = NAME.matcher(arg);
             if (name.lookingAt() && !isKnown(command, arg)) {
-                return Optional.of(new ParameterException(command, "Unknown option: '" + name.group() + "'"));
+                return Optional.of(new ParameterException(
+                        command,
+                        "Unknown option: '" + name.group() + "'"
+                                + hint(
+                                        name.group(),
+                                        command.getCommandSpec().optionsMap().keySet())));
             }
         }
         return Optional.empty();
@@ -38,15 +46,29 @@ final class UsageErrors {
     static int explain(ParameterException mistake) {
         CommandLine command = mistake.getCommandLine();
         PrintWriter err = command.getErr();
-        if (!(mistake instanceof UnmatchedArgumentException)) {
+        if (!(mistake instanceof UnmatchedArgumentException unmatched)) {
             err.println(Text.oneLine(String.valueOf(mistake.getMessage())));
         } else if (command.getSubcommands().isEmpty()) {
             err.println("Unexpected argument; it is not shown, since it may be a secret");
         } else {
-            err.println("Unknown command");
+            err.println("Unknown command"
+                    + hint(
+                            unmatched.getUnmatched().stream().findFirst().orElse(""),
+                            command.getSubcommands().keySet()));
         }
-        command.usage(err);
+        // The whole usage would push the mistake off the screen.
+        String name = command.getParent() == null ? "" : " " + command.getCommandName();
+        err.println("Usage: see allocsync help" + name);
         return CommandLine.ExitCode.USAGE;
+    }
+
+    /** One letter is near to every other. */
+    private static String hint(String typed, Set<String> known) {
+        List<String> words =
+                known.stream().filter(word -> word.matches("(--)?[a-z].+")).toList();
+        return Spelling.meantBy(typed, typed.length() > 2 ? words : List.of())
+                .map(meant -> "; did you mean " + meant + "?")
+                .orElse("");
     }
 
     private static boolean isKnown(CommandLine command, String arg) {

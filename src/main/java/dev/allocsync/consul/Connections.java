@@ -36,13 +36,17 @@ final class Connections implements AutoCloseable {
 
     Connections(ConsulSettings settings, Duration connect) {
         this.connect = connect;
+        sockets = socketsFor(settings);
+    }
+
+    static org.apache.http.config.Registry<ConnectionSocketFactory> socketsFor(ConsulSettings settings) {
         RegistryBuilder<ConnectionSocketFactory> schemes = RegistryBuilder.<ConnectionSocketFactory>create()
                 .register("http", PlainConnectionSocketFactory.INSTANCE);
         if (settings.addresses().stream()
                 .anyMatch(address -> address.getScheme().equals("https"))) {
             schemes.register("https", new RotatingTls(settings.tls()));
         }
-        sockets = schemes.build();
+        return schemes.build();
     }
 
     final class Pool {

@@ -218,6 +218,12 @@ public final class ConsulClient implements AutoCloseable {
         return exchanges.write(requests, new Exchanges.Call("PUT", "/v1/txn", body, own, own), () -> true);
     }
 
+    /** A POST that changes nothing, and so needs no Lease. */
+    Reply ask(String path, byte[] question) throws ConsulFailure {
+        Token own = operatorToken();
+        return exchanges.read(requests, new Exchanges.Call("POST", path, question, own, own), Exchanges::replyOf);
+    }
+
     /** It waits far longer than other requests. Who cannot wait sends it through {@link #lateAnswers}. */
     Reply logIn(String path, byte[] body, Token bearer) throws ConsulFailure {
         proveTenancy(Token.ANONYMOUS);

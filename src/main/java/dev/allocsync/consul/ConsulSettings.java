@@ -51,6 +51,10 @@ public record ConsulSettings(
                 datacenter("ALLOCSYNC_LOGIN_DATACENTER", value));
     }
 
+    public ConsulSettings withToken(Token other) {
+        return new ConsulSettings(addresses, other, null, tls, tenancy, loginDatacenter);
+    }
+
     /** For messages. */
     public String address() {
         return Joiner.on(", ").join(addresses);

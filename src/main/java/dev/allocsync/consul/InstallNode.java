@@ -22,6 +22,11 @@ public record InstallNode(String clusterId, NodeJson node) {
                 .toList();
     }
 
+    /** Whether it records that its install may have further nodes. */
+    public boolean maySpread() {
+        return node.metaOrNone().containsKey(Marks.SPREAD);
+    }
+
     /** Whether it names the Lease of a leader. */
     public boolean hasOwner() {
         return Owner.in(node.metaOrNone()) != null;

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * proves a token gone. One that another server disowns is used no more, but still gets its logout.
  */
 public final class Token {
-    static final Token ANONYMOUS = new Token("", "");
+    public static final Token ANONYMOUS = new Token("", "");
 
     private static final long TRUST_NANOS = TimeUnit.SECONDS.toNanos(1);
 

@@ -26,6 +26,10 @@ public final class Marks {
 
     static final String NO_ORIGIN = "-";
     public static final String SOURCE = "external-source";
+
+    /** On an install's first catalog node. */
+    public static final String SPREAD = "allocsync-spread";
+
     static final int HASH_DIGITS = 24;
 
     private static final CharMatcher READABLE = CharMatcher.inRange('a', 'z').or(CharMatcher.inRange('0', '9'));

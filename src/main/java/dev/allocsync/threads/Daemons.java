@@ -2,16 +2,20 @@ package dev.allocsync.threads;
 
 import com.google.common.util.concurrent.Futures;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,6 +54,19 @@ public final class Daemons {
         pool.setKeepAliveTime(1, TimeUnit.MINUTES);
         pool.allowCoreThreadTimeOut(true);
         return pool;
+    }
+
+    /** Waits for a function that blocks to be applied to every item. The results are in the items' order. */
+    public static <T, R> List<R> map(String name, int threads, List<T> items, Function<T, R> function) {
+        ExecutorService pool = Executors.newFixedThreadPool(threads, named(name + "-%d"));
+        try {
+            List<Future<R>> results = items.stream()
+                    .map(item -> pool.submit(() -> function.apply(item)))
+                    .toList();
+            return results.stream().map(Futures::getUnchecked).toList();
+        } finally {
+            pool.shutdown();
+        }
     }
 
     /** For the end of a chain that nobody waits for. Cancelling it is no failure. */

@@ -1,6 +1,10 @@
 package dev.allocsync.cli.files;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.io.Resources;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -28,6 +32,17 @@ public record Document(int line, JsonNode tree, List<RepeatedKey> repeatedKeys, 
             unwrap(document, documents);
         }
         return documents;
+    }
+
+    /** One of the jar's own files. */
+    public static JsonNode resource(Class<?> neighbour, String name) {
+        try {
+            return parse(Resources.toString(Resources.getResource(neighbour, name), UTF_8))
+                    .get(0)
+                    .tree();
+        } catch (IOException | UnreadableFile e) {
+            throw new IllegalStateException("The jar's " + name + " is damaged", e);
+        }
     }
 
     /** The line of a field such as {@code spec.services[0].port}, or else of the nearest that would hold it. */

@@ -1,5 +1,6 @@
 package dev.allocsync.cli.kubernetes;
 
+import com.google.common.base.Strings;
 import com.google.common.base.Suppliers;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.allocsync.cli.settings.Setting;
@@ -87,7 +88,8 @@ public final class Operators {
         List<Lease> leases = found.get().stream()
                 .filter(lease -> !UnusedLease.isMarked(lease))
                 .toList();
-        Optional<Lease> held = leases.stream().filter(this::isRenewed).findFirst();
+        Optional<Lease> held =
+                leases.stream().flatMap(lease -> ifRenewed(lease).stream()).findFirst();
         if (held.isPresent()) {
             return new Leader(
                     Presence.PRESENT, held.get().getSpec().getHolderIdentity() + " holds " + nameOf(held.get()));
@@ -121,13 +123,14 @@ public final class Operators {
     }
 
     /** This machine's clock may be ahead of the holder's, so a Lease that seems to have run out is watched for a moment. */
-    private boolean isRenewed(Lease lease) {
+    private Optional<Lease> ifRenewed(Lease lease) {
         if (Election.isHeld(lease)) {
-            return true;
+            return Optional.of(lease);
         }
         Uninterruptibles.sleepUninterruptibly(TWO_RENEWALS);
-        Lease later = client.resource(lease).get();
-        return later != null && !Objects.equals(later.getSpec(), lease.getSpec());
+        return Optional.ofNullable(client.resource(lease).get())
+                .filter(later -> !Objects.equals(later.getSpec(), lease.getSpec()))
+                .filter(later -> !Strings.isNullOrEmpty(later.getSpec().getHolderIdentity()));
     }
 
     private List<Lease> leasesOf(String id) {
@@ -138,11 +141,7 @@ public final class Operators {
                                 .withName(name)
                                 .get())
                         .toList()
-                : client.leases()
-                        .inAnyNamespace()
-                        .withField("metadata.name", name)
-                        .list()
-                        .getItems();
+                : Election.findAll(client, id);
     }
 
     private static String nameOf(Lease lease) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Suppliers;
 import dev.allocsync.cli.files.InputFile;
 import dev.allocsync.cli.files.JsonWriter;
+import dev.allocsync.cli.files.OutputFormat;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.cli.settings.Setting;
@@ -16,7 +17,6 @@ import dev.allocsync.model.Install;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.ArrayList;
@@ -27,6 +27,7 @@ import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -56,11 +57,8 @@ public final class PlanCommand implements Callable<Integer> {
             description = "For workloads that name none. Default: default.")
     private String namespace = "default";
 
-    @Option(
-            names = {"-o", "--output"},
-            paramLabel = "FORMAT",
-            description = "text or json. Default: text.")
-    private String format = "text";
+    @Mixin
+    private OutputFormat output = new OutputFormat();
 
     @Option(names = "--live", description = "Print what would be added, changed and removed in Consul.")
     private boolean live;
@@ -93,9 +91,7 @@ public final class PlanCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        if (!Set.of("text", "json").contains(format)) {
-            throw new BadSetting("--output: " + Text.quote(format) + " is not one of text, json");
-        }
+        boolean isJson = output.isJson();
         if (prune && !live) {
             throw new BadSetting("--prune: works only with --live");
         }
@@ -111,7 +107,7 @@ public final class PlanCommand implements Callable<Integer> {
                         .report(null);
         PrintWriter out = command.commandLine().getOut();
         PrintWriter err = command.commandLine().getErr();
-        if (format.equals("json")) {
+        if (isJson) {
             out.print(JsonWriter.write(report));
         } else {
             report.warnings().forEach(warning -> err.println("warning: " + warning));
@@ -139,8 +135,7 @@ public final class PlanCommand implements Callable<Integer> {
     private Report compare(Settings settings, List<InputFile> sources) throws IOException {
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
         String clusterId = settings.clusterId().orElseGet(() -> clusterIdOf(kubernetes));
-        try (ConsulClient consul = BadSetting.unless(() -> new ConsulClient(
-                        settings.consul(), settings.requestTimeout(), new CompositeMeterRegistry(), () -> false));
+        try (ConsulClient consul = settings.reader(settings.consul());
                 ClusterSources cluster = new ClusterSources(kubernetes, installOf(settings, clusterId))) {
             Preview preview = read(settings, clusterId, sources);
             Live consulNow =

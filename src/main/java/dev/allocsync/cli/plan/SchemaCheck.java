@@ -1,26 +1,23 @@
 package dev.allocsync.cli.plan;
 
-import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import dev.allocsync.model.Spelling;
 import dev.allocsync.model.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 
 /** Holds a value against a CRD's schema, as the API server does under strict field validation. */
 final class SchemaCheck {
     private static final Map<String, Pattern> PATTERNS = new ConcurrentHashMap<>();
     private static final int MOST_ERRORS = 1000;
-    private static final int MOST_EDITS = 2;
 
     /** Why the API server would refuse the value. Fields are from its root. */
     final List<Diagnostic> errors = new ArrayList<>();
@@ -228,25 +225,8 @@ final class SchemaCheck {
 
     /** Finds the field that a misspelt one was meant to be. */
     private static String spellingHint(String given, List<String> known) {
-        String plain = Ascii.toLowerCase(CharMatcher.anyOf("_-").removeFrom(Ascii.truncate(given, 100, "")));
-        return known.stream()
-                .filter(one -> edits(plain, Ascii.toLowerCase(one)) <= MOST_EDITS)
-                .min(comparingInt(one -> edits(plain, Ascii.toLowerCase(one))))
+        return Spelling.meantBy(given, known)
                 .map(nearest -> "did you mean " + nearest + "?")
                 .orElse("the fields here are " + String.join(", ", known));
-    }
-
-    private static int edits(String from, String to) {
-        int[] row = IntStream.rangeClosed(0, to.length()).toArray();
-        for (int i = 1; i <= from.length(); i++) {
-            int diagonal = row[0];
-            row[0] = i;
-            for (int j = 1; j <= to.length(); j++) {
-                int replaced = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
-                diagonal = row[j];
-                row[j] = Math.min(replaced, Math.min(row[j], row[j - 1]) + 1);
-            }
-        }
-        return row[to.length()];
     }
 }

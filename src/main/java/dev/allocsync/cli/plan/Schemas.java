@@ -1,24 +1,19 @@
 package dev.allocsync.cli.plan;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
-import com.google.common.io.Resources;
 import com.google.common.primitives.Booleans;
 import dev.allocsync.cli.files.Document;
-import dev.allocsync.cli.files.UnreadableFile;
-import java.io.IOException;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 
 /** The schemas that the API server holds a ConsulWorkload against. */
 final class Schemas {
-    static final JsonNode SPEC =
-            load("/consulworkloads.allocsync.dev.yaml").at("/spec/versions/0/schema/openAPIV3Schema/properties/spec");
+    static final JsonNode SPEC = Document.resource(Schemas.class, "/consulworkloads.allocsync.dev.yaml")
+            .at("/spec/versions/0/schema/openAPIV3Schema/properties/spec");
 
     /** The whole manifest, with the metadata that the CRD leaves to Kubernetes. */
-    static final JsonNode MANIFEST = load("manifest.yaml");
+    static final JsonNode MANIFEST = Document.resource(Schemas.class, "manifest.yaml");
 
     /** The CRD's CEL rules in Java, by their messages. A test fails when the CRD has a rule that is missing here. */
     static final Map<String, Predicate<JsonNode>> CEL_RULES = Map.of(
@@ -45,14 +40,4 @@ final class Schemas {
     }
 
     private Schemas() {}
-
-    private static JsonNode load(String resource) {
-        try {
-            return Document.parse(Resources.toString(Resources.getResource(Schemas.class, resource), UTF_8))
-                    .get(0)
-                    .tree();
-        } catch (IOException | UnreadableFile e) {
-            throw new IllegalStateException("The jar's " + resource + " is damaged", e);
-        }
-    }
 }

@@ -10,6 +10,7 @@ import com.google.common.net.InetAddresses;
 import com.google.common.primitives.Ints;
 import dev.allocsync.api.IdentitySpec;
 import dev.allocsync.api.ServiceRef;
+import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulSettings;
 import dev.allocsync.consul.Spread;
 import dev.allocsync.controller.annotations.SyncOptions;
@@ -23,6 +24,7 @@ import dev.allocsync.model.Text;
 import dev.allocsync.resolve.PolicyCheck;
 import dev.allocsync.source.Namespaces;
 import dev.allocsync.tls.TlsFiles;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,9 +52,15 @@ public final class Settings {
     public static final String DNS_LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 
     private final CommandSpec command;
+    private final Map<String, String> environment;
 
     public Settings(CommandSpec command) {
+        this(command, System.getenv());
+    }
+
+    public Settings(CommandSpec command, Map<String, String> environment) {
         this.command = command;
+        this.environment = environment;
     }
 
     public Mode mode() {
@@ -236,7 +244,8 @@ public final class Settings {
     public Optional<String> loginMethod() {
         Optional<String> method = matching(Setting.LOGIN_METHOD, "(default/)?" + METHOD, METHOD_FORM);
         for (String token : List.of("CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE")) {
-            if (method.isPresent() && !Strings.nullToEmpty(System.getenv(token)).isBlank()) {
+            if (method.isPresent()
+                    && !Strings.nullToEmpty(environment.get(token)).isBlank()) {
                 throw new BadSetting(Setting.LOGIN_METHOD, "replaces " + token + "; set only one of the two");
             }
         }
@@ -269,7 +278,7 @@ public final class Settings {
     }
 
     public ConsulSettings consul() {
-        Map<String, String> variables = new HashMap<>(System.getenv());
+        Map<String, String> variables = new HashMap<>(environment);
         List.of(Setting.CONSUL_NAMESPACE, Setting.CONSUL_PARTITION, Setting.LOGIN_DATACENTER)
                 .forEach(setting -> variables.put(setting.variable(), text(setting)));
         ConsulSettings consul = BadSetting.unless(() -> ConsulSettings.from(variables));
@@ -277,6 +286,12 @@ public final class Settings {
             throw new BadSetting("CONSUL_HTTP_ADDR: agent mode needs one agent, so it takes no list");
         }
         return consul;
+    }
+
+    /** A client that refuses to write. */
+    public ConsulClient reader(ConsulSettings connection) {
+        return BadSetting.unless(
+                () -> new ConsulClient(connection, requestTimeout(), new CompositeMeterRegistry(), () -> false));
     }
 
     public Duration requestTimeout() {
@@ -329,7 +344,7 @@ public final class Settings {
     private String text(Setting setting) {
         OptionSpec option = command.findOption(setting.flag());
         String flag = option == null ? null : option.getValue();
-        String given = Strings.nullToEmpty(flag != null ? flag : System.getenv(setting.variable()))
+        String given = Strings.nullToEmpty(flag != null ? flag : environment.get(setting.variable()))
                 .strip();
         return given.isEmpty() ? setting.usual() : given;
     }

@@ -23,10 +23,12 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -58,6 +60,27 @@ final class ClusterReader {
         List<ConsulWorkload> workloads = new ArrayList<>();
         Pages.forEach(name == null ? all : all.withField("metadata.name", name), workloads::add);
         return workloads;
+    }
+
+    /** The API server reads the selector, so it means what it does to kubectl. */
+    Set<WorkloadKey> workloadsLabelled(String selector) {
+        Set<WorkloadKey> keys = new HashSet<>();
+        Pages.forEach(
+                Namespaces.select(client.resources(ConsulWorkload.class), scope).withLabelSelector(selector),
+                workload -> keys.add(WorkloadKey.of(workload)));
+        return keys;
+    }
+
+    Set<WorkloadKey> servicesLabelled(String selector) {
+        Set<WorkloadKey> keys = new HashSet<>();
+        ifAllowed(
+                "Services, so their labels select nothing",
+                () -> Pages.forEach(
+                        Namespaces.select(client.services(), scope).withLabelSelector(selector),
+                        service -> keys.add(new WorkloadKey(
+                                service.getMetadata().getNamespace(),
+                                service.getMetadata().getName()))));
+        return keys;
     }
 
     /** Those of its selector, or of the selector of the Service whose endpoints it registers. */

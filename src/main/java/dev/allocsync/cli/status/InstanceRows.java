@@ -32,10 +32,10 @@ final class InstanceRows {
      *
      * @param drainedFor the reason for maintenance that the workload or the allocation gives
      */
-    static StatusReport.Instance of(ListedInstance listed, WorkloadStatus status, String drainedFor) {
+    static StatusReport.Instance of(ListedInstance listed, List<WorkloadStatus.Failing> reported, String drainedFor) {
         Entry entry = listed.entry();
         String service = entry.definition().name();
-        List<WorkloadStatus.Failing> failing = status.failing().stream()
+        List<WorkloadStatus.Failing> failing = reported.stream()
                 .filter(one -> one.allocation().equals(entry.allocation())
                         && one.service().equals(service))
                 .toList();

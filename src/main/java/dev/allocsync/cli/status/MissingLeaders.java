@@ -26,6 +26,9 @@ record MissingLeaders(Operators operators, ConsulClient consul, Settings setting
         for (String namespace : namespaces) {
             ids.addAll(settings.clusterId().map(List::of).orElseGet(() -> idsOf(namespace, listed)));
         }
+        if (ids.isEmpty()) {
+            warn.accept("the cluster id is not known, so nothing shows whether an operator leads; give --cluster-id");
+        }
         List<StatusReport.Leaderless> missing = new ArrayList<>();
         for (String id : ids) {
             Operators.Leader leader =

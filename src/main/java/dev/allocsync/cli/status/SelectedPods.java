@@ -7,7 +7,6 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
-import dev.allocsync.model.Unconfirmed;
 import dev.allocsync.source.CachedPod;
 import java.util.List;
 import java.util.Map;
@@ -54,9 +53,7 @@ record SelectedPods(List<CachedPod> all, boolean areKnown, boolean countUnready)
         boolean isUnready = instance.checks().stream()
                 .flatMap(check -> Stream.ofNullable(readings.get(check.id())))
                 .anyMatch(reading -> reading.status() == Health.CRITICAL);
-        // The operator tries a Pod on a lost node for itself.
-        return isUnready && !countUnready && !allocation.isUnconfirmed(Unconfirmed.Kind.READINESS)
-                ? "its Pod is not ready"
-                : "";
+        // Only the kubelet's word counts: the operator tries a Pod on a lost node for itself.
+        return isUnready && !countUnready && !pod.areContainersReady() ? "its Pod is not ready" : "";
     }
 }

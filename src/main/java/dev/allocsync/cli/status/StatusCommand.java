@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.allocsync.api.ConsulWorkload;
-import dev.allocsync.cli.files.JsonWriter;
+import dev.allocsync.cli.files.OutputFormat;
+import dev.allocsync.cli.kubernetes.ClusterOptions;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.kubernetes.Operators;
 import dev.allocsync.cli.settings.BadSetting;
@@ -14,6 +15,7 @@ import dev.allocsync.consul.ConsulClient;
 import dev.allocsync.consul.ConsulSettings;
 import dev.allocsync.consul.ListedInstance;
 import dev.allocsync.controller.annotations.AnnotationParser;
+import dev.allocsync.controller.annotations.OwnedWorkloads;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
@@ -21,9 +23,7 @@ import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.time.Instant;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
@@ -32,9 +32,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Help.Ansi;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -68,20 +70,33 @@ public final class StatusCommand implements Callable<Integer> {
     @Option(names = "--failing", description = "Leave out what passes.")
     private boolean failingOnly;
 
-    @Option(
-            names = {"-o", "--output"},
-            paramLabel = "FORMAT",
-            description = "text or json. Default: text.")
-    private String format = "text";
+    @Mixin
+    private OutputFormat output = new OutputFormat();
 
-    @Option(names = "--kubeconfig", paramLabel = "FILE", description = "Default: KUBECONFIG, else ~/.kube/config.")
-    private @Nullable String kubeconfig;
+    @Mixin
+    private ClusterOptions clusterOptions = new ClusterOptions();
 
     @Option(
-            names = "--context",
+            names = {"-l", "--selector"},
+            paramLabel = "LABELS",
+            description = "Only the workloads and annotated Services with these labels, as in kubectl.")
+    private @Nullable String selector;
+
+    @Option(
+            names = {"-w", "--watch"},
+            description = "Go on, and print it again whenever it changes.")
+    private boolean watch;
+
+    @Option(
+            names = "--service",
             paramLabel = "NAME",
-            description = "The kubeconfig's context. Default: its current one.")
-    private @Nullable String context;
+            description = "Show every instance of this name in Consul, whoever registered it. It needs no kubeconfig.")
+    private @Nullable String service;
+
+    @Option(
+            names = "--probe",
+            description = "With --service: try each instance that consumers get by TCP, within the check targets.")
+    private boolean probe;
 
     private final Set<String> warnings = new LinkedHashSet<>();
 
@@ -100,32 +115,74 @@ public final class StatusCommand implements Callable<Integer> {
     }
 
     @Override
-    public Integer call() throws IOException {
-        if (!Set.of("text", "json").contains(format)) {
-            throw new BadSetting("--output: " + Text.quote(format) + " is not one of text, json");
+    public Integer call() throws IOException, InterruptedException {
+        boolean isJson = output.isJson();
+        Settings settings = new Settings(requireNonNull(command));
+        Screen.Reader reader = service == null ? workloadsReader(settings) : serviceReader(service, settings);
+        Screen screen =
+                new Screen(command.commandLine().getOut(), command.commandLine().getErr(), isJson, warnings);
+        return (watch ? screen.watch(reader) : screen.show(reader)) ? 0 : 1;
+    }
+
+    private Screen.Reader serviceReader(String wanted, Settings settings) {
+        if (name != null || namespace != null || everywhere || selector != null) {
+            throw new BadSetting("--service: shows a name in all of Consul, so it takes no workload, -n, -A or -l");
+        }
+        if (!wanted.matches("\\P{Cc}{1,255}") || wanted.isBlank() || wanted.matches("[.]+")) {
+            throw new BadSetting("--service: " + Text.quote(wanted) + " is not the name of a service");
+        }
+        ServiceStatus status =
+                new ServiceStatus(wanted, settings, probe ? new TcpTrial(settings.checkTargets()) : null);
+        return () -> {
+            ServiceReport whole = status.read(warnings::add);
+            ServiceReport shown = failingOnly ? whole.failing() : whole;
+            return new Screen.Reading(
+                    shown,
+                    table().of(shown),
+                    (whole.instances().isEmpty() ? "Consul has no instance of " : "Nothing fails in the service ")
+                            + Text.quote(wanted),
+                    whole.allFine());
+        };
+    }
+
+    private Screen.Reader workloadsReader(Settings settings) {
+        if (probe) {
+            throw new BadSetting("--probe: works only with --service");
         }
         if (name != null && !name.matches("[a-z0-9][a-z0-9.-]{0,252}")) {
             throw new BadSetting(Text.quote(name) + " is not the name of a workload; give its namespace with -n");
         }
         Optional<String> given = Optional.ofNullable(namespace).map(Settings::namespaceArgument);
-        KubernetesClient kubernetes = Kubernetes.connect(kubeconfig, context);
+        KubernetesClient kubernetes = clusterOptions.connect();
         String scope = everywhere ? "" : Kubernetes.homeOf(kubernetes, given);
-        String where = everywhere ? "any namespace" : "the namespace " + scope;
-        StatusReport whole;
-        try {
-            whole = read(kubernetes, scope, new Settings(requireNonNull(command)));
-        } catch (KubernetesClientException failure) {
-            throw new BadSetting("Cannot list the workloads at " + kubernetes.getMasterUrl() + ": " + causeOf(failure));
-        }
-        boolean isEmpty = whole.workloads().isEmpty() && whole.refusedServices().isEmpty();
-        if (isEmpty && name != null) {
-            printWarnings();
-            throw new BadSetting("There is no workload " + Text.quote(name) + " in " + where);
-        }
-        print(
-                failingOnly ? whole.failing() : whole,
-                (isEmpty ? "There is no workload in " : "Nothing fails in ") + where);
-        return whole.allFine() ? 0 : 1;
+        String where = (everywhere ? "any namespace" : "the namespace " + scope)
+                + (selector == null ? "" : " with these labels");
+        return () -> {
+            StatusReport whole;
+            try {
+                whole = read(kubernetes, scope, settings);
+            } catch (KubernetesClientException failure) {
+                throw new BadSetting((selector != null && failure.getCode() == 400
+                                ? "--selector: "
+                                : "Cannot list the workloads at " + kubernetes.getMasterUrl() + ": ")
+                        + causeOf(failure));
+            }
+            boolean isEmpty =
+                    whole.workloads().isEmpty() && whole.refusedServices().isEmpty();
+            if (isEmpty && name != null) {
+                throw new BadSetting("There is no workload " + Text.quote(name) + " in " + where);
+            }
+            StatusReport shown = failingOnly ? whole.failing() : whole;
+            return new Screen.Reading(
+                    shown,
+                    table().of(shown),
+                    (isEmpty ? "There is no workload in " : "Nothing fails in ") + where,
+                    whole.allFine());
+        };
+    }
+
+    private StatusTable table() {
+        return new StatusTable(everywhere, Ansi.AUTO.enabled(), Instant.now());
     }
 
     private StatusReport read(KubernetesClient kubernetes, String scope, Settings settings) throws IOException {
@@ -138,15 +195,22 @@ public final class StatusCommand implements Callable<Integer> {
                 EnumSet.allOf(Feature.class));
         ConsulSettings connection = settings.consul();
         List<ConsulWorkload> resources = cluster.workloads(name);
+        Predicate<WorkloadKey> isWorkloadSelected =
+                selector == null ? key -> true : cluster.workloadsLabelled(selector)::contains;
+        Predicate<WorkloadKey> isServiceSelected =
+                selector == null ? key -> true : cluster.servicesLabelled(selector)::contains;
         List<WorkloadView> workloads = resources.stream()
+                .filter(one -> isWorkloadSelected.test(WorkloadKey.of(one))
+                        || (OwnedWorkloads.isOwned(one) && isServiceSelected.test(WorkloadKey.of(one))))
                 .map(one -> new WorkloadView(one, cluster.podsOf(one)))
                 .toList();
         List<StatusReport.RefusedService> refused = features.isEmpty() || features.contains(Feature.ANNOTATIONS)
                 ? new RefusedServices(cluster, new AnnotationParser(install, settings.syncOptions()), warnings::add)
-                        .find(name, resources, !features.isEmpty())
+                        .find(name, resources, !features.isEmpty()).stream()
+                                .filter(one -> isServiceSelected.test(new WorkloadKey(one.namespace(), one.name())))
+                                .toList()
                 : List.of();
-        try (ConsulClient consul = BadSetting.unless(() ->
-                new ConsulClient(connection, settings.requestTimeout(), new CompositeMeterRegistry(), () -> false))) {
+        try (ConsulClient consul = settings.reader(connection)) {
             Map<WorkloadKey, List<ListedInstance>> listed = new ConsulReader(
                             consul, connection.address(), warnings::add)
                     .instancesOf(workloads, settings.clusterId(), cluster::runs);
@@ -165,22 +229,6 @@ public final class StatusCommand implements Callable<Integer> {
                                     warnings::add)
                             .find(namespaces, listed));
         }
-    }
-
-    private void print(StatusReport report, String ifNothing) throws IOException {
-        PrintWriter out = requireNonNull(command).commandLine().getOut();
-        String text = format.equals("json")
-                ? JsonWriter.write(report)
-                : new StatusTable(everywhere, Ansi.AUTO.enabled(), Instant.now()).of(report);
-        out.print(text.isEmpty() ? ifNothing + "\n" : text);
-        out.flush();
-        printWarnings();
-    }
-
-    /** They come last, where a long table cannot push them off the screen. */
-    private void printWarnings() {
-        warnings.forEach(
-                warning -> requireNonNull(command).commandLine().getErr().println("warning: " + Text.oneLine(warning)));
     }
 
     private static String causeOf(KubernetesClientException failure) {

@@ -82,6 +82,10 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
         String word() {
             return Ascii.toLowerCase(name());
         }
+
+        boolean isInDns() {
+            return this == PASSING || this == WARNING;
+        }
     }
 
     boolean allFine() {

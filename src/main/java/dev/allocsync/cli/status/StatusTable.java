@@ -80,6 +80,33 @@ final class StatusTable {
                 "\n", tables.stream().filter(table -> !table.isEmpty()).toList());
     }
 
+    String of(ServiceReport report) {
+        return table(
+                report.instances().stream()
+                        .map(one -> new Row(
+                                one.isDead()
+                                        ? Urgency.CRITICAL
+                                        : Urgency.valueOf(one.health().name()),
+                                one.cluster().isEmpty() ? one.owner() : one.cluster() + ":" + one.workload(),
+                                addressOf(one.address(), one.port()),
+                                one.node(),
+                                one.health().word(),
+                                Integer.toString(one.weight()),
+                                one.probe() == TcpTrial.Outcome.UNTRIED
+                                        ? ""
+                                        : one.probe().word(),
+                                one.cluster().isEmpty() ? one.id() : "",
+                                one.cause())),
+                "OWNER",
+                "ADDRESS",
+                "NODE",
+                "HEALTH",
+                "WEIGHT",
+                "PROBE",
+                "ID",
+                "CAUSE");
+    }
+
     private Row row(StatusReport.Workload workload) {
         StatusReport.Summary summary = workload.summary();
         return new Row(
@@ -102,7 +129,7 @@ final class StatusTable {
                                 name,
                                 one.service(),
                                 one.allocation(),
-                                addressOf(one),
+                                addressOf(one.address(), one.port()),
                                 one.node(),
                                 one.health().word(),
                                 age(one.since()),
@@ -150,9 +177,8 @@ final class StatusTable {
         return withNamespaces ? namespace + "/" + name : name;
     }
 
-    private static String addressOf(StatusReport.Instance instance) {
-        String host = instance.address();
-        return host.isEmpty() ? "" : (host.contains(":") ? "[" + host + "]" : host) + ":" + instance.port();
+    private static String addressOf(String host, int port) {
+        return host.isEmpty() ? "" : (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
     }
 
     /** In the largest unit of which there are at least two, much as kubectl does. */

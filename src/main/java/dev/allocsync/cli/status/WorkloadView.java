@@ -1,7 +1,6 @@
 package dev.allocsync.cli.status;
 
 import static java.util.Comparator.comparing;
-import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Strings;
 import com.google.common.collect.HashMultiset;
@@ -9,7 +8,6 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import dev.allocsync.api.ConsulWorkload;
-import dev.allocsync.api.ServiceSpec;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.consul.ListedInstance;
@@ -69,12 +67,8 @@ final class WorkloadView {
         return status.instances();
     }
 
-    /** The status has the names that come from variables, and those that an edit has left behind. */
     Set<String> serviceNames() {
-        return Stream.concat(
-                        status.services().stream().map(WorkloadStatus.ServiceCounts::name),
-                        spec.services().stream().map(ServiceSpec::name).filter(name -> !name.contains("$(")))
-                .collect(toSet());
+        return resource.serviceNames();
     }
 
     /** Whether the instance is of an allocation that this cluster has, at the same address. */
@@ -129,7 +123,7 @@ final class WorkloadView {
     }
 
     private StatusReport.Instance rowOf(ListedInstance listed) {
-        StatusReport.Instance row = InstanceRows.of(listed, status, drainedFor(listed));
+        StatusReport.Instance row = InstanceRows.of(listed, status.failing(), drainedFor(listed));
         // Until the spec is in force, the instance may come from an earlier one, with other allocations.
         boolean isInForce = condition("Ready")
                 .filter(ready -> !Set.of("Held", "InvalidSpec").contains(Strings.nullToEmpty(ready.reason())))

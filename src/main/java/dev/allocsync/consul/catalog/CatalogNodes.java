@@ -41,7 +41,7 @@ import org.slf4j.LoggerFactory;
  */
 final class CatalogNodes {
     private static final Logger LOG = LoggerFactory.getLogger(CatalogNodes.class);
-    private static final String SPREAD = "allocsync-spread";
+    private static final String SPREAD = Marks.SPREAD;
     private static final String AGENTS = "allocsync-agents";
 
     private final ConsulClient client;
