@@ -27,11 +27,7 @@ record ConsumersCheck(ConsulSettings settings, Duration timeout, Inspection rule
         String who =
                 rules.hasToken() ? "the consumer's token" : "a request without a token, as DNS makes it by default,";
         List<ListedInstance> hidden = hidden(registered);
-        // An instance may have gone between the two readings, so only one that a missing rule explains counts.
-        List<AclRule> lacking = rules.lacking(
-                registered.isEmpty()
-                        ? policy
-                        : AclRule.smallest(hidden.stream().flatMap(instance -> rulesFor(instance, policy))));
+        List<AclRule> lacking = registered.isEmpty() ? rules.lacking(policy) : rulesToSee(hidden, policy);
         if (lacking.isEmpty()) {
             return Finding.ok(who
                     + (registered.isEmpty() ? " has the rules; nothing is registered yet" : " sees every instance"));
@@ -62,11 +58,16 @@ record ConsumersCheck(ConsulSettings settings, Duration timeout, Inspection rule
                 .toList();
     }
 
-    /** A rule of the policy that covers its node also covers the next one. */
-    private static Stream<AclRule> rulesFor(ListedInstance instance, List<AclRule> policy) {
-        AclRule node = AclRule.Resource.NODE.named(instance.entry().location(), AclRule.Level.READ);
-        return Stream.of(
-                AclRule.Resource.SERVICE.named(instance.entry().definition().name(), AclRule.Level.READ),
-                policy.stream().filter(rule -> rule.includes(node)).findFirst().orElse(node));
+    /** None for an instance that has only gone since it was listed. */
+    private List<AclRule> rulesToSee(List<ListedInstance> hidden, List<AclRule> policy) throws ConsulFailure {
+        List<AclRule> exact = rules.lacking(hidden.stream()
+                .flatMap(one -> Stream.of(
+                        AclRule.Resource.SERVICE.named(one.entry().definition().name(), AclRule.Level.READ),
+                        AclRule.Resource.NODE.named(one.entry().location(), AclRule.Level.READ)))
+                .distinct()
+                .toList());
+        // A rule of the policy also covers the next node.
+        Stream<AclRule> wider = rules.lacking(policy).stream().filter(rule -> exact.stream().anyMatch(rule::includes));
+        return AclRule.smallest(Stream.concat(wider, exact.stream()));
     }
 }

@@ -43,7 +43,7 @@ record Subject(
                 settings.consul(),
                 Set.of(),
                 Finding.ok(
-                        "no Deployment of the operator was found, so these are your own settings, token and rights"));
+                        "from the flags and variables, since this account sees no Deployment of the operator"));
     }
 
     /**
