@@ -5,7 +5,7 @@
 
   <groupId>dev.allocsync</groupId>
   <artifactId>allocsync</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>A Kubernetes operator that keeps Consul's catalog equal to what is running.</description>
 
   <licenses>

@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -34,7 +34,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   - {apiGroups: [allocsync.dev], resources: [consulworkloads], verbs: [get, list, watch, patch, update]}
   - {apiGroups: [allocsync.dev], resources: [consulworkloads/status], verbs: [patch]}
@@ -53,7 +53,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - {apiGroups: [allocsync.dev], resources: [consulworkloads], verbs: [get, list, watch]}
@@ -65,7 +65,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "allocsync:allocsync:allocsync:cluster"}
 subjects:
   - {kind: ServiceAccount, name: "allocsync", namespace: "allocsync"}
@@ -78,7 +78,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, patch]}
 ---
@@ -90,7 +90,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "allocsync:allocsync:allocsync:home"}
 subjects:
   - {kind: ServiceAccount, name: "allocsync", namespace: "allocsync"}
@@ -103,7 +103,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   annotations:
     consul.hashicorp.com/service-sync: "false"
 spec:
@@ -122,7 +122,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: allocsync
     app.kubernetes.io/name: allocsync
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 2
   strategy:
@@ -136,7 +136,7 @@ spec:
       labels:
         app.kubernetes.io/instance: allocsync
         app.kubernetes.io/name: allocsync
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: "allocsync"
       # Else a Service named allocsync-http would set ALLOCSYNC_HTTP_PORT to a URL.
@@ -169,7 +169,7 @@ spec:
               app.kubernetes.io/instance: "allocsync"
       containers:
         - name: allocsync
-          image: "registry.example.com/allocsync:0.2.0"
+          image: "registry.example.com/allocsync:0.3.0"
           imagePullPolicy: IfNotPresent
           command:
             - java

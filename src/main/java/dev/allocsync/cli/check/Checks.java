@@ -195,7 +195,10 @@ final class Checks {
         }
         look("release", () -> releaseOf(consul, inspection));
         look("agents", () -> agentsOf(consul, open(clients, subject.consul().withToken(Token.ANONYMOUS))));
-        look("peers", () -> new PeersCheck(consul, inspection).of(clusterId, settings.peers()));
+        look(
+                "peers",
+                () -> new PeersCheck(consul, inspection)
+                        .of(clusterId, settings.peers().listed()));
         ConsulSettings consumers = subject.consul().withToken(consumer);
         look(
                 "consumers",

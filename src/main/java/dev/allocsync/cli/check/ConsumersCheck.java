@@ -67,7 +67,8 @@ record ConsumersCheck(ConsulSettings settings, Duration timeout, Inspection rule
                 .distinct()
                 .toList());
         // A rule of the policy also covers the next node.
-        Stream<AclRule> wider = rules.lacking(policy).stream().filter(rule -> exact.stream().anyMatch(rule::includes));
+        Stream<AclRule> wider =
+                rules.lacking(policy).stream().filter(rule -> exact.stream().anyMatch(rule::includes));
         return AclRule.smallest(Stream.concat(wider, exact.stream()));
     }
 }

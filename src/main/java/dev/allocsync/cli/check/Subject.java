@@ -42,8 +42,7 @@ record Subject(
                 null,
                 settings.consul(),
                 Set.of(),
-                Finding.ok(
-                        "from the flags and variables, since this account sees no Deployment of the operator"));
+                Finding.ok("from the flags and variables, since this account sees no Deployment of the operator"));
     }
 
     /**
@@ -92,7 +91,7 @@ record Subject(
                 clusterId,
                 hasSpread || settings.spread() == Spread.TRUE,
                 settings.selfAddress().isPresent() || unknown.contains(Setting.SELF_ADDRESS.variable()),
-                settings.peers());
+                settings.peers().listed());
     }
 
     /** The operator's own method, and that of identities. */

@@ -124,7 +124,7 @@ class NameOwnersTest {
     @Test
     void aListDecidesInPlaceOfWhoCameFirstAndAWithdrawnNameIsStillFollowed() throws Exception {
         ConsulWorkload former = store(workload("former", PAY), 1, null);
-        declarations = start(new Policy(List.of(), Map.of(), Map.of("a", List.of("pay"), "b", List.of("pay"))));
+        declarations = start(new Policy(List.of(), Map.of(), Map.of("a", List.of("pay"), "b", List.of("pay")), ""));
 
         for (String namespace : List.of("a", "b")) {
             Desired allowed = declare(workload(namespace, PAY));
