@@ -128,7 +128,7 @@ class StatusCommandIT {
         JsonNode many = report.at("/workloads/0");
         assertThat(many.fieldNames())
                 .toIterable()
-                .containsExactly("namespace", "name", "ready", "healthy", "instances", "unregistered");
+                .containsExactly("namespace", "name", "ready", "healthy", "instances", "unregistered", "upstreams");
         assertThat(List.of(many.get("ready"), many.get("healthy"))).allMatch(JsonNode::booleanValue);
         assertThat(many.get("instances"))
                 .hasSize(30)

@@ -9,6 +9,7 @@ import com.google.common.collect.ListMultimap;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.Selector;
 import dev.allocsync.api.ServiceRef;
+import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.kubernetes.Pages;
 import dev.allocsync.controller.election.Election;
@@ -84,9 +85,8 @@ final class ClusterReader {
     }
 
     /** Those of its selector, or of the selector of the Service whose endpoints it registers. */
-    SelectedPods podsOf(ConsulWorkload workload) {
-        String namespace = workload.getMetadata().getNamespace();
-        return Source.of(workload.getSpec())
+    SelectedPods podsOf(String namespace, WorkloadSpec spec) {
+        return Source.of(spec)
                 .match(new Source.ByKind<>(
                         listed -> SelectedPods.UNKNOWN,
                         selected -> select(namespace, selected.selector(), false),

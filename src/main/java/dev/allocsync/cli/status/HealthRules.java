@@ -17,12 +17,12 @@ final class HealthRules {
     private HealthRules() {}
 
     /** Why the condition cannot be true; empty if it can. */
-    static String objectionTo(List<ListedInstance> listed, Resolver spec) {
+    static String objectionTo(List<ListedInstance> listed, List<Resolver> specs) {
         List<ListedInstance> undrained = listed.stream()
                 .filter(one -> one.checks().stream().noneMatch(check -> InstanceRows.isDrain(one.entry(), check)))
                 .toList();
         long failing = undrained.stream()
-                .filter(one -> one.checks().stream().anyMatch(check -> !accepts(spec, one.entry(), check)))
+                .filter(one -> one.checks().stream().anyMatch(check -> !accepts(specs, one.entry(), check)))
                 .count();
         if (failing > 0) {
             return failing + " of its instances " + (failing == 1 ? "does" : "do") + " not pass in Consul";
@@ -39,10 +39,12 @@ final class HealthRules {
                 .orElse("");
     }
 
-    private static boolean accepts(Resolver spec, Entry entry, ListedInstance.Check check) {
+    private static boolean accepts(List<Resolver> specs, Entry entry, ListedInstance.Check check) {
         return Marks.isOurCheck(entry.id(), check.id())
                 ? check.health() == Health.PASSING
-                        || spec.mayAccept(entry.definition().name(), check.name(), check.health())
+                        || specs.stream()
+                                .anyMatch(spec ->
+                                        spec.mayAccept(entry.definition().name(), check.name(), check.health()))
                 : check.health() != Health.CRITICAL;
     }
 }

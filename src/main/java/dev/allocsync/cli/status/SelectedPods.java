@@ -8,6 +8,7 @@ import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.source.CachedPod;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -22,6 +23,14 @@ import org.jspecify.annotations.Nullable;
  */
 record SelectedPods(List<CachedPod> all, boolean areKnown, boolean countUnready) {
     static final SelectedPods UNKNOWN = new SelectedPods(List.of(), false, false);
+
+    /** For instances that may come from either of two specs. */
+    SelectedPods plus(SelectedPods other) {
+        Map<String, CachedPod> byName = new HashMap<>(Maps.uniqueIndex(all, CachedPod::name));
+        byName.putAll(Maps.uniqueIndex(other.all, CachedPod::name));
+        return new SelectedPods(
+                List.copyOf(byName.values()), areKnown && other.areKnown, countUnready || other.countUnready);
+    }
 
     /** Why the instance must not pass; empty if its Pod gives no reason. */
     Function<ListedInstance, String> objections() {

@@ -202,7 +202,8 @@ public final class StatusCommand implements Callable<Integer> {
         List<WorkloadView> workloads = resources.stream()
                 .filter(one -> isWorkloadSelected.test(WorkloadKey.of(one))
                         || (OwnedWorkloads.isOwned(one) && isServiceSelected.test(WorkloadKey.of(one))))
-                .map(one -> new WorkloadView(one, cluster.podsOf(one)))
+                .map(one -> new WorkloadView(
+                        one, spec -> cluster.podsOf(one.getMetadata().getNamespace(), spec)))
                 .toList();
         List<StatusReport.RefusedService> refused = features.isEmpty() || features.contains(Feature.ANNOTATIONS)
                 ? new RefusedServices(cluster, new AnnotationParser(install, settings.syncOptions()), warnings::add)

@@ -16,6 +16,7 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
             boolean healthy,
             List<Instance> instances,
             List<Unregistered> unregistered,
+            List<Upstream> upstreams,
             @JsonIgnore Summary summary) {
 
         @JsonIgnore
@@ -33,6 +34,7 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
                             .filter(instance -> instance.health() != State.PASSING || instance.isStale())
                             .toList(),
                     unregistered,
+                    upstreams.stream().filter(Upstream::isInTrouble).toList(),
                     summary);
         }
     }
@@ -65,6 +67,14 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
 
     /** A Pod or a listed allocation that lacks an instance. */
     record Unregistered(String allocation, String reason) {}
+
+    /** @param state passing, warning or empty */
+    record Upstream(String name, String state, int endpoints, String cause) {
+        @JsonIgnore
+        boolean isInTrouble() {
+            return !cause.isEmpty();
+        }
+    }
 
     record RefusedService(String namespace, String name, String reason, String message) {}
 
@@ -101,7 +111,8 @@ record StatusReport(List<Workload> workloads, List<RefusedService> refusedServic
                         .map(Workload::failing)
                         .filter(one -> !one.isFine()
                                 || !one.instances().isEmpty()
-                                || !one.unregistered().isEmpty())
+                                || !one.unregistered().isEmpty()
+                                || !one.upstreams().isEmpty())
                         .toList(),
                 refusedServices,
                 leaderless);

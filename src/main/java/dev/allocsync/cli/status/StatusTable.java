@@ -72,6 +72,13 @@ final class StatusTable {
                         "SINCE",
                         "CAUSE"),
                 table(
+                        report.workloads().stream().flatMap(this::upstreamRows),
+                        "WORKLOAD",
+                        "UPSTREAM",
+                        "STATE",
+                        "ENDPOINTS",
+                        "CAUSE"),
+                table(
                         report.leaderless().stream()
                                 .map(one -> new Row(Urgency.CRITICAL, one.clusterId(), one.message())),
                         "INSTALL",
@@ -145,6 +152,17 @@ final class StatusTable {
                                 "unregistered",
                                 "",
                                 one.reason())));
+    }
+
+    private Stream<Row> upstreamRows(StatusReport.Workload workload) {
+        return workload.upstreams().stream()
+                .map(one -> new Row(
+                        one.isInTrouble() ? Urgency.WARNING : Urgency.PASSING,
+                        nameOf(workload.namespace(), workload.name()),
+                        one.name(),
+                        one.state(),
+                        Integer.toString(one.endpoints()),
+                        one.cause()));
     }
 
     private String table(Stream<Row> unsorted, String... headings) {

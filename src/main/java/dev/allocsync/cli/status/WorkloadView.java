@@ -1,8 +1,8 @@
 package dev.allocsync.cli.status;
 
 import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toSet;
 
-import com.google.common.base.Strings;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
@@ -11,16 +11,14 @@ import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.consul.ListedInstance;
-import dev.allocsync.model.Allocation;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Install;
-import dev.allocsync.model.Resolved;
-import dev.allocsync.model.Source;
+import dev.allocsync.model.Reason;
 import dev.allocsync.model.Text;
-import dev.allocsync.model.Variables;
+import dev.allocsync.model.Upstream;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.resolve.Resolver;
-import dev.allocsync.source.CachedPod;
+import dev.allocsync.resolve.SpecEdit;
+import dev.allocsync.source.StoredSpec;
 import dev.allocsync.source.UnregisteredPod;
 import java.util.HashMap;
 import java.util.List;
@@ -36,26 +34,41 @@ import org.jspecify.annotations.Nullable;
 final class WorkloadView {
     private static final String UNSEEN =
             "the operator has not seen this version; is it running, and does it watch this namespace?";
+    private static final Set<String> LEAVE_AN_EDIT_WAITING = Stream.of(Reason.values())
+            .filter(reason -> reason == Reason.HELD || reason.blocksEdit())
+            .map(Reason::word)
+            .collect(toSet());
 
     private final ConsulWorkload resource;
-    private final WorkloadSpec spec;
-    private final Source source;
     private final WorkloadStatus status;
-    private final List<CachedPod> pods;
-    private final Function<ListedInstance, String> objections;
-    private final Map<String, Allocation> allocations = new HashMap<>();
+    private final SpecView applied;
 
-    WorkloadView(ConsulWorkload resource, SelectedPods selected) {
+    /** The applied spec, and after it a newer one that has not taken over. An instance may come from either. */
+    private final List<SpecView> specs;
+
+    private final Function<ListedInstance, String> objections;
+
+    /** @param pods gives those that a spec selects */
+    WorkloadView(ConsulWorkload resource, Function<WorkloadSpec, SelectedPods> pods) {
         this.resource = resource;
-        pods = selected.all();
-        objections = selected.objections();
-        spec = resource.getSpec();
-        source = Source.of(spec);
         status = resource.getStatus();
-        Stream.concat(
-                        Allocation.listedIn(spec).stream(),
-                        pods.stream().flatMap(pod -> Stream.ofNullable(pod.allocation())))
-                .forEach(allocation -> allocations.put(allocation.name(), allocation));
+        specs = Stream.of(SpecEdit.amend(StoredSpec.appliedIn(resource), resource.getSpec()), resource.getSpec())
+                .distinct()
+                .map(spec -> new SpecView(key(), spec, pods.apply(spec)))
+                .toList();
+        applied = specs.get(0);
+        // An edit that has not taken over may hide the applied spec, if that was too large to store.
+        boolean areAllKnown = status.applied() != null
+                || condition("Ready")
+                        .filter(ready -> !LEAVE_AN_EDIT_WAITING.contains(ready.reason()))
+                        .isPresent();
+        objections = (areAllKnown
+                        ? specs.stream()
+                                .map(SpecView::pods)
+                                .reduce(SelectedPods::plus)
+                                .orElseThrow()
+                        : SelectedPods.UNKNOWN)
+                .objections();
     }
 
     WorkloadKey key() {
@@ -73,8 +86,7 @@ final class WorkloadView {
 
     /** Whether the instance is of an allocation that this cluster has, at the same address. */
     boolean has(ListedInstance instance) {
-        Allocation allocation = allocations.get(instance.entry().allocation());
-        return allocation != null && allocation.mayBeAt(instance.entry().origin());
+        return specs.stream().anyMatch(spec -> spec.has(instance));
     }
 
     /** @param listed null if Consul could not tell */
@@ -91,15 +103,9 @@ final class WorkloadView {
         Multiset<String> registered = listed == null
                 ? null
                 : HashMultiset.create(Lists.transform(instances, StatusReport.Instance::allocation));
-        Map<String, Resolved> lacking = resolveLacking(install, registered);
         // With no operator running, the status says what was true when it stopped.
-        String contradiction = listed == null || registered == null
-                ? ""
-                : contradiction(
-                        HealthRules.objectionTo(listed, new Resolver(install, key(), spec)),
-                        instances,
-                        registered,
-                        lacking);
+        String contradiction =
+                listed == null || registered == null ? "" : contradiction(install, listed, instances, registered);
         String healthy = contradiction.isEmpty()
                 ? condition("Healthy").map(WorkloadStatus.Condition::status).orElse("Unknown")
                 : "False";
@@ -118,80 +124,35 @@ final class WorkloadView {
                 is("Ready"),
                 healthy.equals("True"),
                 instances,
-                spec.services().isEmpty() ? List.of() : unregistered(registered, lacking),
+                unregistered(install, registered),
+                upstreams(),
                 summary);
     }
 
     private StatusReport.Instance rowOf(ListedInstance listed) {
-        StatusReport.Instance row = InstanceRows.of(listed, status.failing(), drainedFor(listed));
-        // Until the spec is in force, the instance may come from an earlier one, with other allocations.
-        boolean isInForce = condition("Ready")
-                .filter(ready -> !Set.of("Held", "InvalidSpec").contains(Strings.nullToEmpty(ready.reason())))
-                .isPresent();
-        String objection = isInForce && row.health() == StatusReport.State.PASSING ? objections.apply(listed) : "";
+        StatusReport.Instance row = InstanceRows.of(listed, status.failing(), applied.drainedFor(listed));
+        String objection = row.health() == StatusReport.State.PASSING ? objections.apply(listed) : "";
         return objection.isEmpty() ? row : row.withCause("Consul passes it, but " + objection);
     }
 
-    private String drainedFor(ListedInstance instance) {
-        Allocation allocation = allocations.get(instance.entry().allocation());
-        return allocation == null
-                ? spec.maintenance()
-                : allocation.drained(spec.maintenance()).traffic().maintenance();
-    }
-
-    /**
-     * What the spec asks for the allocations of which Consul may lack an instance. Empty where that cannot be told here:
-     * for a Service's endpoints, and where a variable needs more than a Pod's labels.
-     */
-    private Map<String, Resolved> resolveLacking(Install install, @Nullable Multiset<String> registered) {
-        Resolver resolver = new Resolver(install, key(), spec);
-        Variables variables = resolver.variables();
-        boolean hasPods = source.podSelector().isPresent();
-        if (!knowsAllocations()
-                || (hasPods
-                        && Stream.of(Variables.ZONE, Variables.NODE_LABEL, Variables.ANNOTATION)
-                                .anyMatch(variables::include))) {
-            return Map.of();
-        }
-        List<Allocation> lacking = allocations.values().stream()
-                .filter(one -> registered == null
-                        || registered.count(one.name()) < spec.services().size())
-                .map(one ->
-                        hasPods ? one.withVariables(variables.valuesFrom("", Map.of(), one.labels(), Map.of())) : one)
-                .toList();
-        return Maps.uniqueIndex(
-                resolver.resolve(lacking).allocations(),
-                resolved -> resolved.allocation().name());
-    }
-
-    /** A Service's Pods are allocations only once they are among its endpoints, and other addresses are not read here. */
-    private boolean knowsAllocations() {
-        return source.match(new Source.ByKind<>(
-                listed -> true, selected -> true, service -> false, ingress -> false, route -> false));
-    }
-
-    private static boolean asksNothing(@Nullable Resolved resolved) {
-        return resolved != null && !resolved.held() && resolved.instances().isEmpty();
-    }
-
     private String contradiction(
-            String objection,
+            Install install,
+            List<ListedInstance> listed,
             List<StatusReport.Instance> instances,
-            Multiset<String> registered,
-            Map<String, Resolved> lacking) {
+            Multiset<String> registered) {
         long stale = instances.stream().filter(StatusReport.Instance::isStale).count();
         if (stale > 0) {
             return "Consul passes " + stale + (stale == 1 ? " instance" : " instances")
                     + " whose Pod is gone, unready or at another address";
         }
+        String objection = HealthRules.objectionTo(
+                listed, specs.stream().map(spec -> spec.resolver(install)).toList());
         if (!objection.isEmpty()) {
             return objection;
         }
-        boolean lacksOne = knowsAllocations()
-                && !spec.services().isEmpty()
-                && allocations.keySet().stream()
-                        .anyMatch(name -> !registered.contains(name) && !asksNothing(lacking.get(name)));
-        return lacksOne || instances.size() < counted() ? "Consul does not list all of its instances" : "";
+        return applied.lacksAnAllocation(install, registered) || instances.size() < counted()
+                ? "Consul does not list all of its instances"
+                : "";
     }
 
     /** The most telling of the conditions' messages. Those of true conditions name drained instances and likely mistakes. */
@@ -212,30 +173,54 @@ final class WorkloadView {
     }
 
     /** @param registered how many instances Consul lists of each allocation; null if it could not tell */
-    private List<StatusReport.Unregistered> unregistered(
-            @Nullable Multiset<String> registered, Map<String, Resolved> lacking) {
+    private List<StatusReport.Unregistered> unregistered(Install install, @Nullable Multiset<String> registered) {
         Map<String, String> reasons = new TreeMap<>();
-        UnregisteredPod.among(pods.stream().filter(pod -> pod.allocation() == null), Desired.NOTHING).stream()
-                .filter(pod -> registered == null || !registered.contains(pod.name()))
-                .forEach(pod -> reasons.put(pod.name(), pod.reason()));
-        lacking.forEach((name, resolved) -> {
-            if (asksNothing(resolved)) {
-                reasons.put(name, UnregisteredPod.NO_SERVICE);
-            } else if (!is("Ready") && !resolved.problems().isEmpty()) {
-                reasons.put(name, resolved.problems().get(0).message());
-            }
-        });
-        allocations.keySet().stream()
-                .filter(name -> registered == null ? counted() == 0 && !is("Ready") : !registered.contains(name))
-                .forEach(name -> reasons.putIfAbsent(
-                        name, is("Ready") ? whyMissing() : "the workload is not Ready: " + whyNotReady()));
+        specs.stream()
+                .filter(SpecView::hasServices)
+                .forEach(spec -> reasons.putAll(unregisteredOf(spec, install, registered)));
         return reasons.entrySet().stream()
                 .map(pair -> new StatusReport.Unregistered(pair.getKey(), Text.oneLine(pair.getValue())))
                 .toList();
     }
 
-    private String whyMissing() {
-        return knowsAllocations()
+    private Map<String, String> unregisteredOf(SpecView spec, Install install, @Nullable Multiset<String> registered) {
+        Map<String, String> reasons = new HashMap<>();
+        UnregisteredPod.among(spec.pods().all().stream().filter(pod -> pod.allocation() == null), Desired.NOTHING)
+                .stream()
+                .filter(pod -> registered == null || !registered.contains(pod.name()))
+                .forEach(pod -> reasons.put(pod.name(), pod.reason()));
+        spec.resolveLacking(install, registered).forEach((name, resolved) -> {
+            if (SpecView.asksNothing(resolved)) {
+                reasons.put(name, UnregisteredPod.NO_SERVICE);
+            } else if (!is("Ready") && !resolved.problems().isEmpty()) {
+                reasons.put(name, resolved.problems().get(0).message());
+            }
+        });
+        spec.allocationNames().stream()
+                .filter(name -> registered == null ? counted() == 0 && !is("Ready") : !registered.contains(name))
+                .forEach(name -> reasons.putIfAbsent(
+                        name, is("Ready") ? whyMissing(spec) : "the workload is not Ready: " + whyNotReady()));
+        return reasons;
+    }
+
+    /** Those that the operator has read. The workload's message tells of the others. */
+    private List<StatusReport.Upstream> upstreams() {
+        Map<String, Upstream> byName =
+                Maps.uniqueIndex(Upstream.listedIn(resource.getSpec()).valid(), Upstream::name);
+        return status.upstreams().stream()
+                .flatMap(counts -> Stream.ofNullable(byName.get(counts.name()))
+                        .map(upstream -> new StatusReport.Upstream(
+                                counts.name(),
+                                counts.state(),
+                                counts.endpoints(),
+                                counts.endpoints() == 0
+                                        ? upstream.whyEmpty(counts.skipped())
+                                        : counts.warning() ? "no instance passes, so those in warning are used" : "")))
+                .toList();
+    }
+
+    private static String whyMissing(SpecView spec) {
+        return spec.knowsAllocations()
                 ? "nothing is wrong with it, but Consul does not list it; if that lasts, see whether the operator runs"
                 : "Consul does not list it; see whether it is among the Service's endpoints";
     }

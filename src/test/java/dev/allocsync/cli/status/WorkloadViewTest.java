@@ -16,6 +16,7 @@ import dev.allocsync.model.Marks;
 import dev.allocsync.model.ReadinessCheck;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.CachedPod;
+import dev.allocsync.source.StoredSpec;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Instant;
@@ -180,7 +181,7 @@ class WorkloadViewTest {
       conditions: [{type: Ready, status: "False", reason: PermissionDenied, message: no rule, observedGeneration: 1}]
     """.formatted(name), ConsulWorkload.class);
 
-        assertThat(new WorkloadView(workload, new SelectedPods(List.of(CachedPod.of(pod)), true, false))
+        assertThat(new WorkloadView(workload, spec -> new SelectedPods(List.of(CachedPod.of(pod)), true, false))
                         .report(INSTALL, List.of())
                         .unregistered())
                 .map(StatusReport.Unregistered::reason)
@@ -221,17 +222,77 @@ class WorkloadViewTest {
                 ID);
         List<ListedInstance> listed = List.of(instance("a", readiness));
 
-        StatusReport.Workload report =
-                new WorkloadView(workload, new SelectedPods(List.of(pod), true, countUnready)).report(INSTALL, listed);
+        StatusReport.Workload report = new WorkloadView(
+                        workload, spec -> new SelectedPods(List.of(pod), true, countUnready))
+                .report(INSTALL, listed);
 
         assertThat(report.healthy()).isEqualTo(objection.isEmpty());
         assertThat(report.failing().instances())
                 .map(StatusReport.Instance::cause)
                 .isEqualTo(objection.isEmpty() ? List.of() : List.of("Consul passes it, but its Pod " + objection));
-        assertThat(new WorkloadView(workload, SelectedPods.UNKNOWN)
+        assertThat(new WorkloadView(workload, spec -> SelectedPods.UNKNOWN)
                         .report(INSTALL, listed)
                         .healthy())
                 .isTrue();
+    }
+
+    @Test
+    void aHeldEditIsJudgedByTheAppliedSpec() {
+        String ignoring = "services: [{name: web, port: 80, checks: [{name: up, type: tcp, onUpdate: ignore}]}]";
+        ConsulWorkload workload = held(
+                "allocations: [{name: a, address: 192.0.2.1}, {name: b, address: 192.0.2.2}], " + ignoring,
+                "allocations: [{name: c, address: 192.0.2.3}], services: [{name: web, port: 80}]");
+
+        StatusReport.Workload report = new WorkloadView(workload, spec -> SelectedPods.UNKNOWN)
+                .report(INSTALL, List.of(instance("a"), instance("b", own("critical", ""))));
+
+        assertThat(report.healthy()).isTrue();
+        assertThat(report.unregistered())
+                .containsExactly(new StatusReport.Unregistered("c", "the workload is not Ready: Held: c fails"));
+    }
+
+    @Test
+    void whileAnEditIsHeldAnInstanceNeedsAPodOfEitherSpec() {
+        String selecting = "podSelector: {matchLabels: {app: %s}}, services: [{name: web, port: 80}]";
+        ConsulWorkload workload = held(selecting.formatted("a"), selecting.formatted("b"));
+        WorkloadView view = new WorkloadView(workload, spec -> {
+            String name = spec.equals(workload.getSpec()) ? "b" : "a";
+            Pod pod = new KubernetesSerialization()
+                    .unmarshal("""
+                    metadata: {name: %s}
+                    spec: {containers: [{name: app}]}
+                    status: {podIP: "%s"}
+                    """.formatted(name, instance(name).address()), Pod.class);
+            return new SelectedPods(List.of(CachedPod.of(pod)), true, false);
+        });
+
+        assertThat(view.report(INSTALL, List.of(instance("a"), instance("b"), instance("gone")))
+                        .failing()
+                        .instances())
+                .map(one -> one.allocation() + ": " + one.cause())
+                .containsExactly("gone: Consul passes it, but its Pod is gone, or no longer selected");
+    }
+
+    @Test
+    void eachUpstreamHasARowAndAnEmptyOneSaysWhy() {
+        StatusReport.Workload report = view(WORKLOAD.replace(
+                                "  services:",
+                                "  upstreams: [{service: db}, {service: cahce}, {service: mail}]\n  services:")
+                        + "  upstreams: [{name: db, endpoints: 2}, {name: cahce}, {name: mail, endpoints: 1, warning: true}]")
+                .report(INSTALL, null);
+
+        assertThat(table(report, false)).endsWith("""
+                WORKLOAD  UPSTREAM  STATE    ENDPOINTS  CAUSE
+                web       cahce     empty    0          Consul has no instance of "cahce" that passes or warns; check the name, and its health
+                web       mail      warning  1          no instance passes, so those in warning are used
+                web       db        passing  2          -
+                """);
+        assertThat(new StatusReport(List.of(report), List.of(), List.of())
+                        .failing()
+                        .workloads())
+                .flatMap(StatusReport.Workload::upstreams)
+                .map(StatusReport.Upstream::name)
+                .containsExactly("cahce", "mail");
     }
 
     @Test
@@ -254,9 +315,24 @@ class WorkloadViewTest {
                 idOfLease::equals);
     }
 
+    private static ConsulWorkload held(String applied, String newer) {
+        KubernetesSerialization yaml = new KubernetesSerialization();
+        String stored = StoredSpec.encode(
+                yaml.unmarshal("spec: {" + applied + "}", ConsulWorkload.class).getSpec());
+        return yaml.unmarshal("""
+                metadata: {namespace: shop, name: web, generation: 2}
+                spec: {%s}
+                status:
+                  applied: {spec: "%s"}
+                  conditions:
+                    - {type: Ready, status: "False", reason: Held, message: c fails, observedGeneration: 2}
+                    - {type: Healthy, status: "True", observedGeneration: 2}
+                """.formatted(newer, stored), ConsulWorkload.class);
+    }
+
     private static WorkloadView view(String yaml) {
         return new WorkloadView(
-                new KubernetesSerialization().unmarshal(yaml, ConsulWorkload.class), SelectedPods.UNKNOWN);
+                new KubernetesSerialization().unmarshal(yaml, ConsulWorkload.class), spec -> SelectedPods.UNKNOWN);
     }
 
     private static String table(StatusReport.Workload workload, boolean withColour) {
