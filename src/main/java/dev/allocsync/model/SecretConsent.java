@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** What a Secret's annotations let checks do with it, so that writing a workload is no right to read the Secret. */
 public final class SecretConsent {
@@ -49,6 +50,20 @@ public final class SecretConsent {
         return target -> target.trusted()
                 || hosts.contains(spellingOf(target.host()))
                 || (Hosts.isIp(target.host()) && networks.allows(InetAddresses.forString(target.host())));
+    }
+
+    /**
+     * The names that a request asks for besides its target's. A proxy picks its backend by them, so they decide who gets a
+     * header just as the target does.
+     */
+    public static List<String> namesAskedFor(Map<String, List<String>> headers, String serverName) {
+        Stream<String> hosts = headers.entrySet().stream()
+                .filter(header -> Ascii.equalsIgnoreCase(header.getKey(), "Host"))
+                .flatMap(header -> header.getValue().stream())
+                .map(host -> host.strip().replaceFirst("^(?:\\[(.*)]|([^:]*))(?::[0-9]*)?$", "$1$2"));
+        return Stream.concat(hosts, Stream.of(serverName))
+                .filter(name -> !name.isEmpty())
+                .toList();
     }
 
     /** A final dot stays: without it, the resolver tries its search domains first. */

@@ -1,14 +1,17 @@
 package dev.allocsync.probe;
 
+import com.google.common.collect.Multimap;
+import com.google.common.collect.MultimapBuilder;
 import dev.allocsync.model.Probe;
+import dev.allocsync.model.SecretConsent;
+import dev.allocsync.model.Target;
 import dev.allocsync.model.WorkloadKey;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.SortedMap;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** One HTTP probe with headers from Secrets. Confined to the thread of the probes. */
 @SuppressWarnings("FutureReturnValueIgnored") // Neither the Secrets' nor the probes' futures fail.
@@ -55,12 +58,13 @@ final class SecretProbe {
 
     /** Gives {@code next} the request with its secret headers, or ends the probe if one is withheld. */
     private void complete(boolean wasRefused, Consumer<Probe.Http> next) {
-        SortedMap<String, CompletableFuture<Secrets.Answer>> answers = new TreeMap<>();
-        probe.headers()
-                .forEach((name, reference) -> answers.put(
-                        name,
-                        secrets.valueOf(
-                                workload.namespace(), reference, probe.request().target(), wasRefused)));
+        Multimap<String, CompletableFuture<Secrets.Answer>> answers =
+                MultimapBuilder.treeKeys().arrayListValues().build();
+        for (Target recipient : recipients()) {
+            probe.headers()
+                    .forEach((name, reference) ->
+                            answers.put(name, secrets.valueOf(workload.namespace(), reference, recipient, wasRefused)));
+        }
         CompletableFuture.allOf(answers.values().toArray(CompletableFuture<?>[]::new))
                 .thenRun(() -> network.execute(() -> {
                     Map<String, List<String>> headers =
@@ -76,6 +80,19 @@ final class SecretProbe {
                         next.accept(probe.request().withHeaders(headers));
                     }
                 }));
+    }
+
+    /** The Secret must allow each. */
+    private List<Target> recipients() {
+        Probe.Http request = probe.request();
+        Target target = request.target();
+        return Stream.concat(
+                        Stream.of(target),
+                        SecretConsent.namesAskedFor(
+                                        request.headers(), request.tls().serverName())
+                                .stream()
+                                .map(name -> new Target(name, target.port(), target.trusted())))
+                .toList();
     }
 
     private void send(Probe.Http request, Consumer<Result> next) {

@@ -9,10 +9,12 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsExchange;
 import com.sun.net.httpserver.HttpsServer;
+import dev.allocsync.api.SecretKeyRef;
 import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Schedule;
+import dev.allocsync.model.SecretConsent;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.probe.Result.Contact;
@@ -40,6 +42,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javax.net.ssl.ExtendedSSLSession;
 import javax.net.ssl.KeyManagerFactory;
@@ -154,6 +157,40 @@ class NetworkProbesTest {
                         "\r\nContent-Length: 3\r\n")
                 .doesNotContain("99")
                 .endsWith("\r\n\r\nné");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "db.test:8443, '', 200 OK",
+        "'[::1]:80', db.test, 200 OK",
+        "other.test, '', may not go to other.test",
+        "db.test, other.test, may not go to other.test"
+    })
+    void aSecretMustAllowEachNameByWhichAProxyCouldRouteIt(String host, String serverName, String finding)
+            throws Exception {
+        RawServer server = server("127.0.0.1", OK);
+        Predicate<Target> allowed = SecretConsent.targetsOf(Map.of(SecretConsent.HOSTS, "127.0.0.1, ::1, db.test"));
+        Secrets secrets = (namespace, reference, target, wasRefused) -> CompletableFuture.completedFuture(
+                allowed.test(target)
+                        ? new Secrets.Value("s3cret")
+                        : new Secrets.Withheld("may not go to " + target.host()));
+        Probe.Http request = new Probe.Http(
+                PATIENT,
+                server.target(),
+                new Probe.Tls(false, false, serverName),
+                "GET",
+                "/",
+                Map.of("Host", List.of(host)),
+                "",
+                true);
+        Probe.WithSecrets probe =
+                new Probe.WithSecrets(request, Map.of("Authorization", new SecretKeyRef("db", "key")));
+
+        Result result = new SecretProbe(probes, secrets, WORKLOAD, probe, () -> {})
+                .run()
+                .get();
+
+        assertThat(result.output()).endsWith(finding);
     }
 
     @Test

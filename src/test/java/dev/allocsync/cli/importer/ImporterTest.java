@@ -181,7 +181,7 @@ class ImporterTest {
     void eachCredentialOfACheckGetsAKeyInASecret() {
         String instance = """
                 services { name = "Shop" id = "%1$s" address = "192.0.2.%1$s" port = 80
-                  check { name = "up" http = "http://me:%2$s@localhost/" header { X-Api-Key = ["hunter2"] Accept = ["a"] } } }
+                  check { name = "up" http = "https://me:%2$s@localhost/" tls_server_name = "shop.test" header { X-Api-Key = ["hunter2"] Accept = ["a"] } } }
                 """;
 
         Importer.Result result = imported(
@@ -197,7 +197,7 @@ class ImporterTest {
         assertThat(String.join("\n", result.notes()))
                 .contains(
                         "Secret \"shop-checks\": create it",
-                        "allocsync.dev/allow=checks and allocsync.dev/hosts=192.0.2.1,192.0.2.2,192.0.2.3;");
+                        "allocsync.dev/allow=checks and allocsync.dev/hosts=192.0.2.1,shop.test,192.0.2.2,192.0.2.3;");
     }
 
     private static Importer.Result imported(String... texts) {

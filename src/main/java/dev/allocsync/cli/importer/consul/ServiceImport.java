@@ -12,6 +12,7 @@ import dev.allocsync.cli.importer.output.Names;
 import dev.allocsync.cli.importer.output.Notes;
 import dev.allocsync.cli.importer.output.StandIn;
 import dev.allocsync.model.Hosts;
+import dev.allocsync.model.SecretConsent;
 import dev.allocsync.model.Text;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -139,7 +140,15 @@ final class ServiceImport {
         String host = probe.host().isEmpty() ? instance.address() : probe.host();
         return probe.with(
                 Map.copyOf(Maps.filterKeys(probe.header(), header -> !credentials.containsKey(header))),
-                manifests.secretHeaders().refer(name, host, credentials, ofCheck));
+                manifests
+                        .secretHeaders()
+                        .refer(
+                                name,
+                                host,
+                                SecretConsent.namesAskedFor(
+                                        probe.header(), probe.rest().tlsServerName()),
+                                credentials,
+                                ofCheck));
     }
 
     /** None is needed where one of the checks that are kept connects to the same port. */

@@ -11,6 +11,7 @@ import dev.allocsync.cli.importer.output.Names;
 import dev.allocsync.cli.importer.output.Notes;
 import dev.allocsync.cli.importer.output.SecretHeaders;
 import dev.allocsync.cli.importer.output.StandIn;
+import dev.allocsync.model.SecretConsent;
 import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.ArrayList;
@@ -95,7 +96,11 @@ final class ServiceImport {
                 CheckImport imported = new CheckImport(place, service, check, ofCheck);
                 CheckSpec spec = imported.spec(checkName, names);
                 Map<String, SecretKeyRef> headerFrom = secrets.refer(
-                        variables.template(name), probedHost(), imported.credentials(spec.type()), ofCheck);
+                        variables.template(name),
+                        probedHost(),
+                        SecretConsent.namesAskedFor(spec.header(), spec.tlsServerName()),
+                        imported.credentials(spec.type()),
+                        ofCheck);
                 checks.add(spec.toBuilder().headerFrom(headerFrom).build());
             } catch (LeftOut leftOut) {
                 leftOut.noteIn(ofCheck);

@@ -28,9 +28,10 @@ public final class SecretHeaders {
      * The check's {@code headerFrom}.
      *
      * @param host what the check probes; empty for a Pod
+     * @param names those that it asks for there
      */
     public Map<String, SecretKeyRef> refer(
-            String service, String host, Map<String, List<String>> credentials, Notes ofCheck) {
+            String service, String host, List<String> names, Map<String, List<String>> credentials, Notes ofCheck) {
         String name = Names.legal(service, Names.LABEL_LENGTH - SUFFIX.length()) + SUFFIX;
         Map<String, SecretKeyRef> references = new TreeMap<>();
         credentials.forEach((header, values) -> {
@@ -42,6 +43,7 @@ public final class SecretHeaders {
                             unused -> Names.claim(header, Names.LABEL_LENGTH, secret.taken()));
             if (!host.isEmpty()) {
                 secret.hosts().add(host);
+                secret.hosts().addAll(names);
             }
             references.put(header, new SecretKeyRef(name, key));
             ofCheck.add("the header " + Text.quote(header) + " now comes from the key " + Text.quote(key)
