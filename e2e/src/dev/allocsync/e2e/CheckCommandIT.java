@@ -182,12 +182,17 @@ class CheckCommandIT {
         assertThat(auth.accessors("")).isEqualTo(tokens);
 
         stage.consul().put("/v1/catalog/register", """
+                {"Node": "allocsync-north", "Address": "127.0.0.1", "NodeMeta": {"allocsync-cluster": "north"}}""");
+        stage.consul().put("/v1/catalog/register", """
                 {"Node": "allocsync-west", "Address": "127.0.0.1", "NodeMeta": {"allocsync-cluster": "west"},
                  "Check": {"CheckID": "allocsync-question.east.unanswered", "Name": "question", "Status": "passing"}}""");
         JsonNode ill = check(stage.operator().command("check", "-o", "json", "--agent-port=" + Ports.free()), 1);
 
         assertThat(failed(ill)).containsExactly("agents", "peers");
-        assertThat(ill.at("/peers/cures").toString()).contains("allocsync purge --cluster-id west");
+        assertThat(ill.at("/peers/cures").toString())
+                .contains("allocsync purge --cluster-id west")
+                .doesNotContain("north");
+        assertThat(ill.at("/peers/message").asText()).contains("north");
     }
 
     /** From a line such as {@code list,watch pods in shop}, without the namespace. */

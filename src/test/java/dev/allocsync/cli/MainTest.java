@@ -62,6 +62,7 @@ class MainTest {
             check --print-policy admin          | --print-policy: "admin" is not one of operator, consumer
             check --service-prefix a*b          | --service-prefix: "a*b" is not the start of a service name
             check --consumer-token-file s3cret  | --consumer-token-file: names no file that holds a token
+            plan -f examples --default-identity A | ALLOCSYNC_DEFAULT_IDENTITY (--default-identity): "A" is not
             completion tcsh                     | SHELL: must be bash or zsh
             """)
     void aMistakeIsNamedWithWhatWasMeant(String line, String message) {

@@ -9,6 +9,7 @@ import dev.allocsync.cli.files.OutputFormat;
 import dev.allocsync.cli.kubernetes.ClusterOptions;
 import dev.allocsync.cli.kubernetes.OperatorDeployment;
 import dev.allocsync.cli.kubernetes.Operators;
+import dev.allocsync.cli.run.RunSettings;
 import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
@@ -108,6 +109,9 @@ public final class CheckCommand implements Callable<Integer> {
         } catch (KubernetesClientException unreadable) {
             // The first item says so, and Consul can still be checked.
             subject = Subject.given(given);
+        }
+        if (subject.deployment() == null) {
+            RunSettings.verify(given);
         }
         CheckReport report =
                 new Checks(subject, kubernetes, operatorsOf(subject, kubernetes, home), prefixes).run(consumer);

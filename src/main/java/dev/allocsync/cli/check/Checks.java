@@ -67,7 +67,7 @@ final class Checks {
 
     // What Kubernetes has told.
     private Optional<String> clusterId;
-    private Demands demands = Demands.NONE;
+    private Demands demands = Demands.none();
     private List<Login> operatorLogins = List.of();
     private final List<Login> logins = new ArrayList<>();
     private final Set<String> machines = new HashSet<>();
@@ -132,11 +132,11 @@ final class Checks {
 
     private void readCluster(String home) {
         clusterId = clusterId.or(operators::defaultId);
-        demands = Demands.of(kubernetes, settings.namespaces(), clusterId.orElse(""));
+        demands = Demands.of(kubernetes, settings, clusterId.orElse(""));
         if (!subject.authMethods().isEmpty() && clusterId.isPresent()) {
             TokenSecrets secrets = new TokenSecrets(kubernetes, home, clusterId.get());
-            operatorLogins = Operators.ifAllowed(secrets::listOperators).orElse(List.of());
-            logins.addAll(operatorLogins);
+            Operators.ifAllowed(secrets::listOperators).ifPresent(logins::addAll);
+            operatorLogins = subject.maySendSecretsOf(home) ? List.copyOf(logins) : List.of();
             Operators.ifAllowed(secrets::list).ifPresent(logins::addAll);
         }
         if (settings.mode() == Mode.NODES) {
@@ -188,17 +188,14 @@ final class Checks {
                         ? tokenOf(consul, inspection)
                         : Finding.warning(
                                 "the operator's token cannot be had here: it has not logged in yet, or only its Pod has the token",
-                                "Run helm test once the operator leads"));
+                                "Run helm test once the operator leads. For a login outside the Deployment's namespace, setting CONSUL_HTTP_ADDR will do too"));
         look("auth-method", () -> authMethodsOf(new Inspection(own)));
         if (UNKNOWN_TOKEN.equals(findings.get("token"))) {
             return;
         }
         look("release", () -> releaseOf(consul, inspection));
         look("agents", () -> agentsOf(consul, open(clients, subject.consul().withToken(Token.ANONYMOUS))));
-        look(
-                "peers",
-                () -> new PeersCheck(consul, inspection)
-                        .of(clusterId, settings.peers().listed()));
+        look("peers", () -> new PeersCheck(consul, inspection, settings.peers()).of(clusterId, settings.mode()));
         ConsulSettings consumers = subject.consul().withToken(consumer);
         look(
                 "consumers",

@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -34,6 +35,9 @@ final class DeployedVariables {
     static final String TOKEN = "CONSUL_HTTP_TOKEN";
     static final String TOKEN_FILE = "CONSUL_HTTP_TOKEN_FILE";
     private static final Set<String> TLS_FILES = Set.of("CONSUL_CACERT", "CONSUL_CLIENT_CERT", "CONSUL_CLIENT_KEY");
+
+    /** To another variable, which Kubernetes fills in unless the dollar sign is doubled. A spec's variables have a dot. */
+    private static final Pattern REFERENCE = Pattern.compile("\\$\\([\\w-]+\\)");
 
     private final KubernetesClient client;
     private final OperatorDeployment deployment;
@@ -89,7 +93,8 @@ final class DeployedVariables {
         EnvVarSource source = variable.getValueFrom();
         if (source == null) {
             return Optional.of(Strings.nullToEmpty(variable.getValue()))
-                    .filter(value -> !(variable.getName().startsWith("CONSUL_") && value.contains("$(")));
+                    .filter(value -> !REFERENCE.matcher(value.replace("$$", "")).find())
+                    .map(value -> value.replace("$$", "$"));
         }
         if (source.getSecretKeyRef() != null) {
             return secret(

@@ -1,9 +1,12 @@
 package dev.allocsync.cli.check;
 
 import com.google.common.base.Strings;
+import com.google.common.collect.ImmutableSortedSet;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import dev.allocsync.cli.kubernetes.OperatorDeployment;
+import dev.allocsync.cli.run.RunSettings;
+import dev.allocsync.cli.settings.BadSetting;
 import dev.allocsync.cli.settings.Setting;
 import dev.allocsync.cli.settings.Settings;
 import dev.allocsync.consul.ConsulSettings;
@@ -26,6 +29,7 @@ import picocli.CommandLine.Model.CommandSpec;
  * @param deployment null if the settings were given alone
  * @param consul how to reach Consul from here, under the user's token if one may be sent there, else under the operator's
  * @param unknown the names of the Deployment's variables whose values cannot be had here
+ * @param isAddressTrusted false if only the Deployment names Consul's address
  * @param origin says where the settings come from
  */
 record Subject(
@@ -33,8 +37,11 @@ record Subject(
         @Nullable OperatorDeployment deployment,
         ConsulSettings consul,
         Set<String> unknown,
+        boolean isAddressTrusted,
         Finding origin) {
     private static final String ADDRESS = "CONSUL_HTTP_ADDR";
+    private static final Set<String> OF_EACH_POD =
+            Set.of(Setting.NODE_NAME.variable(), Setting.SELF_ADDRESS.variable());
 
     static Subject given(Settings settings) {
         return new Subject(
@@ -42,6 +49,7 @@ record Subject(
                 null,
                 settings.consul(),
                 Set.of(),
+                true,
                 Finding.ok("from the flags and variables, since this account sees no Deployment of the operator"));
     }
 
@@ -65,15 +73,40 @@ record Subject(
         variables.putAll(Maps.filterKeys(own, name -> !tokens.contains(name)));
         Map<String, String> withOwnToken = new HashMap<>(variables);
         withOwnToken.putAll(own);
+        Settings settings = new Settings(command, variables);
+        Set<String> unknown = ImmutableSortedSet.copyOf(Sets.difference(deployed.unknown(), variables.keySet()));
         return new Subject(
-                new Settings(command, variables),
+                settings,
                 deployment,
                 new Settings(command, withOwnToken).consul(),
-                Set.copyOf(Sets.difference(deployed.unknown(), variables.keySet())),
+                unknown,
+                hasOwnAddress,
                 deployed.missing().isEmpty()
-                        ? Finding.ok("from " + deployment)
+                        ? judge("from " + deployment, settings, unknown)
                         : Finding.failed("from " + deployment + ", whose Pods cannot start")
                                 .withCures(deployed.missing().stream().map(secret -> "Create " + secret)));
+    }
+
+    private static Finding judge(String origin, Settings settings, Set<String> unknown) {
+        List<String> hidden = unknown.stream()
+                .filter(name -> name.startsWith("ALLOCSYNC_") && !OF_EACH_POD.contains(name))
+                .toList();
+        if (!hidden.isEmpty()) {
+            return Finding.warning(
+                    origin + ", but only its Pods know " + String.join(", ", hidden),
+                    "Set those variables here, or run helm test");
+        }
+        try {
+            RunSettings.verify(settings);
+            return Finding.ok(origin);
+        } catch (BadSetting bad) {
+            return Finding.failed(origin + ", whose Pods cannot start", "Mend " + bad.getMessage());
+        }
+    }
+
+    /** Whoever wrote the Deployment can read the Secrets of its namespace anyway, and must not get those of another. */
+    boolean maySendSecretsOf(String namespace) {
+        return isAddressTrusted || deployment == null || deployment.namespace().equals(namespace);
     }
 
     boolean hasAddress() {

@@ -98,7 +98,7 @@ public final class Operators {
                 .filter(one -> idOf(one).equals(Optional.of(id)))
                 .findFirst();
         if (deployment.isPresent()) {
-            return leaderIn(deployment.get(), id);
+            return leaderIn(deployment.get(), id, !leases.isEmpty());
         }
         if (!leases.isEmpty()) {
             return absent(id, "nobody renews " + nameOf(leases.get(0)));
@@ -109,11 +109,13 @@ public final class Operators {
                         Presence.UNTRACEABLE, "there is no Lease or Deployment of the cluster id " + Text.quote(id));
     }
 
-    private static Leader leaderIn(OperatorDeployment deployment, String id) {
+    private static Leader leaderIn(OperatorDeployment deployment, String id, boolean hasLease) {
         if (!deployment.hasReadyPod()) {
             return absent(id, deployment + " has no ready Pod");
         }
-        return Boolean.parseBoolean(deployment.variable(Setting.LEADER_ELECTION))
+        // The default differs between releases, so without a value the Lease tells.
+        String election = deployment.variable(Setting.LEADER_ELECTION);
+        return (election.isEmpty() ? hasLease : election.matches("(?i)true|t|1"))
                 ? absent(id, "no Pod of " + deployment + " holds the Lease")
                 : new Leader(Presence.PRESENT, deployment + " runs without an election");
     }

@@ -121,8 +121,7 @@ public final class PlanCommand implements Callable<Integer> {
     private Preview read(Settings settings, String clusterId, List<InputFile> sources) {
         IdentityRule identities = new IdentityRule(
                 settings.authMethod().isPresent(),
-                settings.isOn(Setting.REQUIRE_IDENTITY)
-                        && settings.defaultIdentity().isEmpty());
+                settings.defaultIdentity().isEmpty() && settings.isOn(Setting.REQUIRE_IDENTITY));
         Preview preview = new Preview(installOf(settings, clusterId), identities, namespace, settings.syncOptions());
         sources.forEach(preview::read);
         return preview;

@@ -25,7 +25,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 
 /** All that {@code run} is told, checked before anything starts. */
-record RunSettings(
+public record RunSettings(
         ConsulSettings consul,
         Mode mode,
         Spread spread,
@@ -58,6 +58,17 @@ record RunSettings(
         Optional<String> selfAddress) {
 
     static RunSettings of(Settings settings) {
+        return of(settings, settings.checkTls(), settings.loginMethod().map(method -> settings.loginTokenFile()));
+    }
+
+    /** Throws what {@code run} would at its start, apart from the files that only the operator's Pod has. */
+    public static void verify(Settings settings) {
+        of(settings, new TlsFiles("ALLOCSYNC_CHECK", null, null, null), Optional.empty());
+        settings.logFormat();
+        settings.logLevel();
+    }
+
+    private static RunSettings of(Settings settings, TlsFiles checkTls, Optional<Path> loginTokenFile) {
         return new RunSettings(
                 settings.consul(),
                 settings.mode(),
@@ -69,11 +80,11 @@ record RunSettings(
                 settings.features(),
                 settings.syncOptions(),
                 settings.checkTargets(),
-                settings.checkTls(),
+                checkTls,
                 settings.authMethod(),
                 settings.authAudience(),
                 settings.loginMethod(),
-                settings.loginMethod().map(method -> settings.loginTokenFile()),
+                loginTokenFile,
                 settings.isOn(Setting.REQUIRE_IDENTITY),
                 settings.defaultIdentity(),
                 settings.policy(),
