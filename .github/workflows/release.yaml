@@ -26,6 +26,8 @@ jobs:
         env:
           TOKEN: ${{ github.token }}
       - run: operator/release "$REGISTRY/$GITHUB_REPOSITORY" "$GITHUB_REF_NAME"
+        env:
+          DOCS_URL: ${{ github.server_url }}/${{ github.repository }}/blob/${{ github.ref_name }}/docs
       - run: operator/sign "$REGISTRY/$GITHUB_REPOSITORY"
       - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes target/release/*
         env:

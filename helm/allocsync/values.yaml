@@ -222,6 +222,8 @@ serviceMonitor:
   labels: {}
 prometheusRule:
   enabled: false
+  # The address of the manual's folder, for each alert's runbook_url. A released chart has that of its release.
+  docsUrl: ""
   labels: {}
 # A ConfigMap for Grafana's sidecar.
 dashboard:

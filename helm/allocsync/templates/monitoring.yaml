@@ -18,7 +18,8 @@ kind: PrometheusRule
 spec:
   {{- /* The ServiceMonitor names the job after the Service. */}}
   {{- $release := printf "job=%q, namespace=%q" (include "allocsync.name" .) .Release.Namespace }}
-  {{- .Files.Get "files/alerts.yaml" | replace `job="allocsync"` $release | fromYaml | toYaml | nindent 2 }}
+  {{- $docs := printf "runbook_url: %s/" (.Values.prometheusRule.docsUrl | default "docs" | trimSuffix "/") }}
+  {{- .Files.Get "files/alerts.yaml" | replace `job="allocsync"` $release | replace "runbook_url: docs/" $docs | fromYaml | toYaml | nindent 2 }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---

@@ -5,7 +5,10 @@ kind: NetworkPolicy
 spec:
   podSelector:
     matchLabels:
-      {{- include "allocsync.selector" . | nindent 6 }}
+      app.kubernetes.io/name: {{ include "allocsync.appName" . | quote }}
+    {{- /* The Pod of `helm test` must reach what the operator does, and no more. */}}
+    matchExpressions:
+      - {key: app.kubernetes.io/instance, operator: In, values: [{{ quote .Release.Name }}, {{ print .Release.Name "-check" | quote }}]}
   policyTypes: [Ingress{{ if .Values.networkPolicy.egress }}, Egress{{ end }}]
   ingress:
     - ports: [{protocol: TCP, port: {{ int .Values.httpPort }}}]

@@ -142,7 +142,7 @@ class ChartIT {
                 networkPolicy: {enabled: true}
                 workloadMetrics: true
                 serviceMonitor: {enabled: true}
-                prometheusRule: {enabled: true}
+                prometheusRule: {enabled: true, docsUrl: "https://example.com/docs/"}
                 dashboard: {enabled: true}
                 """);
 
@@ -172,6 +172,14 @@ class ChartIT {
         assertThat(Chart.ofKind(objects, "PrometheusRule").get(0).findValuesAsText("expr"))
                 .isNotEmpty()
                 .allMatch(expression -> expression.contains("namespace=\"home\""));
+        JsonNode rules = Chart.ofKind(objects, "PrometheusRule").get(0);
+        assertThat(rules.findValuesAsText("runbook_url"))
+                .hasSameSizeAs(rules.findValues("alert"))
+                .containsOnly("https://example.com/docs/monitoring.md#alerts");
+        assertThat(Manual.page("monitoring.md").text()).containsPattern("(?m)^#+ Alerts$");
+        assertThat(Chart.ofKind(objects, "NetworkPolicy").get(0).at("/spec/podSelector/matchExpressions/0/values"))
+                .map(JsonNode::asText)
+                .containsExactly("allocsync", "allocsync-check");
         assertThat(objects)
                 .allSatisfy(object ->
                         assertThat(object.at("/metadata/labels/team").asText()).isEqualTo("platform"));
