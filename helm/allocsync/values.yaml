@@ -41,7 +41,7 @@ consul:
     serverName: ""
     verify: true
 
-# catalog, nodes or agent. After a change to or from agent, or a change of clusterId, purge the old one.
+# catalog, nodes or agent. After a change to agent, or a change of clusterId, purge the old one.
 mode: catalog
 # The port of each node's agent, in nodes mode and while leaving it. Default: that of consul.address.
 agentPort: ""
@@ -125,7 +125,7 @@ peerTimeout: 30s
 syncInterval: 30s
 probation: 1m
 requestTimeout: 10s
-# Without it there can be one replica only, and nothing notices a second install that has the same clusterId.
+# Without it there can be one replica only.
 leaderElection: true
 leaseDuration: 15s
 # The Pod's grace period is 10 seconds more.

@@ -29,7 +29,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 
-/** Every token here has the policy that docs/security.md gives, or that policy less one rule. */
+/** Every token here has the policy that docs/acls.md gives, or that policy less one rule. */
 class CredentialsIT {
     private static final String SPEC = """
             allocations: [{name: main, address: 127.0.0.1}]

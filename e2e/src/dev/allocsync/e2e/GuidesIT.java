@@ -44,12 +44,16 @@ class GuidesIT {
         Cluster cluster = rig.cluster();
         cluster.kubectl("apply", "--server-side", "-f", "e2e/inputs/gateway-crds.yaml")
                 .orThrow();
+        Map<String, String> teams = ChartIT.variables(Chart.render(
+                "allocsync", Manual.page("guides/onboarding-a-team.md").block("Give the team its names", "yaml")));
         Stage stage = rig.stage(Mode.CATALOG)
                 .clusterWide(cluster)
                 .namespaces(cluster.namespace("default"))
                 .features("ingress", "gateway")
                 .set("ALLOCSYNC_CLUSTER_ID", "prod")
                 .set("ALLOCSYNC_CHECK_TARGETS", "127.0.0.0/8")
+                .set("ALLOCSYNC_SERVICE_NAMES", teams.get("ALLOCSYNC_SERVICE_NAMES"))
+                .set("ALLOCSYNC_DEFAULT_TAGS", teams.get("ALLOCSYNC_DEFAULT_TAGS"))
                 .start();
 
         deploymentAcrossZones(stage, rig);
@@ -60,6 +64,7 @@ class GuidesIT {
         weightedCanary(stage);
         consumers(stage);
         planInAPullRequest(stage);
+        onboardingATeam(stage);
     }
 
     private static void deploymentAcrossZones(Stage stage, Rig rig) {
@@ -192,6 +197,13 @@ class GuidesIT {
         stage.pods().run(podOf(deployment(stage, "api"), "api-6b4f", Pods.NODE), "127.244.1.60");
         stage.await("api", "passing");
         guide.follow("Show what would change in Consul");
+    }
+
+    private static void onboardingATeam(Stage stage) {
+        Guide guide = Guide.open(stage, "onboarding-a-team.md");
+        guide.follow("Let it write workloads");
+        guide.follow("Try it as the team");
+        guide.follow("Bound its share");
     }
 
     /** Helm runs for real, but starts no Pod. The test restarts the operator as each revision would. */

@@ -97,10 +97,10 @@ class HelmIT {
         oneCommandFreesANamespaceThatTookTheRoleWithIt(operator);
         assertThat(consul.instances()).containsExactly(instance);
 
-        consul.setRules(token, policy + "service_prefix \"\" { policy = \"read\" }");
+        deleteTheWorkloads();
         takeTheReadinessGatesOut();
         operator.close();
-        uninstall();
+        uninstall(clusterId);
     }
 
     private void install(String archive, Consul.Token token) {
@@ -118,7 +118,7 @@ class HelmIT {
                         "allocsync",
                         archive,
                         "--namespace=allocsync",
-                        "--values=" + Scratch.file("values.yaml", documented("Token and TLS", "yaml")),
+                        "--values=" + Scratch.file("values.yaml", documented(INSTALL, "Token and TLS", "yaml")),
                         "--set=image.repository=registry.example.com/allocsync,httpPort=" + Ports.free())
                 .orThrow();
     }
@@ -200,40 +200,44 @@ class HelmIT {
                 assertThat(cluster.client().namespaces().withName("bank").get()).isNull());
     }
 
+    private void deleteTheWorkloads() {
+        assertThat(shell.run(INSTALL.block("1. Delete the workloads", "sh"))).contains("shop-web");
+
+        assertThat(consul.instances()).isEmpty();
+    }
+
     private void takeTheReadinessGatesOut() throws IOException {
         String example = Files.readString(Path.of("examples", "deployment.yaml"));
         shop.applyManifests(
                 Chart.ofKind(Chart.documents(example), "Deployment").get(0).toString());
-        String search = INSTALL.block("1. Find the readiness gates", "sh");
+        String search = INSTALL.block("2. Find the readiness gates", "sh");
         assertThat(shell.run(search).lines()).containsExactly("shop Deployment/shop allocsync.dev/registered");
 
-        shell.run(INSTALL.block("2. Remove them", "sh"));
+        shell.run(INSTALL.block("3. Remove them", "sh"));
 
         assertThat(shell.run(search)).isEmpty();
     }
 
-    private void uninstall() {
-        // One shell, since the settings can be read only while the Deployment exists.
-        String output = withTheInstallsSettings(INSTALL.block("3. Remove the operator", "sh")
-                + """
-                test -z "$(kubectl -n allocsync get deployments,roles,services,networkpolicies,poddisruptionbudgets -o name)"
-                kubectl -n shop get cwl shop-web -o name
-                """
-                + INSTALL.block("4. Remove what it registered", "sh"));
+    private void uninstall(String clusterId) {
+        shell.run(INSTALL.block("4. Remove the operator", "sh"));
+        shell.run("""
+                CONSUL_HTTP_ADDR=%s CONSUL_HTTP_TOKEN=$(cat token.txt)
+                curl() { command curl --cacert consul-agent-ca.pem --cert client.pem --key client-key.pem "$@"; }
+                """.formatted(consul.httpsUrl())
+                + INSTALL.block("5. Remove its empty node", "sh").replace("allocsync-main", "allocsync-" + clusterId));
 
-        assertThat(output).contains("consulworkload.allocsync.dev/shop-web", "shop/shop-web");
-        assertThat(consul.instances()).isEmpty();
         assertThat(consul.get("/v1/catalog/nodes").findValuesAsText("Node")).containsExactly(consul.node());
         assertThat(cluster.kubectl("get", "crds,namespaces", "--output=name").orThrow())
                 .doesNotContain("allocsync");
     }
 
     private String withTheInstallsSettings(String commands) {
-        return shell.run(documented("Running purge on your own machine", "sh") + commands);
+        return shell.run(
+                documented(Manual.page("operations.md"), "Running purge on your own machine", "sh") + commands);
     }
 
-    private String documented(String heading, String language) {
-        return INSTALL.block(heading, language).replace("https://consul.example.com:8501", consul.httpsUrl());
+    private String documented(Manual page, String heading, String language) {
+        return page.block(heading, language).replace("https://consul.example.com:8501", consul.httpsUrl());
     }
 
     private void kubectlWaitsForAWorkloadAndApplyingAgainChangesNothing() {
