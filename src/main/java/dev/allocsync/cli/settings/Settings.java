@@ -343,7 +343,8 @@ public final class Settings {
 
     private String text(Setting setting) {
         OptionSpec option = command.findOption(setting.flag());
-        String flag = option == null ? null : option.getValue();
+        // A command may have a flag of its own under a setting's name, as check's list of prefixes is.
+        String flag = option == null || option.isMultiValue() ? null : option.getValue();
         String given = Strings.nullToEmpty(flag != null ? flag : environment.get(setting.variable()))
                 .strip();
         return given.isEmpty() ? setting.usual() : given;
