@@ -18,7 +18,7 @@ import java.util.stream.Stream;
  * What is kept of a Gateway.
  *
  * @param addresses the IP addresses and host names in its status
- * @param listeners those for HTTP and HTTPS that its controller has not refused
+ * @param listeners those for HTTP and HTTPS that its controller has neither refused nor found unusable
  */
 record CachedGateway(String name, List<String> addresses, List<Listener> listeners) {
 
@@ -60,8 +60,7 @@ record CachedGateway(String name, List<String> addresses, List<Listener> listene
             List<io.fabric8.kubernetes.api.model.gatewayapi.v1.Listener> listeners,
             List<ListenerStatus> statuses) {
         Set<String> refused = statuses.stream()
-                .filter(status ->
-                        Verdicts.refusalIn(status.getConditions(), owner).isPresent())
+                .filter(status -> Verdicts.isListenerOut(status.getConditions(), owner))
                 .map(ListenerStatus::getName)
                 .collect(toSet());
         return listeners.stream()

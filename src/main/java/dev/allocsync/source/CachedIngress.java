@@ -11,8 +11,10 @@ import io.fabric8.kubernetes.api.model.networking.v1.IngressPortStatus;
 import io.fabric8.kubernetes.api.model.networking.v1.IngressRule;
 import io.fabric8.kubernetes.api.model.networking.v1.IngressSpec;
 import io.fabric8.kubernetes.api.model.networking.v1.IngressTLS;
+import io.fabric8.kubernetes.api.model.networking.v1.ServiceBackendPort;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -40,8 +42,9 @@ public record CachedIngress(
      * One path of a rule. The default backend has neither host nor path.
      *
      * @param service empty if the backend is no Service
+     * @param port the name or the number of that Service's port; empty if it names none
      */
-    public record Rule(String host, String path, String service) {}
+    public record Rule(String host, String path, String service, String port) {}
 
     public static CachedIngress of(Ingress ingress) {
         return of(ingress, Annotations.ALL);
@@ -55,8 +58,7 @@ public record CachedIngress(
                 Annotations.of(ingress, named),
                 Stream.concat(
                                 spec.getRules().stream().flatMap(CachedIngress::pathsOf),
-                                Stream.ofNullable(spec.getDefaultBackend())
-                                        .map(backend -> new Rule("", "", serviceOf(backend))))
+                                Stream.ofNullable(spec.getDefaultBackend()).map(backend -> ruleOf("", "", backend)))
                         .toList(),
                 spec.getTls().stream()
                         .map(IngressTLS::getHosts)
@@ -94,15 +96,21 @@ public record CachedIngress(
     private static Stream<Rule> pathsOf(IngressRule rule) {
         String host = Strings.nullToEmpty(rule.getHost());
         return rule.getHttp() == null
-                ? Stream.of(new Rule(host, "", ""))
+                ? Stream.of(ruleOf(host, "", null))
                 : rule.getHttp().getPaths().stream()
-                        .map(path -> new Rule(host, Strings.nullToEmpty(path.getPath()), serviceOf(path.getBackend())));
+                        .map(path -> ruleOf(host, Strings.nullToEmpty(path.getPath()), path.getBackend()));
     }
 
-    private static String serviceOf(@Nullable IngressBackend backend) {
-        return backend == null || backend.getService() == null
-                ? ""
-                : Strings.nullToEmpty(backend.getService().getName());
+    private static Rule ruleOf(String host, String path, @Nullable IngressBackend backend) {
+        if (backend == null || backend.getService() == null) {
+            return new Rule(host, path, "", "");
+        }
+        ServiceBackendPort port = requireNonNullElse(backend.getService().getPort(), new ServiceBackendPort());
+        return new Rule(
+                host,
+                path,
+                Strings.nullToEmpty(backend.getService().getName()),
+                Objects.toString(port.getNumber(), Strings.nullToEmpty(port.getName())));
     }
 
     /** None if it lists ports, and no request could succeed on any. */

@@ -63,8 +63,11 @@ record CachedRoute(
         }
     }
 
-    /** @param getsTraffic false with a weight of 0 */
-    record Backend(String namespace, String name, boolean getsTraffic) {}
+    /**
+     * @param port 0 if it names none
+     * @param getsTraffic false with a weight of 0
+     */
+    record Backend(String namespace, String name, int port, boolean getsTraffic) {}
 
     List<Parent> accepting() {
         return parents.stream().filter(Parent::accepts).toList();
@@ -102,6 +105,7 @@ record CachedRoute(
                                 one.getKind(),
                                 one.getNamespace(),
                                 one.getName(),
+                                one.getPort(),
                                 one.getWeight())));
     }
 
@@ -120,6 +124,7 @@ record CachedRoute(
                                 one.getKind(),
                                 one.getNamespace(),
                                 one.getName(),
+                                one.getPort(),
                                 one.getWeight())));
     }
 
@@ -181,12 +186,14 @@ record CachedRoute(
             @Nullable String kind,
             @Nullable String namespace,
             String name,
+            @Nullable Integer port,
             @Nullable Integer weight) {
         return Strings.isNullOrEmpty(group)
                         && requireNonNullElse(kind, "Service").equals("Service")
                 ? Stream.of(new Backend(
                         requireNonNullElse(namespace, route.getMetadata().getNamespace()),
                         name,
+                        requireNonNullElse(port, 0),
                         requireNonNullElse(weight, 1) > 0))
                 : Stream.empty();
     }

@@ -90,10 +90,8 @@ final class IngressSource implements AllocationSource {
         }
         Backends backends = new Backends(services, reader, "ingressRef");
         rules.stream()
-                .map(CachedIngress.Rule::service)
-                .filter(service -> !service.isEmpty())
-                .distinct()
-                .forEach(service -> backends.add(namespace, service));
+                .filter(rule -> !rule.service().isEmpty())
+                .forEach(rule -> backends.addOfIngress(namespace, rule));
         return backends.behind(
                 addresses, news, ingress.labels(), variables.valuesFrom("", Map.of(), Map.of(), ingress.annotations()));
     }

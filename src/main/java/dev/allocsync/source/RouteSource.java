@@ -164,7 +164,7 @@ final class RouteSource implements AllocationSource {
                     .map(listener -> listener.on(ports.of(gatewayNamespace, gateway, listener)))
                     .toList();
             if (taking.isEmpty()) {
-                return Optional.of("has no HTTP or HTTPS listener that takes " + subject());
+                return Optional.of("has no working HTTP or HTTPS listener that takes " + subject());
             }
             int before = listeners.size();
             for (CachedGateway.Listener listener : taking) {
@@ -227,7 +227,7 @@ final class RouteSource implements AllocationSource {
                 .filter(CachedRoute.Backend::getsTraffic)
                 .filter(backend ->
                         backend.namespace().equals(namespace) || (granted && routes.watches(backend.namespace())))
-                .forEach(backend -> backends.add(backend.namespace(), backend.name()));
+                .forEach(backend -> backends.addOfRoute(backend));
         return backends;
     }
 

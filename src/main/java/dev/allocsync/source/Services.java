@@ -142,6 +142,7 @@ public final class Services implements AutoCloseable {
                 after == null ? List.of() : after.outside(),
                 after != null && after.awaitsLoadBalancer());
         referringTo(namespace, name).forEach(ServiceSource::serviceChanged);
+        dependents.changed(Service.class, namespace, name);
         listeners.forEach(listener -> listener.accept(namespace, name));
     }
 

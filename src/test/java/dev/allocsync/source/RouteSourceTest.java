@@ -163,6 +163,9 @@ class RouteSourceTest {
             host         | {}                                                | wiki.example:8443
             loadBalancer | {conditions: [{type: Accepted, status: 'False'}]} |
             loadBalancer | {listeners: [{name: own, conditions: [{type: Accepted, status: 'False'}]}]} | 192.0.2.1:8080
+            loadBalancer | {listeners: [{name: own, conditions: [{type: Conflicted, status: 'True'}]}]} | 192.0.2.1:8080
+            loadBalancer | {listeners: [{name: own, conditions: [{type: Programmed, status: 'False', reason: Invalid}]}]} | 192.0.2.1:8080
+            loadBalancer | {listeners: [{name: own, conditions: [{type: Programmed, status: 'False', reason: Pending}]}]} | 192.0.2.1:8443
             """)
     void aListenerSetLendsItsListenersToItsGateway(String expose, String status, String endpoint) {
         caches.apply("""
