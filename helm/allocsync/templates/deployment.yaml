@@ -20,7 +20,8 @@ spec:
     metadata:
       labels:
         {{- include "allocsync.labels" (dict "root" . "labels" .Values.podLabels) | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- /* The operator asks only at its start whether it may read Nodes, so a change of that right must replace it. */}}
+      {{- with merge (ternary (dict "allocsync.dev/read-nodes" "true") (dict) (not (empty .Values.readNodes))) (default (dict) .Values.podAnnotations) }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}

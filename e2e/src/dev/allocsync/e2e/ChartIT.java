@@ -166,7 +166,7 @@ class ChartIT {
         assertThat(rights(objects))
                 .contains("* watch nodes", "edge watch gateways", "leases update leases")
                 .noneMatch(right -> right.startsWith("home "));
-        assertThat(objects.toString()).contains("aggregate-to-edit");
+        assertThat(objects.toString()).contains("aggregate-to-edit", "\"allocsync.dev/read-nodes\":\"true\"");
         assertThat(Chart.ofKind(objects, "ServiceMonitor|ConfigMap|NetworkPolicy"))
                 .hasSize(3);
         assertThat(Chart.ofKind(objects, "PrometheusRule").get(0).findValuesAsText("expr"))

@@ -3,11 +3,13 @@ package dev.allocsync.e2e;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Mode;
+import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Pods;
 import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rbac;
@@ -51,7 +53,6 @@ class LostNodesIT {
         Stage stage = rig.stage(mode).prepare();
         String node = stage.namespace().name();
         stage.cluster().client().resource(ServiceRefIT.node(node)).create();
-        Rbac.grantNodes(stage);
         stage.operator().start();
         TcpTarget waiting = run(
                 stage,
@@ -71,6 +72,16 @@ class LostNodesIT {
                 .addToAnnotations("allocsync.dev/maintenance", "kernel")
                 .endMetadata()
                 .build());
+        // With listed namespaces the operator may not read Nodes, and the commands say so.
+        assertThat(asAdmin(stage, "status")).contains("Consul passes 1 instance whose Node is drained");
+        assertThat(asAdmin(stage, "plan", "--live", "-f", "-")).contains("already asks to drain \"waiting\"");
+        assertThat(checkAsDeployed(stage))
+                .containsPattern("failed +rights .* ignores the drain of")
+                .contains("readNodes=true");
+
+        Rbac.grantNodes(stage);
+        stage.operator().terminate().awaitExit();
+        stage.operator().start();
         awaitPassing(stage, "other");
         machine.edit(old -> old.edit()
                 .editMetadata()
@@ -92,12 +103,61 @@ class LostNodesIT {
         awaitPassing(stage, "other");
         eventually(() -> assertThat(far.await("Healthy", "False").message()).contains("its node is not ready"));
 
-        stage.operator().terminate().set("ALLOCSYNC_MAINTENANCE", "moving").start();
+        stage.operator().terminate().awaitExit();
+        stage.operator().set("ALLOCSYNC_MAINTENANCE", "moving").start();
         awaitPassing(stage);
         eventually(() -> assertThat(far.await("Healthy", "True").message()).contains("moving"));
-        stage.operator().terminate().unset("ALLOCSYNC_MAINTENANCE").start();
+        assertThat(asAdmin(stage, "status")).contains("drained: moving");
+        assertThat(asAdmin(stage, "plan", "--live", "--maintenance=", "-f", "-"))
+                .contains("the install drains \"other\" and 1 more", "0 to add, 0 to change, 0 to remove");
+        stage.operator().terminate().awaitExit();
+        stage.operator().unset("ALLOCSYNC_MAINTENANCE").start();
         awaitPassing(stage, "other");
         machine.delete();
+    }
+
+    /** All that the command prints. Its input is the workload as it was applied. */
+    private static String asAdmin(Stage stage, String... args) {
+        Command.Result result = stage.operator()
+                .command(args)
+                .args(List.of("-n", stage.namespace().name()))
+                .env("KUBECONFIG", stage.cluster().kubeconfig().toString())
+                .input("{apiVersion: allocsync.dev/v1, kind: ConsulWorkload, metadata: {name: far}, spec: " + SPEC
+                        + "}")
+                .run();
+        return result.out() + result.err();
+    }
+
+    /** A Deployment with no replica names the account whose rights are asked about. */
+    private static String checkAsDeployed(Stage stage) {
+        Operator operator = stage.operator();
+        var deployment = stage.cluster().client().resource("""
+                apiVersion: apps/v1
+                kind: Deployment
+                metadata: {name: allocsync, namespace: %s}
+                spec:
+                  replicas: 0
+                  selector: {matchLabels: {app: allocsync}}
+                  template:
+                    metadata: {labels: {app: allocsync}}
+                    spec:
+                      serviceAccountName: allocsync
+                      containers:
+                        - name: operator
+                          image: any
+                          args: [run]
+                          env: [{name: ALLOCSYNC_CLUSTER_ID, value: %s}, {name: ALLOCSYNC_NAMESPACES, value: %s}]
+                """.formatted(
+                        operator.setting("ALLOCSYNC_HOME_NAMESPACE"),
+                        stage.clusterId(),
+                        stage.namespace().name()));
+        deployment.create();
+        String printed = operator.command("check")
+                .env("KUBECONFIG", stage.cluster().kubeconfig().toString())
+                .run()
+                .out();
+        deployment.delete();
+        return printed;
     }
 
     private static PodBuilder pod(String name) {

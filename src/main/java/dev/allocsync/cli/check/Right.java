@@ -23,6 +23,8 @@ import java.util.stream.Stream;
  * @param name empty for every object
  */
 record Right(String verb, String resource, String namespace, String name) {
+    static final List<Right> TO_NODES = in("", "list watch", "nodes").toList();
+
     private static final String WORKLOADS = "consulworkloads.allocsync.dev";
     private static final String SLICES = "endpointslices.discovery.k8s.io";
 
@@ -39,7 +41,7 @@ record Right(String verb, String resource, String namespace, String name) {
             settings.features().stream().sorted().forEach(feature -> rights.add(of(feature, watched)));
         }
         if (namespaces.isAll()) {
-            rights.add(in("", "list watch", "nodes"));
+            rights.add(TO_NODES.stream());
         }
         if (settings.clusterId().isEmpty()) {
             rights.add(Stream.of(new Right("get", "namespaces", "", "kube-system")));

@@ -5,14 +5,17 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.mapping;
 
+import dev.allocsync.cli.kubernetes.DrainedNodes;
 import dev.allocsync.cli.kubernetes.OperatorDeployment;
 import dev.allocsync.cli.kubernetes.Operators;
+import dev.allocsync.model.Text;
 import io.fabric8.kubernetes.api.model.authorization.v1.SelfSubjectAccessReviewBuilder;
 import io.fabric8.kubernetes.api.model.authorization.v1.SubjectAccessReviewBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +33,10 @@ record RightsCheck(KubernetesClient client, @Nullable OperatorDeployment deploym
                     "you may not ask about the rights of " + holder, "Run helm test, which asks as the operator");
         }
         if (lacking.get().isEmpty()) {
-            return Finding.ok(holder + " has the " + needed.size() + " rights that these settings need");
+            Finding enough = Finding.ok(holder + " has the " + needed.size() + " rights that these settings need");
+            return needed.containsAll(Right.TO_NODES) || Right.TO_NODES.stream().allMatch(this::isGranted)
+                    ? enough
+                    : Finding.of(List.of(enough, withoutNodes()));
         }
         return Finding.failed(
                         holder + " lacks " + Finding.count(lacking.get().size(), "right"),
@@ -40,6 +46,17 @@ record RightsCheck(KubernetesClient client, @Nullable OperatorDeployment deploym
                         .entrySet()
                         .stream()
                         .map(verbs -> verbs.getValue() + " " + verbs.getKey()));
+    }
+
+    /** An install with listed namespaces may do without them, until someone drains one. */
+    private Finding withoutNodes() {
+        SortedMap<String, String> drained = DrainedNodes.in(client);
+        return drained.isEmpty()
+                ? Finding.ok("to drain a Node, it would need the chart's readNodes")
+                : Finding.failed(
+                        "it may not read Nodes, so it ignores the drain of " + Text.quote(drained.firstKey())
+                                + (drained.size() == 1 ? "" : " and " + (drained.size() - 1) + " more"),
+                        "Upgrade the chart with readNodes=true, or grant list,watch nodes in the cluster and restart the operator");
     }
 
     private boolean isGranted(Right right) {

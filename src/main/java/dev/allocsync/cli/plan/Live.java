@@ -17,6 +17,7 @@ import dev.allocsync.model.Check;
 import dev.allocsync.model.Definition;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Entry;
+import dev.allocsync.model.Install;
 import dev.allocsync.model.Problem;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
@@ -37,7 +38,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares workloads with one reading of Consul. It has no means to write. */
 public final class Live {
-    private final String cluster;
+    private final Install install;
     private final ListMultimap<String, Entry> byId;
     private final ListMultimap<WorkloadKey, Entry> owned;
     private final Cluster kubernetes;
@@ -53,8 +54,8 @@ public final class Live {
     }
 
     /** @param prune whether workloads that the files lack count as deleted */
-    public Live(String cluster, List<Entry> entries, Cluster kubernetes, boolean prune) {
-        this.cluster = cluster;
+    public Live(Install install, List<Entry> entries, Cluster kubernetes, boolean prune) {
+        this.install = install;
         this.kubernetes = kubernetes;
         this.prune = prune;
         // The operator rewrites an entry when its own token changes, which no manifest causes and no consumer sees.
@@ -64,7 +65,10 @@ public final class Live {
                 .toList();
         byId = Multimaps.index(plain, Entry::id);
         owned = Multimaps.index(
-                plain.stream().filter(entry -> entry.isOwnedBy(cluster)).toList(), Entry::workload);
+                plain.stream()
+                        .filter(entry -> entry.isOwnedBy(install.clusterId()))
+                        .toList(),
+                Entry::workload);
     }
 
     Desired resolveInCluster(WorkloadKey key, WorkloadSpec spec, Resolver resolver) {
@@ -73,11 +77,18 @@ public final class Live {
 
     /** Notes the differences, and adds the problems that only Consul shows. Changes of health are no differences. */
     Desired compare(WorkloadKey key, @Nullable WorkloadSpec spec, Desired desired) {
+        Supplier<Desired> applied = Suppliers.memoize(() -> kubernetes.applied(key));
+        OtherDrains drains = new OtherDrains(
+                desired, owned.get(key), applied, install.policy().maintenance());
         List<Plan> plans = WorkloadPlanner.plan(
-                desired, owned.get(key), byId, entries -> Observed.ofEntriesAlone(cluster, entries));
+                desired,
+                owned.get(key),
+                byId,
+                entries -> Observed.ofEntriesAlone(
+                        install.clusterId(),
+                        entries.stream().map(drains::leftOutOf).toList()));
         // Consul does not give a check's definition back.
-        Supplier<Map<String, Check>> appliedChecks = Suppliers.memoize(() -> kubernetes
-                .applied(key)
+        Supplier<Map<String, Check>> appliedChecks = Suppliers.memoize(() -> applied.get()
                 .instances()
                 .flatMap(instance -> instance.checks().stream())
                 .collect(toMap(Check::id, check -> check)));
@@ -85,7 +96,7 @@ public final class Live {
         for (Plan plan : plans) {
             plan.registrations().forEach(change -> differences.add(differenceOf(key, change, appliedChecks, tried)));
         }
-        Desired judged = desired;
+        Desired judged = desired.withNotices(drains.notices());
         for (Plan plan : plans) {
             plan.removals()
                     .forEach(removal -> differences.add(new Report.Difference(

@@ -134,11 +134,12 @@ public final class PlanCommand implements Callable<Integer> {
     private Report compare(Settings settings, List<InputFile> sources) throws IOException {
         Supplier<KubernetesClient> kubernetes = Suppliers.memoize(Kubernetes::connect);
         String clusterId = settings.clusterId().orElseGet(() -> clusterIdOf(kubernetes));
+        Install install = installOf(settings, clusterId);
         try (ConsulClient consul = settings.reader(settings.consul());
-                ClusterSources cluster = new ClusterSources(kubernetes, installOf(settings, clusterId))) {
+                ClusterSources cluster = new ClusterSources(kubernetes, install)) {
             Preview preview = read(settings, clusterId, sources);
             Live consulNow =
-                    new Live(clusterId, settings.mode().open(consul, clusterId).peek(), cluster, prune);
+                    new Live(install, settings.mode().open(consul, clusterId).peek(), cluster, prune);
             Report report = preview.report(consulNow);
             for (String service : consulNow.unseenServices()) {
                 if (!consul.mayRead(service)) {

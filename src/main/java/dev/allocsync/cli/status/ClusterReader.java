@@ -10,6 +10,7 @@ import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.Selector;
 import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.cli.kubernetes.DrainedNodes;
 import dev.allocsync.cli.kubernetes.Kubernetes;
 import dev.allocsync.cli.kubernetes.Pages;
 import dev.allocsync.controller.election.Election;
@@ -43,6 +44,7 @@ final class ClusterReader {
     private final Supplier<Optional<ListMultimap<String, CachedPod>>> pods = Suppliers.memoize(this::listPods);
     private final Supplier<Map<WorkloadKey, Service>> services = Suppliers.memoize(this::listServices);
     private final Supplier<List<Event>> warnings = Suppliers.memoize(this::listWarnings);
+    private final Supplier<Map<String, String>> drainedNodes;
     private final Map<String, Boolean> ownIds = new HashMap<>();
 
     /** @param selector null if it selects no Pods */
@@ -53,6 +55,7 @@ final class ClusterReader {
         this.client = client;
         this.scope = scope;
         this.warn = warn;
+        drainedNodes = Suppliers.memoize(() -> DrainedNodes.in(client));
     }
 
     /** @param name null for all */
@@ -113,6 +116,11 @@ final class ClusterReader {
                         true,
                         countUnready))
                 .orElse(SelectedPods.UNKNOWN);
+    }
+
+    /** Why the Node is drained; empty if it is not, or the user may not list Nodes. */
+    String drainOf(String node) {
+        return drainedNodes.get().getOrDefault(node, "");
     }
 
     Map<WorkloadKey, Service> services() {

@@ -2,6 +2,7 @@ package dev.allocsync.cli.status;
 
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
+import dev.allocsync.api.ServiceRef;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.consul.ListedInstance;
 import dev.allocsync.model.Allocation;
@@ -14,6 +15,7 @@ import dev.allocsync.resolve.Resolver;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -68,11 +70,25 @@ final class SpecView {
                         .anyMatch(name -> !registered.contains(name) && !asksNothing(lacking.get(name)));
     }
 
-    String drainedFor(ListedInstance instance) {
+    /** The narrowest reason. That of the install is known only to Consul. */
+    String drainedFor(ListedInstance instance, String ofNode) {
         Allocation allocation = allocations.get(instance.entry().allocation());
-        return allocation == null
-                ? spec.maintenance()
-                : allocation.drained(spec.maintenance()).traffic().maintenance();
+        return Stream.of(allocation == null ? "" : allocation.traffic().maintenance(), ofNode, spec.maintenance())
+                .filter(reason -> !reason.isBlank())
+                .findFirst()
+                .orElse("");
+    }
+
+    /** A node port is named after its Node, and a listed allocation's node is no Node. */
+    Optional<String> nodeOf(ListedInstance instance) {
+        String name = instance.entry().allocation();
+        if (source instanceof Source.Service service && service.reference().expose() == ServiceRef.Expose.NODE_PORT) {
+            return Optional.of(name);
+        }
+        return Optional.ofNullable(allocations.get(name))
+                .filter(allocation -> !allocation.origin().isListed())
+                .map(Allocation::node)
+                .filter(node -> !node.isEmpty());
     }
 
     /**

@@ -203,7 +203,7 @@ public final class StatusCommand implements Callable<Integer> {
                 .filter(one -> isWorkloadSelected.test(WorkloadKey.of(one))
                         || (OwnedWorkloads.isOwned(one) && isServiceSelected.test(WorkloadKey.of(one))))
                 .map(one -> new WorkloadView(
-                        one, spec -> cluster.podsOf(one.getMetadata().getNamespace(), spec)))
+                        one, spec -> cluster.podsOf(one.getMetadata().getNamespace(), spec), cluster::drainOf))
                 .toList();
         List<StatusReport.RefusedService> refused = features.isEmpty() || features.contains(Feature.ANNOTATIONS)
                 ? new RefusedServices(cluster, new AnnotationParser(install, settings.syncOptions()), warnings::add)

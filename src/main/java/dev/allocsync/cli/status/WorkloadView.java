@@ -27,6 +27,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,8 @@ import org.jspecify.annotations.Nullable;
 final class WorkloadView {
     private static final String UNSEEN =
             "the operator has not seen this version; is it running, and does it watch this namespace?";
+    private static final String NODE_DRAINED =
+            "its Node is drained; allocsync check tells whether the operator may read Nodes";
     private static final Set<String> LEAVE_AN_EDIT_WAITING = Stream.of(Reason.values())
             .filter(reason -> reason == Reason.HELD || reason.blocksEdit())
             .map(Reason::word)
@@ -47,9 +50,15 @@ final class WorkloadView {
     private final List<SpecView> specs;
 
     private final Function<ListedInstance, String> objections;
+    private final UnaryOperator<String> drainOfNode;
 
-    /** @param pods gives those that a spec selects */
-    WorkloadView(ConsulWorkload resource, Function<WorkloadSpec, SelectedPods> pods) {
+    /**
+     * @param pods gives those that a spec selects
+     * @param drainOfNode gives the reason by a Node's name; empty if there is none
+     */
+    WorkloadView(
+            ConsulWorkload resource, Function<WorkloadSpec, SelectedPods> pods, UnaryOperator<String> drainOfNode) {
+        this.drainOfNode = drainOfNode;
         this.resource = resource;
         status = resource.getStatus();
         specs = Stream.of(SpecEdit.amend(StoredSpec.appliedIn(resource), resource.getSpec()), resource.getSpec())
@@ -130,8 +139,17 @@ final class WorkloadView {
     }
 
     private StatusReport.Instance rowOf(ListedInstance listed) {
-        StatusReport.Instance row = InstanceRows.of(listed, status.failing(), applied.drainedFor(listed));
-        String objection = row.health() == StatusReport.State.PASSING ? objections.apply(listed) : "";
+        String ofNode = specs.stream()
+                .flatMap(spec -> spec.nodeOf(listed).stream())
+                .findFirst()
+                .map(drainOfNode)
+                .orElse("");
+        StatusReport.Instance row = InstanceRows.of(listed, status.failing(), applied.drainedFor(listed, ofNode));
+        if (row.health() != StatusReport.State.PASSING) {
+            return row;
+        }
+        String ofPod = objections.apply(listed);
+        String objection = ofPod.isEmpty() && !ofNode.isEmpty() ? NODE_DRAINED : ofPod;
         return objection.isEmpty() ? row : row.withCause("Consul passes it, but " + objection);
     }
 
@@ -140,10 +158,15 @@ final class WorkloadView {
             List<ListedInstance> listed,
             List<StatusReport.Instance> instances,
             Multiset<String> registered) {
-        long stale = instances.stream().filter(StatusReport.Instance::isStale).count();
-        if (stale > 0) {
-            return "Consul passes " + stale + (stale == 1 ? " instance" : " instances")
-                    + " whose Pod is gone, unready or at another address";
+        List<StatusReport.Instance> stale =
+                instances.stream().filter(StatusReport.Instance::isStale).toList();
+        if (!stale.isEmpty()) {
+            long undrained = stale.stream()
+                    .filter(one -> one.cause().endsWith(NODE_DRAINED))
+                    .count();
+            long count = undrained > 0 ? undrained : stale.size();
+            return "Consul passes " + count + (count == 1 ? " instance" : " instances")
+                    + (undrained > 0 ? " whose Node is drained" : " whose Pod is gone, unready or at another address");
         }
         String objection = HealthRules.objectionTo(
                 listed, specs.stream().map(spec -> spec.resolver(install)).toList());

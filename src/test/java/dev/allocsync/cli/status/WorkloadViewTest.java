@@ -181,7 +181,8 @@ class WorkloadViewTest {
       conditions: [{type: Ready, status: "False", reason: PermissionDenied, message: no rule, observedGeneration: 1}]
     """.formatted(name), ConsulWorkload.class);
 
-        assertThat(new WorkloadView(workload, spec -> new SelectedPods(List.of(CachedPod.of(pod)), true, false))
+        assertThat(new WorkloadView(
+                                workload, spec -> new SelectedPods(List.of(CachedPod.of(pod)), true, false), node -> "")
                         .report(INSTALL, List.of())
                         .unregistered())
                 .map(StatusReport.Unregistered::reason)
@@ -223,14 +224,14 @@ class WorkloadViewTest {
         List<ListedInstance> listed = List.of(instance("a", readiness));
 
         StatusReport.Workload report = new WorkloadView(
-                        workload, spec -> new SelectedPods(List.of(pod), true, countUnready))
+                        workload, spec -> new SelectedPods(List.of(pod), true, countUnready), node -> "")
                 .report(INSTALL, listed);
 
         assertThat(report.healthy()).isEqualTo(objection.isEmpty());
         assertThat(report.failing().instances())
                 .map(StatusReport.Instance::cause)
                 .isEqualTo(objection.isEmpty() ? List.of() : List.of("Consul passes it, but its Pod " + objection));
-        assertThat(new WorkloadView(workload, spec -> SelectedPods.UNKNOWN)
+        assertThat(new WorkloadView(workload, spec -> SelectedPods.UNKNOWN, node -> "")
                         .report(INSTALL, listed)
                         .healthy())
                 .isTrue();
@@ -243,7 +244,7 @@ class WorkloadViewTest {
                 "allocations: [{name: a, address: 192.0.2.1}, {name: b, address: 192.0.2.2}], " + ignoring,
                 "allocations: [{name: c, address: 192.0.2.3}], services: [{name: web, port: 80}]");
 
-        StatusReport.Workload report = new WorkloadView(workload, spec -> SelectedPods.UNKNOWN)
+        StatusReport.Workload report = new WorkloadView(workload, spec -> SelectedPods.UNKNOWN, node -> "")
                 .report(INSTALL, List.of(instance("a"), instance("b", own("critical", ""))));
 
         assertThat(report.healthy()).isTrue();
@@ -255,16 +256,19 @@ class WorkloadViewTest {
     void whileAnEditIsHeldAnInstanceNeedsAPodOfEitherSpec() {
         String selecting = "podSelector: {matchLabels: {app: %s}}, services: [{name: web, port: 80}]";
         ConsulWorkload workload = held(selecting.formatted("a"), selecting.formatted("b"));
-        WorkloadView view = new WorkloadView(workload, spec -> {
-            String name = spec.equals(workload.getSpec()) ? "b" : "a";
-            Pod pod = new KubernetesSerialization()
-                    .unmarshal("""
+        WorkloadView view = new WorkloadView(
+                workload,
+                spec -> {
+                    String name = spec.equals(workload.getSpec()) ? "b" : "a";
+                    Pod pod = new KubernetesSerialization()
+                            .unmarshal("""
                     metadata: {name: %s}
                     spec: {containers: [{name: app}]}
                     status: {podIP: "%s"}
                     """.formatted(name, instance(name).address()), Pod.class);
-            return new SelectedPods(List.of(CachedPod.of(pod)), true, false);
-        });
+                    return new SelectedPods(List.of(CachedPod.of(pod)), true, false);
+                },
+                node -> "");
 
         assertThat(view.report(INSTALL, List.of(instance("a"), instance("b"), instance("gone")))
                         .failing()
@@ -293,6 +297,34 @@ class WorkloadViewTest {
                 .flatMap(StatusReport.Workload::upstreams)
                 .map(StatusReport.Upstream::name)
                 .containsExactly("cahce", "mail");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            podSelector: {}                            | n1 | true
+            podSelector: {}                            | n2 | false
+            serviceRef: {name: web}                    | n1 | true
+            serviceRef: {name: web, expose: nodePort}  | a  | true
+            serviceRef: {name: web, expose: clusterIP} | a  | false
+            """)
+    void anInstanceThatPassesOnADrainedNodeIsNamed(String source, String drained, boolean isNamed) {
+        KubernetesSerialization yaml = new KubernetesSerialization();
+        CachedPod pod = CachedPod.of(yaml.unmarshal("""
+                metadata: {name: a}
+                spec: {nodeName: n1, containers: [{name: app}]}
+                status: {podIP: 192.0.2.1, conditions: [{type: ContainersReady, status: "True"}]}
+                """, Pod.class));
+        WorkloadView view = new WorkloadView(
+                yaml.unmarshal(
+                        WORKLOAD.replaceFirst("allocations: .*", source).replace(": 2", ": 1"), ConsulWorkload.class),
+                spec -> source.contains("expose") ? SelectedPods.UNKNOWN : new SelectedPods(List.of(pod), true, false),
+                node -> node.equals(drained) ? "kernel" : "");
+
+        StatusReport.Workload report = view.report(INSTALL, List.of(instance("a")));
+
+        assertThat(report.healthy()).isEqualTo(!isNamed);
+        assertThat(report.summary().message())
+                .isEqualTo(isNamed ? "Consul passes 1 instance whose Node is drained" : "");
     }
 
     @Test
@@ -332,7 +364,9 @@ class WorkloadViewTest {
 
     private static WorkloadView view(String yaml) {
         return new WorkloadView(
-                new KubernetesSerialization().unmarshal(yaml, ConsulWorkload.class), spec -> SelectedPods.UNKNOWN);
+                new KubernetesSerialization().unmarshal(yaml, ConsulWorkload.class),
+                spec -> SelectedPods.UNKNOWN,
+                node -> "");
     }
 
     private static String table(StatusReport.Workload workload, boolean withColour) {
