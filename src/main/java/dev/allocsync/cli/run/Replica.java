@@ -203,7 +203,7 @@ final class Replica implements Leadership.Listener {
                 new StatusWriter(kubernetes, events, leadership::mayWrite),
                 gate,
                 workloads::wake);
-        standbyCaches = new StandbyCaches(install, sources, workloads);
+        standbyCaches = new StandbyCaches(install, sources::open, workloads::all);
         annotated = new AnnotatedServices(
                 kubernetes,
                 install,

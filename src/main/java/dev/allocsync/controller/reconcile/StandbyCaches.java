@@ -1,38 +1,75 @@
 package dev.allocsync.controller.reconcile;
 
 import dev.allocsync.api.ConsulWorkload;
-import dev.allocsync.controller.Workloads;
+import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.AllocationSource;
-import dev.allocsync.source.Sources;
+import dev.allocsync.source.StoredSpec;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.threads.Daemons;
-import java.util.HashSet;
-import java.util.Set;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Has a standby list what its workloads need, so that it waits for no list when it takes over. A cache fills once a source
- * has read it, so each version of a workload is read until its source knows its allocations.
+ * has read it, and keeps the annotations that a spec names only while its source is open. So the sources stay open, of the
+ * applied spec too while an edit is held. Its state belongs to its one thread.
  */
 public final class StandbyCaches {
     private static final Logger LOG = LoggerFactory.getLogger(StandbyCaches.class);
     private static final int PERIOD_SECONDS = 2;
 
-    private final Install install;
-    private final Sources sources;
-    private final Workloads workloads;
-    private final ScheduledExecutorService thread = Daemons.pool("standby", 1);
-    private Set<Declaration.Version> listed = Set.of();
+    /** By then the reconciler has opened sources of its own. */
+    private static final int OVERLAP_SECONDS = 60;
 
-    public StandbyCaches(Install install, Sources sources, Workloads workloads) {
+    private final Install install;
+    private final Declarations.Opener sources;
+    private final Supplier<Stream<ConsulWorkload>> workloads;
+    private final ScheduledExecutorService thread = Daemons.pool("standby", 1);
+    private Map<Specs, List<OpenSource>> open = Map.of();
+    private volatile boolean isStopped;
+
+    /** @param applied as the status stores it */
+    private record Specs(WorkloadKey key, Declaration.Version version, String applied) {
+        static Specs of(ConsulWorkload workload) {
+            WorkloadStatus.Applied applied = workload.getStatus().applied();
+            return new Specs(
+                    WorkloadKey.of(workload), Declaration.Version.of(workload), applied == null ? "" : applied.spec());
+        }
+    }
+
+    private static final class OpenSource {
+        private final AllocationSource source;
+        private boolean isKnown;
+
+        OpenSource(AllocationSource source) {
+            this.source = source;
+        }
+
+        /** Once it is known too, since it gathers changes until it is read. */
+        void read() {
+            isKnown = source.read(!isKnown).known();
+        }
+
+        void close() {
+            source.close();
+        }
+    }
+
+    public StandbyCaches(Install install, Declarations.Opener sources, Supplier<Stream<ConsulWorkload>> workloads) {
         this.install = install;
         this.sources = sources;
         this.workloads = workloads;
@@ -44,29 +81,51 @@ public final class StandbyCaches {
 
     /** The reconciler reads the sources from now on. */
     public void stop() {
-        thread.shutdown();
+        isStopped = true;
+        Future<?> unused = thread.schedule(
+                () -> {
+                    replaceWith(Map.of());
+                    thread.shutdown();
+                },
+                OVERLAP_SECONDS,
+                TimeUnit.SECONDS);
     }
 
-    private void fill() {
-        Set<Declaration.Version> next = new HashSet<>();
-        workloads.all().forEach(workload -> {
-            Declaration.Version version = Declaration.Version.of(workload);
-            if (listed.contains(version) || thread.isShutdown() || isListed(workload)) {
-                next.add(version);
+    void fill() {
+        if (isStopped) {
+            return;
+        }
+        Map<Specs, List<OpenSource>> next = new HashMap<>();
+        workloads.get().forEach(workload -> next.computeIfAbsent(Specs.of(workload), specs -> read(specs, workload)));
+        replaceWith(next);
+    }
+
+    private List<OpenSource> read(Specs specs, ConsulWorkload workload) {
+        List<OpenSource> opened = open.getOrDefault(specs, new ArrayList<>(1));
+        try {
+            if (!open.containsKey(specs)) {
+                Stream.of(workload.getSpec(), StoredSpec.appliedIn(workload))
+                        .distinct()
+                        .forEach(spec -> opened.add(open(specs.key(), spec)));
             }
-        });
-        listed = next;
-    }
-
-    private boolean isListed(ConsulWorkload workload) {
-        WorkloadKey key = WorkloadKey.of(workload);
-        try (AllocationSource source =
-                sources.open(key, workload.getSpec(), new Resolver(install, key, workload.getSpec()).variables())) {
-            return source.read(true).known();
+            opened.forEach(OpenSource::read);
         } catch (RuntimeException fault) {
             // One workload must not end a standby. The leader meets the same fault, and reports it.
-            LOG.debug("Cannot read the source of {}: {}", key, Text.causeOf(fault));
-            return true;
+            LOG.debug("Cannot read the source of {}: {}", specs.key(), Text.causeOf(fault));
         }
+        return opened;
+    }
+
+    private OpenSource open(WorkloadKey key, WorkloadSpec spec) {
+        return new OpenSource(sources.open(key, spec, new Resolver(install, key, spec).variables()));
+    }
+
+    private void replaceWith(Map<Specs, List<OpenSource>> next) {
+        open.forEach((specs, opened) -> {
+            if (!next.containsKey(specs)) {
+                opened.forEach(OpenSource::close);
+            }
+        });
+        open = next;
     }
 }
