@@ -161,6 +161,38 @@ class PeersIT {
         eventually(() -> assertThat(stage.operator().log()).contains("purge --mode catalog"));
         app.stop();
         eventually(() -> assertThat(stage.passing("web")).isEmpty());
+        assertThat(stage.operator().command("check").run().out()).contains("allocsync purge --mode catalog");
+    }
+
+    @LongTest
+    @EndToEnd
+    void whatAChangeOfTheClusterIdLeavesBehindIsGuardedAndNamed(Rig rig) {
+        Stage stage = rig.stage(Mode.CATALOG)
+                .set("ALLOCSYNC_CLUSTER_ID", "east")
+                .set("ALLOCSYNC_PEER_TIMEOUT", "3s")
+                .start();
+        TcpTarget app = rig.tcp();
+        stage.apply("web", """
+                allocations: [{name: main, address: 127.0.0.1}]
+                services: [{name: web, port: %d, checks: [{type: tcp, interval: 1s, timeout: 30s}]}]
+                """.formatted(app.port()));
+        stage.await("web", "passing");
+
+        stage.operator()
+                .set("ALLOCSYNC_CLUSTER_ID", "west")
+                .unset("ALLOCSYNC_PEERS")
+                .restart();
+        awaitState(stage, "unattended");
+        assertThat(stage.operator().command("check").run().out())
+                .contains("nobody runs \"east\"", "allocsync purge --cluster-id east");
+        assertThat(stage.consul().instances("web")).hasSize(2).allMatch(Instance::isPassing);
+
+        app.stop();
+        eventually(
+                () -> assertThat(stage.consul().dns("web.service.consul", "A")).isEmpty());
+
+        stage.operator().command("purge", "--cluster-id", "east", "--yes").run().orThrow();
+        assertThat(stage.consul().instances("web")).extracting(Instance::node).containsExactly("allocsync-west");
     }
 
     private static void goDark(SilenceableTarget app, Stage peer, Stage guard) {

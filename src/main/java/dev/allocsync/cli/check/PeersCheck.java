@@ -36,7 +36,7 @@ record PeersCheck(ConsulClient consul, Inspection inspection, Peers peers) {
             } else if (!mode.hasCatalogNodes() && shown.contains(id) && isRunByNobody(id)) {
                 findings.add(Finding.failed(
                         "nobody follows the catalog nodes that this install had in another mode",
-                        "Remove them: allocsync purge --mode catalog --cluster-id " + id));
+                        "Remove them: allocsync purge --mode catalog"));
             }
         }
         return findings.isEmpty() ? Finding.ok("the token sees no other install") : Finding.of(findings);
