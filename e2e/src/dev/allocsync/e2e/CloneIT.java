@@ -3,6 +3,7 @@ package dev.allocsync.e2e;
 import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.allocsync.controller.election.Election;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.ConsulProxy;
@@ -49,6 +50,12 @@ class CloneIT {
 
         Invariant.throughout(
                 () -> assertThat(production.instance("web").address()).isEqualTo("127.0.0.2"), () -> {
+                    // Until its operator starts, the copy's Lease has the UID that Consul names as the owner's.
+                    eventually(() -> assertThat(Election.findAll(clone.client(), production.clusterId()))
+                            .isNotEmpty()
+                            .noneMatch(Election::isHeld));
+                    assertThat(first.command("purge", "--yes").run().err()).contains("has answered through Consul");
+
                     first.start();
                     assertThat(copy.awaitNotReady("Conflict")).contains("another running install");
 

@@ -63,11 +63,12 @@ final class LiveInstall {
                 });
     }
 
-    /** Whether Consul names an owner, and this cluster has no Lease for the id. */
-    static boolean isOwnedElsewhere(
+    /** Whether Consul names an owner, and this cluster has no Lease for the id, or only what may be a copy of one. */
+    static boolean mayBeOwnedElsewhere(
             @Nullable Owner owner, String id, Optional<String> home, Supplier<KubernetesClient> kubernetes) {
         return owner != null
-                && isKnownThat(() -> leasesOf(kubernetes.get(), home, id).isEmpty());
+                && isKnownThat(
+                        () -> leasesOf(kubernetes.get(), home, id).stream().allMatch(Election::mayBeHeldElsewhere));
     }
 
     /** Asks as a guard does, with a passing check on the first node that a leader removes. */

@@ -142,7 +142,7 @@ public final class PurgeCommand implements Callable<Integer> {
                     + ", so the instances under it are not this one's. Give this install its own ALLOCSYNC_CLUSTER_ID");
         }
         boolean isAnothers = (isGiven(Setting.CLUSTER_ID) && !orphans)
-                || LiveInstall.isOwnedElsewhere(node.owner(), clusterId, settings.homeNamespace(), kubernetes);
+                || LiveInstall.mayBeOwnedElsewhere(node.owner(), clusterId, settings.homeNamespace(), kubernetes);
         // A question is a write, which a dry run does not make.
         if (!isAnothers || dryRun || !node.takesQuestions()) {
             return Optional.empty();

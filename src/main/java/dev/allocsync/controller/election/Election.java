@@ -160,6 +160,13 @@ public final class Election implements Leadership {
         return !holderOf(lease).isEmpty() && endOf(lease).isAfter(Instant.now());
     }
 
+    /** Whether it has run out with no leader giving it up, as it does in a cluster that is a copy of one that still runs. */
+    public static boolean mayBeHeldElsewhere(Lease lease) {
+        return !isHeld(lease)
+                && !UnusedLease.isMarked(lease)
+                && !(holderOf(lease).isEmpty() && noteOn(lease, MAY_BE_COPY).isEmpty());
+    }
+
     @Override
     public void campaign(Listener listener) {
         long period = Comparators.min(duration.dividedBy(10), LONGEST_RETRY).toMillis();
