@@ -163,11 +163,10 @@ public final class Planner {
         return true;
     }
 
-    /** An upgrade registers nothing again, so the sentence on redirects may lack until an agent's probe fails. */
+    /** Only an agent keeps a check's definition, so elsewhere an upgrade need not add the sentence on redirects. */
     private boolean hasNotesOf(Check check, Entry entry, Entry.CheckState state) {
         return state.notes().equals(check.notes())
-                || (UnverifiedRedirects.isAllThatDiffers(check, state)
-                        && (state.status() == Health.PASSING || !observed.isOnAgent(entry)));
+                || (UnverifiedRedirects.isAllThatDiffers(check, state) && !observed.isOnAgent(entry));
     }
 
     private Change.Register registration(

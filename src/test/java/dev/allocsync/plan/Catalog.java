@@ -16,6 +16,7 @@ import dev.allocsync.sim.FakeConsul;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -28,6 +29,7 @@ final class Catalog {
     final Map<String, Verdict> verdicts = new HashMap<>();
     Predicate<Instance> blocked = instance -> false;
     Predicate<Entry> leaving = entry -> false;
+    boolean isAgent;
 
     /** The plans of all allocations as one. */
     Plan plan(Desired desired) {
@@ -46,7 +48,7 @@ final class Catalog {
                         "",
                         desired.instances().filter(blocked).map(Instance::id).collect(toSet()),
                         some.stream().filter(leaving).map(Entry::id).collect(toSet()),
-                        Observed.Agents.NONE));
+                        isAgent ? new Observed.Agents(Set.of(NODE), "", Set.of(), Set.of()) : Observed.Agents.NONE));
         return new Plan(
                 all(plans, Plan::health),
                 all(plans, Plan::registrations),

@@ -82,6 +82,21 @@ class PlannerTest {
     }
 
     @Test
+    void tlsSkipVerifyAloneIsWrittenToAnAgentWhileTheCheckStillPasses() {
+        String service = "{name: web, port: http, checks: [{type: http, tlsSkipVerify: %b}]}";
+        catalog.sync(Specs.service(service.formatted(false)));
+        catalog.setHealth(name -> Health.PASSING);
+        Desired edited = Specs.service(service.formatted(true));
+        assertThat(catalog.plan(edited).registrations()).as("on a catalog node").isEmpty();
+
+        catalog.isAgent = true;
+
+        assertThat(catalog.plan(edited).registrations())
+                .extracting(change -> change.entry().health())
+                .containsExactly(Health.PASSING);
+    }
+
+    @Test
     void aBrokenSpecKeepsAPodAndItsReadinessUntilItMoves() {
         String broken = "services: [{name: web, port: htp}]";
         catalog.sync(Specs.resolve("services: [{name: web, port: http}]", Specs.pod("127.0.0.9", true)));
