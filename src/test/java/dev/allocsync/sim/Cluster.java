@@ -52,6 +52,9 @@ final class Cluster {
     /** Whether a replica that had seen no renewal took the Lease, and no leader has found it to be the original since. */
     boolean mayBeCopy;
 
+    /** Whether its Lease is from a snapshot of another cluster, and still has that one's UID. */
+    boolean isCopy;
+
     boolean hasHandedOver;
     long transitions;
     long renewedAt;
@@ -105,6 +108,18 @@ final class Cluster {
         return isWanted;
     }
 
+    /** It starts again from a snapshot of the other's etcd, though with its own workloads, which stand for older ones. */
+    void restoreFrom(Cluster original, long now) {
+        List.copyOf(replicas).forEach(Replica::exit);
+        leaseUids.clear();
+        leaseUids.addAll(original.leaseUids);
+        transitions = original.transitions;
+        holder = null;
+        isReleased = false;
+        renewedAt = now;
+        isCopy = true;
+    }
+
     void settleLineage(Standing told) {
         if (told.lineage() == Standing.Lineage.UNKNOWN || !told.lease().equals(leaseUids.get(0))) {
             return;
@@ -113,6 +128,7 @@ final class Cluster {
         String next = told.lease() + "." + number + "." + leaders;
         if (told.lineage() == Standing.Lineage.COPY) {
             leaseUids.clear();
+            isCopy = false;
         }
         if (told.lineage() != Standing.Lineage.ORIGINAL) {
             leaseUids.add(0, next);

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntSupplier;
 
-/** What a seed goes through: changes and faults, then rest, then the loss of a guarded cluster, then the deletion of all. */
+/** What a seed goes through: changes and faults, then rest, then a mishap that suits its shape, then the deletion of all. */
 final class Story {
     private static final long FAULTS_LAST = Scheduler.millis(20_000);
 
@@ -44,6 +44,10 @@ final class Story {
         if (world.shape == World.Shape.PEERS) {
             abandon(time.oneOf(world.clusters));
             goDark(time.oneOf(world.clusters));
+        } else if (world.shape == World.Shape.TWINS) {
+            cloneTheOwner();
+        } else if (world.shape == World.Shape.CATALOG && world.hasResync()) {
+            deleteAgainAndAgain(world.clusters.get(0));
         }
         users.forEach(User::deleteAll);
         settle();
@@ -79,6 +83,31 @@ final class Story {
             before = count.getAsInt();
             time.runFor(quiet);
         }
+    }
+
+    /** The rejected twin becomes a copy of the owner. Any instance that it then writes breaks a rule. */
+    private void cloneTheOwner() {
+        int number = world.isOwner(world.clusters.get(0)) ? 0 : 1;
+        Cluster original = world.clusters.get(number);
+        Cluster copy = world.clusters.get(1 - number);
+        world.note(() -> "cluster " + copy.number + " is restored from a snapshot of " + number);
+        copy.restoreFrom(original, time.now());
+        await(() -> !copy.isCopy, PATIENCE, "a copy passes for the original");
+        settle();
+        Violation.require(world.isOwner(original), "the original lost its cluster id", () -> original.id);
+    }
+
+    /** As another cluster's syncer does. Only its first deletion may have to wait for a resync. */
+    private void deleteAgainAndAgain(Cluster cluster) {
+        Entry victim = time.oneOf(passingOf(cluster));
+        BooleanSupplier isBack =
+                () -> passingOf(cluster).stream().anyMatch(entry -> entry.id().equals(victim.id()));
+        for (int round = 0; round < 4; round++) {
+            world.changeBehindOperator(() -> world.consul.remove(victim));
+            await(isBack, round == 0 ? PATIENCE : Scheduler.millis(250), "a deleted instance is not back at once");
+            time.runFor(time.between(1, 1000));
+        }
+        settle();
     }
 
     /** Its operator goes, and then some of its Pods die. Those that a guard has reached must stop passing, and no others. */

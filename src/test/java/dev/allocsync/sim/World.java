@@ -136,7 +136,7 @@ final class World {
 
     boolean isOwner(Cluster cluster) {
         Owner owner = consul.ownerOf(cluster.id);
-        return owner == null ? !hasTwins() : cluster.leaseUids.contains(owner.lease());
+        return owner == null ? !hasTwins() : !cluster.isCopy && cluster.leaseUids.contains(owner.lease());
     }
 
     /** The workloads whose instances belong in Consul. */
