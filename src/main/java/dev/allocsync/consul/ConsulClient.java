@@ -320,16 +320,24 @@ public final class ConsulClient implements AutoCloseable {
         return mayRead(UUID.randomUUID().toString());
     }
 
-    /** The request is a POST, but changes nothing, so it needs no Lease. */
+    /** False if Consul says no. The request is a POST, but changes nothing, so it needs no Lease. */
     public boolean mayWriteNode(String node) throws ConsulFailure {
         record Right(String resource, String segment, String access) {}
         record Answer(boolean allow) {}
         Token token = operatorToken();
         byte[] body = Json.write(List.of(new Right("node", node, "write")));
-        Reply reply = exchanges.write(
-                requests, new Exchanges.Call("POST", "/v1/internal/acl/authorize", body, token, token), () -> true);
-        return Json.read(reply, new TypeReference<List<Answer>>() {}).orElse(List.of()).stream()
-                .anyMatch(Answer::allow);
+        try {
+            Reply reply = exchanges.write(
+                    requests, new Exchanges.Call("POST", "/v1/internal/acl/authorize", body, token, token), () -> true);
+            return Json.read(reply, new TypeReference<List<Answer>>() {}).orElse(List.of()).stream()
+                    .anyMatch(Answer::allow);
+        } catch (ConsulFailure failure) {
+            if (failure.isOutage()) {
+                throw failure;
+            }
+            // Consul has no ACLs, or a proxy bars this path. Then only a write can tell.
+            return true;
+        }
     }
 
     public static String segment(String text) {

@@ -43,6 +43,19 @@ class ConsulClientTest {
         assertThat(second.requests).hasSize(1);
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            200 | [{"Allow": true}]    | true
+            200 | [{"Allow": false}]   | false
+            401 | ACL support disabled | true
+            403 | Forbidden by proxy   | true
+            """)
+    void aNodeMayBeWrittenUnlessConsulSaysNo(int status, String body, boolean may) throws ConsulFailure {
+        first.answer("/acl/authorize", status, body);
+
+        assertThat(client.mayWriteNode("allocsync-west")).isEqualTo(may);
+    }
+
     @Test
     void theLeadersLimitChangesNoServerAndCannotLandLate() {
         first.answer(
