@@ -161,7 +161,7 @@ class PeersIT {
         eventually(() -> assertThat(stage.operator().log()).contains("purge --mode catalog"));
         app.stop();
         eventually(() -> assertThat(stage.passing("web")).isEmpty());
-        assertThat(stage.operator().command("check").run().out()).contains("allocsync purge --mode catalog");
+        assertThat(stage.operator().command("check").run().toString()).contains("allocsync purge --mode catalog");
     }
 
     @LongTest
@@ -183,7 +183,7 @@ class PeersIT {
                 .unset("ALLOCSYNC_PEERS")
                 .restart();
         awaitState(stage, "unattended");
-        assertThat(stage.operator().command("check").run().out())
+        assertThat(stage.operator().command("check").run().toString())
                 .contains("nobody runs \"east\"", "allocsync purge --cluster-id east");
         assertThat(stage.consul().instances("web")).hasSize(2).allMatch(Instance::isPassing);
 
