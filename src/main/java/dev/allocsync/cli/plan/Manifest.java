@@ -152,7 +152,7 @@ final class Manifest {
         Set<String> refused = errors.stream().map(Diagnostic::field).collect(toSet());
         desired.allProblems()
                 .map(problem -> placed(Diagnostic.parse(problem.message())))
-                .filter(one -> !refused.contains(one.field()))
+                .filter(one -> !refused.contains(one.field()) && !isOfAStandIn(one.field()))
                 .forEach(errors::add);
         Set<String> named = errors.stream().map(Diagnostic::field).collect(toCollection(HashSet::new));
         fromInput.stream()
@@ -160,6 +160,13 @@ final class Manifest {
                 .map(this::placed)
                 .forEach(errors::add);
         return errors;
+    }
+
+    /** The install's list of names would refuse the name that {@link #spec} makes up. */
+    private boolean isOfAStandIn(String field) {
+        String service = "spec." + field.replaceFirst("\\.name$", "");
+        return service.matches("spec\\.services\\[[0-9]+]")
+                && unreadable.stream().anyMatch(one -> isWithin(one, service));
     }
 
     List<Diagnostic> warnings(Desired desired) {

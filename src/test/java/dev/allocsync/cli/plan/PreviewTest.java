@@ -11,6 +11,7 @@ import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Feature;
 import dev.allocsync.model.IdentityRule;
 import dev.allocsync.model.Install;
+import dev.allocsync.model.Policy;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -240,6 +241,23 @@ class PreviewTest {
                         "anyOf",
                         "x-kubernetes-int-or-string",
                         "x-kubernetes-validations");
+    }
+
+    @Test
+    void aNameOutsideTheInstallsListIsRefusedButNotThatOfAServiceThatCannotBeRead() {
+        Policy policy = new Policy(List.of(), Map.of(), Map.of("default", List.of("web")), "");
+        Preview preview =
+                new Preview(new Install("test", CheckTargets.DEFAULT, Set.of(), policy), IdentityRule.OFF, "default");
+        preview.read(new InputFile("web.yaml", ByteSource.wrap("""
+                apiVersion: allocsync.dev/v1
+                kind: ConsulWorkload
+                metadata: {name: web}
+                spec: {podSelector: {matchLabels: {app: web}}, services: [{name: web, shared: maybe}, {name: payments}]}
+                """.getBytes(UTF_8))));
+
+        assertThat(preview.report(null).errors())
+                .map(Diagnostic::field)
+                .containsExactly("services[0].shared", "services[1].name");
     }
 
     private static Stream<JsonNode> schemasIn(JsonNode schema) {
