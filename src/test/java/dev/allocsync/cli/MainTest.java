@@ -43,7 +43,7 @@ class MainTest {
 
     @Test
     void flagsTakeTheirValuesInEveryUsualWay() {
-        assertThat(run("plan -fexamples/web.yaml -n=shop -ojson --cluster-id=c1 --check-targets 127.0.0.0/8"))
+        assertThat(run("plan -fexamples/web.yaml -n=shop -ojson --cluster-id=c1 --check-targets 10.0.0.0/8"))
                 .as("%s", printed)
                 .isZero();
         assertThat(printed.toString()).contains("\"namespace\" : \"shop\"");

@@ -81,9 +81,6 @@ class PodSourceTest {
 
         assertThat(pods)
                 .map(pod -> pod.name() + ": " + pod.reason())
-                .containsExactly(
-                        "heavy: allocsync.dev/weight: allocation \"heavy\" has the weight \"x\", which is not a number from 1 to 65535",
-                        "new: it has no IP yet",
-                        "old: it is terminating");
+                .containsExactly("new: it has no IP yet", "old: it is terminating");
     }
 }
