@@ -117,7 +117,12 @@ class CheckEditsIT {
                 services: [{name: moved, port: %d, checks: [{type: http, interval: 1s, timeout: 30s, tlsSkipVerify: %b}]}]
                 """;
 
-        for (boolean skips : List.of(true, false, true)) {
+        stage.apply("moved", spec.formatted(app.port(), true));
+        stage.await("moved", "passing");
+
+        stage.apply("moved", spec.formatted(app.port(), false)).awaitNotReady("Held");
+
+        for (boolean skips : List.of(false, true)) {
             stage.apply("moved", spec.formatted(app.port(), skips) + "updateStrategy: immediate");
             stage.await("moved", skips ? "passing" : "critical");
         }

@@ -89,6 +89,11 @@ public record WorkloadStatus(
             @Size(max = 1700)
             Map<String, @Min(0) @Max(Integer.MAX_VALUE) Integer> passedBefore,
 
+            @JsonPropertyDescription(
+                    "The held spec in the same form, once it serves. A further edit then starts from it.")
+            @Size(max = Applied.MAX_SPEC)
+            String servingSpec,
+
             @JsonPropertyDescription("The service names that the workload holds against other namespaces.")
             @Size(max = Applied.MAX_NAMES)
             @JsonInclude(JsonInclude.Include.NON_EMPTY)
@@ -102,6 +107,7 @@ public record WorkloadStatus(
         public Applied {
             spec = orEmpty(spec);
             passedBefore = orEmpty(passedBefore);
+            servingSpec = orEmpty(servingSpec);
             names = orEmpty(names);
         }
     }

@@ -45,6 +45,7 @@ public final class Identities {
     private final TokenSecrets secrets;
     private final Consumer<WorkloadKey> wake;
     private final Logins logins;
+    private final IdentityEdits edits;
     private final Function<WorkloadKey, Identity> newIdentity;
     private final ScheduledExecutorService threads = Daemons.pool("identity", 4);
     private final Pause nextListing;
@@ -70,6 +71,7 @@ public final class Identities {
         this.secrets = secrets;
         this.wake = wake;
         logins = new Logins(settings, kubernetes, consul, meters);
+        edits = new IdentityEdits(settings, logins, threads, wake);
         newIdentity = key -> new Identity(
                 key, settings, new WorkloadTokens(secrets, acl, isUnused), logins, threads, mayWrite, wake);
         nextListing = new Pause(settings.interval());
@@ -103,9 +105,13 @@ public final class Identities {
         return identities.values().stream().map(identity -> identity.tokens).toList();
     }
 
-    public synchronized Access accessOf(ConsulWorkload workload) {
+    public IdentityEdits edits() {
+        return edits;
+    }
+
+    /** @param spec the one whose identity is in force */
+    public synchronized Access accessOf(ConsulWorkload workload, WorkloadSpec spec) {
         WorkloadKey key = WorkloadKey.of(workload);
-        WorkloadSpec spec = workload.getSpec();
         Identity known = identities.get(key);
         if (workload.isMarkedForDeletion()) {
             Optional.ofNullable(known).ifPresent(Identity::beginLeaving);

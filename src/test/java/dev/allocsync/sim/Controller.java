@@ -112,7 +112,8 @@ final class Controller {
         ConsulWorkload resource = app.resource();
         Declaration next;
         try {
-            next = declarations.of(resource, Optional.ofNullable(statuses.get(app.key)), app.access(), List.of());
+            next = declarations.of(
+                    resource, Optional.ofNullable(statuses.get(app.key)), app.access(), List.of(), Optional.empty());
         } catch (AllocationsUnknown unknown) {
             throw new AssertionError(unknown);
         }

@@ -1,5 +1,7 @@
 package dev.allocsync.sync;
 
+import static com.google.common.base.Verify.verify;
+
 import com.google.common.collect.Lists;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
@@ -12,24 +14,32 @@ import dev.allocsync.model.CheckTargets;
 import dev.allocsync.model.Health;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Probe;
+import dev.allocsync.model.Problem;
+import dev.allocsync.model.Reason;
 import dev.allocsync.model.Variables;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.AllocationSource;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Plays the reconciler of the workload {@code web} for a {@link Script}, with the real {@link Declarations}. */
 final class Reconciler {
     private static final Install INSTALL = Install.of("c1", CheckTargets.parse("127.0.0.0/8"), Set.of());
 
     final Script script;
+
+    /** The values of the label {@code app} whose Pods are still being listed. */
+    final Set<String> unlisted = new HashSet<>();
+
     private final ConsulWorkload workload;
     private final Map<String, Allocation> pods;
     private final Declarations declarations;
@@ -54,14 +64,25 @@ final class Reconciler {
     /** A new leader, which knows only what Kubernetes and Consul have. */
     Reconciler restart() {
         Reconciler next = new Reconciler(Script.setup().on(script.consul).start(), workload, pods);
+        next.unlisted.addAll(unlisted);
         next.reconcile();
         return next;
     }
 
     void apply(String spec) {
+        edit(spec);
+        reconcile();
+    }
+
+    /** As in a status that release 0.2.0 has written. */
+    void forgetAppliedSpec() {
+        store(null);
+    }
+
+    /** The leader has yet to see it. */
+    void edit(String spec) {
         workload.setSpec(new KubernetesSerialization().unmarshal("---\n" + spec, WorkloadSpec.class));
         workload.getMetadata().setGeneration(workload.getMetadata().getGeneration() + 1);
-        reconcile();
     }
 
     /** A selector has the Pods whose names start with the value of its label {@code app}. */
@@ -95,11 +116,15 @@ final class Reconciler {
                 .map(Effect.Publish::status)
                 .reduce((first, next) -> next);
         try {
-            script.step(new Input.Declare(declarations.of(workload, last, Access.OPERATOR, List.of())));
+            script.step(
+                    new Input.Declare(declarations.of(workload, last, Access.OPERATOR, List.of(), Optional.empty())));
         } catch (AllocationsUnknown unknown) {
-            throw new AssertionError(unknown);
+            verify(!unlisted.isEmpty(), "%s", unknown);
         }
-        WorkloadStatus.Applied applied = declarations.appliedOf(workload).orElse(null);
+        store(declarations.appliedOf(workload).orElse(null));
+    }
+
+    private void store(WorkloadStatus.@Nullable Applied applied) {
         workload.setStatus(new WorkloadStatus(1, List.of(), "", 0, 0, 0, 0, List.of(), List.of(), List.of(), applied));
     }
 
@@ -109,6 +134,10 @@ final class Reconciler {
     }
 
     private AllocationSource open(WorkloadKey key, WorkloadSpec spec, Variables variables) {
+        if (spec.podSelector() != null
+                && unlisted.contains(spec.podSelector().matchLabels().get("app"))) {
+            return all -> AllocationSource.Found.unknown(new Problem(Reason.PROGRESSING, "listing Pods"));
+        }
         return all -> AllocationSource.Found.all(
                 spec.podSelector() == null
                         ? Allocation.listedIn(spec)

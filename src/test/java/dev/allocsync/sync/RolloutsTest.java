@@ -12,7 +12,9 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** How an edit takes over from the applied spec. */
 class RolloutsTest {
@@ -181,15 +183,78 @@ class RolloutsTest {
         assertThat(web.script.instances()).containsExactly("web/a critical");
     }
 
-    @Test
-    void aFurtherMistakeKeepsWhatAHeldEditAloneHasPassing() {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aFurtherMistakeKeepsWhatAHeldEditAloneHasPassing(boolean hasLeader) {
         running("blue-0", "blue-1");
         Stream.of("green-0", "green-1", "green-2").forEach(name -> web.pod(Script.pod(name, true)));
         web.apply(PODS.formatted("green", "/ok"));
         web.settle("green-1", "green-2", "blue-0", "blue-1");
 
-        web.apply(PODS.formatted("typo", "/ok"));
+        web.edit(PODS.formatted("typo", "/ok"));
+        web = hasLeader ? web : web.restart();
         web.settle("green-1", "green-2", "blue-0", "blue-1");
+
+        assertThat(web.script.instances()).contains("web/green-0 passing");
+    }
+
+    @Test
+    void aDrainDuringAnOutageEndsNoHold() {
+        running("blue-0");
+        web.apply(PODS.formatted("blue", "/typo"));
+        web.settle();
+        web.settle("blue-0");
+
+        web.apply(PODS.formatted("blue", "/typo").replace("{podSelector", "{maintenance: outage, podSelector"));
+        web.settle("blue-0");
+        web.apply(PODS.formatted("blue", "/typo"));
+        web.settle();
+
+        assertThat(web.script.instances()).containsExactly("web/blue-0 passing");
+        assertThat(web.problems()).singleElement(STRING).startsWith("Held");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"bleu, /ok", "blue, /typo"})
+    void aMistakeIsHeldAlsoIfTheAppliedSpecNoLongerFitsWhatPasses(String app, String path) {
+        running("blue-0");
+        web.forgetAppliedSpec();
+        web.edit(PODS.formatted("blue", "/ok").replace("port: 80", "port: htp"));
+        web = web.restart();
+        web.settle();
+
+        web.apply(PODS.formatted(app, path));
+        web.settle();
+
+        assertThat(web.script.instances()).containsExactly("web/blue-0 passing");
+        assertThat(web.problems()).singleElement(STRING).startsWith("Held");
+    }
+
+    @Test
+    void anEditThatLeavesOneOfTwoServicesWithoutAnInstanceIsHeld() {
+        String spec =
+                "{podSelector: {matchLabels: {app: blue}}, services: [{name: web, port: 80}, {name: api, port: 81%s}]}";
+        web.apply(spec.formatted(""));
+        web.pod(Script.pod("blue-0", true));
+        web.settle();
+
+        web.apply(spec.formatted(", ipFamilies: [IPv6]"));
+        web.settle();
+
+        assertThat(web.script.instances()).containsExactlyInAnyOrder("web/blue-0 passing", "api/blue-0 passing");
+        assertThat(web.problems()).singleElement(STRING).startsWith("Held services[1]");
+    }
+
+    @Test
+    void aNewLeaderKeepsWhatAHeldEditHasRegisteredWhileItListsThatSource() {
+        running("blue-0", "blue-1");
+        Stream.of("green-0", "green-1", "green-2").forEach(name -> web.pod(Script.pod(name, true)));
+        web.apply(PODS.formatted("green", "/ok"));
+        web.settle("green-1", "green-2");
+
+        web.unlisted.add("green");
+        web = web.restart();
+        web.settle("green-1", "green-2");
 
         assertThat(web.script.instances()).contains("web/green-0 passing");
     }

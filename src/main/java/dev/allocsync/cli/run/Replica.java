@@ -221,6 +221,7 @@ final class Replica implements Leadership.Listener {
                 statuses,
                 identities,
                 sources.pods(),
+                declarations::unreadable,
                 install,
                 meters);
     }

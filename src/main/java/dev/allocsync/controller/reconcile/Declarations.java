@@ -3,6 +3,7 @@ package dev.allocsync.controller.reconcile;
 import static java.util.stream.Collectors.toMap;
 
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.api.WorkloadStatus;
@@ -16,6 +17,7 @@ import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.AllocationSource;
 import dev.allocsync.source.Sources;
+import dev.allocsync.source.StoredSpec;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
 import java.util.ArrayList;
@@ -79,8 +81,17 @@ public final class Declarations {
         return owners;
     }
 
-    /** @param last what the sync loop has last said of the workload */
-    public Declaration of(ConsulWorkload workload, Optional<SyncStatus> last, Access access, List<Problem> problems)
+    /**
+     * @param last what the sync loop has last said of the workload
+     * @param problems those that the workload has besides its spec's
+     * @param obstacle what keeps a newer spec from taking over, besides its own mistakes
+     */
+    public Declaration of(
+            ConsulWorkload workload,
+            Optional<SyncStatus> last,
+            Access access,
+            List<Problem> problems,
+            Optional<Problem> obstacle)
             throws AllocationsUnknown {
         WorkloadKey key = WorkloadKey.of(workload);
         try {
@@ -97,7 +108,7 @@ public final class Declarations {
             specs.follow(workload, last);
             owners.settle(key);
             Share share = new Share(key, workload);
-            Declaration declaration = specs.declare(share, access, problems);
+            Declaration declaration = specs.declare(share, access, problems, obstacle);
             share.settle();
             // The newer spec may have taken over just now.
             owners.settle(key);
@@ -107,6 +118,17 @@ public final class Declarations {
             close(key);
             throw fault;
         }
+    }
+
+    public WorkloadSpec appliedSpecOf(ConsulWorkload workload) {
+        WorkloadSpecs specs = declared.get(WorkloadKey.of(workload));
+        return specs != null && specs.isOf(workload) ? specs.applied() : StoredSpec.appliedIn(workload);
+    }
+
+    /** Those whose allocations cannot be read, as when a feature or a right has been withdrawn. */
+    public Set<WorkloadKey> unreadable() {
+        return Set.copyOf(
+                Maps.filterValues(declared, WorkloadSpecs::isUnreadable).keySet());
     }
 
     /** What its status is to keep of the applied spec. */
@@ -178,8 +200,7 @@ public final class Declarations {
 
     private WorkloadSpecs specsOf(WorkloadKey key, ConsulWorkload workload) {
         WorkloadSpecs specs = declared.get(key);
-        if (specs == null
-                || !specs.version().uid().equals(workload.getMetadata().getUid())) {
+        if (specs == null || !specs.isOf(workload)) {
             close(key);
             specs = new WorkloadSpecs(workload, (current, spec) -> open(key, current, spec));
             declared.put(key, specs);

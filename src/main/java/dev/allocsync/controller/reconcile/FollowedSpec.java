@@ -3,10 +3,12 @@ package dev.allocsync.controller.reconcile;
 import static java.util.Objects.requireNonNull;
 
 import dev.allocsync.api.WorkloadSpec;
+import dev.allocsync.api.WorkloadStatus;
 import dev.allocsync.model.Desired;
 import dev.allocsync.model.Problem;
 import dev.allocsync.resolve.Resolver;
 import dev.allocsync.source.AllocationSource;
+import dev.allocsync.source.StoredSpec;
 import dev.allocsync.sync.Declaration;
 import dev.allocsync.sync.SyncStatus;
 import java.util.LinkedHashSet;
@@ -14,6 +16,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One spec of a workload, with its source and what that has given so far. Each read costs only what has changed. */
 final class FollowedSpec implements AutoCloseable {
@@ -33,6 +36,9 @@ final class FollowedSpec implements AutoCloseable {
 
     /** Whether the sync loop has every allocation that the resolver has. */
     private boolean isDeclared;
+
+    /** It is null until it is asked for, since that takes time. */
+    private @Nullable String stored;
 
     /** See {@link Declaration} for the parts. */
     record Update(Desired desired, boolean complete, Set<String> gone) {}
@@ -54,6 +60,14 @@ final class FollowedSpec implements AutoCloseable {
 
     WorkloadSpec spec() {
         return spec;
+    }
+
+    /** The spec as a status keeps it. Empty if it is too large. */
+    Optional<String> stored() {
+        if (stored == null) {
+            stored = StoredSpec.encode(spec);
+        }
+        return Optional.of(stored).filter(text -> text.length() <= WorkloadStatus.Applied.MAX_SPEC);
     }
 
     int starting() {

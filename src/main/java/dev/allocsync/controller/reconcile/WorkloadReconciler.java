@@ -1,6 +1,7 @@
 package dev.allocsync.controller.reconcile;
 
 import dev.allocsync.api.ConsulWorkload;
+import dev.allocsync.api.WorkloadSpec;
 import dev.allocsync.consul.Access;
 import dev.allocsync.controller.gate.ReadinessGate;
 import dev.allocsync.controller.status.StatusWriter;
@@ -91,9 +92,12 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         if (!held && !finalizer.putOn(workload)) {
             return Optional.empty();
         }
-        Access access = identities.accessOf(workload);
+        WorkloadSpec applied = declarations.appliedSpecOf(workload);
+        Optional<Problem> obstacle =
+                identities.edits().obstacleTo(WorkloadKey.of(workload), applied, workload.getSpec());
+        Access access = identities.accessOf(workload, obstacle.isPresent() ? applied : workload.getSpec());
         List<Problem> problems = problemsOf(workload, access);
-        Optional<SyncStatus> status = declare(workload, access, problems);
+        Optional<SyncStatus> status = declare(workload, access, problems, obstacle);
         String activity = problems.stream()
                 .filter(problem -> problem.reason() == Reason.PROGRESSING)
                 .map(Problem::message)
@@ -107,7 +111,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
 
     private Optional<Duration> cleanUp(ConsulWorkload workload) {
         // A rejected install writes nothing to Consul, so it does not wait for a logout.
-        Optional<SyncStatus> status = declare(workload)
+        Optional<SyncStatus> status = declareDeletion(workload)
                 .map(known -> known.isSynced() && sync.standing().title() != Standing.Title.REJECTED
                         ? identities.release(workload).map(known::with).orElse(known)
                         : known);
@@ -125,7 +129,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
 
     /** Someone took our finalizer off, and another keeps the workload. It is no orphan yet, so no sweep would come. */
     private Optional<Duration> cleanUpUnheld(ConsulWorkload workload) {
-        if (declare(workload).filter(SyncStatus::isSynced).isPresent()
+        if (declareDeletion(workload).filter(SyncStatus::isSynced).isPresent()
                 && sync.standing().title() != Standing.Title.REJECTED) {
             identities.release(workload);
         }
@@ -141,13 +145,15 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         return problems;
     }
 
-    private Optional<SyncStatus> declare(ConsulWorkload workload) {
-        Access access = identities.accessOf(workload);
-        return declare(workload, access, problemsOf(workload, access));
+    private Optional<SyncStatus> declareDeletion(ConsulWorkload workload) {
+        identities.edits().forget(WorkloadKey.of(workload));
+        Access access = identities.accessOf(workload, workload.getSpec());
+        return declare(workload, access, problemsOf(workload, access), Optional.empty());
     }
 
     /** The status is empty until the loop has seen this version. */
-    private Optional<SyncStatus> declare(ConsulWorkload workload, Access access, List<Problem> problems) {
+    private Optional<SyncStatus> declare(
+            ConsulWorkload workload, Access access, List<Problem> problems, Optional<Problem> obstacle) {
         List<FailingCheck> failing = statuses.recall(workload);
         if (!failing.isEmpty()) {
             sync.recall(WorkloadKey.of(workload), failing);
@@ -157,7 +163,11 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         Declaration declaration;
         try {
             declaration = declarations.of(
-                    workload, syncStatuses.of(WorkloadKey.of(workload)), access, deleting ? List.of() : problems);
+                    workload,
+                    syncStatuses.of(WorkloadKey.of(workload)),
+                    access,
+                    deleting ? List.of() : problems,
+                    obstacle);
         } catch (AllocationsUnknown unknown) {
             return Optional.of(unknown.why)
                     .filter(why -> why.reason() != Reason.PROGRESSING)
@@ -175,6 +185,7 @@ public final class WorkloadReconciler implements Reconciler<ConsulWorkload> {
         declarations.forget(key);
         statuses.forget(key);
         upstreams.forget(key);
+        identities.edits().forget(key);
         identities.retire(key);
     }
 }

@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,25 +46,43 @@ final class WorkloadSpecs implements AutoCloseable {
     /** See {@link EditStatus#passedBefore}. */
     private Map<String, Integer> passedBefore = Map.of();
 
-    /** The applied spec as the status keeps it. It is null until it is asked for, since that takes time. */
-    private @Nullable String stored;
+    /** See {@link EditStatus#carriesTraffic}. */
+    private boolean carriesTraffic;
+
+    private boolean hasDeclared;
+    private volatile boolean isUnreadable;
 
     WorkloadSpecs(ConsulWorkload workload, BiFunction<ConsulWorkload, WorkloadSpec, FollowedSpec> opener) {
         this.opener = opener;
         key = WorkloadKey.of(workload);
         version = Declaration.Version.of(workload);
         WorkloadSpec spec = workload.getSpec();
-        WorkloadStatus.Applied found = workload.getStatus().applied();
-        WorkloadSpec before = StoredSpec.appliedIn(workload);
+        Optional<WorkloadStatus.Applied> found =
+                Optional.ofNullable(workload.getStatus().applied());
+        boolean isStillHeld = found.filter(one -> one.heldGeneration() == version.generation())
+                .isPresent();
+        WorkloadSpec before = found.filter(one -> !isStillHeld)
+                .flatMap(one -> StoredSpec.decode(one.servingSpec()))
+                .orElseGet(() -> StoredSpec.appliedIn(workload));
         applied = opener.apply(workload, before.equals(spec) ? spec : SpecEdit.amend(before, spec));
         begin(workload);
-        if (found != null && newer != null && found.heldGeneration() == version.generation()) {
-            passedBefore = found.passedBefore();
+        if (isStillHeld && newer != null) {
+            passedBefore = found.orElseThrow().passedBefore();
+            carriesTraffic = !found.orElseThrow().servingSpec().isEmpty();
         }
     }
 
-    Declaration.Version version() {
-        return version;
+    boolean isOf(ConsulWorkload workload) {
+        return version.uid().equals(workload.getMetadata().getUid());
+    }
+
+    WorkloadSpec applied() {
+        return applied.spec();
+    }
+
+    /** Whether the last read failed, and waiting will not mend that. Any thread may ask. */
+    boolean isUnreadable() {
+        return isUnreadable;
     }
 
     /** @param status the last that the sync loop has published of the workload, if any */
@@ -72,10 +91,13 @@ final class WorkloadSpecs implements AutoCloseable {
         EditStatus edit = status.filter(last -> newer != null && last.version().equals(version))
                 .map(SyncStatus::edit)
                 .orElse(null);
-        if (edit != null && (edit.mayTakeOver() || (edit.carriesTraffic() && !next.equals(version)))) {
+        if (edit != null) {
+            carriesTraffic = edit.carriesTraffic();
+            passedBefore = edit.passedBefore().isEmpty() ? passedBefore : edit.passedBefore();
+        }
+        boolean isSuperseded = !next.equals(version) && !isSameEdit(workload.getSpec());
+        if ((edit != null && edit.mayTakeOver()) || (carriesTraffic && isSuperseded)) {
             takeOver();
-        } else if (edit != null && !edit.passedBefore().isEmpty()) {
-            passedBefore = edit.passedBefore();
         }
         if (!next.equals(version)) {
             version = next;
@@ -87,8 +109,23 @@ final class WorkloadSpecs implements AutoCloseable {
         }
     }
 
-    /** @param problems those that the workload has besides its spec's */
-    Declaration declare(FollowedSpec.Memory memory, Access access, List<Problem> problems) throws AllocationsUnknown {
+    /** See {@link Declarations#of}. */
+    Declaration declare(FollowedSpec.Memory memory, Access access, List<Problem> problems, Optional<Problem> obstacle)
+            throws AllocationsUnknown {
+        try {
+            Declaration declaration = read(memory, access, problems, obstacle);
+            hasDeclared = true;
+            isUnreadable = false;
+            return declaration;
+        } catch (AllocationsUnknown unknown) {
+            isUnreadable = unknown.why.reason() != Reason.PROGRESSING;
+            throw unknown;
+        }
+    }
+
+    private Declaration read(
+            FollowedSpec.Memory memory, Access access, List<Problem> problems, Optional<Problem> obstacle)
+            throws AllocationsUnknown {
         FollowedSpec tried = newer;
         if (tried == null) {
             FollowedSpec.Update update = applied.read(memory);
@@ -98,8 +135,13 @@ final class WorkloadSpecs implements AutoCloseable {
         List<Problem> obstacles;
         try {
             ofNewer = tried.read(memory);
-            obstacles = tried.mistakesIn(ofNewer);
+            obstacles = Stream.concat(obstacle.stream(), tried.mistakesIn(ofNewer).stream())
+                    .toList();
         } catch (AllocationsUnknown unknown) {
+            // What a former leader has registered under the newer spec would count as unwanted.
+            if (!hasDeclared && unknown.why.reason() == Reason.PROGRESSING) {
+                throw unknown;
+            }
             obstacles = List.of(unknown.why);
         }
         FollowedSpec.Update ofApplied;
@@ -112,7 +154,7 @@ final class WorkloadSpecs implements AutoCloseable {
             }
             // What cannot be followed cannot stay in force.
             takeOver();
-            return declare(memory, access, problems);
+            return read(memory, access, problems, obstacle);
         }
         if (ofNewer == null || !obstacles.isEmpty()) {
             tried.declareAgain();
@@ -129,13 +171,12 @@ final class WorkloadSpecs implements AutoCloseable {
 
     /** What a later leader needs to go on. Empty if the applied spec is too large to store. */
     Optional<WorkloadStatus.Applied> toStore(List<String> names) {
-        if (stored == null) {
-            stored = StoredSpec.encode(applied.spec());
-        }
-        return stored.length() > WorkloadStatus.Applied.MAX_SPEC
-                ? Optional.empty()
-                : Optional.of(new WorkloadStatus.Applied(
-                        stored, passedBefore.isEmpty() ? 0 : version.generation(), passedBefore, names));
+        String serving = carriesTraffic && !passedBefore.isEmpty()
+                ? requireNonNull(newer).stored().orElse("")
+                : "";
+        return applied.stored()
+                .map(spec -> new WorkloadStatus.Applied(
+                        spec, passedBefore.isEmpty() ? 0 : version.generation(), passedBefore, serving, names));
     }
 
     @Override
@@ -147,24 +188,37 @@ final class WorkloadSpecs implements AutoCloseable {
     /** An edit that only removes and drains leaves nothing to roll out. */
     private void begin(ConsulWorkload workload) {
         WorkloadSpec spec = workload.getSpec();
+        if (!isSameEdit(spec) || spec.equals(applied.spec())) {
+            forgetHold();
+        }
         Optional.ofNullable(newer).ifPresent(FollowedSpec::close);
         newer = spec.equals(applied.spec()) ? null : opener.apply(workload, spec);
         successors = newer == null ? Map.of() : SpecEdit.successors(applied.spec(), spec);
-        passedBefore = Map.of();
         applied.declareAgain();
+    }
+
+    /** Whether it is the newer spec but for drains and allocations that have left its list. Those end no hold. */
+    private boolean isSameEdit(WorkloadSpec spec) {
+        return newer != null
+                && newer.spec().services().equals(spec.services())
+                && SpecEdit.amend(newer.spec(), spec).equals(spec);
+    }
+
+    private void forgetHold() {
+        passedBefore = Map.of();
+        carriesTraffic = false;
     }
 
     private void takeOver() {
         apply(requireNonNull(newer));
         newer = null;
-        passedBefore = Map.of();
+        forgetHold();
     }
 
     private void apply(FollowedSpec next) {
         applied.close();
         applied = next;
         applied.declareAgain();
-        stored = null;
     }
 
     private Edit.Terms termsOf(FollowedSpec tried, Edit.Strategy strategy) {

@@ -37,6 +37,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -52,6 +53,7 @@ public final class OrphanSweep {
     private final SyncStatuses syncStatuses;
     private final Identities identities;
     private final Pods pods;
+    private final Supplier<Set<WorkloadKey>> unreadable;
     private final OrphanTrial trial;
     private final AtomicInteger orphans = new AtomicInteger();
     private final AtomicInteger held = new AtomicInteger();
@@ -66,6 +68,7 @@ public final class OrphanSweep {
     private volatile Set<WorkloadKey> heldWorkloads = Set.of();
     private int failures;
 
+    /** @param unreadable the workloads whose allocations cannot be read. Their entries are tried as held orphans are */
     public OrphanSweep(
             KubernetesClient client,
             Namespaces namespaces,
@@ -74,6 +77,7 @@ public final class OrphanSweep {
             SyncStatuses syncStatuses,
             Identities identities,
             Pods pods,
+            Supplier<Set<WorkloadKey>> unreadable,
             Install install,
             MeterRegistry meters) {
         this.client = client;
@@ -83,6 +87,7 @@ public final class OrphanSweep {
         this.syncStatuses = syncStatuses;
         this.identities = identities;
         this.pods = pods;
+        this.unreadable = unreadable;
         trial = new OrphanTrial(install, new Lookups()::of, Reachability::answering);
         Gauge.builder("allocsync.orphans", orphans::get)
                 .description("Owned instances whose workload is not known")
@@ -133,7 +138,7 @@ public final class OrphanSweep {
     }
 
     private void tryHeld() {
-        Set<WorkloadKey> keys = heldWorkloads;
+        Set<WorkloadKey> keys = Sets.union(heldWorkloads, unreadable.get());
         try {
             sync.orphansTried(keys.isEmpty() ? Map.of() : trial.judge(sync.unprobedEntriesOf(keys), pods.byOwnIp()));
         } catch (IOException failure) {

@@ -14,6 +14,7 @@ import dev.allocsync.model.MaintenanceCheck;
 import dev.allocsync.model.Marks;
 import dev.allocsync.model.Probe;
 import dev.allocsync.model.Resolved;
+import dev.allocsync.model.TagCheck;
 import dev.allocsync.model.Target;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.Verdict;
@@ -83,8 +84,8 @@ public final class Trials {
                 .filter(instance -> isInService(instance) || isAboutToPass(instance))
                 .toList();
         Stream<String> kept = Stream.concat(
-                serving.stream()
-                        .map(instance -> view.successors().get(instance.field()))
+                Stream.concat(serving.stream().map(Instance::field), unfitButServing())
+                        .map(view.successors()::get)
                         .filter(Objects::nonNull),
                 tags.heldBy(serving));
         return new Trial(
@@ -102,6 +103,19 @@ public final class Trials {
                 view.isForAgent());
     }
 
+    /** The applied spec's services that no longer fit the allocation, if an entry that they have left passes. */
+    private Stream<String> unfitButServing() {
+        Resolved resolved = view.applied();
+        boolean serves = resolved != null
+                && resolved.held()
+                && view.entries().stream()
+                        .map(EntryView::entry)
+                        .anyMatch(entry -> isInService(entry)
+                                && applied.stream().noneMatch(one -> one.id().equals(entry.id())));
+        return view.successors().keySet().stream()
+                .filter(field -> serves && !TagCheck.isField(field) && !hasService(applied, field));
+    }
+
     /** One that only the newer spec has stays once it is in Consul, where its checks say how it is. */
     private boolean losesNothingBy(Resolved newer, List<Instance> passing) {
         if (view.applied() == null) {
@@ -109,7 +123,11 @@ public final class Trials {
         }
         return newer.equals(view.applied())
                 || (!newer.held()
-                        && (applied.isEmpty() || !newer.instances().isEmpty())
+                        && applied.stream()
+                                .allMatch(old -> hasService(
+                                        newer.instances(), view.successors().get(old.field())))
+                        && (!newer.instances().isEmpty()
+                                || unfitButServing().findAny().isEmpty())
                         && newer.instances().stream().allMatch(one -> passing.contains(one) || isUnchanged(one)));
     }
 
@@ -180,14 +198,17 @@ public final class Trials {
             findings.add(Trial.Finding.UNTRIED);
             return Verdict.known(Health.PASSING, "");
         }
+        // An ID leaves some fields out, so the applied spec's probe may go by the same one.
+        boolean keepsId = appliedChecks.stream().anyMatch(old -> old.id().equals(check.id()));
+        String key = keepsId ? check.id() + ".tried" : check.id();
         // Once the edit is accepted, the operator's own checks start as all new ones do.
-        if (view.isComplete() && (isAgents || !view.isAccepted())) {
-            probes.put(check.id(), probe);
+        if (view.isComplete() && (isAgents || keepsId || !view.isAccepted())) {
+            probes.put(key, probe);
         }
-        Verdict verdict = resultOf(check.id());
+        Verdict verdict = resultOf(key);
         if (verdict == null) {
             findings.add(Trial.Finding.AWAITS_RESULT);
-            return storedFor(check.id());
+            return keepsId ? null : storedFor(check.id());
         }
         if (isAgents) {
             findings.add(verdict.status() == Health.CRITICAL ? Trial.Finding.FAILS_FOR_AGENT : Trial.Finding.REACHED);
@@ -257,15 +278,22 @@ public final class Trials {
                 .orElse(null);
     }
 
-    /** A drain does not count, or a mistake that is made during one would show only at its end. */
     private boolean isInService(Instance instance) {
         return view.entries().stream()
                 .map(EntryView::entry)
                 .anyMatch(entry -> entry.id().equals(instance.id())
                         && entry.definition().isAtPlaceOf(instance.definition())
-                        && entry.checks().stream()
-                                .allMatch(state ->
-                                        state.status() == Health.PASSING || MaintenanceCheck.hasId(state.id())));
+                        && isInService(entry));
+    }
+
+    /** A drain does not count, or a mistake that is made during one would show only at its end. */
+    private static boolean isInService(Entry entry) {
+        return entry.checks().stream()
+                .allMatch(state -> state.status() == Health.PASSING || MaintenanceCheck.hasId(state.id()));
+    }
+
+    private static boolean hasService(List<Instance> instances, @Nullable String field) {
+        return instances.stream().anyMatch(instance -> instance.field().equals(field));
     }
 
     /** Its write may be under way. */

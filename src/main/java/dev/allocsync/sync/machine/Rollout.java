@@ -172,9 +172,9 @@ final class Rollout {
         if (isFirstLook && isComplete) {
             passedBefore = Maps.toMap(Set.copyOf(terms.successors().values()), inService::count);
         }
-        // Without a first look, an edit would be accepted once the old allocations had all gone.
-        boolean losesNothing = !finds(Trial.Finding.KEPT)
-                && (isFirstLook || (finds(Trial.Finding.CANDIDATE) && !finds(Trial.Finding.LEFT_OUT)));
+        // After the first look something must pass, or an edit would be accepted once the old allocations had all gone.
+        boolean losesNothing =
+                !finds(Trial.Finding.KEPT) && (isFirstLook || (!passing.isEmpty() && !finds(Trial.Finding.LEFT_OUT)));
         if (terms.strategy() == Edit.Strategy.IMMEDIATE
                 || losesNothing
                 || (passedBefore != null && shortfall(passedBefore).isEmpty())) {

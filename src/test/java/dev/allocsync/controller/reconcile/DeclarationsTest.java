@@ -400,7 +400,7 @@ class DeclarationsTest {
     }
 
     private Declaration declare(ConsulWorkload workload) throws AllocationsUnknown {
-        return declarations.of(workload, Optional.empty(), Access.OPERATOR, List.of());
+        return declarations.of(workload, Optional.empty(), Access.OPERATOR, List.of(), Optional.empty());
     }
 
     private Declarations withRoomFor(int instances) {
