@@ -784,6 +784,11 @@ spec:
                       how many allocations passed when it came.
                     maxProperties: 1700
                     type: object
+                  servingSpec:
+                    description: The held spec in the same form, once it serves. A
+                      further edit then starts from it.
+                    maxLength: 131072
+                    type: string
                   spec:
                     description: The spec as JSON, compressed with gzip, in base64.
                     maxLength: 131072

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import dev.allocsync.e2e.rig.ByHand;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.ConsulRequest;
@@ -130,6 +131,12 @@ class IdentityIT {
             Invariant.throughout(() -> assertThat(stage.passing("shop-front")).hasSize(1), () -> {
                 Consul.Token first =
                         auth.tokenOf(shop.apply(spec("shop", "shop-front", app)).awaitReady());
+                assertThat(lastRegistrationOf("shop-front").token()).isEqualTo(first.secret());
+
+                // A mistyped identity stops no write.
+                shop.apply(spec("shpo", "shop-front", app)).awaitNotReady("ServiceAccountNotFound");
+                new ByHand(stage).overrideTags(stage.instance("shop-front"), "stray");
+                eventually(() -> assertThat(stage.instance("shop-front").tags()).isEmpty());
                 assertThat(lastRegistrationOf("shop-front").token()).isEqualTo(first.secret());
 
                 Consul.Token second = auth.tokenOf(

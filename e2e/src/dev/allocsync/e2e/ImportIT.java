@@ -167,7 +167,9 @@ class ImportIT {
     }
 
     private static String summary(HttpTarget.Request request) {
-        return List.of(request.method(), request.uri(), request.headers().map(), request.body())
-                .toString();
+        // The operator's first probe, unlike an agent's, asks for no compression.
+        Map<String, List<String>> headers =
+                Maps.filterKeys(request.headers().map(), name -> !name.equalsIgnoreCase("accept-encoding"));
+        return List.of(request.method(), request.uri(), headers, request.body()).toString();
     }
 }

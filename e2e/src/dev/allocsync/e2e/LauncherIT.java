@@ -1,5 +1,6 @@
 package dev.allocsync.e2e;
 
+import static dev.allocsync.e2e.rig.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.allocsync.e2e.rig.Command;
@@ -27,19 +28,16 @@ class LauncherIT {
         String manifest = Files.readString(Path.of("examples", "deployment.yaml"));
 
         Command.Result first = plan(manifest.replace("interval: 2s", "interval: soon"));
-        List<Path> saved = archives();
+        Path saved = awaitArchive();
         Command.Result second = plan(manifest.replace("interval: 2s", "interval: soon"));
 
         assertThat(first.exit()).as(first.err()).isOne();
         assertThat(second).isEqualTo(first);
-        assertThat(saved)
-                .singleElement()
-                .satisfies(archive -> assertThat(archive).isNotEmptyFile());
-        assertThat(archives()).isEqualTo(saved);
+        assertThat(archives()).containsExactly(saved);
 
         Files.setLastModifiedTime(jar, FileTime.from(Instant.EPOCH));
         assertThat(plan(manifest).orThrow()).startsWith("default/shop");
-        assertThat(archives()).hasSize(1).isNotEqualTo(saved);
+        assertThat(awaitArchive()).isNotEqualTo(saved);
     }
 
     private Command.Result plan(String manifest) {
@@ -49,6 +47,13 @@ class LauncherIT {
                 .env("XDG_CACHE_HOME", cache.toString())
                 .input(manifest)
                 .run(Duration.ofMinutes(10));
+    }
+
+    private Path awaitArchive() throws IOException {
+        eventually(() -> assertThat(archives())
+                .singleElement()
+                .satisfies(archive -> assertThat(archive).isNotEmptyFile()));
+        return archives().get(0);
     }
 
     private List<Path> archives() throws IOException {

@@ -72,6 +72,8 @@ class StatusCommandIT {
                 .env("PATH", Path.of("bin").toAbsolutePath() + ":" + System.getenv("PATH"))
                 .env("JAVA_HOME", System.getProperty("java.home"))
                 .env("ALLOCSYNC_JAR", Jar.PATH.toString())
+                // With no cache, the launcher saves no classes.
+                .env("XDG_CACHE_HOME", "/dev/null")
                 .env("CONSUL_HTTP_ADDR", stage.consul().url())
                 .run();
 

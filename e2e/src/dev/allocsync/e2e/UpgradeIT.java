@@ -47,17 +47,16 @@ class UpgradeIT {
         takeOverFrom(Release.V0_1_0, Mode.AGENT, rig);
     }
 
-    /** The release may rewrite a status, without what it does not know. */
     @InBothModes(andAgent = true)
     @LongTest
     void theReleaseTakesOverAgainAfterARollback(Mode mode, Rig rig) {
         Path release = jarOf(Release.V0_2_0);
-        handOver(mode, rig, Operator::start, operator -> operator.startFrom(release), UpgradeIT::withoutStatus);
+        handOver(mode, rig, Operator::start, operator -> operator.startFrom(release));
     }
 
     private static void takeOverFrom(Release from, Mode mode, Rig rig) {
         Path release = jarOf(from);
-        handOver(mode, rig, operator -> operator.startFrom(release), Operator::start, UnaryOperator.identity());
+        handOver(mode, rig, operator -> operator.startFrom(release), Operator::start);
     }
 
     private static Path jarOf(Release release) {
@@ -65,19 +64,17 @@ class UpgradeIT {
         return release.jar();
     }
 
-    private static JsonNode withoutStatus(JsonNode resource) {
-        ObjectNode rest = resource.<ObjectNode>deepCopy().without("status");
-        rest.withObject("metadata").remove(List.of("resourceVersion", "managedFields"));
+    /** Release 0.3.0 adds two fields to a status, and {@code shared} to the workload of a Service that names its service. */
+    private static JsonNode withoutAdditions(JsonNode resource) {
+        ObjectNode rest = resource.deepCopy();
+        rest.withObject("metadata").remove(List.of("resourceVersion", "managedFields", "generation"));
+        rest.withObject("status").remove(List.of("applied", "message"));
+        rest.findParents("shared").forEach(service -> ((ObjectNode) service).remove("shared"));
+        rest.findParents("observedGeneration").forEach(part -> ((ObjectNode) part).remove("observedGeneration"));
         return rest;
     }
 
-    /** @param kept the part of each resource that the second program must leave as it is */
-    private static void handOver(
-            Mode mode,
-            Rig rig,
-            UnaryOperator<Operator> first,
-            UnaryOperator<Operator> second,
-            UnaryOperator<JsonNode> kept) {
+    private static void handOver(Mode mode, Rig rig, UnaryOperator<Operator> first, UnaryOperator<Operator> second) {
         Namespace team = Cluster.shared().newNamespace();
         Stage stage =
                 AuthMethod.install(rig, mode, team).features("annotations").prepare();
@@ -107,7 +104,7 @@ class UpgradeIT {
         eventually(() -> assertThat(stage.instances()).hasSize(5).allMatch(Instance::isPassing));
         operator.terminate().awaitExit();
         List<Instance> instances = stage.instances();
-        List<JsonNode> resources = resources(stage).stream().map(kept).toList();
+        List<JsonNode> resources = resources(stage);
         stage.proxy().forget();
 
         second.apply(operator).awaitResyncs(3);
@@ -119,7 +116,7 @@ class UpgradeIT {
                 .noneMatch(
                         write -> write.mentions("_allocsync-") || write.path().startsWith("/v1/acl/"));
         assertThat(stage.instances()).containsExactlyInAnyOrderElementsOf(instances);
-        assertThat(resources(stage)).map(kept).isEqualTo(resources);
+        assertThat(resources(stage)).isEqualTo(resources);
 
         team.kubectl("delete", "service", "billing").orThrow();
         team.workloads().forEach(Workload::delete);
@@ -142,6 +139,7 @@ class UpgradeIT {
                         AuthMethod.secrets(stage))
                 .flatMap(List::stream)
                 .map(Json::of)
+                .map(UpgradeIT::withoutAdditions)
                 .toList();
     }
 }

@@ -81,7 +81,7 @@ public record Guide(Stage stage, Shell shell, String text) {
 
     private String run(String command) {
         return shell.run("""
-                export CONSUL_HTTP_ADDR='%s' PATH="$PATH:%s" ALLOCSYNC_JAR="$PWD/allocsync.jar"
+                export CONSUL_HTTP_ADDR='%s' PATH="$PATH:%s" ALLOCSYNC_JAR="$PWD/allocsync.jar" XDG_CACHE_HOME=/dev/null
                 java() { command java %s "$@"; }
                 set +e
                 { %s

@@ -149,7 +149,8 @@ class NameOwnersTest {
     }
 
     private Desired declare(ConsulWorkload workload) throws AllocationsUnknown {
-        Declaration declaration = declarations.of(workload, Optional.empty(), Access.OPERATOR, List.of(), Optional.empty());
+        Declaration declaration =
+                declarations.of(workload, Optional.empty(), Access.OPERATOR, List.of(), Optional.empty());
         assertThat(declaration.complete()).as("whether it was resolved anew").isTrue();
         return declaration.desired();
     }

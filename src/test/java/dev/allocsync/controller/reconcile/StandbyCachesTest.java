@@ -90,7 +90,8 @@ class StandbyCachesTest {
                 .withGeneration(2L)
                 .build());
         workload.setSpec(spec);
-        WorkloadStatus.Applied stored = new WorkloadStatus.Applied(StoredSpec.encode(applied), 0, Map.of(), List.of());
+        WorkloadStatus.Applied stored =
+                new WorkloadStatus.Applied(StoredSpec.encode(applied), 0, Map.of(), "", List.of());
         workload.setStatus(new WorkloadStatus(2, List.of(), "", 0, 0, 0, 0, List.of(), List.of(), List.of(), stored));
         return workload;
     }
