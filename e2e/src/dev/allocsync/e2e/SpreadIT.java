@@ -148,6 +148,9 @@ class SpreadIT {
             consul.setRules(token, allNodes);
             operator.restart();
             eventually(() -> assertSpread(stage, 410));
+            // The moves go on below the most that a node may have.
+            stage.awaitResyncs(2);
+            eventually(() -> assertSpread(stage, 410));
         });
 
         Map<String, String> places = places(stage);

@@ -38,9 +38,11 @@ public record Observed(
      * @param writer the mark that they should carry instead
      * @param checks the IDs of those that an agent probes itself, whatever the operator does for a copy elsewhere
      * @param recovered the IDs of those that the operator has just seen pass, as their instance was about to enter service
+     * @param edited the IDs of those that an edit is changing
      */
-    public record Agents(Set<String> locations, String writer, Set<String> checks, Set<String> recovered) {
-        public static final Agents NONE = new Agents(Set.of(), "", Set.of(), Set.of());
+    public record Agents(
+            Set<String> locations, String writer, Set<String> checks, Set<String> recovered, Set<String> edited) {
+        public static final Agents NONE = new Agents(Set.of(), "", Set.of(), Set.of(), Set.of());
     }
 
     /** For a comparison with what Consul holds, by someone who neither probes nor writes. */

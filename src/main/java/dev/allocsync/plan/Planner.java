@@ -163,10 +163,12 @@ public final class Planner {
         return true;
     }
 
-    /** Only an agent keeps a check's definition, so elsewhere an upgrade need not add the sentence on redirects. */
+    /** An upgrade registers nothing again, so an agent gets the sentence on redirects only for an edit or a failure. */
     private boolean hasNotesOf(Check check, Entry entry, Entry.CheckState state) {
-        return state.notes().equals(check.notes())
-                || (UnverifiedRedirects.isAllThatDiffers(check, state) && !observed.isOnAgent(entry));
+        boolean matters = observed.isOnAgent(entry)
+                && (state.status() != Health.PASSING
+                        || observed.agents().edited().contains(check.id()));
+        return state.notes().equals(check.notes()) || (UnverifiedRedirects.isAllThatDiffers(check, state) && !matters);
     }
 
     private Change.Register registration(

@@ -30,6 +30,7 @@ final class Catalog {
     Predicate<Instance> blocked = instance -> false;
     Predicate<Entry> leaving = entry -> false;
     boolean isAgent;
+    Set<String> edited = Set.of();
 
     /** The plans of all allocations as one. */
     Plan plan(Desired desired) {
@@ -48,7 +49,9 @@ final class Catalog {
                         "",
                         desired.instances().filter(blocked).map(Instance::id).collect(toSet()),
                         some.stream().filter(leaving).map(Entry::id).collect(toSet()),
-                        isAgent ? new Observed.Agents(Set.of(NODE), "", Set.of(), Set.of()) : Observed.Agents.NONE));
+                        isAgent
+                                ? new Observed.Agents(Set.of(NODE), "", Set.of(), Set.of(), edited)
+                                : Observed.Agents.NONE));
         return new Plan(
                 all(plans, Plan::health),
                 all(plans, Plan::registrations),

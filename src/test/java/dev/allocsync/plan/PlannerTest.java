@@ -11,6 +11,7 @@ import dev.allocsync.model.Health;
 import dev.allocsync.model.Verdict;
 import dev.allocsync.resolve.Specs;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -90,6 +91,10 @@ class PlannerTest {
         assertThat(catalog.plan(edited).registrations()).as("on a catalog node").isEmpty();
 
         catalog.isAgent = true;
+        assertThat(catalog.plan(edited).registrations()).as("after an upgrade").isEmpty();
+
+        catalog.edited = Set.of(
+                edited.instances().findFirst().orElseThrow().checks().get(0).id());
 
         assertThat(catalog.plan(edited).registrations())
                 .extracting(change -> change.entry().health())

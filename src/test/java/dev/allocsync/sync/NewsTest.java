@@ -1,6 +1,7 @@
 package dev.allocsync.sync;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.InstanceOfAssertFactories.STRING;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -38,6 +39,19 @@ class NewsTest {
                         .mapToInt(line -> Integer.parseInt(line.split(" ", 4)[2]))
                         .sum())
                 .isEqualTo(200);
+    }
+
+    @Test
+    void anInstanceThatFailsFromTheStartIsToldOnce() {
+        script.edit("web", "{name: web, port: 80, checks: [{type: tcp, name: up}]}", Script.pods(1));
+        script.probe("p0", Health.CRITICAL);
+        script.settle();
+        script.pass(Duration.ofSeconds(30));
+
+        assertThat(messages())
+                .filteredOn(line -> line.startsWith("Failing"))
+                .singleElement(STRING)
+                .startsWith("Failing web: 1 instance (p0): check \"up\" is critical");
     }
 
     @Test

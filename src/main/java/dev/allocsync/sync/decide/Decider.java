@@ -166,7 +166,8 @@ public final class Decider {
                                                 view.probes(),
                                                 running ->
                                                         running.role() == ProbeNeed.Role.FIRST_LOOK && running.passes())
-                                        .keySet()));
+                                        .keySet(),
+                                view.trial() == null ? Set.of() : view.trial().changedChecks()));
     }
 
     /** Of an agent's check, only a pass counts. A probe that is still counting its successes says nothing yet. */

@@ -64,6 +64,9 @@ public final class Ownership {
     /** The ID of its claim or question, once Consul is known to have had that. Else empty. */
     private String asked = "";
 
+    /** Whether one question for the original of its Lease has been removed. */
+    private boolean wasAnswered;
+
     /** The owner that has left the question of a process without an election unanswered. */
     private @Nullable Owner silentOwner;
 
@@ -239,6 +242,7 @@ public final class Ownership {
         if (isNewLease) {
             fence = -1;
             asked = "";
+            wasAnswered = false;
             lineage = step.settings().hasNodes() ? Lineage.UNKNOWN : Lineage.ORIGINAL;
         }
         term = next;
@@ -368,7 +372,11 @@ public final class Ownership {
                             step.settings().answerTime(),
                             wasDueAt)
                     : Reply.AWAITED;
-            if (reply == Reply.GIVEN) {
+            if (reply == Reply.GIVEN && !wasAnswered) {
+                // A restore of Consul removes a question too, so the next read asks once more.
+                wasAnswered = true;
+                dueAt = step.now();
+            } else if (reply == Reply.GIVEN) {
                 lineage = Lineage.COPY;
                 step.log(
                         Level.WARN,

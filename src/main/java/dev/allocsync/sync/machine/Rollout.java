@@ -192,14 +192,11 @@ final class Rollout {
     RolloutView view() {
         boolean isHeld = stage == Stage.HELD && terms.strategy() != Edit.Strategy.BLOCKED;
         boolean mayTakeOver = isAccepted() && unwritten.isEmpty();
-        boolean carriesTraffic = !inService.isEmpty()
-                && inService.elementSet().stream()
-                        .allMatch(field -> carried.count(field) >= needed(field, inService.count(field)));
         Stream<Problem> problems = failing.values().stream()
                 .flatMap(trial -> trial.problems().stream())
                 .limit(SyncStatus.MAX_PROBLEMS);
         return new RolloutView(
-                new EditStatus(mayTakeOver, carriesTraffic, isHeld ? requireNonNull(passedBefore) : Map.of()),
+                new EditStatus(mayTakeOver, carriesTraffic(), isHeld ? requireNonNull(passedBefore) : Map.of()),
                 isHeld ? Stream.concat(problems, whyHeld().stream()).toList() : List.of(),
                 (stage == Stage.TRYING && terms.strategy() != Edit.Strategy.BLOCKED)
                         || (isAccepted() && (!mayTakeOver || finds(Trial.Finding.KEPT))),
@@ -211,6 +208,16 @@ final class Rollout {
         trials.forEach(afresh::tried);
         verify(sums().equals(afresh.sums()), "the sums of the trials are %s, and not %s", sums(), afresh.sums());
         verify(allocations.containsAll(Sets.union(trials.keySet(), unwritten)), "a forgotten allocation is on trial");
+    }
+
+    /** One instance of each service is enough where the applied spec alone would leave some service empty. */
+    private boolean carriesTraffic() {
+        Set<String> fields = inService.elementSet();
+        boolean isNeeded = fields.stream().anyMatch(field -> carried.count(field) == inService.count(field));
+        return !fields.isEmpty()
+                && fields.stream()
+                        .allMatch(field ->
+                                carried.count(field) >= (isNeeded ? 1 : needed(field, inService.count(field))));
     }
 
     private TrialView.Reach nextReach() {

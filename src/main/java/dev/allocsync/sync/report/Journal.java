@@ -3,9 +3,12 @@ package dev.allocsync.sync.report;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Comparators;
+import dev.allocsync.model.Check;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.FailingCheck;
+import dev.allocsync.model.Health;
 import dev.allocsync.model.MaintenanceCheck;
+import dev.allocsync.model.Probe;
 import dev.allocsync.model.Resolved;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
@@ -69,6 +72,9 @@ final class Journal {
                     maintenanceOf(entry)
                             .filter(reason -> maintenanceOf(register.before()).isEmpty())
                             .orElse(""));
+            if (register.before() == null) {
+                noteFirstResults(allocation, register);
+            }
         } else if (desired == null
                 || desired.instances().stream()
                         .noneMatch(instance -> instance.id().equals(entry.id()))) {
@@ -85,14 +91,7 @@ final class Journal {
                     && before.stream()
                             .noneMatch(
                                     old -> check.continues(old) && !old.cause().isEmpty())) {
-                note(
-                        new Topic(
-                                "Failing",
-                                check.service(),
-                                "check " + Text.quote(check.check()) + " is "
-                                        + check.status().word()),
-                        check.allocation(),
-                        check.cause());
+                note(failing(check.service(), check.check(), check.status()), check.allocation(), check.cause());
             }
         }
         for (FailingCheck old : before) {
@@ -135,6 +134,26 @@ final class Journal {
             step.emit(new Effect.News(workload, "Changed", false, "And " + rest + " more changes of its instances"));
         }
         lines.clear();
+    }
+
+    /** A new instance is probed first, so it may fail from the start. */
+    private void noteFirstResults(String allocation, Change.Register register) {
+        for (Check check : register.instance().checks()) {
+            Entry.CheckState state = register.entry().check(check.id());
+            if (check.probe() instanceof Probe.Periodic
+                    && state != null
+                    && state.status() != Health.PASSING
+                    && !state.output().isEmpty()) {
+                note(
+                        failing(register.entry().definition().name(), check.name(), state.status()),
+                        allocation,
+                        check.probe() instanceof Probe.Network ? FailingCheck.causeIn(state.output()) : "");
+            }
+        }
+    }
+
+    private static Topic failing(String service, String check, Health status) {
+        return new Topic("Failing", service, "check " + Text.quote(check) + " is " + status.word());
     }
 
     /** The line that was added to last comes last, so that the end of the log is how things stand. */
