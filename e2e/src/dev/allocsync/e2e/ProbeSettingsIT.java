@@ -116,7 +116,7 @@ class ProbeSettingsIT {
         stage.apply("portal", spec(port, "type: http"));
         stage.await("portal", "passing");
 
-        stage.apply("portal", spec(port, "type: http, disableRedirects: true"));
+        stage.apply("portal", spec(port, "type: http, disableRedirects: true") + "updateStrategy: immediate");
 
         assertThat(stage.await("portal", "critical").checks().get(0).output()).contains("disableRedirects");
     }
