@@ -88,8 +88,8 @@ class WatchesIT {
         Cluster other = rig.cluster();
         Consul consul = rig.consul(new Consul.Options().config("{\"ports\": {\"grpc\": %d}}".formatted(Ports.free())));
         Namespace shop = other.namespace("shop");
-        shop.applyManifests("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}");
-        shop.applyManifests("{apiVersion: v1, kind: Node, metadata: {name: node-a}}");
+        shop.applyManifests("---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}");
+        shop.applyManifests("---\n{apiVersion: v1, kind: Node, metadata: {name: node-a}}");
         new Slices(shop).apply("web", "web", "[{port: 8080}]", Slices.endpoint(1, "node-a", true));
         rig.own(new ConsulK8s(other, consul, List.of("-allow-k8s-namespace=shop", "-consul-write-interval=30s")));
         eventually(() -> assertThat(consul.instances("web")).hasSize(1));

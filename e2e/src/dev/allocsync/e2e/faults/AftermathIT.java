@@ -102,7 +102,8 @@ class AftermathIT {
             assertThat(checkTypes(instance, stage)).containsExactlyInAnyOrder("tcp", "ttl");
 
             web.apply(both).awaitReady();
-            assertThat(checkTypes(instance, stage)).containsExactly("tcp", "tcp");
+            // The read that follows the refused write may come after the edit.
+            eventually(() -> assertThat(checkTypes(instance, stage)).containsExactly("tcp", "tcp"));
         }
     }
 

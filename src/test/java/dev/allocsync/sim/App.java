@@ -18,6 +18,7 @@ import dev.allocsync.model.Network;
 import dev.allocsync.model.Origin;
 import dev.allocsync.model.WorkloadKey;
 import dev.allocsync.source.AllocationSource;
+import dev.allocsync.source.StoredSpec;
 import dev.allocsync.sync.Declaration;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.time.Instant;
@@ -26,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A workload with its Pods or its listed allocations, as its user keeps changing it. */
@@ -136,6 +138,25 @@ final class App {
                 && livesOf(pod, definition.port()).equals(definition.meta().get(LIVES))
                 && definition.name().equals(nameOf(definition.port()))
                 && (service.overridesTags() || definition.tags().equals(service.tags()));
+    }
+
+    /** Whether it must go on passing. A check of the closed port passes only by inheritance, until it is probed. */
+    boolean isPromised(Entry entry, Pod pod) {
+        return mistake != Mistake.CHECKED_PORT && isCurrent(entry, pod);
+    }
+
+    /** The entries that the applied spec in its status does not ask for. */
+    Predicate<Entry> beyondAppliedSpec() {
+        WorkloadSpec saved =
+                applied == null ? null : StoredSpec.decode(applied.spec()).orElseThrow();
+        return entry -> saved == null
+                || saved.services().stream()
+                        .noneMatch(service ->
+                                service.port().getIntVal() == entry.definition().port())
+                || (isListed
+                        && saved.allocations().stream()
+                                .noneMatch(one ->
+                                        one.address().equals(entry.definition().address())));
     }
 
     void podsChanged() {

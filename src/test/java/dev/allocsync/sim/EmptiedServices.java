@@ -55,7 +55,7 @@ final class EmptiedServices implements Rule {
                 boolean stands = !promised.isEmpty()
                         && promised.stream().noneMatch(entry -> excuses.isExcused(Lapse.EMPTIED, entry));
                 passing.stream()
-                        .filter(entry -> stands || (!pod.isReplaced && app.isCurrent(entry, pod)))
+                        .filter(entry -> stands || (!pod.isReplaced && app.isPromised(entry, pod)))
                         .forEach(kept::add);
             }
         }

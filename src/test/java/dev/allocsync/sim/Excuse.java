@@ -20,8 +20,6 @@ enum Excuse {
     NAME_DENIED(Lapse.MISSED_WRITES),
     /** A listed allocation stays while the edit that replaces it is tried, held or refused, for as long as its own check passes. */
     AWAITS_SUCCESSOR(Set.of(Lapse.GONE_PASSES)),
-    /** A mistake has followed an edit of a list before that took over. What only that edit had goes, but no service empties. */
-    EDIT_SUPERSEDED(Set.of(Lapse.LOST, Lapse.TAGS_LOST)),
     /** The agent is dead or hangs, and Consul has not noticed yet. */
     AGENT_STOPPED(Set.of(Lapse.DEAD_PASSES_ON_AGENT)),
     /** Someone else has changed the catalog, by a restore, by hand or by an agent's sync or failure. */
@@ -39,6 +37,8 @@ enum Excuse {
 
     /** The first change by others or by a former leader is only found by the next resync. */
     GAP_AWAITS_RESYNC(Lapse.OF_UNKNOWN_ENTRIES),
+    /** An edit has come before the last one was saved as applied, so a service or an address that only that one had may go. */
+    GAP_EDIT_SUPERSEDED(Lapse.LOSSES),
     /** On an agent, a new check passes by inheritance until its first probe, up to an interval later. */
     GAP_WRITTEN_BEFORE_PROBED(Set.of(Lapse.DEAD_PASSES_ON_AGENT));
 

@@ -92,6 +92,8 @@ final class Excuser {
         boolean isRefused = agent != null && agent.trouble == ModelMember.Trouble.REFUSES;
         if (request instanceof Effect.Write write && (isFailed || isRefused)) {
             excuseFailedWrite(sending, write);
+        } else if (isRefused) {
+            delay(Excuse.READ_FAILED, at(agent.name), retryAfter(time.now()));
         } else if (isFailed && agent != null) {
             if (sending.givenUpAt > time.now()) {
                 delay(Excuse.READ_FAILED, at(agent.name), sending.givenUpAt);
@@ -224,8 +226,8 @@ final class Excuser {
                 app.services.keySet().stream().map(app::nameOf).anyMatch(world.consul.deniedServices::contains);
         boolean isBarred = app.pods.values().stream().anyMatch(pod -> pod.isBarred);
         boolean isEdited = !app.version.equals(versions.put(app, app.version));
-        if (app.isListed && app.mistake != App.Mistake.NONE) {
-            excuses.grant(Excuse.EDIT_SUPERSEDED, of(cluster, app), next + TRIAL);
+        if (isEdited) {
+            excuses.grant(Excuse.GAP_EDIT_SUPERSEDED, of(cluster, app).and(app.beyondAppliedSpec()), next + TRIAL);
         }
         if (isEdited || app.mayBeHeld() || isDenied || isBarred) {
             awaitSuccessors(cluster, app, isDenied ? retryAfter(next) : isBarred ? next + RESYNC : next);
@@ -242,6 +244,7 @@ final class Excuser {
     private void delay(Excuse excuse, Predicate<Entry> which, long until) {
         excuses.grant(excuse, which, until);
         excuses.prolong(Excuse.AWAITS_SUCCESSOR, until + TRIAL);
+        excuses.prolong(Excuse.GAP_EDIT_SUPERSEDED, until + TRIAL);
         excuses.prolong(Excuse.GAP_AWAITS_RESYNC, until + RESYNC);
         excuses.prolong(Excuse.AWAITS_WATCH, until + WATCH);
     }
@@ -251,7 +254,6 @@ final class Excuser {
     }
 
     private void awaitResync(Predicate<Entry> which) {
-
         excuses.grant(Excuse.GAP_AWAITS_RESYNC, which, time.now() + RESYNC);
     }
 

@@ -56,7 +56,7 @@ final class LostInstances implements Rule {
     }
 
     private void judge(App app, Subject subject, @Nullable Promise promise, List<Entry> passing) {
-        if (passing.stream().anyMatch(entry -> app.isCurrent(entry, subject.pod()))) {
+        if (passing.stream().anyMatch(entry -> app.isPromised(entry, subject.pod()))) {
             promises.put(subject, new Promise(promise == null ? world.time.now() : promise.since(), passing));
         } else if (promise != null && passing.isEmpty()) {
             excuses.require(Lapse.LOST, promise.entries());

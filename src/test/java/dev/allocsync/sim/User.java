@@ -157,6 +157,7 @@ final class User {
             case DRAIN_ALL -> {
                 app.isDrained = !app.isDrained && time.oneIn(2);
                 app.pods.values().forEach(pod -> pod.life = ++serial);
+                app.podsChanged();
                 app.specChanged();
             }
             // Only a resync looks a name up again.

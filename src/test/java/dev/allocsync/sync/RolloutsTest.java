@@ -199,6 +199,23 @@ class RolloutsTest {
     }
 
     @Test
+    void aSuccessorThatIsDrainedTakesOverOnlyFromDrainedAllocations() {
+        web.apply(LISTED.formatted(A));
+        web.settle();
+
+        web.apply(LISTED.formatted(B.replace("}", ", maintenance: new}")));
+        web.settle();
+
+        assertThat(web.script.instances()).contains("web/a passing");
+        assertThat(web.problems()).singleElement(STRING).contains("Held", "is drained");
+
+        web.apply(LISTED.formatted(B).replace("{allocations", "{maintenance: all, allocations"));
+        web.settle();
+
+        assertThat(web.script.instances()).containsExactly("web/b critical");
+    }
+
+    @Test
     void aDrainDuringAnOutageEndsNoHold() {
         running("blue-0");
         web.apply(PODS.formatted("blue", "/typo"));

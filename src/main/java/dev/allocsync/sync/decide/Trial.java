@@ -37,6 +37,7 @@ public record Trial(
         Set<String> changedChecks,
         Map<String, Probe.Periodic> probes,
         List<Check> appliedChecks,
+        boolean isDrained,
         boolean isForAgent) {
 
     public enum Finding {

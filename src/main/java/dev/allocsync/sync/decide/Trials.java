@@ -100,6 +100,9 @@ public final class Trials {
                 changedChecks,
                 probes,
                 appliedChecks,
+                Stream.concat(applied.stream(), tried.stream())
+                        .flatMap(instance -> instance.checks().stream())
+                        .anyMatch(check -> MaintenanceCheck.hasId(check.id())),
                 view.isForAgent());
     }
 

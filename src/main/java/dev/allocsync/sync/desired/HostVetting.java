@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.SetMultimap;
 import dev.allocsync.model.Check;
+import dev.allocsync.model.Definition;
 import dev.allocsync.model.Entry;
 import dev.allocsync.model.Hosts;
 import dev.allocsync.model.Instance;
@@ -97,22 +98,32 @@ public final class HostVetting {
                 .collect(toSet());
         List<Problem> problems = new ArrayList<>(resolved.problems());
         List<Instance> instances = new ArrayList<>();
+        boolean held = resolved.held();
         for (Instance instance : resolved.instances()) {
             List<Check> checks = instance.checks().stream()
                     .flatMap(check -> vet(check, live, problems).stream())
                     .toList();
             if (checks.size() == instance.checks().size()) {
                 instances.add(instance.withChecks(checks));
+            } else {
+                held |= entries.stream()
+                        .anyMatch(one ->
+                                mayReplace(instance.definition(), one.entry().definition()));
             }
         }
         return new Resolved(
                 resolved.allocation(),
                 instances,
-                resolved.held() || instances.size() < resolved.instances().size(),
+                held,
                 resolved.unwritten(),
                 problems,
                 resolved.text(),
                 resolved.namesakes());
+    }
+
+    /** An entry of a service that has left the spec need not wait for an instance that is held back. */
+    private static boolean mayReplace(Definition next, Definition old) {
+        return next.name().equalsIgnoreCase(old.name()) || next.port() == old.port();
     }
 
     private Optional<Check> vet(Check check, Set<String> live, List<Problem> problems) {

@@ -97,8 +97,7 @@ final class Deletions {
     /** Has Consul asked if it is time to, and returns when to look again. */
     long follow(Workload workload, boolean isEmpty) {
         Deletion deletion = of(workload);
-        long earliest =
-                Math.max(deletion.retryAt, parts.cache().of(workload.key()).lateWriteUntil());
+        long earliest = Math.max(deletion.retryAt, parts.cache().lateWriteUntil(workload.key()));
         due.remove(workload);
         if (!isEmpty) {
             deletion.become(State.UNCONFIRMED);

@@ -51,6 +51,11 @@ final class Rollout {
     private final Multiset<String> passing = HashMultiset.create();
     private final Multiset<String> inService = HashMultiset.create();
     private final Multiset<String> carried = HashMultiset.create();
+
+    /** Of the allocations that are not drained: those that pass under the newer spec, and those that serve under the applied. */
+    private final Multiset<String> passingUndrained = HashMultiset.create();
+
+    private final Multiset<String> keptUndrained = HashMultiset.create();
     private final NavigableMap<String, Trial> failing = new TreeMap<>();
 
     /** Those that follow the newer spec, and are not yet in Consul with their first results. */
@@ -215,9 +220,14 @@ final class Rollout {
         Set<String> fields = inService.elementSet();
         boolean isNeeded = fields.stream().anyMatch(field -> carried.count(field) == inService.count(field));
         return !fields.isEmpty()
+                && fields.stream().noneMatch(this::leavesOnlyDrained)
                 && fields.stream()
                         .allMatch(field ->
                                 carried.count(field) >= (isNeeded ? 1 : needed(field, inService.count(field))));
+    }
+
+    private boolean leavesOnlyDrained(String field) {
+        return keptUndrained.contains(field) && !passingUndrained.contains(field);
     }
 
     private TrialView.Reach nextReach() {
@@ -238,8 +248,12 @@ final class Rollout {
     /** The first service for which too few allocations pass. */
     private Optional<Map.Entry<String, Integer>> shortfall(Map<String, Integer> before) {
         return before.entrySet().stream()
-                .filter(service -> passing.count(service.getKey()) < needed(service.getKey(), service.getValue()))
+                .filter(service -> lacks(service) || (service.getValue() > 0 && leavesOnlyDrained(service.getKey())))
                 .min(Map.Entry.comparingByKey());
+    }
+
+    private boolean lacks(Map.Entry<String, Integer> passedBefore) {
+        return passing.count(passedBefore.getKey()) < needed(passedBefore.getKey(), passedBefore.getValue());
     }
 
     /** Half of the allocations, or as many as passed before if that is fewer, and at least one if any did. A tag needs one holder. */
@@ -256,6 +270,12 @@ final class Rollout {
         return shortfall(requireNonNull(passedBefore)).map(service -> {
             if (candidates() == 0) {
                 return Problem.at(Reason.HELD, terms.source(), "the new spec gives no allocation" + waysOut);
+            }
+            if (!lacks(service)) {
+                return Problem.at(
+                        Reason.HELD,
+                        service.getKey(),
+                        "every allocation that passes under the new spec is drained" + waysOut);
             }
             String cause = failing.values().stream()
                     .filter(trial -> !trial.passing().contains(service.getKey()))
@@ -285,7 +305,7 @@ final class Rollout {
     }
 
     private List<?> sums() {
-        return List.of(findings, passing, inService, carried, failing);
+        return List.of(findings, passing, inService, carried, passingUndrained, keptUndrained, failing);
     }
 
     /** @param sign 1 to add it, -1 to take it away */
@@ -297,6 +317,10 @@ final class Rollout {
         add(passing, trial.passing(), sign);
         add(inService, trial.inService(), sign);
         add(carried, trial.carried(), sign);
+        if (!trial.isDrained()) {
+            add(passingUndrained, trial.passing(), sign);
+            add(keptUndrained, trial.findings().contains(Trial.Finding.KEPT) ? trial.inService() : List.of(), sign);
+        }
         if (!trial.failure().isEmpty() || !trial.problems().isEmpty()) {
             failing.compute(allocation, (same, old) -> sign > 0 ? trial : null);
         }

@@ -30,6 +30,9 @@ public final class EntryCache {
     private final Step step;
     private final Locations locations;
 
+    /** Kept apart from a workload's entries, since a new workload may take the name of a forgotten one. */
+    private final Map<WorkloadKey, Long> lateWrites = new HashMap<>();
+
     /** An ID is at two locations while it moves. */
     private final Map<String, List<Entry>> byId = new HashMap<>();
 
@@ -148,8 +151,14 @@ public final class EntryCache {
     /** A write of the workload got no answer. */
     public void expectLateWrite(WorkloadKey workload, KnownLocation location) {
         long until = step.in(step.settings().requestTimeout());
-        changing(workload).expectLateWrite(until);
+        lateWrites.values().removeIf(end -> end <= step.now());
+        lateWrites.put(workload, until);
         location.expectLateWrite(until);
+    }
+
+    /** Until then, a write that got no answer may still land. */
+    public long lateWriteUntil(WorkloadKey workload) {
+        return lateWrites.getOrDefault(workload, 0L);
     }
 
     /** For one that has no entry left. */

@@ -28,7 +28,6 @@ public final class WorkloadEntries {
 
     private final Set<String> everAt = new LinkedHashSet<>();
     private final Set<String> vanished = new HashSet<>();
-    private long lateWriteUntil;
 
     WorkloadEntries() {}
 
@@ -63,11 +62,6 @@ public final class WorkloadEntries {
         return Collections.unmodifiableSet(vanished);
     }
 
-    /** Until then, a write that got no answer may still land. */
-    public long lateWriteUntil() {
-        return lateWriteUntil;
-    }
-
     void add(Entry entry) {
         marked.merge(entry.allocation(), List.of(entry), EntryLists::joined);
         locations.add(entry.location());
@@ -90,10 +84,6 @@ public final class WorkloadEntries {
 
     void writtenTo(String location) {
         everAt.add(location);
-    }
-
-    void expectLateWrite(long until) {
-        lateWriteUntil = until;
     }
 
     void forget(String allocation) {
