@@ -23,7 +23,7 @@ record ConnectionCheck(boolean isUsable, Finding address, Finding tls) {
                     : new ConnectionCheck(
                             true, Finding.ok(settings.address() + " answers, and has a leader"), tlsOf(settings));
         } catch (ConsulFailure failure) {
-            Optional<String> cure = cureOfTls(failure);
+            Optional<String> cure = cureOfTls(settings, failure);
             return cure.isPresent()
                     ? new ConnectionCheck(
                             false,
@@ -39,14 +39,16 @@ record ConnectionCheck(boolean isUsable, Finding address, Finding tls) {
         }
     }
 
-    private static Optional<String> cureOfTls(ConsulFailure failure) {
+    private static Optional<String> cureOfTls(ConsulSettings settings, ConsulFailure failure) {
         if (failure.says("HTTP request to an HTTPS server")) {
             return Optional.of("Start CONSUL_HTTP_ADDR with https://");
         }
         if (failure.says("unrecognized SSL message")) {
             return Optional.of("Give CONSUL_HTTP_ADDR Consul's HTTPS port, which is usually 8501");
         }
-        if (failure.says("bad_certificate") || failure.says("certificate_required")) {
+        // Under TLS 1.3 a server refuses a certificate after the handshake, and may hang up before its alert is read.
+        boolean wasHungUpOn = !hasPlainAddress(settings) && (failure.says("Broken pipe") || failure.says("Connection reset"));
+        if (wasHungUpOn || failure.says("bad_certificate") || failure.says("certificate_required")) {
             return Optional.of(
                     "Set CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY, the chart's consul.tls.clientSecret, to a certificate that Consul trusts");
         }
@@ -60,9 +62,12 @@ record ConnectionCheck(boolean isUsable, Finding address, Finding tls) {
                 : Optional.empty();
     }
 
+    private static boolean hasPlainAddress(ConsulSettings settings) {
+        return settings.addresses().stream().anyMatch(address -> address.getScheme().equals("http"));
+    }
+
     private static Finding tlsOf(ConsulSettings settings) {
-        if (settings.addresses().stream()
-                .anyMatch(address -> address.getScheme().equals("http"))) {
+        if (hasPlainAddress(settings)) {
             return settings.token().equals(Token.ANONYMOUS) && settings.tokenFile() == null
                     ? Finding.ok("it is off")
                     : Finding.warning(
