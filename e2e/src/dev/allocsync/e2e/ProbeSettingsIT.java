@@ -118,6 +118,6 @@ class ProbeSettingsIT {
 
         stage.apply("portal", spec(port, "type: http, disableRedirects: true") + "updateStrategy: immediate");
 
-        assertThat(stage.await("portal", "critical").checks().get(0).output()).contains("disableRedirects");
+        assertThat(stage.await("portal", "critical").checks().get(0).output()).contains("follows no redirect");
     }
 }

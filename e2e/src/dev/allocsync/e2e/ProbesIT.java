@@ -153,7 +153,10 @@ class ProbesIT {
         stage.apply("up", spec(up.port(), "type: http, failuresBeforeCritical: 3"));
         stage.apply("down", spec(down.port(), "type: http, successBeforePassing: 3"));
         stage.await("up", "passing");
-        down.awaitProbes(1);
+        stage.await("down", "critical");
+        // An agent lets its first result count at once, and that comes after the operator's.
+        up.awaitProbes(2);
+        down.awaitProbes(2);
 
         Invariant.throughout(
                 () -> assertThat(List.of(
