@@ -14,6 +14,7 @@ import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Slices;
@@ -169,6 +170,7 @@ class AnnotationsIT {
     }
 
     @EndToEnd
+    @LongTest
     void syncByDefaultNamesEveryServiceAndARestartWritesNothing(Rig rig) {
         Cluster cluster = rig.cluster();
         Stage stage = rig.stage(Mode.CATALOG)

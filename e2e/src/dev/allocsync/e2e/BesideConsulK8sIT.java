@@ -6,6 +6,7 @@ import dev.allocsync.e2e.rig.Authority;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.EndToEnd;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.PodProcess;
@@ -16,6 +17,7 @@ import dev.allocsync.e2e.rig.Shell;
 /** consul-k8s's chart needs a kubelet, so a local Consul with TLS and ACLs has the Secrets that the chart would make. */
 class BesideConsulK8sIT {
     @EndToEnd
+    @LongTest
     void theManualsCommandsAndValuesRegisterAWorkload(Rig rig) {
         Cluster cluster = rig.own(Cluster.start());
         Consul consul = rig.consul(new Consul.Options().acls().tls(Authority.shared()));

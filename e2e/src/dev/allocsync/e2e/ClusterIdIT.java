@@ -9,6 +9,7 @@ import dev.allocsync.e2e.rig.Consul;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Operator;
@@ -24,6 +25,7 @@ class ClusterIdIT {
             "{allocations: [{name: main, address: 127.0.0.1}], services: [{name: $(workload.name)}]}";
 
     @EndToEnd
+    @LongTest
     void aSecondInstallIsRejectedWhileTheFirstLivesAndYieldsWhenItReturns(Rig rig) {
         Consul consul = rig.consul(new Consul.Options().acls());
         String token = consul.token(Manual.policy("In catalog mode", "twin")).secret();

@@ -96,7 +96,9 @@ class CredentialsIT {
                 .doesNotContain(first.secret(), second.get().secret());
     }
 
-    @InBothModes(andAgent = true)
+    @InBothModes(
+            andAgent = true,
+            longIn = {Mode.NODES, Mode.AGENT})
     void eachMissingRuleIsNamedAndCausesNoWriteLoop(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode)
                 .consul(rig.consul(new Consul.Options().acls()))

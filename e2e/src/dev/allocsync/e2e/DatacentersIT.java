@@ -10,6 +10,7 @@ import dev.allocsync.e2e.rig.ConsulRelease;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
 import dev.allocsync.e2e.rig.Io;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
@@ -30,6 +31,7 @@ class DatacentersIT {
     private static final String IDENTITY = "identity: {serviceAccountName: uploader}\n";
 
     @EndToEnd
+    @LongTest
     void upstreamsAndLoginsInAnotherDatacenter(Rig rig) {
         Stories stories = new Stories(rig);
         boolean isRecent = ConsulRelease.underTest().isAtLeast(1, 8);

@@ -38,7 +38,7 @@ import java.util.stream.Stream;
 
 /** One operator for each mode lives through all the stories, since its start costs more than any of them. */
 class IdentityIT {
-    @InBothModes
+    @InBothModes(longIn = Mode.NODES)
     void identitiesFromFirstLoginToLastLogout(Mode mode, Rig rig) {
         Namespace team = Cluster.shared().withControllers().newNamespace();
         Namespace doomed = Cluster.shared().newNamespace();

@@ -12,6 +12,7 @@ import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Invariant;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Machine;
 import dev.allocsync.e2e.rig.Manual;
 import dev.allocsync.e2e.rig.Mode;
@@ -181,6 +182,7 @@ class NodesIT {
     }
 
     @EndToEnd
+    @LongTest
     void anAgentThatRefusesTheTokenOrTheCertificateIsNamedAndKeepsWhatItHas(Rig rig) {
         Authority authority = Authority.shared();
         Consul server = rig.consul(new Consul.Options().acls().tls(authority).address(Machine.newAddress()));

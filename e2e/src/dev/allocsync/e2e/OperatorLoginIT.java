@@ -32,7 +32,9 @@ import java.util.stream.Stream;
 
 /** The operator has no token but the one that it logs in for. */
 class OperatorLoginIT {
-    @InBothModes(andAgent = true, longIn = Mode.NODES)
+    @InBothModes(
+            andAgent = true,
+            longIn = {Mode.NODES, Mode.AGENT})
     void itsTokenIsReplacedWhenDeletedAndNoRestartLeaksOneOrWritesAnInstance(Mode mode, Rig rig) {
         Namespace team = Cluster.shared().newNamespace();
         Stage stage = AuthMethod.install(rig, mode, team)

@@ -12,6 +12,7 @@ import dev.allocsync.e2e.rig.InBothModes;
 import dev.allocsync.e2e.rig.Instance;
 import dev.allocsync.e2e.rig.Jar;
 import dev.allocsync.e2e.rig.Json;
+import dev.allocsync.e2e.rig.LongTest;
 import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Operator;
@@ -63,6 +64,7 @@ class PurgeIT {
     }
 
     @EndToEnd
+    @LongTest
     void purgeAsksFirstAndLeavesLiveWorkloadsAloneForAnOldModeOrCluster(Rig rig) {
         Stage stage = rig.stage(Mode.CATALOG).start();
         Operator operator = stage.operator();

@@ -23,7 +23,9 @@ class SecretHeadersIT {
                 checks: [{name: up, type: http, interval: 200ms, headerFrom: {Authorization: {secret: login, key: header}}}]
             """;
 
-    @InBothModes(andAgent = true)
+    @InBothModes(
+            andAgent = true,
+            longIn = {Mode.CATALOG, Mode.AGENT})
     void theValueReachesOnlyTheTargetsThatItsSecretAllows(Mode mode, Rig rig) {
         Stage stage = ScriptsIT.withFeatures(rig, mode);
         HttpTarget listed = rig.http();

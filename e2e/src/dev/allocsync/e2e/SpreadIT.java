@@ -120,6 +120,7 @@ class SpreadIT {
     }
 
     @EndToEnd
+    @LongTest
     void underAclsItSpreadsOnlyWhenToldAndNeverTakesAHiddenNodeForEmpty(Rig rig) {
         Consul consul = rig.consul(new Consul.Options().acls());
         Stage stage = rig.stage(Mode.CATALOG).consul(consul).prepare();

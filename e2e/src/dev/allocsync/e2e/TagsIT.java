@@ -49,7 +49,7 @@ class TagsIT {
         eventually(() -> assertThat(stage.instance("db").tags()).containsExactly("replica"));
     }
 
-    @InBothModes
+    @InBothModes(longIn = Mode.CATALOG)
     void overriddenTagsStayUntilTheSpecsTagsChange(Mode mode, Rig rig) {
         Stage stage = rig.stage(mode).start();
         Workload db = stage.apply("db", SPEC.formatted(true, "[replica]", "v1")).awaitReady();

@@ -227,7 +227,11 @@ final class Excuser {
         boolean isBarred = app.pods.values().stream().anyMatch(pod -> pod.isBarred);
         boolean isEdited = !app.version.equals(versions.put(app, app.version));
         if (isEdited) {
-            excuses.grant(Excuse.GAP_EDIT_SUPERSEDED, of(cluster, app).and(app.beyondAppliedSpec()), next + TRIAL);
+            Set<String> ids = world.consul.entries().stream()
+                    .filter(of(cluster, app).and(app.beyondAppliedSpec()))
+                    .map(Entry::id)
+                    .collect(toSet());
+            excuses.grant(Excuse.GAP_EDIT_SUPERSEDED, entry -> ids.contains(entry.id()), next + TRIAL);
         }
         if (isEdited || app.mayBeHeld() || isDenied || isBarred) {
             awaitSuccessors(cluster, app, isDenied ? retryAfter(next) : isBarred ? next + RESYNC : next);
