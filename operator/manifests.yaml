@@ -180,6 +180,7 @@ spec:
             - -Xss512k
             - -XX:MinHeapFreeRatio=25
             - -XX:MaxHeapFreeRatio=50
+            - -XX:TrimNativeHeapInterval=10000
             - -XX:MaxRAMPercentage=60
             - -XX:+ExitOnOutOfMemoryError
             - -jar

@@ -170,12 +170,13 @@ resources:
 jvmFlags:
   - -XX:+UseSerialGC
   - -Xms32m
-  # These five keep the process small: one compiler, a small young generation, and a heap that stays near what is live.
+  # These six keep the process small: one compiler, a small young generation, and heaps that stay near what is live.
   - -XX:TieredStopAtLevel=1
   - -Xmn16m
   - -Xss512k
   - -XX:MinHeapFreeRatio=25
   - -XX:MaxHeapFreeRatio=50
+  - -XX:TrimNativeHeapInterval=10000
   - -XX:MaxRAMPercentage=60
   - -XX:+ExitOnOutOfMemoryError
 

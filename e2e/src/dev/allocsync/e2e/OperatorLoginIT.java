@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import dev.allocsync.e2e.rig.Cluster;
+import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.ConsulRequest;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.Fault;
@@ -91,8 +92,15 @@ class OperatorLoginIT {
             first.unset("ALLOCSYNC_LOGIN_METHOD")
                     .unset("ALLOCSYNC_AUTH_METHOD")
                     .set("CONSUL_HTTP_TOKEN", stage.consul().rootToken());
+            try (var ignored =
+                    stage.proxy().inject(request -> request.mentions("/acl/logout"), Fault.fail(500, "no"))) {
+                Command.Result failed = first.command("purge", "--yes").run();
+                assertThat(failed.exit()).as(failed.out()).isOne();
+                assertThat(AuthMethod.secrets(stage)).hasSize(1);
+            }
         }
-        assertThat(first.command("purge", "--yes").run().orThrow()).contains("Removed 1 instance");
+        first.command("purge", "--yes").run().orThrow();
+        assertThat(stage.instances("shop-web")).isEmpty();
         assertThat(auth.accessors("")).isEmpty();
         assertThat(AuthMethod.secrets(stage)).isEmpty();
     }

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** The figures beside the rivals, as tables for the docs. What a cell has in brackets stays out of the README's. */
+/** The figures beside the rivals, as a table for the docs. */
 final class Comparison {
     private final Table<String, Contender, String> cells =
             Tables.newCustomTable(new LinkedHashMap<>(), () -> new EnumMap<>(Contender.class));
@@ -34,20 +34,16 @@ final class Comparison {
 
     @Override
     public String toString() {
-        return cells.isEmpty()
-                ? ""
-                : "\nFor docs/performance.md:\n\n" + table(cell -> cell) + "\nFor README.md:\n\n"
-                        + table(cell -> cell.replaceAll(" \\(.*\\)", ""));
-    }
-
-    private String table(Function<String, String> shorten) {
-        StringBuilder table = new StringBuilder("|" + line(Contender::toString))
+        if (cells.isEmpty()) {
+            return "";
+        }
+        StringBuilder table = new StringBuilder("\n|" + line(Contender::toString))
                 .append("|---".repeat(Contender.values().length + 1))
                 .append("|\n");
         for (Map.Entry<String, Map<Contender, String>> row : cells.rowMap().entrySet()) {
             table.append("| ")
                     .append(row.getKey())
-                    .append(line(who -> shorten.apply(row.getValue().getOrDefault(who, "not run"))));
+                    .append(line(who -> row.getValue().getOrDefault(who, "not run")));
         }
         return table.toString();
     }

@@ -26,7 +26,7 @@ final class RestJobs {
         Stage stage = lab.operator(Mode.CATALOG);
         lab.register(stage, Loads.workload(Lab.size(1000), lab.port));
         stage.awaitResyncs(0);
-        results.note("resident memory at 1,000 instances (goal: 150 MiB)", "allocsync", Lab.residentMemory(stage));
+        results.note("resident memory at 1,000 instances (goal: 165 MiB)", "allocsync", Lab.residentMemory(stage));
         lab.clear(stage.namespace());
 
         int count = Lab.size(10_000);
@@ -38,7 +38,7 @@ final class RestJobs {
                 Counts.overOneInterval(stage) + " and "
                         + Samples.format(1000 * stage.operator().metric("allocsync_probe_lag_seconds_max"))
                         + " at most, registration included");
-        results.note("resident memory at 10,000 instances (goal: 201 MiB)", "allocsync", Lab.residentMemory(stage));
+        results.note("resident memory at 10,000 instances (goal: 178 MiB)", "allocsync", Lab.residentMemory(stage));
 
         JsonNode health = lab.consul.get("/v1/health/checks/bulk");
         stage.operator().restart();
