@@ -14,9 +14,11 @@ import dev.allocsync.e2e.rig.Mode;
 import dev.allocsync.e2e.rig.Namespace;
 import dev.allocsync.e2e.rig.Operator;
 import dev.allocsync.e2e.rig.Pods;
+import dev.allocsync.e2e.rig.Ports;
 import dev.allocsync.e2e.rig.Rig;
 import dev.allocsync.e2e.rig.Slices;
 import dev.allocsync.e2e.rig.Stage;
+import dev.allocsync.e2e.rig.TcpTarget;
 import dev.allocsync.e2e.rig.Workload;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.rbac.Role;
@@ -125,9 +127,14 @@ class MissingRightsIT {
     @EndToEnd
     void podsThatAreForbiddenAtTheStartKeepTheirInstancesAndHoldUpNoOtherWorkload(Rig rig) {
         Stage stage = rig.stage(Mode.CATALOG).start();
+        String reachable = Pods.newIp();
+        int port = Ports.free();
+        TcpTarget app = rig.tcp(reachable, port);
         stage.pods().run(Pods.pod("web-0", Map.of("app", "web"), Map.of()), Pods.newIp());
-        Workload web = stage.apply("web", "{podSelector: {matchLabels: {app: web}}, services: [{name: web}]}");
-        stage.await("web", "passing");
+        stage.pods().run(Pods.pod("web-1", Map.of("app", "web"), Map.of()), reachable);
+        Workload web = stage.apply(
+                "web", "{podSelector: {matchLabels: {app: web}}, services: [{name: web, port: %d}]}".formatted(port));
+        eventually(() -> assertThat(stage.passing("web")).hasSize(2));
         stage.operator().kill();
         Runnable giveBack = takeRight(stage, stage.namespace(), "list", "pods");
 
@@ -135,12 +142,20 @@ class MissingRightsIT {
 
         assertThat(web.awaitNotReady("PermissionDenied")).contains("list and watch pods");
         stage.apply("other", SPEC).awaitReady();
-        stage.awaitResyncs(1);
-        assertThat(stage.passing("web")).hasSize(1);
+        app.awaitProbes(2);
+        assertThat(stage.passing("web")).hasSize(2);
+
+        app.stop();
+
+        // The other has never answered, so it may just be out of reach.
+        eventually(() -> assertThat(stage.passing("web"))
+                .extracting(Instance::allocation)
+                .containsExactly("web-0"));
 
         giveBack.run();
 
         web.awaitReady();
+        eventually(() -> assertThat(stage.passing("web")).hasSize(2));
     }
 
     private static List<String> gateRefusals(Workload workload) {

@@ -23,6 +23,8 @@ import dev.allocsync.controller.restart.Evictions;
 import dev.allocsync.controller.restart.Restarts;
 import dev.allocsync.controller.status.StatusWriter;
 import dev.allocsync.controller.sweep.OrphanSweep;
+import dev.allocsync.controller.sweep.OrphanTrial;
+import dev.allocsync.controller.sweep.UnfollowedEntries;
 import dev.allocsync.identity.Identities;
 import dev.allocsync.identity.IdentitySettings;
 import dev.allocsync.identity.LeftoverTokens;
@@ -33,7 +35,9 @@ import dev.allocsync.model.Feature;
 import dev.allocsync.model.Install;
 import dev.allocsync.model.Term;
 import dev.allocsync.model.WorkloadKey;
+import dev.allocsync.probe.Lookups;
 import dev.allocsync.probe.ProbeScheduler;
+import dev.allocsync.probe.Reachability;
 import dev.allocsync.probe.Scripts;
 import dev.allocsync.probe.Secrets;
 import dev.allocsync.probe.Silence;
@@ -220,9 +224,11 @@ final class Replica implements Leadership.Listener {
                 sync,
                 statuses,
                 identities,
-                sources.pods(),
-                declarations::unreadable,
-                install,
+                new UnfollowedEntries(
+                        sync,
+                        sources.pods(),
+                        new OrphanTrial(install, new Lookups()::of, Reachability::answering),
+                        declarations::unreadable),
                 meters);
     }
 

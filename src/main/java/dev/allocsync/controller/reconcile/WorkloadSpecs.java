@@ -138,11 +138,12 @@ final class WorkloadSpecs implements AutoCloseable {
             obstacles = Stream.concat(obstacle.stream(), tried.mistakesIn(ofNewer).stream())
                     .toList();
         } catch (AllocationsUnknown unknown) {
-            // What a former leader has registered under the newer spec would count as unwanted.
-            if (!hasDeclared && unknown.why.reason() == Reason.PROGRESSING) {
-                throw unknown;
-            }
             obstacles = List.of(unknown.why);
+        }
+        if (!hasDeclared && !obstacles.isEmpty() && obstacles.get(0).reason() == Reason.PROGRESSING) {
+            // What a former leader has registered under the newer spec would count as unwanted.
+            tried.declareAgain();
+            throw new AllocationsUnknown(obstacles.get(0));
         }
         FollowedSpec.Update ofApplied;
         try {

@@ -7,14 +7,10 @@ import com.google.common.collect.Sets;
 import dev.allocsync.api.ConsulWorkload;
 import dev.allocsync.controller.Workloads;
 import dev.allocsync.identity.Identities;
-import dev.allocsync.model.Install;
 import dev.allocsync.model.Text;
 import dev.allocsync.model.WorkloadKey;
-import dev.allocsync.probe.Lookups;
-import dev.allocsync.probe.Reachability;
 import dev.allocsync.resolve.SelfService;
 import dev.allocsync.source.Namespaces;
-import dev.allocsync.source.Pods;
 import dev.allocsync.source.StreamedList;
 import dev.allocsync.sync.run.SyncLoop;
 import dev.allocsync.sync.run.SyncStatuses;
@@ -24,7 +20,6 @@ import dev.allocsync.threads.Uptime;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -37,7 +32,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -52,9 +46,7 @@ public final class OrphanSweep {
     private final SyncLoop sync;
     private final SyncStatuses syncStatuses;
     private final Identities identities;
-    private final Pods pods;
-    private final Supplier<Set<WorkloadKey>> unreadable;
-    private final OrphanTrial trial;
+    private final UnfollowedEntries unfollowed;
     private final AtomicInteger orphans = new AtomicInteger();
     private final AtomicInteger held = new AtomicInteger();
     private final Set<WorkloadKey> vanished = ConcurrentHashMap.newKeySet();
@@ -68,7 +60,6 @@ public final class OrphanSweep {
     private volatile Set<WorkloadKey> heldWorkloads = Set.of();
     private int failures;
 
-    /** @param unreadable the workloads whose allocations cannot be read. Their entries are tried as held orphans are */
     public OrphanSweep(
             KubernetesClient client,
             Namespaces namespaces,
@@ -76,9 +67,7 @@ public final class OrphanSweep {
             SyncLoop sync,
             SyncStatuses syncStatuses,
             Identities identities,
-            Pods pods,
-            Supplier<Set<WorkloadKey>> unreadable,
-            Install install,
+            UnfollowedEntries unfollowed,
             MeterRegistry meters) {
         this.client = client;
         this.namespaces = namespaces;
@@ -86,9 +75,7 @@ public final class OrphanSweep {
         this.sync = sync;
         this.syncStatuses = syncStatuses;
         this.identities = identities;
-        this.pods = pods;
-        this.unreadable = unreadable;
-        trial = new OrphanTrial(install, new Lookups()::of, Reachability::answering);
+        this.unfollowed = unfollowed;
         Gauge.builder("allocsync.orphans", orphans::get)
                 .description("Owned instances whose workload is not known")
                 .register(meters);
@@ -105,8 +92,8 @@ public final class OrphanSweep {
                 () -> orphans.set(sum(suspectsAmong(sync.entryCounts()))), 0, period, TimeUnit.MILLISECONDS);
         Future<?> unusedSweep = timer.scheduleWithFixedDelay(
                 () -> sweepOrComplain(key -> true), probation.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
-        Future<?> unusedTrial =
-                Daemons.pool("orphans", 1).scheduleWithFixedDelay(this::tryHeld, period, period, TimeUnit.MILLISECONDS);
+        Future<?> unusedTrial = Daemons.pool("orphans", 1)
+                .scheduleWithFixedDelay(() -> unfollowed.tryAll(heldWorkloads), period, period, TimeUnit.MILLISECONDS);
         Consumer<WorkloadKey> sweepSoon = key -> {
             if (vanished.add(key)) {
                 timer.execute(this::sweepVanished);
@@ -134,16 +121,6 @@ public final class OrphanSweep {
         Set<WorkloadKey> due = Set.copyOf(vanished);
         if (vanished.removeAll(due) && sync.hasEntries(due)) {
             sweepOrComplain(due::contains);
-        }
-    }
-
-    private void tryHeld() {
-        Set<WorkloadKey> keys = Sets.union(heldWorkloads, unreadable.get());
-        try {
-            sync.orphansTried(keys.isEmpty() ? Map.of() : trial.judge(sync.unprobedEntriesOf(keys), pods.byOwnIp()));
-        } catch (IOException failure) {
-            // A failure of our own is no silence of theirs.
-            LOG.warn("Cannot try the held orphans: {}", Text.causeOf(failure));
         }
     }
 

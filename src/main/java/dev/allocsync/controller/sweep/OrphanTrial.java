@@ -49,7 +49,8 @@ public final class OrphanTrial {
         Map<Entry, CompletableFuture<List<InetAddress>>> lookups = new LinkedHashMap<>();
         for (Entry entry : orphans) {
             if (isTakenOver(entry, podsByIp)) {
-                findings.put(entry.id(), "Its workload is gone, and its address now belongs to another Pod");
+                findings.put(
+                        entry.id(), "Its workload is gone or unreadable, and its address now belongs to another Pod");
             } else if (entry.definition().port() > 0
                     && !entry.definition().address().isEmpty()) {
                 lookups.put(entry, lookUp(entry));
@@ -59,7 +60,7 @@ public final class OrphanTrial {
         lookups.forEach((entry, lookup) -> {
             List<InetAddress> addresses = lookup.join();
             if (addresses.isEmpty()) {
-                findings.put(entry.id(), "Its workload is gone, and its host name does not resolve");
+                findings.put(entry.id(), "Its workload is gone or unreadable, and its host name does not resolve");
             }
             addresses.stream()
                     .filter(install.checkTargets()::allows)
@@ -77,7 +78,10 @@ public final class OrphanTrial {
         }
         toTry.asMap()
                 .forEach((id, targets) -> findings.put(
-                        id, silent.containsAll(targets) ? "Its workload is gone, and it accepts no connection" : ""));
+                        id,
+                        silent.containsAll(targets)
+                                ? "Its workload is gone or unreadable, and it accepts no connection"
+                                : ""));
         return findings;
     }
 
