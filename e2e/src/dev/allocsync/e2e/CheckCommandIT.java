@@ -10,8 +10,8 @@ import dev.allocsync.e2e.rig.Chart;
 import dev.allocsync.e2e.rig.Cluster;
 import dev.allocsync.e2e.rig.Command;
 import dev.allocsync.e2e.rig.Consul;
-import dev.allocsync.e2e.rig.ConsulRelease;
 import dev.allocsync.e2e.rig.ConsulConsumer;
+import dev.allocsync.e2e.rig.ConsulRelease;
 import dev.allocsync.e2e.rig.EndToEnd;
 import dev.allocsync.e2e.rig.InAnyMode;
 import dev.allocsync.e2e.rig.Jar;
@@ -180,7 +180,7 @@ class CheckCommandIT {
         assertThat(well.at("/token/result").asText()).isEqualTo("ok");
         assertThat(well.at("/agents/message").asText()).startsWith("1 agent in use");
         assertThat(well.at("/auth-method/message").asText())
-.contains(ConsulRelease.underTest().isAtLeast(1, 8) ? "with a lifetime" : "no lifetime");
+                .contains(ConsulRelease.underTest().isAtLeast(1, 8) ? "with a lifetime" : "no lifetime");
         assertThat(auth.accessors("")).isEqualTo(tokens);
 
         stage.consul().put("/v1/catalog/register", """

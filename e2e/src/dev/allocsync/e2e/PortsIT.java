@@ -59,7 +59,8 @@ class PortsIT {
                 () -> assertThat(stage.passing("web"))
                         .extracting(Instance::port)
                         .doesNotContain(closed),
-                () -> web.apply(spec.formatted(closed) + "updateStrategy: immediate").awaitReady());
+                () -> web.apply(spec.formatted(closed) + "updateStrategy: immediate")
+                        .awaitReady());
 
         assertThat(stage.instance("web"))
                 .extracting(Instance::id, Instance::port, Instance::health)

@@ -47,7 +47,8 @@ record ConnectionCheck(boolean isUsable, Finding address, Finding tls) {
             return Optional.of("Give CONSUL_HTTP_ADDR Consul's HTTPS port, which is usually 8501");
         }
         // Under TLS 1.3 a server refuses a certificate after the handshake, and may hang up before its alert is read.
-        boolean wasHungUpOn = !hasPlainAddress(settings) && (failure.says("Broken pipe") || failure.says("Connection reset"));
+        boolean wasHungUpOn =
+                !hasPlainAddress(settings) && (failure.says("Broken pipe") || failure.says("Connection reset"));
         if (wasHungUpOn || failure.says("bad_certificate") || failure.says("certificate_required")) {
             return Optional.of(
                     "Set CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY, the chart's consul.tls.clientSecret, to a certificate that Consul trusts");
@@ -63,7 +64,8 @@ record ConnectionCheck(boolean isUsable, Finding address, Finding tls) {
     }
 
     private static boolean hasPlainAddress(ConsulSettings settings) {
-        return settings.addresses().stream().anyMatch(address -> address.getScheme().equals("http"));
+        return settings.addresses().stream()
+                .anyMatch(address -> address.getScheme().equals("http"));
     }
 
     private static Finding tlsOf(ConsulSettings settings) {
