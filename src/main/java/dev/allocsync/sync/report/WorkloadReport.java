@@ -255,7 +255,7 @@ public final class WorkloadReport {
         if (edit == null) {
             return false;
         }
-        return published != null && published.version().equals(version)
+        return (published != null && published.version().equals(version))
                 ? !edit.equals(published.edit())
                 : edit.mayTakeOver() || edit.carriesTraffic();
     }
