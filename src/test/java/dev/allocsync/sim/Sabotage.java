@@ -30,7 +30,7 @@ enum Sabotage {
     STARTS_NEW_CHECKS_AS_CRITICAL("wanted instance lost"),
     TAKES_ANOTHER_CLUSTERS_MARK("foreign entry changed"),
     NEVER_LOGS_OUT("token left"),
-    REMOVES_NOTHING("Consul differs from the specs"),
+    REMOVES_NOTHING_CRITICAL("Consul differs from the specs"),
     NEVER_CONFIRMS_A_DELETION("finalizer hangs"),
     REWRITES_INSTANCES("writes go on"),
     TAKES_OUT_IN_ONE_SECOND_OF_TEN("unready instance passes"),
@@ -125,8 +125,8 @@ enum Sabotage {
     }
 
     private boolean isSkipped(Change change) {
-        return this == REMOVES_NOTHING
-                ? change instanceof Change.Deregister
+        return this == REMOVES_NOTHING_CRITICAL
+                ? change instanceof Change.Deregister && change.entry().health() == Health.CRITICAL
                 : this == LEAVES_A_LOST_CLUSTER_PASSING
                         && change.entry().checks().stream()
                                 .anyMatch(check -> check.output().startsWith("Its cluster was lost"));

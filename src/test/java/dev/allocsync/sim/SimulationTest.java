@@ -20,6 +20,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** {@code e2e/simulate SEED} prints all that happens in a seed that fails. */
 @Execution(ExecutionMode.CONCURRENT)
 class SimulationTest {
+    private static final int ALL_SEEDS = 300;
     private static final Totals TOTALS = new Totals();
 
     @AfterAll
@@ -28,7 +29,7 @@ class SimulationTest {
     }
 
     static LongStream seeds() {
-        return LongStream.range(0, Boolean.getBoolean(LongTest.PROPERTY) ? 300 : 100);
+        return LongStream.range(0, Boolean.getBoolean(LongTest.PROPERTY) ? ALL_SEEDS : ALL_SEEDS / 3);
     }
 
     @ParameterizedTest
@@ -54,7 +55,7 @@ class SimulationTest {
     @ParameterizedTest
     @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "NONE")
     void aBrokenOperatorIsFound(Sabotage sabotage) {
-        Stream<String> brokenRules = seeds().mapToObj(seed -> {
+        Stream<String> brokenRules = LongStream.range(0, ALL_SEEDS).mapToObj(seed -> {
             Throwable thrown = catchThrowable(new World(seed, sabotage, null)::run);
             return thrown instanceof Violation violation ? violation.rule : "";
         });

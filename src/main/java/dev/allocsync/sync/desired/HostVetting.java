@@ -106,9 +106,10 @@ public final class HostVetting {
             if (checks.size() == instance.checks().size()) {
                 instances.add(instance.withChecks(checks));
             } else {
-                held |= entries.stream()
-                        .anyMatch(one ->
-                                mayReplace(instance.definition(), one.entry().definition()));
+                held |= entries.isEmpty()
+                        || entries.stream()
+                                .anyMatch(one -> mayReplace(
+                                        instance.definition(), one.entry().definition()));
             }
         }
         return new Resolved(
