@@ -22,6 +22,7 @@ class MovingTrafficIT {
         Consul primary = datacenters.get(0);
         String accessor = primary.token("""
                 service "orders" { policy = "write" } query "orders" { policy = "write" } node_prefix "" { policy = "read" }
+                agent_prefix "" { policy = "read" }
                 """).accessor();
         primary.put(
                 "/v1/acl/token/00000000-0000-0000-0000-000000000002",
