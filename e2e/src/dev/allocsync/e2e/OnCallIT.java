@@ -104,8 +104,8 @@ class OnCallIT {
 
         web.delete().awaitGone();
         eventually(() -> assertThat(stage.operator().get("/metrics").body()).doesNotContain("workload=\"web\""));
-        assertThat(stage.operator().log())
-                .containsPattern("Removed web: 2 instances \\(web-., web-.\\): the workload is being deleted");
+        eventually(() -> assertThat(stage.operator().log())
+                .containsPattern("Removed web: 2 instances \\(web-., web-.\\): the workload is being deleted"));
     }
 
     private static JsonNode awaitFailing(Workload workload, String cause) {
